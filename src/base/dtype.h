@@ -1,0 +1,28 @@
+#ifndef TS_DTYPE_H
+#define TS_DTYPE_H
+#include <stddef.h>
+#include <stdint.h>
+
+/* The real floating-point types come first, so they index tables of TS_FLOAT_TYPES entries. */
+typedef enum ts_dtype {
+    TS_F64,
+    TS_F32,
+    TS_F16,
+    TS_BF16,
+    TS_I64,
+    TS_I32,
+    TS_U8,
+    TS_BOOL,
+    TS_C128,
+    TS_C64
+} ts_dtype;
+enum { TS_FLOAT_TYPES = TS_BF16 + 1, TS_DTYPES = TS_C64 + 1 };
+
+extern const char *const ts_dtype_names[TS_DTYPES + 1]; /* ends with NULL */
+
+static inline size_t ts_dtype_size(ts_dtype dtype)
+{
+    static const uint8_t sizes[TS_DTYPES] = {8, 4, 2, 2, 8, 4, 1, 1, 16, 8};
+    return sizes[dtype];
+}
+#endif

@@ -1,0 +1,20 @@
+#include "base/interrupt.h"
+
+#include <stdatomic.h>
+
+static atomic_bool requested;
+
+void ts_set_interrupted(bool interrupted)
+{
+    atomic_store(&requested, interrupted);
+}
+
+bool ts_interrupted(void)
+{
+    return atomic_load_explicit(&requested, memory_order_relaxed);
+}
+
+ts_status ts_poll_interrupt(ts_error *err)
+{
+    return ts_interrupted() ? TS_FAIL(err, TS_INTERRUPTED, "interrupted") : TS_OK;
+}

@@ -1,0 +1,13 @@
+#ifndef TS_INTERRUPT_H
+#define TS_INTERRUPT_H
+#include <stdbool.h>
+
+#include "base/error.h"
+
+/* Asks long work to stop, or withdraws the request. Safe in a signal handler. */
+void ts_set_interrupted(bool interrupted);
+bool ts_interrupted(void);
+
+/* TS_INTERRUPTED, with its message, while the request stands. */
+ts_status ts_poll_interrupt(ts_error *err);
+#endif
