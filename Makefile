@@ -4,10 +4,10 @@ PKG_CONFIG ?= pkg-config
 
 # Debian keeps OpenBLAS's OpenMP build in a folder of its own, beside builds that are unsafe to
 # call from our threads.
-OPENBLAS_DIR ?= $(wildcard /usr/lib/$(shell $(CC) -print-multiarch)/openblas-openmp)
+OPENBLAS_DIR ?= $(wildcard /usr/lib/$(shell $(CC) -print-multiarch 2>/dev/null)/openblas-openmp)
 BLAS_LIBS ?= $(foreach dir,$(OPENBLAS_DIR),-L$(dir) -Wl,-rpath,$(dir)) -lopenblas
-LUA_CFLAGS ?= $(shell $(PKG_CONFIG) --cflags lua5.4)
-LUA_LIBS ?= $(shell $(PKG_CONFIG) --libs lua5.4)
+LUA_CFLAGS ?= $(shell $(PKG_CONFIG) --cflags lua5.4 2>/dev/null)
+LUA_LIBS ?= $(shell $(PKG_CONFIG) --libs lua5.4 2>/dev/null)
 
 WARNINGS := -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wvla $(WERROR)
 TS_CPPFLAGS := -D_GNU_SOURCE -Isrc -I. $(LUA_CFLAGS) $(CPPFLAGS)
@@ -38,3 +38,52 @@ clean:
 	rm -rf $(BUILD)
 
 -include $(wildcard $(BUILD)/obj/*/*.d $(BUILD)/obj/*/*/*.d)
+
+# The tile kernels choose their instruction sets by pragma, and rely on fused multiply-adds.
+$(BUILD)/obj/src/tile/kernels_%.o: TS_CFLAGS += -O3 -ffp-contract=fast -fno-trapping-math
+
+# Dependencies. A target that installs them builds in a sub-make, which sees the new packages.
+SETUP = CC='$(CC)' CPPFLAGS='$(CPPFLAGS)' LDFLAGS='$(LDFLAGS)' LUA_CFLAGS='$(LUA_CFLAGS)' \
+	BLAS_LIBS='$(BLAS_LIBS)' scripts/setup
+MAKEFLAGS += --no-print-directory
+
+$(FRONT_OBJECTS) $(CORE_OBJECTS): | $(BUILD)/dependencies-found
+$(BUILD)/dependencies-found: third_party/apt-build.txt
+	@$(SETUP) --check build
+	@mkdir -p $(@D) && touch $@
+
+.PHONY: demo test test-full lint run-lint format bench peers
+export TESSERA_BIN := $(abspath $(BUILD)/bin/tessera)
+
+demo:
+	@$(SETUP) build
+	@$(MAKE) all
+	$(BUILD)/bin/tessera examples/wind.lua
+
+SELECTED := $(sort $(wildcard tests/c/*$(SPEC)* tests/spec/*$(SPEC)*))
+C_TESTS := $(patsubst %.c,$(BUILD)/%,$(filter tests/c/test_%.c,$(SELECTED)))
+SPECS := $(filter tests/spec/%_spec.lua,$(SELECTED))
+
+$(BUILD)/tests/c/%: tests/c/%.c $(BUILD)/lib/libtessera.a
+	@mkdir -p $(@D)
+	$(CC) $(TS_CPPFLAGS) $(TS_CFLAGS) $(LDFLAGS) -MMD -MP $< $(BUILD)/lib/libtessera.a \
+		$(CORE_LIBS) -o $@
+-include $(wildcard $(BUILD)/tests/c/*.d)
+
+test test-full:
+	@$(SETUP) build test
+	@$(MAKE) -s $(if $(SPECS),all) $(BUILD)/lib/libtessera.a $(C_TESTS)
+	@SLOW=$(if $(filter test-full,$@),1,0) tests/run $(C_TESTS) $(SPECS)
+
+C_FILES = $(sort $(shell find $(wildcard src kernels tests) -name '*.[ch]' -o -name '*.inc'))
+
+lint:
+	@$(SETUP) build lint bench
+	@$(MAKE) run-lint
+
+run-lint:
+	@C_FILES='$(C_FILES)' TIDY_FLAGS='$(TS_CPPFLAGS) -std=c11 -fopenmp' scripts/lint $(CHECKS)
+
+format:
+	@$(SETUP) lint
+	@clang-format -i $(C_FILES)
