@@ -87,3 +87,24 @@ run-lint:
 format:
 	@$(SETUP) lint
 	@clang-format -i $(C_FILES)
+
+# The peer is built twice: on the system's OpenBLAS and, with micromamba, on a current one.
+BASELINE := $(abspath $(BUILD)/peers/baseline)
+BASELINES = $(BASELINE) $(if $(shell command -v micromamba),$(BASELINE)-conda)
+LINK_BASELINE = mkdir -p $(@D) && $(CC) -D_GNU_SOURCE $(CPPFLAGS) $(TS_CFLAGS) $(LDFLAGS) $< -o $@
+
+peers: $(BASELINE)
+
+# OpenBLAS comes before GSL, which would otherwise supply its own slow CBLAS.
+$(BASELINE): tests/bench/peers/baseline.c
+	$(LINK_BASELINE) $(BLAS_LIBS) -lgsl -lnlopt -lm
+
+$(BASELINE)-conda: tests/bench/peers/baseline.c third_party/conda-forge.txt
+	prefix=$$(scripts/conda-prefix libopenblas) && \
+		$(LINK_BASELINE) "$$prefix/lib/libopenblas.so.0" -Wl,-rpath,"$$prefix/lib" -lgsl -lnlopt -lm
+
+bench:
+	@$(SETUP) build bench
+	@$(MAKE) all $(BASELINES)
+	env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE TESSERA_BASELINES='$(BASELINES)' \
+		$(BUILD)/bin/tessera tests/bench/run.lua $(ARGS)
