@@ -30,7 +30,24 @@ $(BUILD)/lib/libtessera.a: $(CORE_OBJECTS)
 	@mkdir -p $(@D)
 	rm -f $@ && $(AR) qcs $@ $^
 
-$(BUILD)/bin/tessera: $(FRONT_OBJECTS) $(BUILD)/lib/libtessera.a
+# The module's Lua half goes into the binary. The folders are listed so that a removal is noticed.
+LUA_FOLDERS := $(shell find lua/tessera -name types -prune -o -type d -print)
+LUA_SOURCES := $(sort $(wildcard $(LUA_FOLDERS:=/*.lua)))
+
+$(BUILD)/gen/lua_sources.c: $(LUA_SOURCES) $(LUA_FOLDERS)
+	@mkdir -p $(@D)
+	@{ echo '#include "bind/modules.h"'; echo 'const ts_lua_source ts_lua_sources[] = {'; \
+	for file in $(LUA_SOURCES); do \
+		module=$$(echo "$$file" | sed 's|^lua/||; s|\.lua$$||; s|/init$$||; s|/|.|g'); \
+		echo "{\"$$module\", (const unsigned char[]){"; \
+		od -An -v -tu1 "$$file" | sed 's/[0-9][0-9]*/&,/g'; \
+		echo "0}, $$(wc -c < "$$file")},"; \
+	done; echo '{0}};'; } > $@.tmp && mv $@.tmp $@
+
+$(BUILD)/gen/lua_sources.o: $(BUILD)/gen/lua_sources.c src/bind/modules.h | $(BUILD)/dependencies-found
+	$(CC) $(TS_CPPFLAGS) $(TS_CFLAGS) -c $< -o $@
+
+$(BUILD)/bin/tessera: $(FRONT_OBJECTS) $(BUILD)/gen/lua_sources.o $(BUILD)/lib/libtessera.a
 	@mkdir -p $(@D)
 	$(CC) $(TS_CFLAGS) $(LDFLAGS) $^ $(LUA_LIBS) $(CORE_LIBS) -o $@
 

@@ -28,6 +28,12 @@ ts_status ts_array_new(ts_dtype dtype, int rank, const int64_t *shape, ts_array 
                        ts_error *err);
 void ts_array_release(ts_array *a);
 
+/* A second reference to a's elements, which the caller releases. */
+ts_array ts_array_share(const ts_array *a);
+
+/* The bytes of all storage ever made, by which a garbage collector can pace itself. */
+uint64_t ts_array_bytes_allocated(void);
+
 /* The address of the first element: the one way to an array's bytes. */
 void *ts_array_acquire(const ts_array *a, ts_access access);
 
@@ -37,4 +43,39 @@ bool ts_array_is_contiguous(const ts_array *a);
 /* Makes *out a contiguous array of the given type with a's values, sharing a's storage if it can.
  */
 ts_status ts_array_contiguous(const ts_array *a, ts_dtype dtype, ts_array *out, ts_error *err);
+
+/* Writes source, broadcast and converted, into target. They may overlap. A value that does not fit
+ * is an error that leaves target as it was. */
+ts_status ts_array_assign(const ts_array *target, const ts_array *source, ts_error *err);
+
+/* The same for a target that was just made: on failure its elements are undefined. */
+ts_status ts_array_initialize(const ts_array *target, const ts_array *source, ts_error *err);
+
+/* Makes *out the rows of a that `rows` lists, counting from 1, or marks, if it is a mask. A mask of
+ * a's whole shape picks elements, in column-major order. */
+ts_status ts_array_take(const ts_array *a, const ts_array *rows, ts_array *out, ts_error *err);
+
+/* The functions below change a view in place, and leave its reference alone. */
+
+/* Keeps `count` indices of an axis, from `first` (counting from 0), `step` apart. */
+void ts_array_slice(ts_array *a, int axis, int64_t first, int64_t count, int64_t step);
+
+/* Fixes one index of an axis, counting from 0, and drops that axis. */
+void ts_array_select(ts_array *a, int axis, int64_t index);
+
+/* Reverses the order of the axes. */
+void ts_array_transpose(ts_array *a);
+
+/* Gives a contiguous array another shape with as many elements. */
+ts_status ts_array_reshape(ts_array *a, int rank, const int64_t *shape, ts_error *err);
+
+/* Repeats axes of extent 1, and missing last axes, to reach the shape. The result is for reading.
+ */
+ts_status ts_array_broadcast(ts_array *a, int rank, const int64_t *shape, ts_error *err);
+
+typedef struct ts_shape_text {
+    char text[TS_MAX_RANK * 22 + 4];
+} ts_shape_text;
+
+ts_shape_text ts_describe_shape(int rank, const int64_t *shape); /* "{2, 3}" */
 #endif

@@ -1,0 +1,36 @@
+-- The module `tessera`. A name's home is loaded when the name is first used, so that a script
+-- pays only for what it needs.
+
+-- tessera.<key> provides the listed functions; with `true`, it is itself ts.<key>.
+local homes = {
+  ["core.constructors"] = "zeros ones full eye rand randn linspace array fromfunction",
+  ["core.runtime"] = "time",
+  frame = "frame names",
+  params = "params",
+}
+
+local home_of = {}
+for home, names in pairs(homes) do
+  for name in (names == true and home or names):gmatch("%S+") do
+    home_of[name] = home
+  end
+end
+
+local require = require
+
+local function load_name(ts, name)
+  local home = home_of[name]
+  if not home then return nil end
+  local module = require("tessera." .. home)
+  ts[name] = homes[home] == true and module or module[name]
+  return rawget(ts, name)
+end
+
+local function load_all(ts)
+  for name in pairs(home_of) do
+    local _ = ts[name]
+  end
+  return next, ts
+end
+
+return setmetatable({}, { __index = load_name, __pairs = load_all })

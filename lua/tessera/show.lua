@@ -1,0 +1,162 @@
+-- Arrays and frames as aligned text. Only what is shown is read, so any size prints at once.
+local show = {}
+
+local WIDTH = 100
+local MOST_ROWS, EDGE_ROWS = 20, 5
+local MOST_COLUMNS = 24
+local MOST_SLICES, EDGE_SLICES = 4, 1
+local LONGEST_TEXT = 32
+local GAP, DOTS = "  ", "..."
+
+-- 1 .. count, with `false` in place of the middle if there are more than `most`.
+local function visible(count, most, edge)
+  local indices = {}
+  for i = 1, count <= most and count or 2 * edge + 1 do
+    indices[i] = (count <= most or i <= edge) and i or i > edge + 1 and count - (2 * edge + 1 - i)
+  end
+  return indices
+end
+
+local function width(text)
+  return utf8.len(text) or #text
+end
+
+local function real_text(x, format)
+  return x ~= x and "nan" or format:format(x)
+end
+
+local function plain_text(text)
+  text = text:gsub("%c", function(character) return ("\\%03d"):format(character:byte()) end)
+  if width(text) <= LONGEST_TEXT then return text end
+  local kept = LONGEST_TEXT - #DOTS
+  return text:sub(1, utf8.len(text) and utf8.offset(text, kept + 1) - 1 or kept) .. DOTS
+end
+
+local function value_text(value)
+  if type(value) == "string" then return plain_text(value) end
+  if type(value) == "userdata" then return real_text(value.re, "%.6g") .. real_text(value.im, "%+.6g"):gsub("^n", "+n") .. "i" end
+  if math.type(value) ~= "float" then return tostring(value) end
+  return real_text(value, value % 1 == 0 and math.abs(value) < 1e15 and "%.0f" or "%.6g")
+end
+
+-- Pads numbers so that their decimal points line up.
+local function align_points(cells)
+  local function fraction(cell)
+    return cell == DOTS and 0 or #(cell:match("[.e].*") or "")
+  end
+  local longest = 0
+  for _, cell in ipairs(cells) do
+    longest = math.max(longest, fraction(cell))
+  end
+  for i, cell in ipairs(cells) do
+    cells[i] = cell .. (" "):rep(longest - fraction(cell))
+  end
+end
+
+-- A column's cells, all of one width, below an optional heading.
+local function column_cells(values, rows, heading)
+  local cells, first = {}, rows[1] and values[1]
+  for i, row in ipairs(rows) do
+    cells[i] = row and value_text(values[row]) or DOTS
+  end
+  if type(first) == "number" then align_points(cells) end
+  if heading then table.insert(cells, 1, plain_text(heading)) end
+  cells.width = 0
+  for _, cell in ipairs(cells) do
+    cells.width = math.max(cells.width, width(cell))
+  end
+  for i, cell in ipairs(cells) do
+    local padding = (" "):rep(cells.width - width(cell))
+    cells[i] = type(first) == "string" and cell .. padding or padding .. cell
+  end
+  return cells
+end
+
+-- Takes columns from both ends for as long as they fit; `false` stands for the rest.
+local function fitting_columns(count, cells_of, room)
+  local left, right = {}, {}
+  for taken = 0, math.min(count, MOST_COLUMNS) - 1 do
+    local from_left = taken % 2 == 0
+    local cells = cells_of(from_left and #left + 1 or count - #right)
+    room = room - #GAP - cells.width
+    if taken > 0 and room < (taken + 1 < count and #GAP + #DOTS or 0) then break end
+    table.insert(from_left and left or right, from_left and #left + 1 or 1, cells)
+  end
+  if #left + #right < count then left[#left + 1] = false end
+  return table.move(right, 1, #right, #left + 1, left)
+end
+
+local function add_lines(lines, columns)
+  for row = 1, #columns[1] do
+    local cells = {}
+    for i, column in ipairs(columns) do
+      cells[i] = column and column[row] or DOTS
+    end
+    lines[#lines + 1] = (GAP .. table.concat(cells, GAP)):gsub(" +$", "")
+  end
+end
+
+local function add_matrix(lines, a)
+  local rows = visible(#a, MOST_ROWS, EDGE_ROWS)
+  local function cells_of(j)
+    return column_cells(a.shape[2] and a:view({}, j) or a, rows)
+  end
+  add_lines(lines, fitting_columns(a.shape[2] or 1, cells_of, WIDTH))
+end
+
+-- The matrices a:view({}, {}, k, ...), each under the ranges that give it.
+local function add_slices(lines, a, count)
+  local shape = a.shape
+  for _, slice in ipairs(visible(count, MOST_SLICES, EDGE_SLICES)) do
+    if slice then
+      local indices, rest = {}, slice - 1
+      for axis = 3, #shape do
+        indices[axis - 2], rest = rest % shape[axis] + 1, rest // shape[axis]
+      end
+      lines[#lines + 1] = ("view({}, {}, %s)"):format(table.concat(indices, ", "))
+      add_matrix(lines, a:view({}, {}, table.unpack(indices)))
+    else
+      lines[#lines + 1] = DOTS
+    end
+  end
+end
+
+---@param a tessera.Array
+---@return string
+function show.array(a)
+  local shape = a.shape
+  if #shape == 0 then return value_text(a) end
+  local lines, count = { ("%s array {%s}"):format(a.dtype, table.concat(shape, ", ")) }, 1
+  for _, extent in ipairs(shape) do
+    count = count * extent
+  end
+  if count > 0 and #shape <= 2 then
+    add_matrix(lines, a)
+  elseif count > 0 then
+    add_slices(lines, a, count // (shape[1] * shape[2]))
+  end
+  return table.concat(lines, "\n")
+end
+
+local function counted(count, noun)
+  return ("%d %s%s"):format(count, noun, count == 1 and "" or "s")
+end
+
+---@param d tessera.Frame
+---@param names string[]
+---@return string
+function show.frame(d, names)
+  local lines = { ("frame of %s, %s"):format(counted(#d, "row"), counted(#names, "column")) }
+  if #names == 0 then return lines[1] end
+  local rows = visible(#d, MOST_ROWS, EDGE_ROWS)
+  local numbers = column_cells(setmetatable({}, { __index = function(_, row) return row end }), rows, "")
+  local function cells_of(j)
+    return column_cells(d[names[j]], rows, names[j])
+  end
+  local columns = fitting_columns(#names, cells_of, WIDTH - #GAP - numbers.width)
+  table.insert(columns, 1, numbers)
+  add_lines(lines, columns)
+  return table.concat(lines, "\n")
+end
+
+return show

@@ -1,0 +1,168 @@
+#include "array/array.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <stdalign.h>
+#include <stdatomic.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "base/memory.h"
+
+struct ts_storage {
+    _Atomic int64_t references;
+    alignas(TS_ALIGNMENT) char bytes[];
+};
+
+static _Atomic uint64_t bytes_allocated;
+
+ts_shape_text ts_describe_shape(int rank, const int64_t *shape)
+{
+    ts_shape_text out = {"{"};
+    size_t used = 1;
+    for (int axis = 0; axis < rank; axis++)
+        used += (size_t)snprintf(out.text + used, sizeof out.text - used, "%s%" PRId64,
+                                 axis ? ", " : "", shape[axis]);
+    out.text[used] = '}';
+    return out;
+}
+
+/* Even an empty array has strides, so the product of its other extents must not overflow. */
+static ts_status check_shape(int rank, const int64_t *shape, ts_error *err)
+{
+    if (rank < 0 || rank > TS_MAX_RANK)
+        return TS_FAIL(err, TS_INVALID, "an array has at most %d axes, not %d", TS_MAX_RANK, rank);
+    double span = 1;
+    for (int axis = 0; axis < rank; axis++) {
+        if (shape[axis] < 0)
+            return TS_FAIL(err, TS_INVALID, "the shape %s has a negative extent",
+                           ts_describe_shape(rank, shape).text);
+        if (shape[axis] > 0) span *= (double)shape[axis];
+    }
+    if (span < 0x1p58) return TS_OK;
+    return TS_FAIL(err, TS_NO_MEMORY, "the shape %s, of %.3g elements, is too large for any memory",
+                   ts_describe_shape(rank, shape).text, span);
+}
+
+static void lay_out(ts_array *a, int rank, const int64_t *shape)
+{
+    int64_t stride = 1;
+    a->rank = rank;
+    for (int axis = 0; axis < rank; axis++) {
+        a->shape[axis] = shape[axis];
+        a->strides[axis] = stride;
+        stride *= shape[axis];
+    }
+}
+
+ts_status ts_array_new(ts_dtype dtype, int rank, const int64_t *shape, ts_array *out, ts_error *err)
+{
+    ts_array a = {.dtype = dtype};
+    const ts_status status = check_shape(rank, shape, err);
+    if (!status) lay_out(&a, rank, shape);
+    *out = (ts_array){0};
+    if (status) return status;
+    const int64_t bytes = ts_array_count(&a) * (int64_t)ts_dtype_size(dtype);
+    a.storage = ts_allocate((int64_t)sizeof(ts_storage) + bytes, 1, "the array", err);
+    if (!a.storage) return TS_NO_MEMORY;
+    atomic_init(&a.storage->references, 1);
+    bytes_allocated += (uint64_t)bytes;
+    *out = a;
+    return TS_OK;
+}
+
+void ts_array_release(ts_array *a)
+{
+    if (a->storage && --a->storage->references == 0) free(a->storage);
+    *a = (ts_array){0};
+}
+
+ts_array ts_array_share(const ts_array *a)
+{
+    a->storage->references++;
+    return *a;
+}
+
+uint64_t ts_array_bytes_allocated(void)
+{
+    return bytes_allocated;
+}
+
+void *ts_array_acquire(const ts_array *a, ts_access access)
+{
+    (void)access; /* host memory is always current */
+    return a->storage->bytes + a->offset * (int64_t)ts_dtype_size(a->dtype);
+}
+
+int64_t ts_array_count(const ts_array *a)
+{
+    int64_t count = 1;
+    for (int axis = 0; axis < a->rank; axis++) count *= a->shape[axis];
+    return count;
+}
+
+bool ts_array_is_contiguous(const ts_array *a)
+{
+    if (ts_array_count(a) == 0) return true;
+    int64_t stride = 1;
+    for (int axis = 0; axis < a->rank; axis++) {
+        if (a->shape[axis] != 1 && a->strides[axis] != stride) return false;
+        stride *= a->shape[axis];
+    }
+    return true;
+}
+
+void ts_array_slice(ts_array *a, int axis, int64_t first, int64_t count, int64_t step)
+{
+    a->shape[axis] = count;
+    if (ts_array_count(a) > 0) a->offset += first * a->strides[axis];
+    if (count > 1) a->strides[axis] *= step;
+}
+
+void ts_array_select(ts_array *a, int axis, int64_t index)
+{
+    ts_array_slice(a, axis, index, 1, 1);
+    a->rank--;
+    for (; axis < a->rank; axis++) {
+        a->shape[axis] = a->shape[axis + 1];
+        a->strides[axis] = a->strides[axis + 1];
+    }
+}
+
+void ts_array_transpose(ts_array *a)
+{
+    const ts_array old = *a;
+    for (int axis = 0; axis < a->rank; axis++) {
+        a->shape[axis] = old.shape[a->rank - 1 - axis];
+        a->strides[axis] = old.strides[a->rank - 1 - axis];
+    }
+}
+
+ts_status ts_array_reshape(ts_array *a, int rank, const int64_t *shape, ts_error *err)
+{
+    const ts_status status = check_shape(rank, shape, err);
+    if (status) return status;
+    ts_array shaped = *a;
+    lay_out(&shaped, rank, shape);
+    if (ts_array_count(&shaped) != ts_array_count(a))
+        return TS_FAIL(
+            err, TS_INVALID, "the shape %s holds %" PRId64 " elements, but the array has %" PRId64,
+            ts_describe_shape(rank, shape).text, ts_array_count(&shaped), ts_array_count(a));
+    *a = shaped;
+    return TS_OK;
+}
+
+ts_status ts_array_broadcast(ts_array *a, int rank, const int64_t *shape, ts_error *err)
+{
+    for (int axis = 0; axis < a->rank; axis++)
+        if (a->shape[axis] != 1 && (axis >= rank || a->shape[axis] != shape[axis]))
+            return TS_FAIL(err, TS_INVALID, "the shape %s does not broadcast to %s",
+                           ts_describe_shape(a->rank, a->shape).text,
+                           ts_describe_shape(rank, shape).text);
+    for (int axis = 0; axis < rank; axis++) {
+        if (axis >= a->rank || a->shape[axis] == 1) a->strides[axis] = 0;
+        a->shape[axis] = shape[axis];
+    }
+    a->rank = rank;
+    return TS_OK;
+}

@@ -1,0 +1,184 @@
+#include "array/convert.h"
+
+#include <complex.h>
+#include <inttypes.h>
+#include <math.h>
+#include <string.h>
+
+#include "base/half.h"
+
+/* to[i] = value, an expression in x = from[i]. Unit strides get a loop that vectorises. */
+#define MAP(To, From, value)                                                                       \
+    do {                                                                                           \
+        typedef To to_type;                                                                        \
+        to_type *out = to.data;                                                                    \
+        const From *in = from.data;                                                                \
+        if (to.stride == 1 && from.stride == 1) {                                                  \
+            _Pragma("omp simd") for (int64_t i = 0; i < count; i++)                                \
+            {                                                                                      \
+                const From x = in[i];                                                              \
+                out[i] = (value);                                                                  \
+            }                                                                                      \
+        } else {                                                                                   \
+            for (int64_t i = 0; i < count; i++) {                                                  \
+                const From x = in[i * from.stride];                                                \
+                out[i * to.stride] = (value);                                                      \
+            }                                                                                      \
+        }                                                                                          \
+    } while (0)
+
+/* Rounds to the odd neighbour, so that rounding again to 16 bits equals rounding once. */
+static inline float round_to_odd(double value)
+{
+    ts_float_bits near = {.value = (float)value};
+    if (fabs((double)near.value) > fabs(value)) near.bits--;
+    if ((double)near.value != value) near.bits |= 1;
+    return near.value;
+}
+
+static void move(ts_run to, ts_run from, int64_t count)
+{
+    if (to.stride == 1 && from.stride == 1) {
+        memcpy(to.data, from.data, (size_t)count * ts_dtype_size(to.dtype));
+        return;
+    }
+    switch (to.dtype) {
+    case TS_F64: MAP(double, double, x); break;
+    case TS_F32: MAP(float, float, x); break;
+    case TS_F16:
+    case TS_BF16: MAP(uint16_t, uint16_t, x); break;
+    case TS_I64: MAP(int64_t, int64_t, x); break;
+    case TS_I32: MAP(int32_t, int32_t, x); break;
+    case TS_U8:
+    case TS_BOOL: MAP(uint8_t, uint8_t, x); break;
+    case TS_C128: MAP(double complex, double complex, x); break;
+    case TS_C64: MAP(float complex, float complex, x); break;
+    }
+}
+
+static void widen(ts_run to, ts_run from, int64_t count)
+{
+    switch (from.dtype) {
+    case TS_F32: MAP(double, float, x); break;
+    case TS_F16: MAP(double, uint16_t, ts_f16_to_float(x)); break;
+    case TS_BF16: MAP(double, uint16_t, ts_bf16_to_float(x)); break;
+    case TS_I32: MAP(int64_t, int32_t, x); break;
+    case TS_U8:
+    case TS_BOOL: MAP(int64_t, uint8_t, x); break;
+    case TS_C64: MAP(double complex, float complex, x); break;
+    default: move(to, from, count);
+    }
+}
+
+static void narrow(ts_run to, ts_run from, int64_t count)
+{
+    switch (to.dtype) {
+    case TS_F32: MAP(float, double, (float)x); break;
+    case TS_F16: MAP(uint16_t, double, ts_float_to_f16(round_to_odd(x))); break;
+    case TS_BF16: MAP(uint16_t, double, ts_float_to_bf16(round_to_odd(x))); break;
+    case TS_I32: MAP(int32_t, int64_t, (int32_t)x); break;
+    case TS_U8:
+    case TS_BOOL: MAP(uint8_t, int64_t, (uint8_t)x); break;
+    case TS_C64: MAP(float complex, double complex, (float complex)x); break;
+    default: move(to, from, count);
+    }
+}
+
+/* From one wide type to another. */
+static void cross(ts_run to, ts_run from, int64_t count)
+{
+    if (from.dtype == TS_I64 && to.dtype == TS_F64) MAP(double, int64_t, (double)x);
+    if (from.dtype == TS_I64 && to.dtype == TS_C128) MAP(double complex, int64_t, (double)x);
+    if (from.dtype == TS_F64 && to.dtype == TS_I64) MAP(int64_t, double, (int64_t)x);
+    if (from.dtype == TS_F64 && to.dtype == TS_C128) MAP(double complex, double, x);
+    if (from.dtype == TS_C128 && to.dtype == TS_I64)
+        MAP(int64_t, double complex, (int64_t)creal(x));
+    if (from.dtype == TS_C128 && to.dtype == TS_F64) MAP(double, double complex, creal(x));
+}
+
+static ts_status check_real(ts_dtype dtype, ts_run from, int64_t count, ts_error *err)
+{
+    const double complex *values = from.data;
+    for (int64_t i = 0; i < count; i++) {
+        const double complex z = values[i * from.stride];
+        if (cimag(z) != 0)
+            return TS_FAIL(err, TS_INVALID,
+                           "%g%+gi does not fit in %s; ts.real gives its real part", creal(z),
+                           cimag(z), ts_dtype_names[dtype]);
+    }
+    return TS_OK;
+}
+
+static ts_status check_integers(ts_dtype dtype, ts_run from, int64_t count, ts_error *err)
+{
+    static const int64_t ranges[TS_DTYPES][2] = {[TS_I64] = {INT64_MIN, INT64_MAX},
+                                                 [TS_I32] = {INT32_MIN, INT32_MAX},
+                                                 [TS_U8] = {0, UINT8_MAX},
+                                                 [TS_BOOL] = {0, 1}};
+    const int64_t low = ranges[dtype][0], high = ranges[dtype][1];
+    const char *name = ts_dtype_names[dtype];
+    if (from.dtype == TS_I64) {
+        for (int64_t i = 0; i < count; i++) {
+            const int64_t x = ((const int64_t *)from.data)[i * from.stride];
+            if (x < low || x > high)
+                return TS_FAIL(err, TS_INVALID, "%" PRId64 " does not fit in %s", x, name);
+        }
+        return TS_OK;
+    }
+    const int64_t stride = from.dtype == TS_C128 ? 2 * from.stride : from.stride;
+    for (int64_t i = 0; i < count; i++) {
+        const double x = ((const double *)from.data)[i * stride];
+        if (isnan(x)) return TS_FAIL(err, TS_INVALID, "NaN does not fit in %s", name);
+        if (x < (double)low || x >= (double)high + 1)
+            return TS_FAIL(err, TS_INVALID, "%.15g does not fit in %s", x, name);
+        if (x != (double)(int64_t)x)
+            return TS_FAIL(err, TS_INVALID, "%.17g is not a whole number, as %s needs", x, name);
+    }
+    return TS_OK;
+}
+
+/* `from` is of a wide type. */
+static ts_status check_fit(ts_dtype dtype, ts_run from, int64_t count, ts_error *err)
+{
+    const ts_dtype wide = ts_wide_dtype(dtype);
+    if (from.dtype == TS_C128 && wide != TS_C128 && check_real(dtype, from, count, err))
+        return TS_INVALID;
+    if (wide != TS_I64 || from.dtype == dtype) return TS_OK;
+    return check_integers(dtype, from, count, err);
+}
+
+ts_status ts_convert(ts_run to, ts_run from, int64_t count, ts_error *err)
+{
+    if (to.dtype == from.dtype) {
+        move(to, from, count);
+        return TS_OK;
+    }
+    ts_strip widened, crossed;
+    if (from.dtype != ts_wide_dtype(from.dtype)) {
+        const ts_run next = {&widened, ts_wide_dtype(from.dtype), 1};
+        widen(next.dtype == to.dtype ? to : next, from, count);
+        if (next.dtype == to.dtype) return TS_OK;
+        from = next;
+    }
+    if (check_fit(to.dtype, from, count, err)) return TS_INVALID;
+    if (from.dtype != ts_wide_dtype(to.dtype)) {
+        const ts_run next = {&crossed, ts_wide_dtype(to.dtype), 1};
+        cross(next.dtype == to.dtype ? to : next, from, count);
+        if (next.dtype == to.dtype) return TS_OK;
+        from = next;
+    }
+    narrow(to, from, count);
+    return TS_OK;
+}
+
+ts_scalar ts_load_scalar(const void *element, ts_dtype dtype)
+{
+    ts_scalar value = {.dtype = ts_wide_dtype(dtype)};
+    widen((ts_run){&value.as, value.dtype, 0}, (ts_run){(void *)element, dtype, 0}, 1);
+    return value;
+}
+
+ts_status ts_store_scalar(void *element, ts_dtype dtype, ts_scalar value, ts_error *err)
+{
+    return ts_convert((ts_run){element, dtype, 0}, (ts_run){&value.as, value.dtype, 0}, 1, err);
+}

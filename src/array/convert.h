@@ -1,0 +1,48 @@
+/* Conversion between element types. Each type widens without loss to i64, f64 or c128. */
+#ifndef TS_CONVERT_H
+#define TS_CONVERT_H
+#include <stdbool.h>
+
+#include "base/dtype.h"
+#include "base/error.h"
+
+enum { TS_STRIP = 1024 }; /* elements that are worked on at once, in the first-level cache */
+
+typedef union ts_strip {
+    int64_t i64[TS_STRIP];
+    double f64[TS_STRIP];
+    double _Complex c128[TS_STRIP];
+} ts_strip;
+
+/* One value of a wide type. */
+typedef struct ts_scalar {
+    ts_dtype dtype;
+    union {
+        int64_t i64;
+        double f64;
+        double _Complex c128;
+        double parts[2];
+    } as;
+} ts_scalar;
+
+/* Evenly spaced elements. */
+typedef struct ts_run {
+    void *data;
+    ts_dtype dtype;
+    int64_t stride;
+} ts_run;
+
+static inline ts_dtype ts_wide_dtype(ts_dtype dtype)
+{
+    return dtype <= TS_BF16 ? TS_F64 : dtype <= TS_BOOL ? TS_I64 : TS_C128;
+}
+
+/* Converts at most TS_STRIP elements. Floating-point types round to the nearest. An integer type
+ * refuses a value that it cannot hold exactly, and a real type one with an imaginary part. */
+ts_status ts_convert(ts_run to, ts_run from, int64_t count, ts_error *err);
+
+ts_scalar ts_load_scalar(const void *element, ts_dtype dtype);
+
+/* Leaves the element alone on failure. */
+ts_status ts_store_scalar(void *element, ts_dtype dtype, ts_scalar value, ts_error *err);
+#endif

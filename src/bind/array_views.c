@@ -1,0 +1,162 @@
+/* The methods that view, copy and rearrange an array. */
+#include <inttypes.h>
+
+#include "bind/array.h"
+
+int ts_check_shape(lua_State *L, int arg, const char *function, int64_t shape[TS_MAX_RANK])
+{
+    if (lua_type(L, arg) == LUA_TNUMBER) {
+        shape[0] = ts_check_integer(L, arg, function, "the size");
+        return 1;
+    }
+    const lua_Unsigned rank = lua_istable(L, arg) ? lua_rawlen(L, arg) : 0;
+    if (rank < 1 || rank > TS_MAX_RANK)
+        ts_raise(L, "%s: the shape must be a number or a list of 1 to %d numbers, not %s", function,
+                 TS_MAX_RANK, ts_describe(L, arg));
+    for (lua_pushnil(L); lua_next(L, arg); lua_pop(L, 1))
+        if (!lua_isinteger(L, -2))
+            ts_raise(L, "%s: the shape has %s as a key; options go in a table of their own",
+                     function, ts_describe(L, -2));
+    for (int axis = 0; axis < (int)rank; axis++) {
+        lua_rawgeti(L, arg, axis + 1);
+        shape[axis] = ts_check_integer(L, -1, function, "an extent");
+        lua_pop(L, 1);
+    }
+    return (int)rank;
+}
+
+void ts_check_device(lua_State *L, int index, const char *function)
+{
+    ts_check_choice(L, index, function, "device", (const char *const[]){"cpu", "auto", NULL});
+}
+
+static void check_in_axis(lua_State *L, const ts_array *a, int axis, int64_t index)
+{
+    if (index < 1 || index > a->shape[axis])
+        ts_raise(L, "view: index %" PRId64 " is out of range 1..%" PRId64 " on axis %d", index,
+                 a->shape[axis], axis + 1);
+}
+
+/* {}, {first, last} or {first, last, step}, read as a numeric `for` reads them. */
+static void slice_axis(lua_State *L, int arg, ts_array *view, int axis)
+{
+    int64_t range[3] = {1, view->shape[axis], 1};
+    const lua_Unsigned given = lua_istable(L, arg) ? lua_rawlen(L, arg) : 1;
+    lua_Unsigned keys = 0;
+    if (lua_istable(L, arg))
+        for (lua_pushnil(L); lua_next(L, arg); lua_pop(L, 1)) keys++;
+    if (given == 1 || given > 3 || keys != given)
+        ts_raise(L, "view: axis %d needs an index, {}, {first, last} or {first, last, step}",
+                 axis + 1);
+    for (int i = 0; i < (int)given; i++) {
+        lua_rawgeti(L, arg, i + 1);
+        range[i] = ts_check_integer(L, -1, "view", i == 2 ? "a step" : "an index");
+        lua_pop(L, 1);
+    }
+    const int64_t first = range[0], last = range[1], step = range[2];
+    if (step == 0) ts_raise(L, "view: the step on axis %d is zero", axis + 1);
+    if (step > 0 ? last < first : last > first) {
+        if (last < 0) check_in_axis(L, view, axis, last); /* not counted from the end */
+        ts_array_slice(view, axis, 0, 0, 1);
+        return;
+    }
+    check_in_axis(L, view, axis, first);
+    check_in_axis(L, view, axis, last);
+    ts_array_slice(view, axis, first - 1, (last - first) / step + 1, step);
+}
+
+static int l_view(lua_State *L)
+{
+    const ts_array *a = ts_check_array(L, 1);
+    const int given = lua_gettop(L) - 1;
+    if (given > a->rank) ts_raise(L, "view: %d ranges for an array of rank %d", given, a->rank);
+    ts_array *view = ts_push_view(L, a);
+    for (int axis = given - 1; axis >= 0; axis--) {
+        if (lua_type(L, axis + 2) != LUA_TNUMBER) {
+            slice_axis(L, axis + 2, view, axis);
+            continue;
+        }
+        const int64_t index = ts_check_integer(L, axis + 2, "view", "an index");
+        check_in_axis(L, view, axis, index);
+        ts_array_select(view, axis, index - 1);
+    }
+    if (view->rank == 0) ts_push_element(L, ts_array_acquire(view, TS_READ), view->dtype);
+    return 1;
+}
+
+static int l_reshape(lua_State *L)
+{
+    const ts_dtype dtype = ts_check_array(L, 1)->dtype;
+    if (lua_gettop(L) > 2) ts_raise(L, "reshape: give the shape as one list, as in {2, 3}");
+    int64_t shape[TS_MAX_RANK];
+    const int rank = ts_check_shape(L, 2, "reshape", shape);
+    ts_array *view = ts_push_view(L, ts_check_contiguous(L, 1, dtype));
+    ts_error err;
+    ts_check_status(L, "reshape", ts_array_reshape(view, rank, shape, &err), &err);
+    return 1;
+}
+
+static int l_transpose(lua_State *L)
+{
+    const ts_array *a = ts_check_array(L, 1);
+    if (lua_gettop(L) > 1) ts_raise(L, "transpose: it reverses all axes, and takes no arguments");
+    ts_array *view = ts_push_view(L, a);
+    if (view->rank == 1) { /* a vector is a column */
+        view->rank = 2;
+        view->shape[1] = view->strides[1] = 1;
+    }
+    ts_array_transpose(view);
+    return 1;
+}
+
+static int l_copy(lua_State *L)
+{
+    const ts_array *a = ts_check_array(L, 1);
+    const ts_array *copy = ts_push_result(L, "copy", a->dtype, a->rank, a->shape);
+    ts_error err;
+    ts_check_status(L, "copy", ts_array_initialize(copy, a, &err), &err);
+    return 1;
+}
+
+static int l_to(lua_State *L)
+{
+    ts_check_array(L, 1);
+    ts_check_device(L, 2, "to");
+    lua_settop(L, 1);
+    return 1;
+}
+
+static int l_totable(lua_State *L)
+{
+    ts_push_lists(L, ts_check_array(L, 1));
+    return 1;
+}
+
+static int l_assign(lua_State *L)
+{
+    const ts_array *a = ts_check_array(L, 1);
+    if (a->rank == 0) ts_raise(L, "assign: a complex number cannot be changed");
+    /* Lists are read in the target's type, or large integers would be rounded on the way. */
+    const ts_array *source = lua_istable(L, 2) ? ts_push_nested(L, 2, "assign", &a->dtype)
+                                               : ts_check_operand(L, 2, "assign");
+    ts_error err;
+    ts_check_status(L, "assign", ts_array_assign(a, source, &err), &err);
+    lua_settop(L, 1);
+    return 1;
+}
+
+static int l_take(lua_State *L)
+{
+    const ts_array *a = ts_check_array(L, 1);
+    if (!lua_istable(L, 2) && !ts_test_array(L, 2))
+        ts_raise(L, "take: expected a list of indices or a mask, not %s", ts_describe(L, 2));
+    const ts_array *rows = ts_check_operand(L, 2, "take");
+    ts_error err;
+    ts_check_status(L, "take", ts_array_take(a, rows, ts_push_array(L), &err), &err);
+    return 1;
+}
+
+const luaL_Reg ts_view_methods[] = {
+    {"view", l_view},     {"reshape", l_reshape}, {"transpose", l_transpose},
+    {"copy", l_copy},     {"to", l_to},           {"totable", l_totable},
+    {"assign", l_assign}, {"take", l_take},       {NULL, NULL}};

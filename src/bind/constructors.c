@@ -1,0 +1,205 @@
+/* The functions that make arrays. */
+#include <math.h>
+
+#include "array/strips.h"
+#include "base/random.h"
+#include "bind/array.h"
+#include "parallel/generate.h"
+
+/* Each list is a tail of this one. */
+static const ts_option random_options[] = {
+    {"seed", "integer"}, {"like", "array"}, {"dtype", "string"}, {"device", "string"}, {0}};
+static const ts_option *const shaped_options = random_options + 1;
+static const ts_option *const type_options = random_options + 2;
+
+/* Checks the options at index arg. Returns false, and leaves *dtype, if they give no type. */
+static bool read_options(lua_State *L, int arg, const char *function, const ts_option *known,
+                         ts_dtype *dtype)
+{
+    const int top = lua_gettop(L);
+    if (lua_type(L, arg) == LUA_TNUMBER && known != type_options)
+        ts_raise(L, "%s: give the shape as one list, as in {2, 3}", function);
+    ts_check_options(L, arg, function, known);
+    if (ts_get_option(L, arg, "device")) ts_check_device(L, -1, function);
+    const bool like = ts_get_option(L, arg, "like");
+    if (like) *dtype = ts_check_array(L, -1)->dtype;
+    const bool named = ts_get_option(L, arg, "dtype");
+    if (named) *dtype = (ts_dtype)ts_check_choice(L, -1, function, "dtype", ts_dtype_names);
+    lua_settop(L, top);
+    return like || named;
+}
+
+/* Pushes the array for (shape, ..., options), with the options at index `options`. */
+static ts_array *push_shaped(lua_State *L, int options, const char *function,
+                             const ts_option *known, ts_dtype dtype)
+{
+    lua_settop(L, options);
+    const bool only_options = lua_istable(L, 1) && lua_rawlen(L, 1) == 0 && lua_isnil(L, options);
+    if (only_options) lua_copy(L, 1, options);
+    read_options(L, options, function, known, &dtype);
+    if (only_options && ts_get_option(L, options, "like")) {
+        const ts_array *like = ts_check_array(L, -1);
+        return ts_push_result(L, function, like->rank ? dtype : TS_C128, like->rank, like->shape);
+    }
+    int64_t shape[TS_MAX_RANK];
+    const int rank = ts_check_shape(L, 1, function, shape);
+    return ts_push_result(L, function, dtype, rank, shape);
+}
+
+/* Fills a with the value on top of the stack, and pops it. */
+static int fill(lua_State *L, const ts_array *a, const char *function)
+{
+    ts_error err;
+    const ts_array *value = ts_check_operand(L, lua_gettop(L), function);
+    ts_check_status(L, function, ts_array_initialize(a, value, &err), &err);
+    lua_pop(L, 1);
+    return 1;
+}
+
+static int l_zeros(lua_State *L)
+{
+    const ts_array *a = push_shaped(L, 2, "zeros", shaped_options, TS_F64);
+    lua_pushnumber(L, 0);
+    return fill(L, a, "zeros");
+}
+
+static int l_ones(lua_State *L)
+{
+    const ts_array *a = push_shaped(L, 2, "ones", shaped_options, TS_F64);
+    lua_pushnumber(L, 1);
+    return fill(L, a, "ones");
+}
+
+static int l_full(lua_State *L)
+{
+    ts_scalar value;
+    if (!ts_to_scalar(L, 2, &value))
+        ts_raise(L, "full: the value must be a number, not %s", ts_describe(L, 2));
+    const ts_dtype numeric = value.dtype == TS_C128 ? TS_C128 : TS_F64;
+    const ts_dtype dtype = lua_isboolean(L, 2) ? TS_BOOL : numeric;
+    const ts_array *a = push_shaped(L, 3, "full", shaped_options, dtype);
+    lua_pushvalue(L, 2);
+    return fill(L, a, "full");
+}
+
+static int l_eye(lua_State *L)
+{
+    const int64_t n = ts_check_integer(L, 1, "eye", "the order");
+    ts_dtype dtype = TS_F64;
+    read_options(L, 2, "eye", type_options, &dtype);
+    const ts_array *a = ts_push_result(L, "eye", dtype, 2, (const int64_t[]){n, n});
+    lua_pushnumber(L, 0);
+    fill(L, a, "eye");
+    ts_array diagonal = *a;
+    diagonal.rank = 1;
+    diagonal.strides[0] = n + 1;
+    lua_pushnumber(L, 1);
+    return fill(L, &diagonal, "eye");
+}
+
+static int l_rand(lua_State *L)
+{
+    const ts_array *a = push_shaped(L, 2, "rand", random_options, TS_F64);
+    ts_error err;
+    ts_check_status(L, "rand", ts_fill_uniform(a, ts_option_seed(L, 2), &err), &err);
+    return 1;
+}
+
+static int l_randn(lua_State *L)
+{
+    const ts_array *a = push_shaped(L, 2, "randn", random_options, TS_F64);
+    ts_error err;
+    ts_check_status(L, "randn", ts_fill_normal(a, ts_option_seed(L, 2), &err), &err);
+    return 1;
+}
+
+static int l_linspace(lua_State *L)
+{
+    for (int arg = 1; arg <= 2; arg++)
+        if (lua_type(L, arg) != LUA_TNUMBER || !isfinite(lua_tonumber(L, arg)))
+            ts_raise(L, "linspace: the ends must be finite numbers, not %s", ts_describe(L, arg));
+    const int64_t count = ts_check_integer(L, 3, "linspace", "the count");
+    ts_dtype dtype = TS_F64;
+    read_options(L, 4, "linspace", type_options, &dtype);
+    const ts_array *a = ts_push_result(L, "linspace", dtype, 1, &count);
+    ts_error err;
+    const ts_status status = ts_fill_linear(a, lua_tonumber(L, 1), lua_tonumber(L, 2), &err);
+    ts_check_status(L, "linspace", status, &err);
+    return 1;
+}
+
+static int l_array(lua_State *L)
+{
+    const ts_array *source = ts_test_array(L, 1);
+    if (source ? source->rank == 0 : !lua_istable(L, 1))
+        ts_raise(L, "array: expected a list or an array, not %s", ts_describe(L, 1));
+    ts_dtype dtype = source ? source->dtype : TS_F64;
+    const bool typed = read_options(L, 2, "array", type_options, &dtype);
+    if (!source && ts_get_option(L, 1, "dtype"))
+        ts_raise(L, "array: options go in a table of their own, after the values");
+    ts_push_nested(L, 1, "array", typed || source ? &dtype : NULL);
+    return 1;
+}
+
+static int l_from_list(lua_State *L) /* from_list(caller, list): ts.array under another name */
+{
+    luaL_checktype(L, 2, LUA_TTABLE);
+    ts_push_nested(L, 2, luaL_checkstring(L, 1), NULL);
+    return 1;
+}
+
+static int l_fromfunction(lua_State *L)
+{
+    if (!lua_isfunction(L, 2))
+        ts_raise(L, "fromfunction: expected a function, not %s", ts_describe(L, 2));
+    const ts_array *a = push_shaped(L, 3, "fromfunction", shaped_options, TS_F64);
+    const ts_elements out = ts_elements_of(a, TS_WRITE);
+    int64_t index[TS_MAX_RANK] = {1, 1, 1, 1, 1, 1, 1, 1};
+    for (int64_t i = 0, count = ts_array_count(a); i < count; i++) {
+        lua_pushvalue(L, 2);
+        for (int axis = 0; axis < a->rank; axis++) lua_pushinteger(L, index[axis]);
+        lua_call(L, a->rank, 1);
+        ts_scalar value;
+        ts_error err;
+        if (!ts_to_scalar(L, -1, &value))
+            ts_raise(L, "fromfunction: at %s the function must return a number, not %s",
+                     ts_describe_shape(a->rank, index).text, ts_describe(L, -1));
+        if (ts_store_scalar(ts_element_at(&out, i), a->dtype, value, &err))
+            ts_raise(L, "fromfunction: at %s: %s", ts_describe_shape(a->rank, index).text,
+                     err.message);
+        lua_pop(L, 1);
+        for (int axis = 0; axis < a->rank && ++index[axis] > a->shape[axis]; axis++)
+            index[axis] = 1;
+    }
+    return 1;
+}
+
+/* random_mask(count, marked, options): a mask with `marked` elements set, chosen at random. */
+static int l_random_mask(lua_State *L)
+{
+    const int64_t count = luaL_checkinteger(L, 1), marked = luaL_checkinteger(L, 2);
+    const ts_random random = {ts_option_seed(L, 3), TS_STREAM_SPLIT};
+    int64_t *order = ts_push_new_array(L, TS_I64, 1, &count);
+    uint8_t *mask = ts_push_new_array(L, TS_BOOL, 1, &count);
+    ts_random_permutation(random, count, order);
+    for (int64_t i = 0; i < count; i++) mask[i] = order[i] < marked;
+    return 1;
+}
+
+int ts_open_constructors(lua_State *L)
+{
+    static const luaL_Reg functions[] = {{"zeros", l_zeros},
+                                         {"ones", l_ones},
+                                         {"full", l_full},
+                                         {"eye", l_eye},
+                                         {"rand", l_rand},
+                                         {"randn", l_randn},
+                                         {"linspace", l_linspace},
+                                         {"array", l_array},
+                                         {"from_list", l_from_list},
+                                         {"fromfunction", l_fromfunction},
+                                         {"random_mask", l_random_mask},
+                                         {NULL, NULL}};
+    luaL_newlib(L, functions);
+    return 1;
+}

@@ -1,0 +1,53 @@
+#include "bind/modules.h"
+
+#include "bind/bind.h"
+
+/* X(name) makes ts_open_<name>, a lua_CFunction, the loader of the module "tessera.core.<name>". */
+/* clang-format off */
+#define C_MODULES(X) \
+    X(array) \
+    X(constructors) \
+    X(runtime)
+/* clang-format on */
+
+#define DECLARE(name) int ts_open_##name(lua_State *L);
+#define ENTRY(name) {"tessera.core." #name, ts_open_##name},
+C_MODULES(DECLARE)
+static const luaL_Reg c_modules[] = {C_MODULES(ENTRY){NULL, NULL}};
+
+static const char require_key[] = "tessera.require";
+
+static int load_embedded(lua_State *L)
+{
+    const ts_lua_source *source = lua_touserdata(L, lua_upvalueindex(1));
+    const char *chunk = lua_pushfstring(L, TS_CHUNK_PREFIX "%s", source->module);
+    if (luaL_loadbufferx(L, (const char *)source->text, source->size, chunk, "t"))
+        return lua_error(L);
+    lua_pushstring(L, source->module);
+    lua_call(L, 1, 1);
+    return 1;
+}
+
+void ts_require(lua_State *L, const char *module)
+{
+    lua_getfield(L, LUA_REGISTRYINDEX, require_key);
+    lua_pushstring(L, module);
+    lua_call(L, 1, 1);
+}
+
+int luaopen_tessera(lua_State *L)
+{
+    lua_getglobal(L, "require");
+    lua_setfield(L, LUA_REGISTRYINDEX, require_key);
+    luaL_getsubtable(L, LUA_REGISTRYINDEX, LUA_PRELOAD_TABLE);
+    luaL_setfuncs(L, c_modules, 0);
+    for (const ts_lua_source *source = ts_lua_sources; source->module; source++) {
+        lua_pushlightuserdata(L, (void *)source);
+        lua_pushcclosure(L, load_embedded, 1);
+        lua_setfield(L, -2, source->module);
+    }
+    ts_require(L, "tessera.core.array"); /* any binding may push an array */
+    lua_getfield(L, -2, "tessera");
+    lua_call(L, 0, 1);
+    return 1;
+}

@@ -1,0 +1,30 @@
+#ifndef TS_CLI_H
+#define TS_CLI_H
+#include <lua.h>
+#include <stdbool.h>
+
+enum { TS_EXIT_FAILURE = 1, TS_EXIT_USAGE = 2, TS_EXIT_INTERRUPT = 130 };
+
+/* What to run: `code` if there is any, else the file at `path`, else standard input. */
+typedef struct ts_command {
+    int argc;
+    char **argv;
+    int script; /* the script's own arguments follow this one */
+    const char *code, *path;
+    bool quiet;
+} ts_command;
+
+/* Runs the script, reports a failure on stderr, and returns the exit code. */
+int ts_run_script(const ts_command *command);
+
+/* Makes SIGINT stop whatever L or its coroutines run, until ts_unwatch_interrupts. */
+void ts_watch_interrupts(lua_State *L);
+void ts_unwatch_interrupts(lua_State *L);
+
+/* Flushes stdout. If output was lost, says so and turns a success into a failure. */
+int ts_finish_output(int exit_code);
+
+void ts_print_info(void);
+
+#define TS_VERSION "0.1.0"
+#endif

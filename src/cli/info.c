@@ -1,0 +1,16 @@
+#include <cblas.h>
+#include <stdio.h>
+
+#include "base/memory.h"
+#include "base/threads.h"
+#include "cli/cli.h"
+
+void ts_print_info(void)
+{
+    printf("version      %s\n", TS_VERSION);
+    printf("language     %s\n", LUA_RELEASE);
+    printf("threads      %d\n", ts_thread_count());
+    printf("memory       %.1f GiB available\n", ts_memory_available() / 0x1p30);
+    printf("BLAS         %s\n", openblas_get_config());
+    printf("BLAS kernel  %s\n", openblas_get_corename());
+}

@@ -1,0 +1,114 @@
+/* The command line. */
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "base/threads.h"
+#include "cli/cli.h"
+
+static const char help[] =
+    "Usage: tessera [options] script.lua [key=value ...]\n"
+    "       tessera [options] -e CODE [key=value ...]\n"
+    "       tessera [options] - [key=value ...]      read the script from standard input\n"
+    "       tessera [options] info                   describe this build and machine\n"
+    "\n"
+    "Options:\n"
+    "  --threads N     use N threads (default: OMP_NUM_THREADS, else every core allowed)\n"
+    "  --device NAME   cpu or auto (default: TESSERA_DEVICE, else auto)\n"
+    "  --quiet         print no warnings\n"
+    "  --help          print this text\n"
+    "  --version       print the version\n"
+    "\n"
+    "key=value overrides a default that the script gives to ts.params.\n"
+    "Exit codes: 0 success, 1 failure, 2 usage, 130 interrupt.\n";
+
+__attribute__((format(printf, 1, 2))) static _Noreturn void refuse(const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    fputs("tessera: ", stderr);
+    vfprintf(stderr, format, arguments);
+    fputs("\nTry 'tessera --help'.\n", stderr);
+    va_end(arguments);
+    exit(TS_EXIT_USAGE);
+}
+
+static _Noreturn void answer(const char *text)
+{
+    fputs(text, stdout);
+    exit(ts_finish_output(0));
+}
+
+/* The value of "name VALUE" or "name=VALUE" at the current argument; NULL for another option. */
+static const char *option_value(ts_command *command, const char *name)
+{
+    const char *word = command->argv[command->script];
+    const size_t length = strlen(name);
+    if (strncmp(word, name, length) != 0) return NULL;
+    if (word[length] == '=') return word + length + 1;
+    if (word[length]) return NULL;
+    if (++command->script == command->argc) refuse("%s needs a value", name);
+    return command->argv[command->script];
+}
+
+static void set_threads(const char *text)
+{
+    char *end;
+    const long count = strtol(text, &end, 10);
+    if (*end || count < 1 || count > TS_MAX_THREADS)
+        refuse("--threads needs a whole number from 1 to %d, not '%s'", TS_MAX_THREADS, text);
+    ts_set_thread_count((int)count);
+}
+
+/* Reads one option, and returns the device that is in force after it. */
+static const char *read_option(ts_command *command, const char *device)
+{
+    const char *word = command->argv[command->script], *value;
+    if (strcmp(word, "--help") == 0 || strcmp(word, "-h") == 0) answer(help);
+    if (strcmp(word, "--version") == 0) answer("tessera " TS_VERSION "\n");
+    if ((value = option_value(command, "--device"))) return value;
+    if (strcmp(word, "--quiet") == 0)
+        command->quiet = true;
+    else if ((value = option_value(command, "--threads")))
+        set_threads(value);
+    else if (!(command->code = option_value(command, "-e")))
+        refuse("unknown option '%s'; the options are --threads, --device, --quiet, --help, "
+               "--version and -e",
+               word);
+    return device;
+}
+
+/* Leaves command->script at the script's name, at -e's code, or at the end. */
+static void read_options(ts_command *command)
+{
+    const char *device = getenv("TESSERA_DEVICE");
+    for (; command->script < command->argc; command->script++) {
+        const char *word = command->argv[command->script];
+        if (word[0] != '-' || !word[1]) break;
+        device = read_option(command, device);
+        if (command->code) break;
+    }
+    if (device && *device && strcmp(device, "cpu") != 0 && strcmp(device, "auto") != 0)
+        refuse("unknown device '%s'; --device and TESSERA_DEVICE take cpu or auto", device);
+}
+
+int main(int argc, char **argv)
+{
+    ts_command command = {.argc = argc, .argv = argv, .script = 1};
+    read_options(&command);
+    if (command.code) return ts_run_script(&command);
+    if (command.script >= argc) {
+        if (isatty(STDIN_FILENO)) refuse("give a script to run");
+        return ts_run_script(&command);
+    }
+    const char *word = argv[command.script];
+    if (strcmp(word, "info") == 0) {
+        if (command.script + 1 < argc) refuse("info takes no arguments");
+        ts_print_info();
+        return ts_finish_output(0);
+    }
+    if (strcmp(word, "-") != 0) command.path = word;
+    return ts_run_script(&command);
+}

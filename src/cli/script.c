@@ -1,0 +1,137 @@
+/* Runs a script, and turns its outcome into a message and an exit code. */
+#include <errno.h>
+#include <lualib.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/interrupt.h"
+#include "bind/bind.h"
+#include "bind/modules.h"
+#include "cli/cli.h"
+
+enum { MOST_CALLERS_SHOWN = 10 };
+
+static int failure_code = TS_EXIT_FAILURE;
+static bool has_arguments;
+
+int ts_finish_output(int exit_code)
+{
+    const bool failed_now = fflush(stdout) != 0;
+    if (!failed_now && !ferror(stdout)) return exit_code;
+    fprintf(stderr, "tessera: cannot write to standard output%s%s\n", failed_now ? ": " : "",
+            failed_now ? strerror(errno) : "");
+    return exit_code ? exit_code : TS_EXIT_FAILURE;
+}
+
+/* The message handler: the error as text, then the lines of the user's code that led to it. */
+static int explain(lua_State *L)
+{
+    lua_getfield(L, LUA_REGISTRYINDEX, TS_USAGE_ERROR);
+    if (lua_isstring(L, 1) && lua_rawequal(L, 1, -1)) failure_code = TS_EXIT_USAGE;
+    const char *message = luaL_tolstring(L, 1, NULL);
+    lua_Debug frame;
+    for (int level = 1, shown = 0; shown < MOST_CALLERS_SHOWN && lua_getstack(L, level, &frame);
+         level++) {
+        if (!ts_is_user_frame(L, &frame)) continue;
+        const char *file = frame.source[0] == '@' ? frame.source + 1 : frame.short_src;
+        const char *place = lua_pushfstring(L, "\n  at %s:%d", file, frame.currentline);
+        const char *position = place + strlen("\n  at ");
+        if (shown++ == 0 && strncmp(message, position, strlen(position)) == 0)
+            lua_pop(L, 1);
+        else
+            lua_concat(L, 2);
+    }
+    return 1;
+}
+
+static void check_arguments_used(lua_State *L)
+{
+    if (has_arguments) ts_call_lua(L, "tessera.params", "finish", 0, 0);
+}
+
+/* os.exit, with the checks that the end of a script gets. Upvalue 1 is Lua's own. */
+static int checked_exit(lua_State *L)
+{
+    const int code = lua_isboolean(L, 1) ? !lua_toboolean(L, 1) : (int)luaL_optinteger(L, 1, 0);
+    const bool close = lua_toboolean(L, 2);
+    if (code == 0) check_arguments_used(L);
+    ts_unwatch_interrupts(L);
+    lua_pushvalue(L, lua_upvalueindex(1));
+    lua_pushinteger(L, ts_finish_output(ts_interrupted() ? TS_EXIT_INTERRUPT : code));
+    lua_pushboolean(L, close);
+    lua_call(L, 2, 0);
+    return 0;
+}
+
+static void open_libraries(lua_State *L, const ts_command *command)
+{
+    luaL_openlibs(L);
+    lua_warning(L, command->quiet ? "@off" : "@on", 0);
+    lua_getglobal(L, "os");
+    lua_getfield(L, -1, "exit");
+    lua_pushcclosure(L, checked_exit, 1);
+    lua_setfield(L, -2, "exit");
+    luaL_requiref(L, "tessera", luaopen_tessera, 0);
+    if (command->code) lua_setglobal(L, "ts");
+}
+
+static void set_arguments(lua_State *L, const ts_command *command)
+{
+    lua_newtable(L);
+    for (int i = 0; i < command->argc; i++) {
+        lua_pushstring(L, command->argv[i]);
+        lua_rawseti(L, -2, i - command->script);
+    }
+    has_arguments = command->script + 1 < command->argc;
+    if (has_arguments) ts_call_lua(L, "tessera.params", "start", 1, 1);
+    lua_setglobal(L, "arg");
+}
+
+/* Text only: Lua does not verify bytecode, so a damaged file could crash the process. */
+static void load_script(lua_State *L, const ts_command *command)
+{
+    const char *code = command->code;
+    const int status = code ? luaL_loadbufferx(L, code, strlen(code), "=(command line)", "t")
+                            : luaL_loadfilex(L, command->path, "t");
+    if (status == LUA_ERRFILE) failure_code = TS_EXIT_USAGE;
+    if (status != LUA_OK) lua_error(L);
+}
+
+static int run_protected(lua_State *L)
+{
+    const ts_command *command = lua_touserdata(L, 1);
+    open_libraries(L, command);
+    ts_watch_interrupts(L);
+    set_arguments(L, command);
+    load_script(L, command);
+    const int count = has_arguments ? command->argc - command->script - 1 : 0;
+    luaL_checkstack(L, count, "too many arguments");
+    for (int i = 1; i <= count; i++) lua_pushstring(L, command->argv[command->script + i]);
+    lua_call(L, count, 0);
+    check_arguments_used(L);
+    return 0;
+}
+
+int ts_run_script(const ts_command *command)
+{
+    lua_State *L = luaL_newstate();
+    if (!L) {
+        fputs("tessera: not enough memory to start\n", stderr);
+        return TS_EXIT_FAILURE;
+    }
+    lua_pushcfunction(L, explain);
+    lua_pushcfunction(L, run_protected);
+    lua_pushlightuserdata(L, (void *)command);
+    const bool failed = lua_pcall(L, 1, 0, 1) != LUA_OK;
+    ts_unwatch_interrupts(L);
+    int code = failed ? failure_code : 0;
+    if (ts_interrupted()) code = TS_EXIT_INTERRUPT;
+    const char *message = failed ? lua_tostring(L, -1) : NULL;
+    if (code) {
+        fflush(stdout); /* results come before the message in a shared log */
+        fprintf(stderr, "tessera: %s\n", message ? message : "interrupted");
+    }
+    lua_close(L);
+    return ts_finish_output(code);
+}
