@@ -69,6 +69,11 @@ $(BUILD)/dependencies-found: third_party/apt-build.txt
 	@$(SETUP) --check build
 	@mkdir -p $(@D) && touch $@
 
+# Set only on the command line, so that a stray variable in the environment narrows no check.
+SPEC :=
+CHECKS :=
+ARGS :=
+
 .PHONY: demo test test-full lint run-lint format bench peers
 export TESSERA_BIN := $(abspath $(BUILD)/bin/tessera)
 
