@@ -4,9 +4,14 @@
 -- tessera.<key> provides the listed functions; with `true`, it is itself ts.<key>.
 local homes = {
   ["core.constructors"] = "zeros ones full eye rand randn linspace array fromfunction",
+  ["core.math"] = [[sum min max mean std quantile dot norm  eq ne lt le gt ge isnan isfinite where
+    sqrt exp expm1 log log2 log10 log1p sin cos tan asin acos atan atan2 sinh cosh tanh erf erfc hypot
+    abs floor ceil round trunc minimum maximum  complex real imag conj angle]],
   ["core.runtime"] = "time",
   frame = "frame names",
   params = "params",
+  record = "record",
+  rows = "take split grid",
 }
 
 local home_of = {}

@@ -32,11 +32,20 @@ local function plain_text(text)
   return text:sub(1, utf8.len(text) and utf8.offset(text, kept + 1) - 1 or kept) .. DOTS
 end
 
+local function complex_text(z, digits)
+  local sign = z.im < 0 and "-" or "+"
+  local format = "%." .. digits .. "g"
+  return real_text(z.re, format) .. sign .. real_text(math.abs(z.im), format) .. "i"
+end
+
 local function value_text(value)
   if type(value) == "string" then return plain_text(value) end
-  if type(value) == "userdata" then return real_text(value.re, "%.6g") .. real_text(value.im, "%+.6g"):gsub("^n", "+n") .. "i" end
+  if type(value) == "userdata" then return complex_text(value, 6) end
   if math.type(value) ~= "float" then return tostring(value) end
-  return real_text(value, value % 1 == 0 and math.abs(value) < 1e15 and "%.0f" or "%.6g")
+  -- Years, codes and coordinates in metres keep all their whole digits.
+  local size = math.abs(value)
+  if size < 1e15 and (size >= 1e5 or value % 1 == 0) then return ("%.0f"):format(value) end
+  return real_text(value, "%.6g")
 end
 
 -- Pads numbers so that their decimal points line up.
@@ -125,7 +134,7 @@ end
 ---@return string
 function show.array(a)
   local shape = a.shape
-  if #shape == 0 then return value_text(a) end
+  if #shape == 0 then return complex_text(a, 14) end
   local lines, count = { ("%s array {%s}"):format(a.dtype, table.concat(shape, ", ")) }, 1
   for _, extent in ipairs(shape) do
     count = count * extent

@@ -1,11 +1,11 @@
 #include "array/array.h"
 
 #include <inttypes.h>
-#include <math.h>
 #include <stdalign.h>
 #include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "base/memory.h"
 
@@ -110,6 +110,12 @@ bool ts_array_is_contiguous(const ts_array *a)
         stride *= a->shape[axis];
     }
     return true;
+}
+
+bool ts_array_same_shape(const ts_array *a, const ts_array *b)
+{
+    return a->rank == b->rank &&
+           memcmp(a->shape, b->shape, (size_t)a->rank * sizeof *a->shape) == 0;
 }
 
 void ts_array_slice(ts_array *a, int axis, int64_t first, int64_t count, int64_t step)

@@ -39,6 +39,7 @@ void *ts_array_acquire(const ts_array *a, ts_access access);
 
 int64_t ts_array_count(const ts_array *a);
 bool ts_array_is_contiguous(const ts_array *a);
+bool ts_array_same_shape(const ts_array *a, const ts_array *b);
 
 /* Makes *out a contiguous array of the given type with a's values, sharing a's storage if it can.
  */
@@ -54,6 +55,9 @@ ts_status ts_array_initialize(const ts_array *target, const ts_array *source, ts
 /* Makes *out the rows of a that `rows` lists, counting from 1, or marks, if it is a mask. A mask of
  * a's whole shape picks elements, in column-major order. */
 ts_status ts_array_take(const ts_array *a, const ts_array *rows, ts_array *out, ts_error *err);
+
+/* Makes *out the i64 indices that a list or a mask chooses among `extent` rows, checking each. */
+ts_status ts_array_row_indices(const ts_array *rows, int64_t extent, ts_array *out, ts_error *err);
 
 /* The functions below change a view in place, and leave its reference alone. */
 

@@ -63,40 +63,41 @@ static ts_status marked_positions(const ts_array *mask, ts_array *out, ts_error 
     return status;
 }
 
-static ts_status checked_rows(const ts_array *rows, int64_t extent, ts_array *out, ts_error *err)
+static ts_status checked_indices(const ts_array *rows, int64_t extent, ts_array *out, ts_error *err)
 {
-    if (rows->rank != 1)
-        return TS_FAIL(err, TS_INVALID, "the indices have %d axes, but need one", rows->rank);
     const ts_status status = ts_array_contiguous(rows, TS_I64, out, err);
     if (status) return status;
     const int64_t *indices = ts_array_acquire(out, TS_READ);
-    for (int64_t i = 0; i < out->shape[0]; i++)
-        if (indices[i] < 1 || indices[i] > extent)
-            return TS_FAIL(err, TS_INVALID, "index %" PRId64 " is out of range 1..%" PRId64,
-                           indices[i], extent);
+    for (int64_t i = 0; i < out->shape[0]; i++) {
+        const int64_t index = indices[i];
+        if (index >= 1 && index <= extent) continue;
+        ts_array_release(out);
+        return TS_FAIL(err, TS_INVALID, "index %" PRId64 " is out of range 1..%" PRId64, index,
+                       extent);
+    }
     return TS_OK;
 }
 
-static ts_status check_mask(const ts_array *a, const ts_array *mask, ts_error *err)
+ts_status ts_array_row_indices(const ts_array *rows, int64_t extent, ts_array *out, ts_error *err)
 {
-    const bool fits = (mask->rank == 1 || mask->rank == a->rank) &&
-                      memcmp(mask->shape, a->shape, (size_t)mask->rank * sizeof *a->shape) == 0;
-    if (fits) return TS_OK;
-    return TS_FAIL(err, TS_INVALID, "a mask of shape %s does not match the shape %s",
-                   ts_describe_shape(mask->rank, mask->shape).text,
-                   ts_describe_shape(a->rank, a->shape).text);
+    *out = (ts_array){0};
+    if (rows->rank != 1)
+        return TS_FAIL(err, TS_INVALID, "cannot choose among %" PRId64 " rows with the shape %s",
+                       extent, ts_describe_shape(rows->rank, rows->shape).text);
+    if (rows->dtype != TS_BOOL) return checked_indices(rows, extent, out, err);
+    if (rows->shape[0] == extent) return marked_positions(rows, out, err);
+    return TS_FAIL(err, TS_INVALID, "the mask has %" PRId64 " rows, but the data has %" PRId64,
+                   rows->shape[0], extent);
 }
 
 ts_status ts_array_take(const ts_array *a, const ts_array *rows, ts_array *out, ts_error *err)
 {
     ts_array indices = {0}, result = *a;
-    ts_status status;
     *out = (ts_array){0};
     if (a->rank == 0) return TS_FAIL(err, TS_INVALID, "a complex number has no rows");
-    if (rows->dtype != TS_BOOL)
-        status = checked_rows(rows, a->shape[0], &indices, err);
-    else if (!(status = check_mask(a, rows, err)))
-        status = marked_positions(rows, &indices, err);
+    ts_status status = rows->dtype == TS_BOOL && ts_array_same_shape(a, rows)
+                           ? marked_positions(rows, &indices, err)
+                           : ts_array_row_indices(rows, a->shape[0], &indices, err);
     if (status) goto done;
 
     result.shape[0] = indices.shape[0];

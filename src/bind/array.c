@@ -299,6 +299,15 @@ static int l_is_array(lua_State *L)
     return 1;
 }
 
+static int l_row_indices(lua_State *L) /* row_indices(indices_or_mask, row_count) */
+{
+    const ts_array *rows = ts_check_rows(L, 1);
+    const int64_t extent = luaL_checkinteger(L, 2);
+    ts_error err;
+    ts_check_status(L, "take", ts_array_row_indices(rows, extent, ts_push_array(L), &err), &err);
+    return 1;
+}
+
 /* Takes the methods from the top of the stack, and leaves them there. */
 static void register_metatable(lua_State *L, const void *key)
 {
@@ -310,6 +319,7 @@ static void register_metatable(lua_State *L, const void *key)
     lua_pushcclosure(L, l_index, 1);
     lua_setfield(L, -2, "__index");
     luaL_setfuncs(L, events, 0);
+    ts_add_operators(L);
     lua_pushliteral(L, "array");
     lua_setfield(L, -2, "__name");
     lua_pushliteral(L, "array");
@@ -323,9 +333,11 @@ static void register_metatable(lua_State *L, const void *key)
 
 int ts_open_array(lua_State *L)
 {
-    static const luaL_Reg functions[] = {{"is_array", l_is_array}, {NULL, NULL}};
+    static const luaL_Reg functions[] = {
+        {"is_array", l_is_array}, {"row_indices", l_row_indices}, {NULL, NULL}};
     lua_newtable(L);
     luaL_setfuncs(L, ts_view_methods, 0);
+    ts_add_math_methods(L);
     register_metatable(L, &owner_key);
     register_metatable(L, &row_key);
     luaL_newlib(L, functions);

@@ -6,8 +6,16 @@
 
 int ts_open_array(lua_State *L);
 int ts_open_constructors(lua_State *L);
+int ts_open_math(lua_State *L);
 
 extern const luaL_Reg ts_view_methods[];
+
+/* Each adds its functions to the table on top of the stack. */
+void ts_add_math_methods(lua_State *L);
+void ts_add_operators(lua_State *L);
+
+/* Replaces the list of indices or the mask at index arg by an array, and returns that. */
+const ts_array *ts_check_rows(lua_State *L, int arg);
 
 /* Pushes a second reference to a's elements, for the caller to narrow. */
 ts_array *ts_push_view(lua_State *L, const ts_array *a);

@@ -67,10 +67,7 @@ static bool read_array(const reader *r, int depth, const ts_array *source)
 {
     ts_array part = *r->out;
     for (int axis = 0; axis < depth; axis++) ts_array_select(&part, 0, r->path[axis] - 1);
-    bool same = source->rank == part.rank;
-    for (int axis = 0; same && axis < part.rank; axis++)
-        same = source->shape[axis] == part.shape[axis];
-    if (!same)
+    if (!ts_array_same_shape(source, &part))
         refuse(r, depth, " must have the shape ", ts_describe_shape(part.rank, part.shape).text);
     if (r->may_widen && ts_wide_dtype(source->dtype) == TS_C128 && part.dtype != TS_C128)
         return false;
@@ -79,7 +76,7 @@ static bool read_array(const reader *r, int depth, const ts_array *source)
     return true;
 }
 
-/* Refuses what would otherwise be read as an empty list, such as a frame or {n = 3}. */
+/* Refuses a table with values that reading it as a list would lose. */
 static void check_list(const reader *r, int depth)
 {
     lua_State *L = r->L;
@@ -89,12 +86,17 @@ static void check_list(const reader *r, int depth)
     if (length != extent)
         refuse(r, depth, " has ",
                lua_pushfstring(L, "%I items, but the first has %I", length, extent));
-    if (length > 0) return;
-    lua_pushnil(L);
-    if (lua_next(L, -2) || lua_getmetatable(L, -1)) refuse(r, depth, " is not a list", "");
+    if (length == 0 && lua_getmetatable(L, -1)) refuse(r, depth, " is not a list", "");
+    /* Lua keeps a list's other keys after its items, so only those need a look. */
+    if (length > 0)
+        lua_pushinteger(L, length);
+    else
+        lua_pushnil(L);
+    for (; lua_next(L, -2); lua_pop(L, 1))
+        if (!lua_isinteger(L, -2) || lua_tointeger(L, -2) < 1 || lua_tointeger(L, -2) > length)
+            refuse(r, depth, " is not a plain list: one of its keys is ", ts_describe(L, -2));
 }
 
-/* NOLINTNEXTLINE(misc-no-recursion): at most TS_MAX_RANK deep */
 static bool read_list(reader *r, int depth, char *data)
 {
     const ts_array *out = r->out, *source = ts_test_array(r->L, -1);
@@ -129,7 +131,6 @@ ts_array *ts_push_nested(lua_State *L, int arg, const char *function, const ts_d
     }
 }
 
-/* NOLINTNEXTLINE(misc-no-recursion): at most TS_MAX_RANK deep */
 static void push_list(lua_State *L, const ts_array *a, int axis, const char *data)
 {
     if (axis == a->rank) {

@@ -145,12 +145,16 @@ static int l_assign(lua_State *L)
     return 1;
 }
 
+const ts_array *ts_check_rows(lua_State *L, int arg)
+{
+    if (!lua_istable(L, arg) && !ts_test_array(L, arg))
+        ts_raise(L, "take: expected a list of indices or a mask, not %s", ts_describe(L, arg));
+    return ts_check_operand(L, arg, "take");
+}
+
 static int l_take(lua_State *L)
 {
-    const ts_array *a = ts_check_array(L, 1);
-    if (!lua_istable(L, 2) && !ts_test_array(L, 2))
-        ts_raise(L, "take: expected a list of indices or a mask, not %s", ts_describe(L, 2));
-    const ts_array *rows = ts_check_operand(L, 2, "take");
+    const ts_array *a = ts_check_array(L, 1), *rows = ts_check_rows(L, 2);
     ts_error err;
     ts_check_status(L, "take", ts_array_take(a, rows, ts_push_array(L), &err), &err);
     return 1;

@@ -39,7 +39,8 @@ static ts_array *push_shaped(lua_State *L, int options, const char *function,
     read_options(L, options, function, known, &dtype);
     if (only_options && ts_get_option(L, options, "like")) {
         const ts_array *like = ts_check_array(L, -1);
-        return ts_push_result(L, function, like->rank ? dtype : TS_C128, like->rank, like->shape);
+        if (like->rank == 0) ts_raise(L, "%s: a complex number has no shape to copy", function);
+        return ts_push_result(L, function, dtype, like->rank, like->shape);
     }
     int64_t shape[TS_MAX_RANK];
     const int rank = ts_check_shape(L, 1, function, shape);
@@ -135,8 +136,6 @@ static int l_array(lua_State *L)
         ts_raise(L, "array: expected a list or an array, not %s", ts_describe(L, 1));
     ts_dtype dtype = source ? source->dtype : TS_F64;
     const bool typed = read_options(L, 2, "array", type_options, &dtype);
-    if (!source && ts_get_option(L, 1, "dtype"))
-        ts_raise(L, "array: options go in a table of their own, after the values");
     ts_push_nested(L, 1, "array", typed || source ? &dtype : NULL);
     return 1;
 }

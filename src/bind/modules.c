@@ -7,6 +7,7 @@
 #define C_MODULES(X) \
     X(array) \
     X(constructors) \
+    X(math) \
     X(runtime)
 /* clang-format on */
 
