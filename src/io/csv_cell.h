@@ -1,0 +1,51 @@
+/* What a cell's text can mean, and what a column's cells mean together. The writer asks too, so
+ * that it knows how its text will be read. */
+#ifndef TS_CSV_CELL_H
+#define TS_CSV_CELL_H
+#include "io/column.h"
+
+typedef enum ts_cell_kind {
+    TS_CELL_MISSING,
+    TS_CELL_TEXT,
+    TS_CELL_WHOLE,         /* 12 */
+    TS_CELL_IDENTIFIER,    /* 007, or more digits than a double holds */
+    TS_CELL_UNMARKED,      /* 1e-3, Inf, 1 234 */
+    TS_CELL_POINT,         /* 1.5 */
+    TS_CELL_COMMA,         /* 1,5 */
+    TS_CELL_GROUPED_POINT, /* 1,234.5 and 1,234,567 */
+    TS_CELL_GROUPED_COMMA, /* 1.234,5 and 1.234.567 */
+    TS_CELL_EITHER_POINT,  /* 1.234 */
+    TS_CELL_EITHER_COMMA,  /* 1,234 */
+    TS_CELL_KINDS
+} ts_cell_kind;
+
+/* *value is the number as read with a decimal point, or NaN. */
+ts_cell_kind ts_cell_classify(ts_span cell, double *value);
+
+/* Reads a number whose thousands may be grouped by spaces, apostrophes or the other mark. */
+bool ts_cell_number(ts_span cell, char mark, double *value);
+
+static inline bool ts_cell_is_number(ts_cell_kind kind)
+{
+    return kind > TS_CELL_TEXT;
+}
+
+typedef struct ts_cell_tally {
+    int64_t kinds[TS_CELL_KINDS];
+    int64_t bare;     /* numbers and words for a missing value that have no quotes */
+    int64_t unquoted; /* numbers and text without quotes */
+    int64_t quoted;
+    bool needs_quotes; /* a number holds the separator, so its quotes tell nothing */
+} ts_cell_tally;
+
+void ts_cell_count(ts_cell_tally *tally, ts_cell_kind kind, ts_span cell, bool quoted,
+                   char separator);
+
+/* Quotes mark text only in a table that leaves some of its numbers bare. */
+bool ts_cells_are_text(const ts_cell_tally *tally, bool table_has_bare);
+
+/* A leading apostrophe keeps a formula or a number as text. This tells whether the cell is one of
+ * those behind such apostrophes: the reader then removes one, so the writer must add one. */
+bool ts_cell_is_guarded(ts_span cell);
+bool ts_cell_is_formula(ts_span cell);
+#endif
