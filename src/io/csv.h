@@ -3,10 +3,10 @@
 #define TS_CSV_H
 #include "io/column.h"
 
-typedef struct ts_span_list {
-    const ts_span *items;
+typedef struct ts_text_list {
+    const ts_text *items;
     int64_t count;
-} ts_span_list;
+} ts_text_list;
 
 typedef enum ts_csv_header { TS_HEADER_DETECT, TS_HEADER_PRESENT, TS_HEADER_ABSENT } ts_csv_header;
 
@@ -19,15 +19,15 @@ typedef struct ts_csv_options {
     bool has_skip;
     int64_t skip;     /* lines above the table */
     int64_t max_rows; /* 0 for all */
-    ts_span_list names, columns, text_columns, number_columns, missing;
+    ts_text_list names, columns, text_columns, number_columns, missing;
 } ts_csv_options;
 
 typedef struct ts_csv_table {
     int64_t rows, count;
     ts_column *columns; /* their numbers are f64 */
-    ts_span *units;     /* for each column; empty where unknown */
+    ts_text *units;     /* for each column; empty where unknown */
     ts_array lines;     /* i64: the line on which each row starts */
-    char *buffers[3];   /* what the spans point into */
+    char *buffers[3];   /* what the texts point into */
 } ts_csv_table;
 
 /* The caller frees *out, after a failure too. Names may point into the options. */

@@ -13,49 +13,49 @@
 
 enum { MAX_GROUPED = 64 };
 
-static size_t prefix_among(ts_span s, const char *const *prefixes)
+static size_t prefix_among(ts_text s, const char *const *prefixes)
 {
     for (; *prefixes; prefixes++)
-        if (ts_span_starts_with(s, *prefixes)) return strlen(*prefixes);
+        if (ts_text_starts_with(s, *prefixes)) return strlen(*prefixes);
     return 0;
 }
 
-static ts_span trim(ts_span s)
+static ts_text trim(ts_text s)
 {
     static const char *const spaces[] = {" ", "\t", NO_BREAK_SPACE, NULL};
-    for (size_t length; (length = prefix_among(s, spaces));) s = ts_span_after(s, length);
+    for (size_t length; (length = prefix_among(s, spaces));) s = ts_text_after(s, length);
     for (size_t length = 1; length <= 2 && length <= s.length; length++) {
-        if (prefix_among(ts_span_after(s, s.length - length), spaces) != length) continue;
+        if (prefix_among(ts_text_after(s, s.length - length), spaces) != length) continue;
         s.length -= length;
         length = 0;
     }
     return s;
 }
 
-static bool means_missing(ts_span s)
+static bool means_missing(ts_text s)
 {
     static const char *const words[] = {"",     "na",  "n/a",  "nan",  "-nan",    "null", "none",
                                         "#n/a", "#na", "<na>", "n.a.", "missing", "\\n",  "nil",
                                         ".",    "-",   "--",   "?",    EN_DASH,   EM_DASH};
     for (size_t i = 0; i < sizeof words / sizeof *words; i++)
-        if (ts_span_is_word(s, words[i])) return true;
+        if (ts_text_is_word(s, words[i])) return true;
     return false;
 }
 
-static size_t leading_digits(ts_span s)
+static size_t leading_digits(ts_text s)
 {
     size_t count = 0;
     while (count < s.length && s.text[count] >= '0' && s.text[count] <= '9') count++;
     return count;
 }
 
-static ts_span without_sign(ts_span s)
+static ts_text without_sign(ts_text s)
 {
-    if (s.length && (*s.text == '-' || *s.text == '+')) return ts_span_after(s, 1);
-    return ts_span_after(s, ts_span_starts_with(s, MINUS_SIGN) ? strlen(MINUS_SIGN) : 0);
+    if (s.length && (*s.text == '-' || *s.text == '+')) return ts_text_after(s, 1);
+    return ts_text_after(s, ts_text_starts_with(s, MINUS_SIGN) ? strlen(MINUS_SIGN) : 0);
 }
 
-bool ts_cell_number(ts_span cell, char mark, double *value)
+bool ts_cell_number(ts_text cell, char mark, double *value)
 {
     if (ts_parse_decimal(cell, mark, value)) return true;
     cell = trim(cell);
@@ -63,24 +63,24 @@ bool ts_cell_number(ts_span cell, char mark, double *value)
     const char *const groupers[] = {
         mark == '.' ? "," : ".", " ", "'", NO_BREAK_SPACE, NARROW_SPACE, APOSTROPHE, NULL};
     char plain[MAX_GROUPED], *end = plain;
-    ts_span rest = without_sign(cell);
+    ts_text rest = without_sign(cell);
     if (rest.text != cell.text) *end++ = *cell.text == '+' ? '+' : '-';
     size_t digits = leading_digits(rest);
     if (digits >= 1 && digits <= 3 && *rest.text != '0') {
-        for (size_t gap; (gap = prefix_among(ts_span_after(rest, digits), groupers)); digits = 3) {
+        for (size_t gap; (gap = prefix_among(ts_text_after(rest, digits), groupers)); digits = 3) {
             end = mempcpy(end, rest.text, digits);
-            rest = ts_span_after(rest, digits + gap);
+            rest = ts_text_after(rest, digits + gap);
             if (leading_digits(rest) != 3) return false;
         }
     }
     end = mempcpy(end, rest.text, rest.length);
-    return ts_parse_decimal((ts_span){plain, (size_t)(end - plain)}, mark, value);
+    return ts_parse_decimal((ts_text){plain, (size_t)(end - plain)}, mark, value);
 }
 
 /* The kind of a number that has no grouping and no comma. */
-static ts_cell_kind classify_plain(ts_span cell, double value)
+static ts_cell_kind classify_plain(ts_text cell, double value)
 {
-    const ts_span s = without_sign(cell);
+    const ts_text s = without_sign(cell);
     const size_t digits = leading_digits(s);
     if (digits == s.length) {
         const bool padded = digits > 1 && *cell.text == '0';
@@ -88,35 +88,35 @@ static ts_cell_kind classify_plain(ts_span cell, double value)
     }
     if (s.text[digits] != '.') return TS_CELL_UNMARKED;
     const bool like_thousands = s.length == digits + 4 && digits >= 1 && digits <= 3 &&
-                                *s.text != '0' && leading_digits(ts_span_after(s, digits + 1)) == 3;
+                                *s.text != '0' && leading_digits(ts_text_after(s, digits + 1)) == 3;
     return like_thousands ? TS_CELL_EITHER_POINT : TS_CELL_POINT;
 }
 
-ts_cell_kind ts_cell_classify(ts_span cell, double *value)
+ts_cell_kind ts_cell_classify(ts_text cell, double *value)
 {
     if (ts_parse_decimal(cell, '.', value)) return classify_plain(cell, *value);
     cell = trim(cell);
     if (ts_parse_decimal(cell, '.', value)) return classify_plain(cell, *value);
     double other;
-    const bool numeric = leading_digits(without_sign(cell)) || ts_span_has(cell, ',');
+    const bool numeric = leading_digits(without_sign(cell)) || ts_text_has(cell, ',');
     const bool by_point = numeric && ts_cell_number(cell, '.', value);
     const bool by_comma = numeric && ts_cell_number(cell, ',', &other);
     if (!by_point) *value = NAN;
     if (!by_point && !by_comma) return means_missing(cell) ? TS_CELL_MISSING : TS_CELL_TEXT;
-    const bool point = ts_span_has(cell, '.'), comma = ts_span_has(cell, ',');
+    const bool point = ts_text_has(cell, '.'), comma = ts_text_has(cell, ',');
     if (!by_comma) return comma ? TS_CELL_GROUPED_POINT : TS_CELL_POINT;
     if (!by_point) return point ? TS_CELL_GROUPED_COMMA : TS_CELL_COMMA;
     if (comma) return TS_CELL_EITHER_COMMA;
     return point ? TS_CELL_EITHER_POINT : TS_CELL_UNMARKED;
 }
 
-void ts_cell_count(ts_cell_tally *tally, ts_cell_kind kind, ts_span cell, bool quoted,
+void ts_cell_count(ts_cell_tally *tally, ts_cell_kind kind, ts_text cell, bool quoted,
                    char separator)
 {
     tally->kinds[kind]++;
     if (quoted) {
         tally->quoted++;
-        tally->needs_quotes |= ts_cell_is_number(kind) && ts_span_has(cell, separator);
+        tally->needs_quotes |= ts_cell_is_number(kind) && ts_text_has(cell, separator);
     } else if (cell.length) {
         tally->unquoted += kind != TS_CELL_MISSING;
         tally->bare += kind != TS_CELL_TEXT;
@@ -135,19 +135,19 @@ bool ts_cells_are_text(const ts_cell_tally *tally, bool table_has_bare)
     return kinds[TS_CELL_TEXT] > numbers;
 }
 
-bool ts_cell_is_formula(ts_span cell)
+bool ts_cell_is_formula(ts_text cell)
 {
     double value;
     if (cell.length && (*cell.text == '\t' || *cell.text == '\r')) return true;
-    while (cell.length && strchr(" \t\r\n", *cell.text)) cell = ts_span_after(cell, 1);
+    while (cell.length && strchr(" \t\r\n", *cell.text)) cell = ts_text_after(cell, 1);
     return cell.length && strchr("=+-@", *cell.text) &&
            !(ts_parse_decimal(cell, '.', &value) && isfinite(value));
 }
 
-bool ts_cell_is_guarded(ts_span cell)
+bool ts_cell_is_guarded(ts_text cell)
 {
-    if (!ts_span_starts_with(cell, "'")) return false;
-    while (ts_span_starts_with(cell, "'")) cell = ts_span_after(cell, 1);
+    if (!ts_text_starts_with(cell, "'")) return false;
+    while (ts_text_starts_with(cell, "'")) cell = ts_text_after(cell, 1);
     double value;
     return ts_cell_is_formula(cell) || ts_cell_is_number(ts_cell_classify(cell, &value));
 }

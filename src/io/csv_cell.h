@@ -20,10 +20,10 @@ typedef enum ts_cell_kind {
 } ts_cell_kind;
 
 /* *value is the number as read with a decimal point, or NaN. */
-ts_cell_kind ts_cell_classify(ts_span cell, double *value);
+ts_cell_kind ts_cell_classify(ts_text cell, double *value);
 
 /* Reads a number whose thousands may be grouped by spaces, apostrophes or the other mark. */
-bool ts_cell_number(ts_span cell, char mark, double *value);
+bool ts_cell_number(ts_text cell, char mark, double *value);
 
 static inline bool ts_cell_is_number(ts_cell_kind kind)
 {
@@ -38,7 +38,7 @@ typedef struct ts_cell_tally {
     bool needs_quotes; /* a number holds the separator, so its quotes tell nothing */
 } ts_cell_tally;
 
-void ts_cell_count(ts_cell_tally *tally, ts_cell_kind kind, ts_span cell, bool quoted,
+void ts_cell_count(ts_cell_tally *tally, ts_cell_kind kind, ts_text cell, bool quoted,
                    char separator);
 
 /* Quotes mark text only in a table that leaves some of its numbers bare. */
@@ -46,6 +46,6 @@ bool ts_cells_are_text(const ts_cell_tally *tally, bool table_has_bare);
 
 /* A leading apostrophe keeps a formula or a number as text. This tells whether the cell is one of
  * those behind such apostrophes: the reader then removes one, so the writer must add one. */
-bool ts_cell_is_guarded(ts_span cell);
-bool ts_cell_is_formula(ts_span cell);
+bool ts_cell_is_guarded(ts_text cell);
+bool ts_cell_is_formula(ts_text cell);
 #endif

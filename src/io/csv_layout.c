@@ -25,10 +25,10 @@ typedef struct sample {
     bool has_bare, has_numbers;
 } sample;
 
-static bool looks_unsplit(ts_span text)
+static bool looks_unsplit(ts_text text)
 {
     for (const char *c = ",;\t|\""; *c; c++)
-        if (ts_span_has(text, *c)) return true;
+        if (ts_text_has(text, *c)) return true;
     return false;
 }
 
@@ -41,14 +41,14 @@ static outline outline_record(const ts_csv_scanner *s, bool *has_bare)
         const ts_csv_field field = s->fields[i];
         const uint64_t bit = i < 64 ? 1ULL << i : 0;
         double value;
-        const ts_cell_kind kind = ts_cell_classify(field.span, &value);
-        *has_bare |= !field.quoted && field.span.length && kind != TS_CELL_TEXT;
+        const ts_cell_kind kind = ts_cell_classify(field.cell, &value);
+        *has_bare |= !field.quoted && field.cell.length && kind != TS_CELL_TEXT;
         if (kind == TS_CELL_TEXT) {
             o.words++;
             o.word_mask |= bit;
-            o.unsplit += !field.quoted && looks_unsplit(field.span);
+            o.unsplit += !field.quoted && looks_unsplit(field.cell);
         } else if (ts_cell_is_number(kind)) {
-            const bool by_choice = field.quoted && !ts_span_has(field.span, s->separator);
+            const bool by_choice = field.quoted && !ts_text_has(field.cell, s->separator);
             o.numbers++;
             o.number_mask |= bit;
             o.years += kind == TS_CELL_WHOLE && value >= 1800 && value <= 2200;
@@ -106,7 +106,7 @@ static void take_sample(ts_csv_scanner *s, ts_csv_place from, char separator, sa
         outline o;
         if (ts_csv_next(s, &ignored)) {
             s->next = s->start;
-            const int64_t width = 1 + ts_span_has(ts_csv_skip_line(s), separator);
+            const int64_t width = 1 + ts_text_has(ts_csv_skip_line(s), separator);
             o = (outline){.place = s->start, .count = width, .used = width, .words = width};
             o.unsplit = width;
         } else if (s->count) {
@@ -223,7 +223,7 @@ static bool find_commented_header(ts_csv_scanner *s, ts_csv_place from, ts_csv_p
     ts_csv_place names = {NULL, 0};
     for (s->next = from; s->next.at < first.at;) {
         const ts_csv_place line = s->next;
-        if (ts_span_starts_with(ts_csv_skip_line(s), "#"))
+        if (ts_text_starts_with(ts_csv_skip_line(s), "#"))
             names = (ts_csv_place){line.at + strspn(line.at, "#"), line.line};
     }
     if (!names.at) return false;
@@ -240,8 +240,8 @@ static bool find_commented_header(ts_csv_scanner *s, ts_csv_place from, ts_csv_p
 static char declared_separator(ts_csv_scanner *s)
 {
     const ts_csv_place start = s->next;
-    const ts_span line = ts_csv_skip_line(s);
-    if (line.length >= 5 && ts_span_is_word((ts_span){line.text, 4}, "sep=") &&
+    const ts_text line = ts_csv_skip_line(s);
+    if (line.length >= 5 && ts_text_is_word((ts_text){line.text, 4}, "sep=") &&
         strspn(line.text + 4, ",;\t|: ") == line.length - 4)
         return line.text[4];
     s->next = start;

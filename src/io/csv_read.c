@@ -17,7 +17,7 @@ typedef enum column_type { UNDECIDED, NUMBERS, TEXT } column_type;
 
 /* One of the file's columns. */
 typedef struct source {
-    ts_span name, unit;
+    ts_text name, unit;
     bool unnamed;
     ts_column *column; /* NULL unless it is wanted */
     double *values;
@@ -79,7 +79,7 @@ static ts_status read_stream(FILE *file, const char *path, char **bytes, size_t 
     return TS_OK;
 }
 
-static ts_status load(const char *path, char **buffers, ts_span *text, ts_error *err)
+static ts_status load(const char *path, char **buffers, ts_text *text, ts_error *err)
 {
     FILE *file = fopen(path, "rbe");
     if (!file) return TS_FAIL(err, TS_IO, "cannot open '%s': %s", path, strerror(errno));
@@ -88,16 +88,16 @@ static ts_status load(const char *path, char **buffers, ts_span *text, ts_error 
     fclose(file);
     if (status) return status;
     memcpy(buffers[CONTENTS] + size, "\n", 2);
-    *text = (ts_span){buffers[CONTENTS], size + 1};
-    while (ts_span_starts_with(*text, "\xef\xbb\xbf")) *text = ts_span_after(*text, 3);
-    if (!ts_span_has(*text, '"')) return TS_OK;
+    *text = (ts_text){buffers[CONTENTS], size + 1};
+    while (ts_text_starts_with(*text, "\xef\xbb\xbf")) *text = ts_text_after(*text, 3);
+    if (!ts_text_has(*text, '"')) return TS_OK;
     buffers[SHADOW] = ts_allocate((int64_t)text->length, 1, path, err);
     return buffers[SHADOW] ? TS_OK : TS_NO_MEMORY;
 }
 
-static ts_span text_of(ts_csv_field field)
+static ts_text text_of(ts_csv_field field)
 {
-    return ts_span_after(field.span, ts_cell_is_guarded(field.span));
+    return ts_text_after(field.cell, ts_cell_is_guarded(field.cell));
 }
 
 static ts_status fail_width(const reader *r)
@@ -130,7 +130,7 @@ static ts_status next_row(reader *r)
 
 static ts_status name_sources(reader *r)
 {
-    const ts_span_list given = r->options->names;
+    const ts_text_list given = r->options->names;
     if (given.count && given.count != r->width)
         return TS_FAIL(r->err, TS_INVALID, "%s has %ld columns, but the option names lists %ld",
                        r->scanner.path, r->width, given.count);
@@ -142,7 +142,7 @@ static ts_status name_sources(reader *r)
         if (c->name.length) continue;
         c->unnamed = true;
         snprintf(made, NAME_ROOM, "column%d", (int)j + 1);
-        c->name = ts_span_of(made);
+        c->name = ts_text_of(made);
     }
     return TS_OK;
 }
@@ -162,38 +162,38 @@ static ts_status read_header(reader *r)
     r->sources = ts_allocate_zeroed(r->width, sizeof *r->sources, s->path, r->err);
     if (!r->sources) return TS_NO_MEMORY;
     if (r->layout.has_header) {
-        if (ts_csv_is_marked(s) && s->fields[0].span.length > 1)
-            s->fields[0].span = ts_span_after(s->fields[0].span, 1);
+        if (ts_csv_is_marked(s) && s->fields[0].cell.length > 1)
+            s->fields[0].cell = ts_text_after(s->fields[0].cell, 1);
         for (int64_t j = shift; j < r->width; j++)
             r->sources[j].name = text_of(s->fields[j - shift]);
     }
     if (r->options->has_units) {
         if ((status = next_row(r))) return status;
-        for (int64_t j = 0; s->count && j < r->width; j++) r->sources[j].unit = s->fields[j].span;
+        for (int64_t j = 0; s->count && j < r->width; j++) r->sources[j].unit = s->fields[j].cell;
     }
     r->body = s->next;
     return name_sources(r);
 }
 
-static ts_status find_source(reader *r, ts_span name, source **out)
+static ts_status find_source(reader *r, ts_text name, source **out)
 {
     char known[256] = "";
     for (int64_t j = 0; j < r->width; j++) {
         *out = &r->sources[j];
-        if (ts_span_equals((*out)->name, name)) return TS_OK;
+        if (ts_text_equals((*out)->name, name)) return TS_OK;
     }
     for (int64_t j = 0; j < r->width; j++) {
         const size_t used = strlen(known);
         const bool full = used > sizeof known - 80;
         snprintf(known + used, sizeof known - used, "%s%.*s", j ? ", " : "",
-                 TS_SHOW(full ? ts_span_of("...") : r->sources[j].name));
+                 TS_SHOW(full ? ts_text_of("...") : r->sources[j].name));
         if (full) break;
     }
     return TS_FAIL(r->err, TS_INVALID, "%s has no column '%.*s'; its columns are %s",
                    r->scanner.path, TS_SHOW(name), known);
 }
 
-static ts_status set_types(reader *r, ts_span_list names, column_type type)
+static ts_status set_types(reader *r, ts_text_list names, column_type type)
 {
     for (int64_t i = 0; i < names.count; i++) {
         source *c;
@@ -206,7 +206,7 @@ static ts_status set_types(reader *r, ts_span_list names, column_type type)
 static ts_status choose_columns(reader *r)
 {
     ts_csv_table *t = r->table;
-    const ts_span_list wanted = r->options->columns;
+    const ts_text_list wanted = r->options->columns;
     const int64_t count = wanted.count ? wanted.count : r->width;
     if (!(t->columns = ts_allocate_zeroed(count, sizeof *t->columns, "columns", r->err)) ||
         !(t->units = ts_allocate_zeroed(count, sizeof *t->units, "columns", r->err)))
@@ -243,7 +243,7 @@ static ts_status refuse_duplicates(reader *r)
     ts_status status = TS_OK;
     for (int64_t j = 1; j < r->width && !status; j++) {
         const source *a = sorted[j - 1], *b = sorted[j];
-        if (a->column && ts_span_equals(a->name, b->name))
+        if (a->column && ts_text_equals(a->name, b->name))
             status =
                 TS_FAIL(r->err, TS_INVALID,
                         "%s, line %ld: columns %td and %td are both named '%.*s'; rename one, "
@@ -283,12 +283,12 @@ static ts_status allocate_rows(reader *r)
 }
 
 /* A number in the option matches by value, so -999 covers -999.0 and -999,0. */
-static bool listed_as_missing(const reader *r, ts_span cell, double value)
+static bool listed_as_missing(const reader *r, ts_text cell, double value)
 {
-    const ts_span_list missing = r->options->missing;
+    const ts_text_list missing = r->options->missing;
     for (int64_t i = 0; i < missing.count; i++) {
         double code;
-        if (ts_span_equals(missing.items[i], cell)) return true;
+        if (ts_text_equals(missing.items[i], cell)) return true;
         if (ts_parse_decimal(missing.items[i], '.', &code) && code == value) return true;
     }
     return false;
@@ -300,12 +300,12 @@ static void tally_row(reader *r, int64_t row)
         source *c = &r->sources[j];
         const ts_csv_field field = r->scanner.fields[j];
         double value;
-        ts_cell_kind kind = ts_cell_classify(field.span, &value);
-        if (listed_as_missing(r, field.span, value)) {
+        ts_cell_kind kind = ts_cell_classify(field.cell, &value);
+        if (listed_as_missing(r, field.cell, value)) {
             value = NAN;
             if (kind == TS_CELL_TEXT) kind = TS_CELL_MISSING;
         }
-        ts_cell_count(&c->tally, kind, field.span, field.quoted, r->scanner.separator);
+        ts_cell_count(&c->tally, kind, field.cell, field.quoted, r->scanner.separator);
         if (c->values) c->values[row] = value;
     }
 }
@@ -401,7 +401,7 @@ static bool is_ambiguous(const reader *r, const source *c, ts_cell_kind kind)
     return kind == TS_CELL_EITHER_POINT && !c->tally.kinds[TS_CELL_GROUPED_COMMA];
 }
 
-static ts_status fail_cell(const reader *r, const source *c, ts_span cell, int64_t row,
+static ts_status fail_cell(const reader *r, const source *c, ts_text cell, int64_t row,
                            ts_cell_kind kind)
 {
     char remedy[384];
@@ -428,7 +428,7 @@ static ts_status fail_cell(const reader *r, const source *c, ts_span cell, int64
                    TS_SHOW(c->name));
 }
 
-static ts_status reread_number(const reader *r, source *c, ts_span cell, int64_t row)
+static ts_status reread_number(const reader *r, source *c, ts_text cell, int64_t row)
 {
     double value;
     const ts_cell_kind kind = ts_cell_classify(cell, &value);
@@ -448,7 +448,7 @@ static ts_status second_pass(reader *r)
         needed |= c->column != NULL;
         if (!c->column || c->type != TEXT) continue;
         ts_array_release(&c->column->numbers);
-        c->column->texts = ts_allocate(r->table->rows, sizeof(ts_span), r->scanner.path, r->err);
+        c->column->texts = ts_allocate(r->table->rows, sizeof(ts_text), r->scanner.path, r->err);
         if (!c->column->texts) return TS_NO_MEMORY;
     }
     r->scanner.next = r->body;
@@ -462,7 +462,7 @@ static ts_status second_pass(reader *r)
             if (c->type == TEXT)
                 c->column->texts[row] = text_of(r->scanner.fields[j]);
             else
-                status = reread_number(r, c, r->scanner.fields[j].span, row);
+                status = reread_number(r, c, r->scanner.fields[j].cell, row);
         }
     }
     return status;
@@ -483,7 +483,7 @@ ts_status ts_csv_read(const char *path, const ts_csv_options *options, ts_csv_ta
                       ts_error *err)
 {
     *out = (ts_csv_table){0};
-    ts_span text;
+    ts_text text;
     ts_status status = load(path, out->buffers, &text, err);
     if (status) return status;
     reader r = {.options = options, .table = out, .err = err};

@@ -4,7 +4,7 @@
 
 enum { MAX_FIELDS = 1 << 20, PARSER_GROWTH = 1 << 16 };
 
-void ts_csv_scanner_init(ts_csv_scanner *s, const char *path, ts_span text, char *shadow)
+void ts_csv_scanner_init(ts_csv_scanner *s, const char *path, ts_text text, char *shadow)
 {
     *s = (ts_csv_scanner){.path = path, .text = text.text, .end = text.text + text.length};
     s->shadow = shadow;
@@ -42,16 +42,16 @@ static void pass(ts_csv_scanner *s, const char *p)
     s->next.at = p + 1 + (p[0] == '\r' && p[1] == '\n');
 }
 
-ts_span ts_csv_skip_line(ts_csv_scanner *s)
+ts_text ts_csv_skip_line(ts_csv_scanner *s)
 {
-    const ts_span line = {s->next.at, s->next.at < s->end ? strcspn(s->next.at, "\r\n") : 0};
+    const ts_text line = {s->next.at, s->next.at < s->end ? strcspn(s->next.at, "\r\n") : 0};
     if (s->next.at < s->end) pass(s, line.text + line.length);
     return line;
 }
 
 static void on_field(void *text, size_t length, void *scanner)
 {
-    ((ts_csv_scanner *)scanner)->parsed = (ts_span){text, length};
+    ((ts_csv_scanner *)scanner)->parsed = (ts_text){text, length};
 }
 
 /* Gives libcsv the text up to the next separator or line end, which it returns; NULL on failure. */
@@ -83,7 +83,7 @@ static ts_status scan_field(ts_csv_scanner *s, ts_csv_field *field, bool *last, 
     const char *const first = skip_padding(s, s->next.at);
     const int64_t line = s->next.line;
     *field = (ts_csv_field){{first, 0}, *first == '"'};
-    s->parsed = (ts_span){NULL, 0};
+    s->parsed = (ts_text){NULL, 0};
     csv_set_opts(&s->parser, field->quoted ? CSV_STRICT : 0); /* a bare 5" is harmless */
     const char *stop = feed(s, first);
     while (stop && field->quoted && !s->parsed.text) {
@@ -91,9 +91,9 @@ static ts_status scan_field(ts_csv_scanner *s, ts_csv_field *field, bool *last, 
         stop = stop + 1 < s->end ? feed(s, stop + 1) : NULL;
     }
     if (!stop) return fail_field(s, line, err);
-    field->span = (ts_span){first + field->quoted, s->parsed.length};
-    if (field->quoted && ts_span_has(s->parsed, '"'))
-        field->span.text = memcpy(s->shadow + (first - s->text), s->parsed.text, s->parsed.length);
+    field->cell = (ts_text){first + field->quoted, s->parsed.length};
+    if (field->quoted && ts_text_has(s->parsed, '"'))
+        field->cell.text = memcpy(s->shadow + (first - s->text), s->parsed.text, s->parsed.length);
     if (s->separator == ' ' && ends_line(*skip_padding(s, stop))) stop = skip_padding(s, stop);
     *last = ends_line(*stop);
     pass(s, stop);
@@ -135,7 +135,7 @@ ts_status ts_csv_next(ts_csv_scanner *s, ts_error *err)
             if (s->count == s->capacity && (status = grow_fields(s, err))) return status;
             ts_csv_field *field = &s->fields[s->count];
             if ((status = scan_field(s, field, &last, err))) return status;
-            filled |= field->span.length || field->quoted;
+            filled |= field->cell.length || field->quoted;
         }
         if (filled) break;
     }
@@ -145,6 +145,6 @@ ts_status ts_csv_next(ts_csv_scanner *s, ts_error *err)
 int64_t ts_csv_used_width(const ts_csv_scanner *s)
 {
     int64_t width = s->count;
-    while (width && !s->fields[width - 1].span.length) width--;
+    while (width && !s->fields[width - 1].cell.length) width--;
     return width;
 }

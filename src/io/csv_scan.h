@@ -7,7 +7,7 @@
 #include "io/column.h"
 
 typedef struct ts_csv_field {
-    ts_span span; /* lives as long as the text and its shadow */
+    ts_text cell; /* lives as long as the text and its shadow */
     bool quoted;
 } ts_csv_field;
 
@@ -29,18 +29,18 @@ typedef struct ts_csv_scanner {
     int64_t capacity;
 
     struct csv_parser parser;
-    ts_span parsed;
+    ts_text parsed;
 } ts_csv_scanner;
 
 /* Borrows text and shadow. */
-void ts_csv_scanner_init(ts_csv_scanner *s, const char *path, ts_span text, char *shadow);
+void ts_csv_scanner_init(ts_csv_scanner *s, const char *path, ts_text text, char *shadow);
 void ts_csv_scanner_free(ts_csv_scanner *s);
 
 /* Reads the next record, passing over comments and rows that hold only separators. */
 ts_status ts_csv_next(ts_csv_scanner *s, ts_error *err);
 
 /* Passes over the rest of the line, and returns it. */
-ts_span ts_csv_skip_line(ts_csv_scanner *s);
+ts_text ts_csv_skip_line(ts_csv_scanner *s);
 
 /* The number of fields up to the last one that is not empty. */
 int64_t ts_csv_used_width(const ts_csv_scanner *s);
@@ -48,6 +48,6 @@ int64_t ts_csv_used_width(const ts_csv_scanner *s);
 /* Whether the record starts with a bare #: a comment, unless it has the table's width. */
 static inline bool ts_csv_is_marked(const ts_csv_scanner *s)
 {
-    return !s->fields[0].quoted && ts_span_starts_with(s->fields[0].span, "#");
+    return !s->fields[0].quoted && ts_text_starts_with(s->fields[0].cell, "#");
 }
 #endif

@@ -25,16 +25,16 @@ typedef struct writer {
     char *guarded; /* room for the longest text behind an apostrophe */
 } writer;
 
-static bool reads_as_number(ts_span text)
+static bool reads_as_number(ts_text text)
 {
     double value;
     return ts_cell_is_number(ts_cell_classify(text, &value));
 }
 
-static ts_status admit_text(writer *w, const ts_column *column, ts_span text, ts_error *err)
+static ts_status admit_text(writer *w, const ts_column *column, ts_text text, ts_error *err)
 {
     if (text.length > w->longest) w->longest = text.length;
-    if (!ts_span_has(text, '\0')) return TS_OK;
+    if (!ts_text_has(text, '\0')) return TS_OK;
     return TS_FAIL(err, TS_INVALID, "column '%.*s' has a zero byte, which CSV text cannot hold",
                    TS_SHOW(column->name));
 }
@@ -43,7 +43,7 @@ static ts_status prepare_text(writer *w, const ts_column *column, sink *s, ts_er
 {
     ts_cell_tally tally = {0};
     for (int64_t i = 0; i < w->rows; i++) {
-        const ts_span text = column->texts[i];
+        const ts_text text = column->texts[i];
         double value;
         if (admit_text(w, column, text, err)) return TS_INVALID;
         const ts_cell_kind kind =
@@ -83,18 +83,18 @@ static ts_status prepare(writer *w, ts_error *err)
     return w->guarded ? TS_OK : TS_NO_MEMORY;
 }
 
-static void put_text(const writer *w, ts_span text, bool guard_number, FILE *stream)
+static void put_text(const writer *w, ts_text text, bool guard_number, FILE *stream)
 {
     if (ts_cell_is_formula(text) || ts_cell_is_guarded(text) ||
         (guard_number && reads_as_number(text))) {
         w->guarded[0] = '\'';
         memcpy(w->guarded + 1, text.text, text.length);
-        text = (ts_span){w->guarded, text.length + 1};
+        text = (ts_text){w->guarded, text.length + 1};
     }
     csv_fwrite(stream, text.text, text.length);
 }
 
-static bool is_plain_name(ts_span name)
+static bool is_plain_name(ts_text name)
 {
     for (size_t i = 0; i < name.length; i++) {
         const char c = name.text[i];
@@ -108,13 +108,22 @@ static bool is_plain_name(ts_span name)
 static void put_header(const writer *w, FILE *stream)
 {
     for (int64_t j = 0; j < w->count; j++) {
-        const ts_span name = w->columns[j].name;
+        const ts_text name = w->columns[j].name;
         if (is_plain_name(name))
             fwrite(name.text, 1, name.length, stream);
         else
-            put_text(w, name, !w->has_bare || ts_span_has(name, w->separator), stream);
+            put_text(w, name, !w->has_bare || ts_text_has(name, w->separator), stream);
         fputc(j + 1 < w->count ? w->separator : '\n', stream);
     }
+}
+
+/* Among semicolons 1.234 may be a thousand, but 1.2340 may not. */
+static char *format_number(double value, char separator, char cell[static TS_DECIMAL_ROOM])
+{
+    char *end = ts_format_decimal(value, cell);
+    const ts_text text = {cell, (size_t)(end - cell)};
+    if (separator == ';' && ts_cell_classify(text, &value) == TS_CELL_EITHER_POINT) *end++ = '0';
+    return end;
 }
 
 static void put_row(const writer *w, int64_t i, FILE *stream)
@@ -127,7 +136,7 @@ static void put_row(const writer *w, int64_t i, FILE *stream)
         else if (s->numbers.dtype == TS_I64)
             end = ts_format_integer(((const int64_t *)s->values)[i], cell);
         else
-            end = ts_format_decimal(((const double *)s->values)[i], cell);
+            end = format_number(((const double *)s->values)[i], w->separator, cell);
         *end++ = (char)(j + 1 < w->count ? w->separator : '\n');
         fwrite_unlocked(cell, 1, (size_t)(end - cell), stream);
     }

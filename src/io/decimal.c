@@ -100,7 +100,7 @@ static const char *add_digits(const char *p, const char *end, uint64_t *signific
     return p;
 }
 
-static bool parse_magnitude(ts_span s, char mark, double *out)
+static bool parse_magnitude(ts_text s, char mark, double *out)
 {
     const char *const end = s.text + s.length;
     decimal d = {0, 0};
@@ -114,7 +114,7 @@ static bool parse_magnitude(ts_span s, char mark, double *out)
     }
     if (!digits) {
         *out = INFINITY;
-        return ts_span_is_word(s, "inf") || ts_span_is_word(s, "infinity");
+        return ts_text_is_word(s, "inf") || ts_text_is_word(s, "infinity");
     }
     if (p < end && !parse_exponent(p, end, &d.exponent)) return false;
     d.exponent -= (int)places;
@@ -125,11 +125,11 @@ static bool parse_magnitude(ts_span s, char mark, double *out)
     return isfinite(*out);
 }
 
-bool ts_parse_decimal(ts_span text, char mark, double *out)
+bool ts_parse_decimal(ts_text text, char mark, double *out)
 {
     if (!text.length || text.length > MAX_LENGTH) return false;
     const bool negative = *text.text == '-';
-    if (!parse_magnitude(ts_span_after(text, negative || *text.text == '+'), mark, out))
+    if (!parse_magnitude(ts_text_after(text, negative || *text.text == '+'), mark, out))
         return false;
     if (negative) *out = -*out;
     return true;
