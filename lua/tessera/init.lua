@@ -8,6 +8,7 @@ local homes = {
     sqrt exp expm1 log log2 log10 log1p sin cos tan asin acos atan atan2 sinh cosh tanh erf erfc hypot
     abs floor ceil round trunc minimum maximum  complex real imag conj angle]],
   ["core.runtime"] = "time",
+  csv = "read_csv write_csv",
   frame = "frame names",
   params = "params",
   record = "record",

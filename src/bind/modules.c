@@ -8,6 +8,7 @@
     X(array) \
     X(constructors) \
     X(math) \
+    X(csv) \
     X(runtime)
 /* clang-format on */
 

@@ -11,6 +11,7 @@ typedef struct outline {
     ts_csv_place place;
     int64_t count, used; /* fields: all, and up to the last that is not empty */
     int64_t numbers, words, years;
+    int64_t bare_commas; /* numbers that hold one */
     int64_t quoted_numbers;
     int64_t unsplit;                 /* words that hold a quote or another separator */
     uint64_t number_mask, word_mask; /* of the first 64 fields */
@@ -50,6 +51,7 @@ static outline outline_record(const ts_csv_scanner *s, bool *has_bare)
         } else if (ts_cell_is_number(kind)) {
             const bool by_choice = field.quoted && !ts_text_has(field.cell, s->separator);
             o.numbers++;
+            o.bare_commas += !field.quoted && ts_text_has(field.cell, ',');
             o.number_mask |= bit;
             o.years += kind == TS_CELL_WHOLE && value >= 1800 && value <= 2200;
             o.quoted_numbers += by_choice;
@@ -140,17 +142,18 @@ static bool has_clean_header(const sample *m)
 /* The right separator gives rows of one width under a header, and leaves numbers whole. */
 static double score(const sample *m, char separator)
 {
-    double agreeing = 0, cells = 0, numbers = 0, unsplit = 0;
+    double agreeing = 0, cells = 0, numbers = 0, commas = 0, unsplit = 0;
     for (const outline *o = m->records; o < m->records + m->count; o++) {
         if (o->count != m->width) continue;
         agreeing++;
         cells += (double)(o->numbers + o->words);
         numbers += (double)o->numbers;
+        commas += (double)o->bare_commas;
         unsplit += (double)o->unsplit;
     }
     const bool header = has_clean_header(m);
     /* One column of decimal commas is the only table that a separator wins by being absent. */
-    if (m->width < 2 && !(separator == ';' && header && numbers > 0)) return -INFINITY;
+    if (m->width < 2 && !(separator == ';' && header && commas > 0)) return -INFINITY;
     if (separator == ' ' && numbers == 0) return -INFINITY;
     return agreeing / m->count + header + (numbers / 2 - unsplit) / fmax(cells, 1);
 }

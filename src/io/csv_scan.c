@@ -60,7 +60,7 @@ static const char *feed(ts_csv_scanner *s, const char *from)
     const char *stop = from;
     while (!separates(s, *stop) && !ends_line(*stop)) stop++;
     const size_t length = (size_t)(stop - from) + 1;
-    if (!ends_line(*stop)) csv_set_delim(&s->parser, (unsigned char)*stop);
+    csv_set_delim(&s->parser, (unsigned char)(ends_line(*stop) ? s->separator : *stop));
     return csv_parse(&s->parser, from, length, on_field, NULL, s) == length ? stop : NULL;
 }
 

@@ -201,7 +201,8 @@ static char *put_decimal(decimal d, char *out)
     out = mempcpy(out, digits + before, (size_t)(count - before));
     if (!scientific) return out;
     *out++ = 'e';
-    if (whole < 1) *out++ = '-';
+    *out++ = whole < 1 ? '-' : '+';
+    if (abs(whole - 1) < 10) *out++ = '0';
     return put_digits((uint64_t)abs(whole - 1), out);
 }
 

@@ -1,0 +1,57 @@
+-- A temporary folder for a spec's files, and the shell.
+local scratch = {}
+
+function scratch.run(format, ...)
+  local pipe = assert(io.popen(format:format(...) .. " 2>&1"))
+  local output = pipe:read("a")
+  return output, select(3, pipe:close())
+end
+
+local folder
+
+function scratch.path(name)
+  folder = folder or scratch.run("mktemp -d"):gsub("\n", "")
+  return folder .. "/" .. name
+end
+
+function scratch.remove()
+  if folder then scratch.run("rm -r '%s'", folder) end
+  folder = nil
+end
+
+function scratch.write(name, bytes)
+  local file <close> = assert(io.open(scratch.path(name), "wb"))
+  assert(file:write(bytes))
+  return scratch.path(name)
+end
+
+function scratch.read(path)
+  local file <close> = assert(io.open(path, "rb"))
+  return file:read("a")
+end
+
+-- The command that runs Lua code in a process of its own.
+function scratch.command(code)
+  return ("'%s' '%s'"):format(os.getenv("TESSERA_BIN"), scratch.write("script.lua", "ts = require 'tessera' " .. code))
+end
+
+-- An array or a list as a list, with "NaN" for NaN so that lists can be compared.
+function scratch.list(values)
+  local list = {}
+  for i = 1, #values do
+    local value = values[i]
+    list[i] = type(value) == "userdata" and scratch.list(value) or value ~= value and "NaN" or value
+  end
+  return list
+end
+
+-- A frame as { {name, values}, ... }.
+function scratch.columns(d)
+  local columns = {}
+  for name, values in pairs(d) do
+    columns[#columns + 1] = { name, scratch.list(values) }
+  end
+  return columns
+end
+
+return scratch
