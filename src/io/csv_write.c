@@ -161,6 +161,7 @@ ts_status ts_csv_write(const char *path, const ts_column *columns, int64_t count
 {
     if (!count) return TS_FAIL(err, TS_INVALID, "there are no columns to write");
     writer w = {.columns = columns, .count = count, .rows = rows, .separator = separator};
+    if (count == 1) w.separator = ','; /* which the reader assumes when it meets none */
     w.sinks = ts_allocate_zeroed(count, sizeof *w.sinks, "columns", err);
     if (!w.sinks) return TS_NO_MEMORY;
     ts_status status = prepare(&w, err);
