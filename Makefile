@@ -56,8 +56,7 @@ clean:
 
 -include $(wildcard $(BUILD)/obj/*/*.d $(BUILD)/obj/*/*/*.d)
 
-# The tile kernels choose their instruction sets by pragma, and rely on fused multiply-adds.
-$(BUILD)/obj/src/tile/kernels_%.o: TS_CFLAGS += -O3 -ffp-contract=fast -fno-trapping-math
+include kernels/flags.mk
 
 # Dependencies. A target that installs them builds in a sub-make, which sees the new packages.
 SETUP = CC='$(CC)' CPPFLAGS='$(CPPFLAGS)' LDFLAGS='$(LDFLAGS)' LUA_CFLAGS='$(LUA_CFLAGS)' \

@@ -1,0 +1,10 @@
+# The kernels are compiled once for each instruction set, and chosen at run time.
+KERNEL_OBJECT := $(BUILD)/obj/src/tile/kernels_
+$(KERNEL_OBJECT)%.o: TS_CFLAGS += -O3 -ffp-contract=fast -fno-trapping-math -fno-strict-aliasing
+
+ifneq ($(filter x86_64%,$(shell $(CC) -dumpmachine)),)
+AVX512_FLAGS := -mavx512f -mavx512bw -mavx512dq -mavx512vl -mfma -mprefer-vector-width=512
+$(KERNEL_OBJECT)avx2.o: TS_CFLAGS += -mavx2 -mfma
+$(KERNEL_OBJECT)avx512.o: TS_CFLAGS += $(AVX512_FLAGS)
+$(KERNEL_OBJECT)avx512_vnni.o: TS_CFLAGS += $(AVX512_FLAGS) -mavx512vnni
+endif
