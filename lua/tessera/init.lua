@@ -10,9 +10,12 @@ local homes = {
   ["core.runtime"] = "time",
   csv = "read_csv write_csv",
   frame = "frame names",
+  geo = true,
+  linalg = true,
   params = "params",
   record = "record",
   rows = "take split grid",
+  tile = true,
 }
 
 local home_of = {}

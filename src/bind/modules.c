@@ -9,6 +9,8 @@
     X(constructors) \
     X(math) \
     X(csv) \
+    X(geo) \
+    X(linalg) \
     X(runtime)
 /* clang-format on */
 

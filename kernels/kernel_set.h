@@ -1,0 +1,102 @@
+/* The inner loops, as a table that is built once for each instruction set. */
+#ifndef TS_KERNEL_SET_H
+#define TS_KERNEL_SET_H
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "base/dtype.h"
+
+/* Column-major numbers of one of the real floating-point types. */
+typedef struct ts_block {
+    void *data;
+    int64_t rows, columns, leading;
+    ts_dtype dtype;
+} ts_block;
+
+static inline void *ts_block_at(const ts_block *block, int64_t row, int64_t column)
+{
+    return (char *)block->data +
+           (row + column * block->leading) * (int64_t)ts_dtype_size(block->dtype);
+}
+
+static inline ts_block ts_block_part(const ts_block *block, int64_t row, int64_t column,
+                                     int64_t rows, int64_t columns)
+{
+    return (ts_block){ts_block_at(block, row, column), rows, columns, block->leading, block->dtype};
+}
+
+static inline int64_t ts_min(int64_t a, int64_t b)
+{
+    return a < b ? a : b;
+}
+
+static inline int64_t ts_round_up(int64_t count, int64_t multiple)
+{
+    return (count + multiple - 1) / multiple * multiple;
+}
+
+/* How products are formed, whatever their operands' storage. I16 scales each row to 16-bit
+ * integers and sums exactly: the speed of bf16, with about a thirtieth of its error. */
+typedef enum ts_arithmetic { TS_IN_F64, TS_IN_F32, TS_IN_I16, TS_SKIPPED } ts_arithmetic;
+enum { TS_ARITHMETICS = TS_SKIPPED };
+
+/* Level-3 operations on packed blocks. One packed form serves on either side of a product. */
+typedef struct ts_packed_kernels {
+    size_t (*bytes)(int64_t rows, int64_t columns);
+    void (*pack)(const ts_block *a, void *packed);
+    /* C <- C - A B^T, where A and B have `depth` columns; `lower` may leave out the upper part. */
+    void (*update)(const ts_block *c, const void *a, const void *b, int64_t depth, bool lower);
+    /* B <- B L^-T, with bytes(1, B's columns) of scratch; returns |B|_F^2. NULL for I16. */
+    double (*solve)(const ts_block *b, const void *l, void *scratch);
+} ts_packed_kernels;
+
+/* Thin right-hand sides are rows of TS_THIN f64 numbers. */
+enum { TS_THIN = 8 };
+
+/* Correlation as polynomials in the squared distance s. A piece is chosen by s's exponent and top
+ * mantissa bits, and the other bits give its variable, in [-1/2, 1/2). */
+enum { TS_PIECE_TERMS = 8 };
+typedef struct ts_correlation_table {
+    double *pieces; /* the first is 1, for all smaller s, and the last is 0, for all larger */
+    int64_t first, count;
+    int piece_bits; /* 2^piece_bits pieces an octave */
+} ts_correlation_table;
+
+/* Coordinates by axis. Each axis may be read up to a multiple of TS_THIN past any site. */
+typedef struct ts_points {
+    const double *axis[3];
+    int dimension;
+} ts_points;
+
+/* Each site conditioned on a few others, in a matrix with a unit diagonal. */
+enum { TS_MOST_NEIGHBOURS = 32 };
+typedef struct ts_conditioning {
+    ts_points points;
+    const double *columns; /* site_count x column_count, to be whitened */
+    int64_t site_count, column_count;
+    const int32_t *sets; /* for each site, `size` sites ending with itself; -1 pads the front */
+    int size;
+} ts_conditioning;
+
+typedef struct ts_kernel_set {
+    const char *name;
+    ts_packed_kernels packed[TS_ARITHMETICS];
+    bool i16_is_faster; /* than f32 */
+
+    void (*convert)(const ts_block *from, const ts_block *to); /* one of the two is f64 */
+
+    /* Y <- Y + sign op(A) X, and X <- op(L)^-1 X for a lower triangle. A and L are f64. */
+    void (*thin_product)(const ts_block *a, bool transpose, double sign, const double *x,
+                         double *y);
+    void (*thin_solve)(const ts_block *l, bool transpose, double *x);
+
+    /* out_ij <- the correlation of a_i and b_j. Writes whole multiples of TS_THIN rows. */
+    void (*correlate)(const ts_correlation_table *table, const ts_points *a, const ts_points *b,
+                      const ts_block *out);
+
+    /* For sites first .. first + TS_THIN - 1: conditional variances (not positive on failure), and
+     * the columns' standardised innovations as column_count x TS_THIN numbers. */
+    void (*condition)(const ts_correlation_table *table, const ts_conditioning *job, int64_t first,
+                      double *variances, double *innovations);
+} ts_kernel_set;
+#endif

@@ -1,0 +1,113 @@
+-- The result of a maximum-likelihood fit, and its summary.
+local check = require("tessera.check")
+local parameters = require("tessera.geo.parameters")
+
+local fits = {}
+
+---@class tessera.geo.Fit
+---@field params tessera.geo.Parameters
+---@field stderr tessera.geo.Parameters nil for a fixed parameter; NaN where there is none to give
+---@field at_bound table<string, "lower"|"upper"|"precision"> the estimates that ended at a limit
+---@field beta number[] the trend's coefficients, in the order of model.terms
+---@field beta_stderr number[]
+---@field loglik number
+---@field converged boolean
+---@field reason string? why it did not converge
+---@field evaluations integer of the exact likelihood
+---@field approximate_evaluations integer of the cheap one that found the start
+---@field report tessera.geo.Report on the evaluation at the estimates
+---@field model tessera.geo.Model
+---@field package accuracy tessera.geo.Accuracy
+---@field package range_unit string
+local Fit = { __name = "fit" }
+Fit.__index = Fit
+
+local REASONS = {
+  blocked = "the likelihood rises toward covariance matrices that are too ill-conditioned for this precision",
+  stalled = "the search stopped gaining before the likelihood's slope vanished",
+}
+
+local LIMITS = {
+  lower = "at its lower bound",
+  upper = "at its upper bound",
+  precision = "at its lower bound, the least that f64 can resolve",
+}
+
+---@param model tessera.geo.Model
+---@param range_unit string
+---@param result table the core's
+---@param options tessera.geo.FitOptions
+---@return tessera.geo.Fit
+function fits.new(model, range_unit, result, options)
+  local fit = {
+    params = {},
+    stderr = {},
+    at_bound = {},
+    beta = result.beta,
+    beta_stderr = result.beta_stderr,
+    loglik = result.loglik,
+    converged = result.outcome == "converged",
+    reason = REASONS[result.outcome],
+    evaluations = result.evaluations,
+    approximate_evaluations = result.approximate_evaluations,
+    report = model.last,
+    model = model,
+    accuracy = { precision = options.precision, tolerance = options.tolerance, tile = options.tile },
+    range_unit = range_unit,
+  }
+  for _, name in ipairs(parameters.names(model.covariance)) do
+    local estimate = result[name]
+    fit.params[name] = estimate.value
+    fit.stderr[name] = estimate.standing ~= "fixed" and estimate.stderr or nil
+    fit.at_bound[name] = LIMITS[estimate.standing] and estimate.standing
+  end
+  return setmetatable(fit, Fit)
+end
+
+---Kriging at the estimates, in the fit's precision unless the options say otherwise.
+---@param targets tessera.Frame|table
+---@param options? tessera.geo.PredictOptions
+---@return tessera.Frame
+function Fit:predict(targets, options)
+  if getmetatable(self) ~= Fit then check.raise("predict: call it with a colon, as fit:predict(...)") end
+  local merged = {}
+  for _, given in ipairs({ self.accuracy, options ~= nil and check.value("predict", "the options", options, "table") or {} }) do
+    for name, value in next, given do
+      merged[name] = value
+    end
+  end
+  return (self.model:predict(self.params, targets, merged))
+end
+
+local function row(name, value, stderr, remark)
+  local spread = stderr and stderr == stderr and ("%.3g"):format(stderr) or ""
+  return (("  %-12s %12.6g %11s  %s"):format(name, value, spread, remark or ""):gsub("%s+$", ""))
+end
+
+local function parameter_row(fit, name)
+  local remarks = { name == "range" and fit.range_unit or nil }
+  remarks[#remarks + 1] = not fit.stderr[name] and "fixed" or LIMITS[fit.at_bound[name]]
+  local stderr = fit.stderr[name]
+  if stderr ~= stderr and fit.converged and not fit.at_bound[name] then
+    remarks[#remarks + 1] = "no standard error: the likelihood is flat"
+  end
+  return row(name, fit.params[name], stderr, table.concat(remarks, "; "))
+end
+
+function Fit:__tostring()
+  local lines = { tostring(self.model), ("  %-12s %12s %11s"):format("", "estimate", "std. error") }
+  for _, name in ipairs(parameters.names(self.model.covariance)) do
+    lines[#lines + 1] = parameter_row(self, name)
+  end
+  for position, name in ipairs(self.model.terms) do
+    lines[#lines + 1] = row(name, self.beta[position], self.beta_stderr[position], "trend")
+  end
+  local precision = self.accuracy.precision or "auto"
+  lines[#lines + 1] = ("Log-likelihood %.4f, within %.1g (precision %s)"):format(self.loglik, self.report.error, precision)
+  local effort = ("%d exact evaluations"):format(self.evaluations)
+  lines[#lines + 1] = self.converged and "Converged in " .. effort
+    or ("Did not converge in %s: %s"):format(effort, self.reason)
+  return table.concat(lines, "\n")
+end
+
+return fits

@@ -1,0 +1,292 @@
+/* The C half of ts.geo. The Lua half checks values and words the errors that name rows; this one
+ * checks what memory safety and termination need. */
+#include <math.h>
+
+#include "bind/linalg.h"
+#include "geo/fit.h"
+#include "geo/predict.h"
+#include "geo/score.h"
+#include "geo/simulate.h"
+
+static const char MODEL[] = "tessera.model";
+static const char *const PARAMETERS[TS_PARAMETERS] = {"variance", "range", "smoothness", "nugget"};
+
+typedef struct model_object {
+    ts_model *model;
+    int dimension;
+    bool sphere;
+} model_object;
+
+/* Replaces the vector at index by one in f64. All must have the length *count, once that is set. */
+static const double *check_vector(lua_State *L, int index, int64_t *count, bool finite)
+{
+    const ts_array *a = ts_check_contiguous(L, lua_absindex(L, index), TS_F64);
+    if (a->rank != 1 || (*count >= 0 && a->shape[0] != *count))
+        ts_raise(L, "geo: the columns must be vectors of one length");
+    const double *values = ts_array_acquire(a, TS_READ);
+    *count = a->shape[0];
+    for (int64_t i = 0; finite && i < *count; i++)
+        if (!isfinite(values[i])) ts_raise(L, "geo: row %lld is not finite", (long long)i + 1);
+    return values;
+}
+
+/* Reads the list of {name, values} in a field. The vectors stay on the stack. */
+static int check_columns(lua_State *L, int arg, const char *field, int most, int64_t *count,
+                         ts_column *columns)
+{
+    luaL_checkstack(L, 3 * most + LUA_MINSTACK, NULL);
+    if (!ts_get_option(L, arg, field)) return 0;
+    const int list = lua_gettop(L);
+    luaL_checktype(L, list, LUA_TTABLE);
+    const lua_Unsigned length = lua_rawlen(L, list);
+    if (length > (lua_Unsigned)most) ts_raise(L, "geo: at most %d %s are allowed", most, field);
+    for (int i = 0; i < (int)length; i++) {
+        lua_rawgeti(L, list, i + 1);
+        luaL_checktype(L, -1, LUA_TTABLE);
+        lua_rawgeti(L, -1, 1);
+        columns[i].name = luaL_checkstring(L, -1);
+        lua_rawgeti(L, -2, 2);
+        columns[i].values = check_vector(L, -1, count, true);
+    }
+    return (int)length;
+}
+
+static ts_coordinates check_coordinates(lua_State *L, int arg, bool sphere)
+{
+    ts_column columns[3];
+    ts_coordinates c = {.sphere = sphere, .count = -1};
+    c.dimension = check_columns(L, arg, "coordinates", 3, &c.count, columns);
+    luaL_argcheck(L, sphere ? c.dimension == 2 : c.dimension > 0, arg, "coordinates are needed");
+    for (int i = 0; i < c.dimension; i++) c.axis[i] = columns[i].values;
+    return c;
+}
+
+/* An absent parameter is NaN. */
+static ts_parameters check_parameters(lua_State *L, int arg, bool complete)
+{
+    ts_parameters p = {{NAN, NAN, NAN, NAN}};
+    for (int i = 0; i < TS_PARAMETERS; i++) {
+        if (ts_get_option(L, arg, PARAMETERS[i])) {
+            p.of[i] = luaL_checknumber(L, -1);
+            lua_pop(L, 1);
+        }
+        luaL_argcheck(L, complete ? p.of[i] >= 0 : !(p.of[i] < 0), arg, PARAMETERS[i]);
+    }
+    if (complete && !isfinite(p.of[TS_NUGGET] / p.of[TS_VARIANCE]))
+        ts_raise(L, "geo: the nugget is too many times the variance for f64");
+    return p;
+}
+
+static ts_accuracy check_accuracy(lua_State *L, int arg, const char *function)
+{
+    ts_accuracy accuracy = {ts_option_precision(L, arg, function), 0.01,
+                            ts_option_tile(L, arg, function)};
+    if (ts_get_option(L, arg, "tolerance")) accuracy.tolerance = luaL_checknumber(L, -1);
+    if (!(accuracy.tolerance > 0))
+        ts_raise(L, "%s: option 'tolerance' must be positive, not %g", function,
+                 accuracy.tolerance);
+    return accuracy;
+}
+
+static int release_model(lua_State *L)
+{
+    model_object *object = luaL_checkudata(L, 1, MODEL);
+    ts_model_free(object->model);
+    object->model = NULL;
+    return 0;
+}
+
+static const model_object *check_model(lua_State *L, bool with_values)
+{
+    const model_object *object = luaL_checkudata(L, 1, MODEL);
+    luaL_argcheck(L, object->model && (!with_values || object->model->trend.basis), 1,
+                  "the model has no data");
+    return object;
+}
+
+/* model(function, {coordinates, values, covariates}, sphere, constant) -> model[, row, row]
+ * The rows are two at one site. */
+static int l_model(lua_State *L)
+{
+    const char *function = luaL_checkstring(L, 1);
+    const bool sphere = lua_toboolean(L, 3), constant = lua_toboolean(L, 4);
+    ts_column covariates[TS_MOST_TERMS];
+    ts_observations from = {check_coordinates(L, 2, sphere), .covariates = covariates};
+    int64_t *count = &from.coordinates.count;
+    check_columns(L, 2, "values", 1, count, &from.values);
+    if (constant)
+        from.terms = 1 + check_columns(L, 2, "covariates", TS_MOST_TERMS - 1, count, covariates);
+    model_object *object = ts_push_object(L, sizeof *object, MODEL, release_model);
+    *object = (model_object){NULL, from.coordinates.dimension, sphere};
+    ts_error err;
+    ts_check_status(L, function, ts_model_new(&from, &object->model, &err), &err);
+    lua_gc(L, LUA_GCSTEP, (int)ts_min(64 + *count * (10 + from.terms) / 128, INT32_MAX));
+    if (!from.values.values || object->model->repeated[0] < 0) return 1;
+    lua_pushinteger(L, object->model->repeated[0] + 1);
+    lua_pushinteger(L, object->model->repeated[1] + 1);
+    return 3;
+}
+
+static void push_report(lua_State *L, const ts_report *report, const ts_accuracy *accuracy)
+{
+    lua_newtable(L);
+    ts_set_number(L, "error", report->error);
+    ts_set_number(L, "tolerance", accuracy->tolerance);
+    ts_set_integer(L, "factorizations", report->factorizations);
+    ts_set_integer(L, "tile", report->tile);
+    ts_set_shares(L, &report->shares);
+}
+
+/* A matrix that is not positive definite gives nil, the advice and the row; other failures raise.
+ */
+static int push_failure(lua_State *L, const char *function, ts_status status, const ts_error *err)
+{
+    if (status != TS_NOT_POSITIVE_DEFINITE) ts_check_status(L, function, status, err);
+    lua_pushnil(L);
+    lua_pushstring(L, err->message);
+    lua_pushinteger(L, err->index + 1);
+    return 3;
+}
+
+static int l_loglik(lua_State *L) /* loglik(model, parameters, options) -> report, value */
+{
+    const ts_model *model = check_model(L, true)->model;
+    const ts_parameters parameters = check_parameters(L, 2, true);
+    const ts_accuracy accuracy = check_accuracy(L, 3, "loglik");
+    const ts_shape shape = ts_shape_of(&parameters);
+    ts_exact *exact;
+    ts_likelihood likelihood = {0};
+    ts_error err;
+    ts_status status = ts_exact_new(model, &accuracy, &exact, &err);
+    if (!status) status = ts_exact_evaluate(exact, &shape, &likelihood, &err);
+    const ts_report report = status ? (ts_report){0} : exact->report;
+    ts_exact_free(exact);
+    if (status) return push_failure(L, "loglik", status, &err);
+    push_report(L, &report, &accuracy);
+    lua_pushnumber(L, likelihood.value);
+    return 2;
+}
+
+static void set_list(lua_State *L, const char *field, const double *values, int count)
+{
+    lua_createtable(L, count, 0);
+    for (int i = 0; i < count; i++) {
+        lua_pushnumber(L, values[i]);
+        lua_rawseti(L, -2, i + 1);
+    }
+    lua_setfield(L, -2, field);
+}
+
+static void push_fit(lua_State *L, const ts_fit *fit, int terms)
+{
+    static const char *const standings[] = {"estimated", "fixed", "lower", "upper", "precision"};
+    static const char *const outcomes[] = {"converged", "blocked", "stalled"};
+    lua_newtable(L);
+    for (int i = 0; i < TS_PARAMETERS; i++) {
+        lua_newtable(L);
+        ts_set_number(L, "value", fit->parameters.of[i]);
+        ts_set_number(L, "stderr", fit->errors.of[i]);
+        lua_pushstring(L, standings[fit->standing[i]]);
+        lua_setfield(L, -2, "standing");
+        lua_setfield(L, -2, PARAMETERS[i]);
+    }
+    set_list(L, "beta", fit->beta, terms);
+    set_list(L, "beta_stderr", fit->beta_errors, terms);
+    ts_set_number(L, "loglik", fit->loglik);
+    ts_set_integer(L, "evaluations", fit->evaluations);
+    ts_set_integer(L, "approximate_evaluations", fit->approximate_evaluations);
+    lua_pushstring(L, outcomes[fit->outcome]);
+    lua_setfield(L, -2, "outcome");
+}
+
+static int l_fit(lua_State *L) /* fit(model, start, lower, upper, options) -> report, result */
+{
+    const ts_model *model = check_model(L, true)->model;
+    const ts_constraints constraints = {check_parameters(L, 2, false),
+                                        check_parameters(L, 3, false),
+                                        check_parameters(L, 4, false)};
+    const ts_accuracy accuracy = check_accuracy(L, 5, "fit");
+    ts_fit fit;
+    ts_error err;
+    ts_check_status(L, "fit", ts_model_fit(model, &constraints, &accuracy, &fit, &err), &err);
+    push_report(L, &fit.report, &accuracy);
+    push_fit(L, &fit, model->trend.terms);
+    return 2;
+}
+
+/* predict(model, parameters, options, {coordinates, covariates}, with_variances)
+ * -> report, means[, variances] */
+static int l_predict(lua_State *L)
+{
+    const model_object *object = check_model(L, true);
+    const bool with_variances = lua_toboolean(L, 5);
+    const ts_parameters parameters = check_parameters(L, 2, true);
+    const ts_accuracy accuracy = check_accuracy(L, 3, "predict");
+    ts_column covariates[TS_MOST_TERMS];
+    ts_targets targets = {check_coordinates(L, 4, object->sphere), .covariates = covariates};
+    int64_t *count = &targets.coordinates.count;
+    const int given = check_columns(L, 4, "covariates", TS_MOST_TERMS - 1, count, covariates);
+    luaL_argcheck(L,
+                  targets.coordinates.dimension == object->dimension &&
+                      given + 1 >= object->model->trend.terms,
+                  4, "the model's columns are needed");
+    targets.means = ts_push_new_array(L, TS_F64, 1, count);
+    if (with_variances) targets.variances = ts_push_new_array(L, TS_F64, 1, count);
+    ts_report report;
+    ts_error err;
+    const ts_status status =
+        ts_model_predict(object->model, &parameters, &accuracy, &targets, &report, &err);
+    if (status) return push_failure(L, "predict", status, &err);
+    push_report(L, &report, &accuracy);
+    lua_insert(L, -2 - with_variances);
+    return 2 + with_variances;
+}
+
+static int l_simulate(lua_State *L) /* simulate(model, parameters, options) -> values */
+{
+    const ts_model *model = check_model(L, false)->model;
+    const ts_parameters parameters = check_parameters(L, 2, true);
+    const uint64_t seed = ts_option_seed(L, 3);
+    double *values = ts_push_new_array(L, TS_F64, 1, &model->n);
+    ts_error err;
+    const ts_status status = ts_model_simulate(model, &parameters, seed, values, &err);
+    return status ? push_failure(L, "simulate", status, &err) : 1;
+}
+
+static int l_locations(lua_State *L) /* locations(n, options) -> x, y */
+{
+    const int64_t n = ts_check_integer(L, 1, "locations", "the number of sites");
+    if (n < 0)
+        ts_raise(L, "locations: the number of sites must not be negative, but is %lld",
+                 (long long)n);
+    const uint64_t seed = ts_option_seed(L, 2);
+    double *x = ts_push_new_array(L, TS_F64, 1, &n);
+    ts_jittered_grid(n, seed, x, ts_push_new_array(L, TS_F64, 1, &n));
+    return 2;
+}
+
+static int l_score(lua_State *L) /* score(means, variances, noises, truths) */
+{
+    const double *columns[4];
+    int64_t count = -1;
+    for (int i = 0; i < 4; i++) columns[i] = check_vector(L, i + 1, &count, false);
+    const ts_scores scores = ts_score(count, columns[0], columns[1], columns[2], columns[3]);
+    lua_newtable(L);
+    ts_set_number(L, "mae", scores.mae);
+    ts_set_number(L, "rmse", scores.rmse);
+    ts_set_number(L, "crps", scores.crps);
+    ts_set_number(L, "interval", scores.interval);
+    ts_set_number(L, "coverage", scores.coverage);
+    lua_pushinteger(L, scores.count);
+    return 2;
+}
+
+int ts_open_geo(lua_State *L)
+{
+    static const luaL_Reg functions[] = {{"model", l_model},       {"loglik", l_loglik},
+                                         {"fit", l_fit},           {"predict", l_predict},
+                                         {"simulate", l_simulate}, {"locations", l_locations},
+                                         {"score", l_score},       {NULL, NULL}};
+    luaL_newlib(L, functions);
+    return 1;
+}

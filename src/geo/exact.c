@@ -1,0 +1,186 @@
+#include "geo/exact.h"
+
+#include <float.h>
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "base/memory.h"
+#include "geo/plan.h"
+#include "linalg/cholesky.h"
+
+enum { MIXED_ATTEMPTS = 2, FEWEST_MIXED_TILE_ROWS = 3 };
+
+/* Updates this small are far below f64's rounding. */
+static const double NEGLIGIBLE_UPDATE = 1e-30;
+
+/* The check needs |E|_F well below 1, whatever the tolerance. */
+static const double LARGEST_BUDGET = 0.2;
+
+typedef struct description {
+    char text[64];
+} description;
+
+static description describe_matrix(const ts_model *model)
+{
+    description d;
+    snprintf(d.text, sizeof d.text, "the covariance matrix of %lld sites", (long long)model->n);
+    return d;
+}
+
+/* "auto" is taken to need f32 tiles, as most fields do. */
+static double expected_bytes(int64_t n, const ts_precision *precision)
+{
+    double size = precision->band_count ? 0 : sizeof(float), outside = 1;
+    for (int i = 0; i < precision->band_count; i++) {
+        const double rest = outside - precision->bands[i].percent / 100;
+        size +=
+            (outside * outside - rest * rest) * (double)ts_dtype_size(precision->bands[i].dtype);
+        outside = rest;
+    }
+    return size * (double)n * (double)n / 2;
+}
+
+static ts_status prepare(ts_exact *exact, ts_error *err)
+{
+    const ts_model *model = exact->model;
+    const int64_t tile =
+        exact->accuracy.tile ? exact->accuracy.tile : ts_default_tile_order(model->n);
+    exact->report.tile = tile;
+    exact->caution = 1;
+    exact->source = ts_correlations(&exact->table, &model->sites.points, &model->sites.points);
+    ts_status status;
+    if ((status = ts_memory_require(expected_bytes(model->n, &exact->accuracy.precision),
+                                    describe_matrix(model).text, err)) ||
+        (status = ts_graph_new(&exact->graph, err)) ||
+        (status = ts_matrix_init(&exact->factor, model->n, model->n, tile, true, err)))
+        return status;
+    if (!model->trend.basis) return TS_OK;
+    return ts_audit_init(&exact->audit, model->trend.basis, model->n, model->trend.terms + 1, tile,
+                         err);
+}
+
+ts_status ts_exact_new(const ts_model *model, const ts_accuracy *accuracy, ts_exact **out,
+                       ts_error *err)
+{
+    if (!(*out = ts_allocate_zeroed(1, sizeof **out, "the likelihood", err))) return TS_NO_MEMORY;
+    (*out)->model = model;
+    (*out)->accuracy = *accuracy;
+    const ts_status status = prepare(*out, err);
+    if (status) {
+        ts_exact_free(*out);
+        *out = NULL;
+    }
+    return status;
+}
+
+void ts_exact_free(ts_exact *exact)
+{
+    if (!exact) return;
+    ts_audit_release(&exact->audit);
+    ts_matrix_release(&exact->factor);
+    ts_table_release(&exact->table);
+    ts_graph_free(exact->graph);
+    free(exact);
+}
+
+static ts_status not_positive_definite(const ts_exact *exact, int64_t site, ts_error *err)
+{
+    const bool low = ts_has_low_bands(&exact->accuracy.precision);
+    err->index = site < 0 ? -1 : exact->model->sites.rows[site];
+    return TS_FAIL(
+        err, TS_NOT_POSITIVE_DEFINITE, "%s",
+        low ? "it may be in a higher precision: try precision = \"auto\""
+            : "to f64's precision, nearby sites determine the field there; use a nugget, "
+              "a shorter range or a lower smoothness");
+}
+
+static ts_status factor_planned(ts_exact *exact, ts_error *err)
+{
+    exact->report.factorizations++;
+    ts_status status = ts_matrix_place(&exact->factor, describe_matrix(exact->model).text, err);
+    if (!status) status = ts_cholesky(exact->graph, &exact->factor, &exact->source.source, err);
+    exact->report.shares = ts_matrix_shares(&exact->factor);
+    return status == TS_NOT_POSITIVE_DEFINITE ? not_positive_definite(exact, err->index, err)
+                                              : status;
+}
+
+ts_status ts_exact_factor(ts_exact *exact, const ts_shape *shape, const ts_precision *bands,
+                          ts_error *err)
+{
+    const ts_status status =
+        ts_model_tabulate(exact->model, shape, INFINITY, 0, &exact->table, err);
+    if (status) return status;
+    ts_apply_bands(bands, &exact->factor);
+    for (ts_walk w = ts_tiles(&exact->factor); ts_next(&w);) w.tile->allowance = NEGLIGIBLE_UPDATE;
+    return factor_planned(exact, err);
+}
+
+double ts_budget_factor = 1;
+static ts_status factor_mixed(ts_exact *exact, const ts_shape *shape, ts_error *err)
+{
+    const ts_model *model = exact->model;
+    ts_status status = ts_model_tabulate(model, shape, INFINITY, 0, &exact->table, err);
+    if (status) return status;
+    ts_plan_weights(&exact->factor, &exact->source.source, shape);
+    const double nt = (double)exact->factor.tile_rows, steps = nt * (nt + 1) * (nt + 2) / 6;
+    const double budget =
+        ts_budget_factor * fmin(exact->accuracy.tolerance, LARGEST_BUDGET) * exact->caution;
+    const ts_plan plan = {&model->sites, model, shape, &exact->table, budget / sqrt(steps)};
+    status = ts_plan_storage(&exact->factor, &plan, err);
+    return status ? status : factor_planned(exact, err);
+}
+
+double ts_rounding_floor(double sensitivity)
+{
+    return DBL_EPSILON * sensitivity;
+}
+
+static ts_status assess(ts_exact *exact, const ts_shape *shape, ts_likelihood *out, ts_error *err)
+{
+    ts_audit *audit = &exact->audit;
+    const ts_status status =
+        ts_audit_run(audit, exact->graph, &exact->factor, &exact->source.source, err);
+    if (status) return status;
+    ts_audit_gram(audit, exact->gls.factor);
+    if (!ts_gls_solve(&exact->model->trend, &exact->gls))
+        return not_positive_definite(exact, -1, err);
+    *out = ts_model_likelihood(exact->model, shape, ts_cholesky_logdet(&exact->factor),
+                               exact->gls.quadratic);
+    double quadratic_error, solution_squares;
+    ts_audit_combination(audit, exact->gls.weights, &quadratic_error, &solution_squares);
+    out->error = exact->report.error =
+        (audit->logdet_error + quadratic_error / out->scale) / 2 +
+        ts_rounding_floor(audit->inverse_trace + solution_squares / out->scale +
+                          16 * fabs(out->value));
+    return TS_OK;
+}
+
+static bool was_mixed(const ts_shares *shares)
+{
+    return shares->storage[TS_F64] < 1 || shares->updates[TS_IN_F64] < 1;
+}
+
+ts_status ts_exact_evaluate(ts_exact *exact, const ts_shape *shape, ts_likelihood *out,
+                            ts_error *err)
+{
+    const ts_accuracy *accuracy = &exact->accuracy;
+    const bool automatic = accuracy->precision.band_count == 0;
+    const bool mixes = automatic && exact->factor.tile_rows >= FEWEST_MIXED_TILE_ROWS;
+    ts_status status;
+    exact->report.factorizations = 0;
+    for (int attempt = 0; mixes && attempt < MIXED_ATTEMPTS; attempt++) {
+        if (!(status = factor_mixed(exact, shape, err))) status = assess(exact, shape, out, err);
+        if (status && status != TS_NOT_POSITIVE_DEFINITE) return status;
+        if (!was_mixed(&exact->report.shares)) return status;
+        if (status) break;
+        const double excess =
+            fmax(out->error / accuracy->tolerance, exact->audit.defect_norm / (2 * LARGEST_BUDGET));
+        if (excess <= 1) return TS_OK;
+        if (!(excess < 1000)) break;
+        exact->caution *= 0.25 / excess;
+    }
+    const ts_precision bands = automatic ? ts_uniform_precision(TS_F64) : accuracy->precision;
+    status = ts_exact_factor(exact, shape, &bands, err);
+    return status ? status : assess(exact, shape, out, err);
+}

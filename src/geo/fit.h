@@ -1,0 +1,28 @@
+/* Maximum likelihood. The search runs on Vecchia's approximation; then a few exact evaluations
+ * reach the exact optimum and measure the information there. */
+#ifndef TS_FIT_H
+#define TS_FIT_H
+#include "geo/exact.h"
+#include "geo/space.h"
+
+typedef enum ts_standing {
+    TS_ESTIMATED,
+    TS_FIXED,
+    TS_AT_LOWER_BOUND,
+    TS_AT_UPPER_BOUND,
+    TS_AT_PRECISION_LIMIT /* a nugget as small as f64 can resolve */
+} ts_standing;
+
+typedef struct ts_fit {
+    ts_parameters parameters, errors; /* NaN where there is no standard error */
+    ts_standing standing[TS_PARAMETERS];
+    double beta[TS_MOST_TERMS], beta_errors[TS_MOST_TERMS];
+    double loglik;
+    ts_outcome outcome;
+    int evaluations, approximate_evaluations;
+    ts_report report; /* of the evaluation at the estimates */
+} ts_fit;
+
+ts_status ts_model_fit(const ts_model *model, const ts_constraints *constraints,
+                       const ts_accuracy *accuracy, ts_fit *out, ts_error *err);
+#endif

@@ -1,0 +1,48 @@
+/* Maximises a costly, slightly noisy log-likelihood of a few variables within bounds, by Newton's
+ * method in a trust region, and leaves the observed information.
+ *
+ * Differences are taken along the principal axes of the last Hessian, over a fraction of a standard
+ * error, which keeps both noise and truncation small on a narrow ridge. */
+#ifndef TS_NEWTON_H
+#define TS_NEWTON_H
+#include <stdbool.h>
+
+#include "base/error.h"
+
+enum { TS_MOST_VARIABLES = 3, TS_OUTPUTS = 4 };
+
+typedef struct ts_sample {
+    double x[TS_MOST_VARIABLES];
+    double value;               /* -infinity where it cannot be had */
+    double noise;               /* a bound on its error */
+    double outputs[TS_OUTPUTS]; /* smooth functions of x whose variances are wanted */
+} ts_sample;
+
+/* Fills in all but x, which may lie a little outside the bounds. */
+typedef ts_status ts_objective(void *context, ts_sample *sample, ts_error *err);
+
+typedef struct ts_problem {
+    ts_objective *objective;
+    void *context;
+    int count;
+    double lower[TS_MOST_VARIABLES], upper[TS_MOST_VARIABLES];
+} ts_problem;
+
+typedef enum ts_outcome {
+    TS_CONVERGED,
+    TS_BLOCKED, /* by points that cannot be evaluated */
+    TS_STALLED
+} ts_outcome;
+
+typedef struct ts_newton {
+    ts_sample best;
+    double information[TS_MOST_VARIABLES][TS_MOST_VARIABLES]; /* minus the Hessian */
+    bool informed; /* whether that is a fair guess on entry; if not, it is ignored */
+    ts_outcome outcome;
+    bool held[TS_MOST_VARIABLES]; /* at a bound */
+    double variances[TS_OUTPUTS]; /* NaN where the information is not positive definite */
+} ts_newton;
+
+/* Starts from newton->best, which has a finite value. */
+ts_status ts_newton_maximise(const ts_problem *problem, ts_newton *newton, ts_error *err);
+#endif

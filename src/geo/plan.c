@@ -1,0 +1,112 @@
+#include "geo/plan.h"
+
+#include <math.h>
+#include <stdalign.h>
+#include <stdlib.h>
+
+#include "base/memory.h"
+#include "tile/kernels.h"
+#include "tile/routines.h"
+
+enum { BLOCK = 48, SMALL_BLOCK = 12, BLOCK_ENTRIES = BLOCK * BLOCK };
+
+/* The mean of the diagonal of (L L^T)^-1, for the leading block of the given size. */
+static double mean_inverse_diagonal(const ts_block *factor, int64_t size)
+{
+    alignas(TS_ALIGNMENT) double packed[BLOCK_ENTRIES], scratch[BLOCK_ENTRIES];
+    alignas(TS_ALIGNMENT) double identity[BLOCK_ENTRIES] = {0};
+    for (int64_t i = 0; i < size; i++) identity[i + i * BLOCK] = 1;
+    const ts_packed_kernels *kernels = &ts_kernels()->packed[TS_IN_F64];
+    const ts_block l = ts_block_part(factor, 0, 0, size, size);
+    kernels->pack(&l, packed);
+    return kernels->solve(&(ts_block){identity, size, size, BLOCK, TS_F64}, packed, scratch) /
+           (double)size;
+}
+
+/* A block's inverse understates A's, the more so the smoother the field. The growth from a small
+ * block to a larger one says by how much. */
+static double estimate_inverse_diagonal(const ts_source *source, int64_t first, int64_t count)
+{
+    double sum = 0, log_growth = 0;
+    for (int64_t done = 0; done < count; done += BLOCK) {
+        alignas(TS_ALIGNMENT) double entries[BLOCK_ENTRIES];
+        const int64_t size = ts_min(BLOCK, count - done);
+        const ts_block block = {entries, size, size, BLOCK, TS_F64};
+        source->fill(source, first + done, first + done, &block);
+        if (ts_factor_block(&block) >= 0) return INFINITY;
+        const double mean = mean_inverse_diagonal(&block, size);
+        const double share = (double)size / (double)count;
+        sum += share * mean;
+        log_growth += share * log(mean / mean_inverse_diagonal(&block, ts_min(SMALL_BLOCK, size)));
+    }
+    return sum * exp(2 * fmax(log_growth, 0));
+}
+
+void ts_plan_weights(const ts_matrix *a, const ts_source *source, const ts_shape *shape)
+{
+    const double most = shape->ratio > 0 ? 1 + 1 / shape->ratio : INFINITY;
+#pragma omp parallel for schedule(dynamic)
+    for (int64_t i = 0; i < a->tile_rows; i++) {
+        const int64_t rows = ts_tile_at(a, i, i)->block.rows;
+        const double weight =
+            sqrt(fmin(estimate_inverse_diagonal(source, i * a->order, rows), fmin(most, 1e30)));
+        for (int64_t j = 0; j <= i; j++) ts_tile_at(a, i, j)->weight = weight;
+    }
+}
+
+/* A bound on the entries of a tile whose two sets of sites are this far apart. While the
+ * factorization runs they are conditional covariances, which fall off no faster than exponentially
+ * however smooth the field. */
+static double entry_size(const ts_plan *plan, double squared_gap)
+{
+    const ts_shape *shape = plan->shape;
+    const double reach = isinf(shape->smoothness) ? 3 : fmax(1, shape->smoothness);
+    const double slowest =
+        exp(-sqrt(squared_gap) * plan->model->sites.unit / (reach * shape->range));
+    return fmax(ts_table_value(plan->table, squared_gap), slowest / (1 + shape->ratio));
+}
+
+double ts_storage_factor = 1;
+/* `tolerable` is the root-mean-square rounding error that an entry may have. */
+static ts_dtype narrowest_type(double size, double tolerable)
+{
+    tolerable *= ts_storage_factor;
+    if (size * 1.7e-3 <= tolerable) return TS_BF16;
+    if (fmax(size, 1e-4) * 2.1e-4 <= tolerable) return TS_F16;
+    return size * 2.6e-8 <= tolerable ? TS_F32 : TS_F64;
+}
+
+static ts_box *boxes_of(const ts_sites *sites, int64_t order, ts_error *err)
+{
+    ts_box *boxes = ts_allocate(sites->count / order + 1, sizeof *boxes, "the plan", err);
+    for (int64_t first = 0; boxes && first < sites->count; first += order)
+        boxes[first / order] = ts_sites_box(sites, first, ts_min(order, sites->count - first));
+    return boxes;
+}
+
+static void plan_tiles(const ts_matrix *a, const ts_plan *plan, const ts_box *row_boxes,
+                       const ts_box *column_boxes)
+{
+    for (ts_walk w = ts_tiles(a); ts_next(&w);) {
+        ts_tile *tile = w.tile;
+        const double weight = tile->weight * (a->lower ? ts_tile_at(a, w.j, w.j)->weight : 1);
+        const double entries = (double)(tile->block.rows * tile->block.columns);
+        const double size = entry_size(plan, ts_box_gap(&row_boxes[w.i], &column_boxes[w.j]));
+        tile->adaptive = true;
+        tile->allowance = plan->allowance;
+        tile->block.dtype = tile->on_diagonal
+                                ? TS_F64
+                                : narrowest_type(size, plan->allowance / weight / sqrt(entries));
+    }
+}
+
+ts_status ts_plan_storage(const ts_matrix *a, const ts_plan *plan, ts_error *err)
+{
+    ts_box *row_boxes = boxes_of(plan->rows, a->order, err);
+    ts_box *column_boxes = row_boxes ? boxes_of(&plan->model->sites, a->order, err) : NULL;
+    const ts_status status = column_boxes ? TS_OK : TS_NO_MEMORY;
+    if (column_boxes) plan_tiles(a, plan, row_boxes, column_boxes);
+    free(row_boxes);
+    free(column_boxes);
+    return status;
+}

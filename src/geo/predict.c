@@ -1,0 +1,198 @@
+/* With k the correlations of a target with the sites, x its terms and X the sites':
+ *   mean     = x^T beta + k^T A^-1 (z - X beta)
+ *   variance = k(0) - |L^-1 k|^2 + u^T (X^T A^-1 X)^-1 u,  where u = x - X^T A^-1 k. */
+#include "geo/predict.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+#include "base/memory.h"
+#include "base/threads.h"
+#include "geo/plan.h"
+#include "linalg/cholesky.h"
+#include "tile/routines.h"
+
+/* Targets are sorted in runs of this many, so that a tile's lie close together. */
+enum { RUN = 256 * TS_LARGEST_DEFAULT_ORDER };
+
+/* What "auto" aims at: over the field's standard deviation, and over its variance. */
+static const double MEAN_TOLERANCE = 1e-7, VARIANCE_TOLERANCE = 1e-6;
+
+typedef struct kriging {
+    ts_exact *exact;
+    ts_shape shape;
+    const ts_targets *targets;
+    ts_correlation_table table;
+    ts_sites run;
+    int64_t first; /* the run's first target */
+
+    ts_sites batch; /* borrows from the run */
+    ts_correlation_source source;
+    ts_matrix whitened; /* k^T L^-T, a row for each target */
+    ts_thin products;   /* k^T A^-1 basis */
+    ts_thin squares;    /* |L^-1 k|^2, in the first column */
+} kriging;
+
+/* A tile, and a part of `squares`. */
+static ts_status add_row_squares(const ts_task *task, ts_worker *worker, ts_error *err)
+{
+    const ts_block v = ts_widen(worker, &((const ts_tile *)ts_task_data(task, 0))->block, err);
+    double *sums = ((const ts_thin_part *)ts_task_data(task, 1))->data;
+    if (!v.data) return TS_NO_MEMORY;
+    for (int64_t top = 0; top < v.rows; top += TS_LARGEST_DEFAULT_ORDER) {
+        double held[TS_LARGEST_DEFAULT_ORDER] = {0};
+        const int64_t rows = ts_min(TS_LARGEST_DEFAULT_ORDER, v.rows - top);
+        for (int64_t j = 0; j < v.columns; j++) {
+            const double *column = ts_block_at(&v, top, j);
+#pragma omp simd
+            for (int64_t i = 0; i < rows; i++) held[i] += column[i] * column[i];
+        }
+        for (int64_t i = 0; i < rows; i++) sums[(top + i) * TS_THIN] += held[i];
+    }
+    return TS_OK;
+}
+
+static void batch_loop(ts_graph *graph, void *context)
+{
+    const kriging *k = context;
+    if (k->targets->variances) {
+        ts_submit_fill(graph, &k->whitened, &k->source.source);
+        ts_submit_solve_right(graph, &k->exact->factor, &k->whitened);
+        for (ts_walk w = ts_tiles(&k->whitened); ts_next(&w);)
+            ts_submit(graph, (ts_task){add_row_squares, 2 * w.j + 1,
+                                       TS_USES(ts_read(&k->whitened, w.i, w.j),
+                                               ts_thin_use(&k->squares, w.i, TS_READ_WRITE))});
+    }
+    ts_submit_source_product(graph, &k->source.source, false, &k->exact->audit.solution,
+                             &k->products);
+}
+
+double ts_predict_factor = 1;
+/* Rows keep the precision that the factor has. Under "auto", errors in the row of one target
+ * matter in proportion to A^-1's diagonal, like those in A. */
+static ts_status plan_batch(kriging *k, ts_error *err)
+{
+    const ts_exact *exact = k->exact;
+    const ts_matrix *l = &exact->factor;
+    ts_status status;
+    if (k->whitened.rows != k->batch.count) {
+        ts_matrix_release(&k->whitened);
+        if ((status = ts_matrix_init(&k->whitened, k->batch.count, l->rows, l->order, false, err)))
+            return status;
+    }
+    if (ts_tile_at(l, 0, 0)->adaptive) {
+        const double conditional = (double)l->rows / exact->audit.inverse_trace;
+        const double tolerance =
+            fmin(VARIANCE_TOLERANCE / (1 + k->shape.ratio), 1e-4 * conditional);
+        for (ts_walk w = ts_tiles(&k->whitened); ts_next(&w);)
+            w.tile->weight = 1 / sqrt((double)w.tile->block.rows);
+        const ts_plan plan = {&k->batch, exact->model, &k->shape, &k->table,
+                              tolerance * ts_predict_factor};
+        if ((status = ts_plan_storage(&k->whitened, &plan, err))) return status;
+    } else if (exact->report.shares.storage[TS_F64] < 0.5) {
+        const ts_precision single = ts_uniform_precision(TS_F32);
+        ts_apply_bands(&single, &k->whitened);
+    }
+    return ts_matrix_place(&k->whitened, "the prediction", err);
+}
+
+static void finish_target(const kriging *k, int64_t i)
+{
+    const ts_trend *trend = &k->exact->model->trend;
+    const ts_gls *gls = &k->exact->gls;
+    const int64_t row = k->first + k->batch.rows[i];
+    double terms[TS_MOST_TERMS], kriged = 0;
+    ts_trend_terms(trend, k->targets->covariates, row, terms);
+    for (int j = 0; j <= trend->terms; j++)
+        kriged += gls->weights[j] * *ts_thin_at(&k->products, i, j);
+    k->targets->means[row] = ts_trend_mean(trend, gls, terms) + ts_trend_scale(trend) * kriged;
+    if (!k->targets->variances) return;
+    for (int j = 0; j < trend->terms; j++) terms[j] -= *ts_thin_at(&k->products, i, j);
+    const double total = 1 + k->shape.ratio;
+    const double unexplained = fmax(1 - total * *ts_thin_at(&k->squares, i, 0), 0);
+    k->targets->variances[row] =
+        k->shape.most_variance * (unexplained + total * ts_gls_variance(trend, gls, terms));
+}
+
+static ts_status predict_batch(kriging *k, int64_t first, int64_t count, ts_error *err)
+{
+    const ts_exact *exact = k->exact;
+    const int64_t order = exact->factor.order;
+    k->batch = (ts_sites){.count = count,
+                          .points = ts_points_from(&k->run.points, first),
+                          .rows = k->run.rows + first};
+    k->source = ts_correlations(&k->table, &k->batch.points, &exact->model->sites.points);
+    ts_status status;
+    if (!(status = k->targets->variances ? plan_batch(k, err) : TS_OK) &&
+        !(status = ts_thin_init(&k->products, count, exact->audit.solution.columns, order, err)) &&
+        !(status = ts_thin_init(&k->squares, count, 1, order, err)))
+        status = ts_graph_run(exact->graph, batch_loop, k, err);
+    for (int64_t i = 0; !status && i < count; i++) finish_target(k, i);
+    ts_thin_release(&k->products);
+    ts_thin_release(&k->squares);
+    return status;
+}
+
+static ts_status tabulate_run(kriging *k, ts_error *err)
+{
+    const ts_model *model = k->exact->model;
+    double *gaps = ts_allocate(k->run.count, sizeof *gaps, "the prediction", err);
+    if (!gaps) return TS_NO_MEMORY;
+    ts_sites_gaps(&model->sites, &k->run.points, k->run.count, gaps);
+    double least = INFINITY;
+    for (int64_t i = 0; i < k->run.count; i++) least = fmin(least, gaps[i]);
+    free(gaps);
+    const ts_box sites = ts_sites_box(&model->sites, 0, model->n);
+    const ts_box targets = ts_sites_box(&k->run, 0, k->run.count);
+    return ts_model_tabulate(model, &k->shape, least, ts_box_span(&sites, &targets), &k->table,
+                             err);
+}
+
+static ts_status predict_run(kriging *k, ts_error *err)
+{
+    const ts_matrix *l = &k->exact->factor;
+    ts_coordinates coordinates = k->targets->coordinates;
+    coordinates.count = ts_min(RUN, coordinates.count - k->first);
+    for (int axis = 0; axis < coordinates.dimension; axis++) coordinates.axis[axis] += k->first;
+    /* Enough rows to repay packing the factor, and to keep the team busy. */
+    const int64_t batch =
+        l->order * (8 + ts_min(2 * (int64_t)ts_thread_count(), 256) / l->tile_rows);
+    ts_status status;
+    if (!(status = ts_sites_init(&k->run, &coordinates, NULL, k->exact->model->sites.unit, err)))
+        status = tabulate_run(k, err);
+    for (int64_t first = 0; !status && first < k->run.count; first += batch)
+        status = predict_batch(k, first, ts_min(batch, k->run.count - first), err);
+    ts_sites_release(&k->run);
+    return status;
+}
+
+/* Leaves A^-1 basis in the audit's solution, and the trend's estimates to match. */
+static ts_status solve_weights(kriging *k, ts_error *err)
+{
+    ts_exact *exact = k->exact;
+    ts_likelihood likelihood;
+    const ts_status status = ts_exact_evaluate(exact, &k->shape, &likelihood, err);
+    if (status) return status;
+    /* A residual r moves a mean by at most |L^-1 r| times the field's standard deviation. */
+    double weights = 0;
+    for (int j = 0; j < exact->audit.columns; j++) weights += fabs(exact->gls.weights[j]);
+    const double tolerance = MEAN_TOLERANCE * fmin(sqrt(likelihood.scale), 1) / weights;
+    return ts_audit_refine(&exact->audit, exact->graph, &exact->factor, &exact->source.source,
+                           tolerance, err);
+}
+
+ts_status ts_model_predict(const ts_model *model, const ts_parameters *parameters,
+                           const ts_accuracy *accuracy, const ts_targets *targets,
+                           ts_report *report, ts_error *err)
+{
+    kriging k = {.shape = ts_shape_of(parameters), .targets = targets};
+    ts_status status;
+    if (!(status = ts_exact_new(model, accuracy, &k.exact, err))) status = solve_weights(&k, err);
+    for (; !status && k.first < targets->coordinates.count; k.first += RUN)
+        status = predict_run(&k, err);
+    if (!status) *report = k.exact->report;
+    ts_matrix_release(&k.whitened);
+    ts_table_release(&k.table);
+    ts_exact_free(k.exact);
+    return status;
+}

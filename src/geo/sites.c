@@ -1,0 +1,271 @@
+#include "geo/sites.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+#include "base/memory.h"
+#include "tile/matrix.h"
+
+enum { LEAF = 12 };
+_Static_assert(TS_LARGEST_DEFAULT_ORDER == 32 * LEAF, "halving a tile ends at a leaf");
+
+static const double EARTH_RADIUS_KM = 6371;
+
+/* A cell's first half follows it directly. */
+typedef struct ts_cell {
+    ts_box box;
+    int64_t first, count, second_half;
+} ts_cell;
+
+typedef struct record {
+    double key[4]; /* the coordinates, then the tie */
+    int64_t row;
+} record;
+
+/* Exact at multiples of 90 degrees, so that a pole, or 0 and 360, is one place. */
+static void sine_and_cosine(double degrees, double *sine, double *cosine)
+{
+    int quadrant;
+    const double angle = remquo(degrees, 90, &quadrant) * (M_PI / 180);
+    const double values[] = {sin(angle), cos(angle), -sin(angle), -cos(angle)};
+    *sine = values[quadrant & 3];
+    *cosine = values[(quadrant + 1) & 3];
+}
+
+static record embed(const ts_coordinates *from, const double *ties, int64_t row)
+{
+    record r = {.key[3] = ties ? ties[row] : 0, .row = row};
+    if (!from->sphere) {
+        for (int axis = 0; axis < from->dimension; axis++) r.key[axis] = from->axis[axis][row];
+        return r;
+    }
+    const double longitude = fmod(from->axis[0][row], 360);
+    double parallel;
+    sine_and_cosine(longitude < 0 ? longitude + 360 : longitude, &r.key[1], &r.key[0]);
+    sine_and_cosine(from->axis[1][row], &r.key[2], &parallel);
+    for (int axis = 0; axis < 3; axis++) r.key[axis] *= EARTH_RADIUS_KM * (axis < 2 ? parallel : 1);
+    return r;
+}
+
+static void include(ts_box *box, int axis, double value, bool first)
+{
+    if (first || value < box->low[axis]) box->low[axis] = value;
+    if (first || value > box->high[axis]) box->high[axis] = value;
+}
+
+static ts_box box_of(const record *records, int64_t count)
+{
+    ts_box box = {0};
+    for (int64_t i = 0; i < count; i++)
+        for (int axis = 0; axis < 3; axis++) include(&box, axis, records[i].key[axis], i == 0);
+    return box;
+}
+
+static double half_width(const ts_box *box, int axis)
+{
+    return box->high[axis] / 2 - box->low[axis] / 2;
+}
+
+static int widest_axis(const ts_box *box)
+{
+    int widest = 0;
+    for (int axis = 1; axis < 3; axis++)
+        if (half_width(box, axis) > half_width(box, widest)) widest = axis;
+    return widest;
+}
+
+static bool precedes(const record *a, const record *b, int axis)
+{
+    if (a->key[axis] != b->key[axis]) return a->key[axis] < b->key[axis];
+    for (int k = 0; k < 4; k++)
+        if (a->key[k] != b->key[k]) return a->key[k] < b->key[k];
+    return a->row < b->row;
+}
+
+static void exchange(record *a, record *b)
+{
+    const record held = *a;
+    *a = *b;
+    *b = held;
+}
+
+/* Hoare's selection: moves the `split` least records to the front. */
+static void select_least(record *records, int64_t count, int64_t split, int axis)
+{
+    uint64_t scramble = 1;
+    for (int64_t low = 0, high = count - 1; low < high;) {
+        scramble = scramble * 6364136223846793005U + 1442695040888963407U;
+        const record pivot = records[low + (int64_t)(scramble >> 24) % (high - low + 1)];
+        int64_t i = low, j = high;
+        while (i <= j) {
+            while (precedes(&records[i], &pivot, axis)) i++;
+            while (precedes(&pivot, &records[j], axis)) j--;
+            if (i <= j) exchange(&records[i++], &records[j--]);
+        }
+        if (j < split) low = i;
+        if (split < i) high = j;
+    }
+}
+
+/* Returns the index after the cell's last descendant. */
+static int64_t divide(ts_cell *cells, int64_t index, record *records, int64_t first, int64_t count)
+{
+    record *own = records + first;
+    cells[index] = (ts_cell){box_of(own, count), first, count, 0};
+    const int axis = widest_axis(&cells[index].box);
+    if (count <= LEAF) {
+        for (int64_t i = 1; i < count; i++)
+            for (int64_t j = i; j > 0 && precedes(&own[j], &own[j - 1], axis); j--)
+                exchange(&own[j], &own[j - 1]);
+        return index + 1;
+    }
+    int64_t grain = TS_LARGEST_DEFAULT_ORDER;
+    while (grain >= count) grain /= 2;
+    const int64_t split = (count / 2 + grain / 2) / grain * grain;
+    select_least(own, count, split, axis);
+    cells[index].second_half = divide(cells, index + 1, records, first, split);
+    return divide(cells, cells[index].second_half, records, first + split, count - split);
+}
+
+static double choose_unit(const record *records, int64_t count)
+{
+    const ts_box box = box_of(records, count);
+    const double extent = half_width(&box, widest_axis(&box));
+    return extent > 0x1p-1000 ? ldexp(1, ilogb(extent)) : 1;
+}
+
+ts_status ts_sites_init(ts_sites *sites, const ts_coordinates *from, const double *ties,
+                        double unit, ts_error *err)
+{
+    const int64_t n = from->count, padded = n + TS_THIN;
+    *sites = (ts_sites){.count = n, .points.dimension = from->sphere ? 3 : from->dimension};
+    if (n > INT32_MAX) return TS_FAIL(err, TS_INVALID, "more than %d sites", INT32_MAX);
+    const char *what = "the index of sites";
+    record *records;
+    if (!(sites->rows = ts_allocate(n, sizeof *sites->rows, what, err)) ||
+        !(sites->cells = ts_allocate(2 * (n / LEAF + 1), sizeof *sites->cells, what, err)) ||
+        !(sites->storage = ts_allocate_zeroed(3 * padded, sizeof(double), what, err)) ||
+        !(records = ts_allocate(n, sizeof *records, what, err)))
+        return TS_NO_MEMORY;
+    for (int64_t i = 0; i < n; i++) records[i] = embed(from, ties, i);
+    sites->unit = unit > 0 ? unit : choose_unit(records, n);
+    /* The limit keeps squared distances finite. */
+    for (int64_t i = 0; i < n; i++)
+        for (int axis = 0; axis < 3; axis++)
+            records[i].key[axis] = fmax(-1e150, fmin(records[i].key[axis] / sites->unit, 1e150));
+    divide(sites->cells, 0, records, 0, n);
+    for (int axis = 0; axis < 3; axis++) {
+        sites->points.axis[axis] = sites->storage + axis * padded;
+        for (int64_t i = 0; i < n; i++) sites->storage[axis * padded + i] = records[i].key[axis];
+    }
+    for (int64_t i = 0; i < n; i++) sites->rows[i] = records[i].row;
+    free(records);
+    return TS_OK;
+}
+
+void ts_sites_release(ts_sites *sites)
+{
+    free(sites->rows);
+    free(sites->cells);
+    free(sites->storage);
+    *sites = (ts_sites){0};
+}
+
+static ts_box box_of_points(const ts_points *points, int64_t first, int64_t count)
+{
+    ts_box box = {0};
+    for (int axis = 0; axis < points->dimension; axis++)
+        for (int64_t i = 0; i < count; i++)
+            include(&box, axis, points->axis[axis][first + i], i == 0);
+    return box;
+}
+
+ts_box ts_sites_box(const ts_sites *sites, int64_t first, int64_t count)
+{
+    return box_of_points(&sites->points, first, count);
+}
+
+static double larger(double a, double b)
+{
+    return a > b ? a : b;
+}
+
+double ts_box_gap(const ts_box *a, const ts_box *b)
+{
+    double sum = 0;
+    for (int axis = 0; axis < 3; axis++) {
+        const double gap =
+            larger(larger(a->low[axis] - b->high[axis], b->low[axis] - a->high[axis]), 0);
+        sum += gap * gap;
+    }
+    return sum;
+}
+
+double ts_box_span(const ts_box *a, const ts_box *b)
+{
+    double sum = 0;
+    for (int axis = 0; axis < 3; axis++) {
+        const double span = larger(a->high[axis] - b->low[axis], b->high[axis] - a->low[axis]);
+        sum += span * span;
+    }
+    return sum;
+}
+
+static bool would_take(const ts_search *search, double squared)
+{
+    return search->found < search->wanted || squared < search->squared[search->found - 1];
+}
+
+static void search_leaf(const ts_sites *sites, const ts_cell *cell, const ts_box *point,
+                        ts_search *search)
+{
+    for (int64_t i = cell->first; i < cell->first + cell->count; i++) {
+        if (search->ranks && search->ranks[i] >= search->rank_limit) continue;
+        double squared = 0;
+        for (int axis = 0; axis < 3; axis++) {
+            const double difference = sites->points.axis[axis][i] - point->low[axis];
+            squared += difference * difference;
+        }
+        if (!would_take(search, squared) || (search->distinct && squared == 0)) continue;
+        int at = search->found < search->wanted ? search->found++ : search->found - 1;
+        for (; at > 0 && search->squared[at - 1] > squared; at--) {
+            search->squared[at] = search->squared[at - 1];
+            search->sites[at] = search->sites[at - 1];
+        }
+        search->squared[at] = squared;
+        search->sites[at] = (int32_t)i;
+    }
+}
+
+static void search_cell(const ts_sites *sites, const ts_cell *cell, const ts_box *point,
+                        ts_search *search)
+{
+    if (search->distinct && ts_box_span(&cell->box, point) == 0) return;
+    if (!cell->second_half) {
+        search_leaf(sites, cell, point, search);
+        return;
+    }
+    const ts_cell *halves[] = {cell + 1, sites->cells + cell->second_half};
+    const double gaps[] = {ts_box_gap(&halves[0]->box, point), ts_box_gap(&halves[1]->box, point)};
+    const int nearer = gaps[1] < gaps[0];
+    if (would_take(search, gaps[nearer])) search_cell(sites, halves[nearer], point, search);
+    if (would_take(search, gaps[!nearer])) search_cell(sites, halves[!nearer], point, search);
+}
+
+void ts_sites_nearest(const ts_sites *sites, const ts_points *points, int64_t point,
+                      ts_search *search)
+{
+    const ts_box box = box_of_points(points, point, 1);
+    search->found = 0;
+    if (search->wanted > 0) search_cell(sites, sites->cells, &box, search);
+}
+
+void ts_sites_gaps(const ts_sites *sites, const ts_points *points, int64_t count, double *out)
+{
+#pragma omp parallel for if (count > 2000)
+    for (int64_t i = 0; i < count; i++) {
+        ts_search search = {.wanted = 1, .distinct = true};
+        ts_sites_nearest(sites, points, i, &search);
+        out[i] = search.found ? search.squared[0] : INFINITY;
+    }
+}

@@ -1,0 +1,66 @@
+/* Places, embedded in Euclidean space and put in the order of a k-d tree. Tiles of the default
+ * orders are cells of the tree, so a tile's sites lie close together. */
+#ifndef TS_SITES_H
+#define TS_SITES_H
+#include "base/error.h"
+#include "kernels/kernel_set.h"
+
+/* Finite coordinates as the user has them. On the sphere: longitude and latitude, in degrees. */
+typedef struct ts_coordinates {
+    const double *axis[3];
+    int dimension;
+    bool sphere;
+    int64_t count;
+} ts_coordinates;
+
+typedef struct ts_box {
+    double low[3], high[3];
+} ts_box;
+
+typedef struct ts_sites {
+    int64_t count;
+    ts_points points; /* in multiples of `unit` */
+    double unit;      /* a power of two: in km on the sphere, else in the coordinates' unit */
+    int64_t *rows;    /* each site's place in the input */
+    struct ts_cell *cells;
+    double *storage;
+} ts_sites;
+
+/* The order depends on the coordinates and then `ties` (may be NULL), not on the input's order.
+ * With unit 0, one is chosen that makes the extent about 1. */
+ts_status ts_sites_init(ts_sites *sites, const ts_coordinates *from, const double *ties,
+                        double unit, ts_error *err);
+void ts_sites_release(ts_sites *sites); /* accepts a zeroed one, and leaves one */
+
+static inline ts_points ts_points_from(const ts_points *points, int64_t first)
+{
+    ts_points rest = *points;
+    for (int axis = 0; axis < rest.dimension; axis++) rest.axis[axis] += first;
+    return rest;
+}
+
+ts_box ts_sites_box(const ts_sites *sites, int64_t first, int64_t count);
+
+/* The least and the greatest squared distance between a point of a and one of b. */
+double ts_box_gap(const ts_box *a, const ts_box *b);
+double ts_box_span(const ts_box *a, const ts_box *b);
+
+/* A search for the sites nearest to a point. */
+typedef struct ts_search {
+    int wanted;
+    bool distinct;        /* passes over sites at distance zero */
+    const int64_t *ranks; /* if not NULL, takes only sites whose rank is below rank_limit */
+    int64_t rank_limit;
+
+    int found; /* nearest first */
+    int32_t sites[TS_MOST_NEIGHBOURS];
+    double squared[TS_MOST_NEIGHBOURS];
+} ts_search;
+
+void ts_sites_nearest(const ts_sites *sites, const ts_points *points, int64_t point,
+                      ts_search *search);
+
+/* out[i] <- the squared distance from point i to the nearest site that is elsewhere, or infinity.
+ */
+void ts_sites_gaps(const ts_sites *sites, const ts_points *points, int64_t count, double *out);
+#endif

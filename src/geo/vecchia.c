@@ -1,0 +1,98 @@
+#include "geo/vecchia.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+#include "base/interrupt.h"
+#include "base/memory.h"
+#include "base/random.h"
+#include "geo/exact.h"
+#include "tile/kernels.h"
+
+static void find_sets(const ts_vecchia *v, const int64_t *ranks)
+{
+    const ts_sites *sites = &v->model->sites;
+    const int size = v->job.size;
+#pragma omp parallel for schedule(dynamic, 64)
+    for (int64_t i = 0; i < sites->count; i++) {
+        ts_search search = {.wanted = size - 1, .ranks = ranks, .rank_limit = ranks[i]};
+        ts_sites_nearest(sites, &sites->points, i, &search);
+        int32_t *last = v->sets + (i + 1) * size - 1;
+        *last = (int32_t)i;
+        for (int k = 0; k < size - 1; k++) last[-1 - k] = k < search.found ? search.sites[k] : -1;
+    }
+}
+
+ts_status ts_vecchia_init(ts_vecchia *v, const ts_model *model, ts_error *err)
+{
+    const char *what = "the search for a start";
+    const int64_t n = model->n, padded = ts_round_up(n, TS_THIN), columns = model->trend.terms + 1;
+    const int size = (int)ts_min(TS_MOST_NEIGHBOURS, n);
+    *v = (ts_vecchia){.model = model};
+    int64_t *ranks;
+    if (!(v->sets = ts_allocate(n * size, sizeof *v->sets, what, err)) ||
+        !(v->variances = ts_allocate(padded, sizeof(double), what, err)) ||
+        !(v->innovations = ts_allocate(padded * columns, sizeof(double), what, err)) ||
+        !(ranks = ts_allocate(n, sizeof *ranks, what, err)))
+        return TS_NO_MEMORY;
+    v->job = (ts_conditioning){model->sites.points, model->trend.basis, n, columns, v->sets, size};
+    ts_random_permutation((ts_random){0, TS_STREAM_ORDERING}, n, ranks);
+    find_sets(v, ranks);
+    free(ranks);
+    return TS_OK;
+}
+
+void ts_vecchia_release(ts_vecchia *v)
+{
+    free(v->sets);
+    free(v->variances);
+    free(v->innovations);
+    ts_table_release(&v->table);
+    *v = (ts_vecchia){0};
+}
+
+static void innovation_gram(const ts_vecchia *v, double *gram)
+{
+    const int64_t n = v->model->n, columns = v->job.column_count;
+    for (int64_t a = 0; a < columns; a++) {
+        for (int64_t b = 0; b <= a; b++) {
+            double sum = 0;
+            for (int64_t first = 0; first < n; first += TS_THIN) {
+                const double *batch = v->innovations + first * columns;
+                for (int64_t i = 0; i < ts_min(TS_THIN, n - first); i++)
+                    sum += batch[a * TS_THIN + i] * batch[b * TS_THIN + i];
+            }
+            gram[a + b * columns] = sum;
+        }
+    }
+}
+
+ts_status ts_vecchia_evaluate(ts_vecchia *v, const ts_shape *shape, ts_likelihood *out,
+                              ts_error *err)
+{
+    const int64_t n = v->model->n;
+    ts_status status;
+    if ((status = ts_poll_interrupt(err)) ||
+        (status = ts_model_tabulate(v->model, shape, INFINITY, 0, &v->table, err)))
+        return status;
+#pragma omp parallel for schedule(dynamic, 4)
+    for (int64_t first = 0; first < n; first += TS_THIN)
+        ts_kernels()->condition(&v->table, &v->job, first, v->variances + first,
+                                v->innovations + first * v->job.column_count);
+    double logdet = 0, precisions = 0, squared_precisions = 0;
+    for (int64_t i = 0; i < n; i++) {
+        const double precision = 1 / v->variances[i];
+        logdet -= log(precision);
+        precisions += precision;
+        squared_precisions += precision * precision;
+    }
+    ts_gls gls;
+    innovation_gram(v, gls.factor);
+    if (!isfinite(logdet) || !ts_gls_solve(&v->model->trend, &gls))
+        return TS_FAIL(err, TS_NOT_POSITIVE_DEFINITE, "a conditional variance is not positive");
+    v->typical_variance = precisions / squared_precisions;
+    *out = ts_model_likelihood(v->model, shape, logdet, gls.quadratic);
+    /* A^-1's diagonal conditions on all the other sites, so it is larger than these precisions. */
+    out->error = ts_rounding_floor(20 * precisions);
+    return TS_OK;
+}

@@ -1,0 +1,23 @@
+/* Tile Cholesky, and work with its factor L. The matrices have lower tiles only, and should be
+ * scaled to a diagonal near 1: subnormal numbers are taken as zero. */
+#ifndef TS_CHOLESKY_H
+#define TS_CHOLESKY_H
+#include "tile/matrix.h"
+#include "tile/thin.h"
+
+/* Fills a from the source and overwrites it with L, where A = L L^T. */
+ts_status ts_cholesky(ts_graph *graph, const ts_matrix *a, const ts_source *source, ts_error *err);
+
+double ts_cholesky_logdet(const ts_matrix *l); /* of A */
+
+/* X <- L^-1 X, or L^-T X. */
+ts_status ts_solve_thin(ts_graph *graph, const ts_matrix *l, bool transpose, const ts_thin *x,
+                        ts_error *err);
+
+/* Y <- Y + L X. */
+ts_status ts_multiply_thin(ts_graph *graph, const ts_matrix *l, const ts_thin *x, const ts_thin *y,
+                           ts_error *err);
+
+/* B <- B L^-T, for many rows at the speed of the factorization. */
+void ts_submit_solve_right(ts_graph *graph, const ts_matrix *l, const ts_matrix *b);
+#endif

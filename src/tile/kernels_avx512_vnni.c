@@ -1,0 +1,7 @@
+#include "tile/kernels.h"
+
+#ifdef __x86_64__
+#define TS_KERNEL_SET ts_kernels_avx512_vnni
+#define TS_KERNEL_SET_NAME "avx512-vnni"
+#include "kernels/kernel_set.inc"
+#endif

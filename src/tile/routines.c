@@ -1,0 +1,129 @@
+#include "tile/routines.h"
+
+#include <lapack.h>
+#include <math.h>
+#include <string.h>
+
+#include "tile/kernels.h"
+
+_Static_assert((int)TS_ARITHMETICS <= (int)TS_FORMS, "each arithmetic has a packed form");
+
+/* The error of an update in each arithmetic, over the product of its operands' norms. */
+double ts_e[4] = {0, 1.2e-7, 4e-6, 1};
+#define RELATIVE_ERROR ts_e
+
+ts_block ts_scratch_block(ts_worker *worker, int64_t rows, int64_t columns, ts_error *err)
+{
+    const int64_t leading = ts_round_up(rows, TS_THIN);
+    void *room = ts_scratch(worker, (size_t)(leading * columns) * sizeof(double), err);
+    return (ts_block){room, rows, columns, leading, TS_F64};
+}
+
+ts_block ts_widen(ts_worker *worker, const ts_block *a, ts_error *err)
+{
+    if (a->dtype == TS_F64) return *a;
+    const ts_block wide = ts_scratch_block(worker, a->rows, a->columns, err);
+    if (wide.data) ts_kernels()->convert(a, &wide);
+    return wide;
+}
+
+int64_t ts_factor_block(const ts_block *a)
+{
+    const lapack_int n = (lapack_int)a->rows, leading = (lapack_int)a->leading;
+    lapack_int info = 0;
+    if (n > 0) LAPACK_dpotrf("L", &n, a->data, &leading, &info);
+    for (int64_t j = 0; j < n; j++) {
+        double *column = ts_block_at(a, 0, j);
+        /* OpenBLAS lets NaN pass. */
+        if (j + 1 == info || !isfinite(column[j])) return j;
+        memset(column, 0, (size_t)j * sizeof *column);
+    }
+    return -1;
+}
+
+ts_status ts_tile_factor(const ts_task *task, ts_worker *worker, ts_error *err)
+{
+    const ts_tile *a = ts_task_data(task, 0);
+    const ts_block wide = ts_widen(worker, &a->block, err);
+    if (!wide.data) return TS_NO_MEMORY;
+    const int64_t failed = ts_factor_block(&wide);
+    if (failed >= 0) {
+        err->index = task->row + failed;
+        return TS_FAIL(err, TS_NOT_POSITIVE_DEFINITE,
+                       "the matrix is not positive definite: the pivot of row %lld is not positive",
+                       (long long)err->index + 1);
+    }
+    if (wide.data != a->block.data) ts_kernels()->convert(&wide, &a->block);
+    return TS_OK;
+}
+
+static void pack_tile(const ts_handle *handle, int arithmetic, void *out)
+{
+    ts_kernels()->packed[arithmetic].pack(&((const ts_tile *)handle)->block, out);
+}
+
+static const void *packed(ts_worker *worker, ts_tile *a, ts_arithmetic arithmetic, ts_error *err)
+{
+    const size_t bytes = ts_kernels()->packed[arithmetic].bytes(a->block.rows, a->block.columns);
+    return ts_form(worker, &a->handle, arithmetic, bytes, pack_tile, err);
+}
+
+ts_status ts_tile_solve(const ts_task *task, ts_worker *worker, ts_error *err)
+{
+    ts_tile *b = ts_task_data(task, 1);
+    const ts_arithmetic arithmetic = b->block.dtype == TS_F64 ? TS_IN_F64 : TS_IN_F32;
+    const ts_packed_kernels *kernels = &ts_kernels()->packed[arithmetic];
+    const void *l = packed(worker, ts_task_data(task, 0), arithmetic, err);
+    void *scratch = l ? ts_scratch(worker, kernels->bytes(1, b->block.columns), err) : NULL;
+    if (!scratch) return TS_NO_MEMORY;
+    b->reach = b->weight * sqrt(kernels->solve(&b->block, l, scratch));
+    return TS_OK;
+}
+
+static ts_arithmetic choose_arithmetic(const ts_tile *c, double size)
+{
+    if (size <= c->allowance) return TS_SKIPPED;
+    const bool i16_suffices = c->adaptive ? size * RELATIVE_ERROR[TS_IN_I16] <= c->allowance
+                                          : ts_dtype_size(c->block.dtype) == 2;
+    const bool f32_suffices =
+        c->adaptive ? size * RELATIVE_ERROR[TS_IN_F32] <= c->allowance : c->block.dtype != TS_F64;
+    if (i16_suffices && ts_kernels()->i16_is_faster) return TS_IN_I16;
+    return f32_suffices ? TS_IN_F32 : TS_IN_F64;
+}
+
+ts_status ts_tile_update(const ts_task *task, ts_worker *worker, ts_error *err)
+{
+    ts_tile *a = ts_task_data(task, 0), *b = ts_task_data(task, task->use_count - 2);
+    ts_tile *c = ts_task_data(task, task->use_count - 1);
+    const ts_arithmetic arithmetic = choose_arithmetic(c, a->reach * b->reach);
+    c->updates[arithmetic]++;
+    if (arithmetic == TS_SKIPPED) return TS_OK;
+    const void *packed_a = packed(worker, a, arithmetic, err);
+    const void *packed_b = packed_a ? packed(worker, b, arithmetic, err) : NULL;
+    if (!packed_b) return TS_NO_MEMORY;
+    ts_kernels()->packed[arithmetic].update(&c->block, packed_a, packed_b, a->block.columns,
+                                            c->on_diagonal);
+    return TS_OK;
+}
+
+static ts_status fill_tile(const ts_task *task, ts_worker *worker, ts_error *err)
+{
+    const ts_source *source = task->context;
+    const ts_block *tile = &((const ts_tile *)ts_task_data(task, 0))->block;
+    ts_block strip = ts_scratch_block(worker, tile->rows, TS_THIN, err);
+    if (!strip.data) return TS_NO_MEMORY;
+    for (int64_t j = 0; j < tile->columns; j += TS_THIN) {
+        strip.columns = ts_min(TS_THIN, tile->columns - j);
+        source->fill(source, task->row, task->column + j, &strip);
+        const ts_block part = ts_block_part(tile, 0, j, strip.rows, strip.columns);
+        ts_kernels()->convert(&strip, &part);
+    }
+    return TS_OK;
+}
+
+void ts_submit_fill(ts_graph *graph, const ts_matrix *a, const ts_source *source)
+{
+    for (ts_walk w = ts_tiles(a); ts_next(&w);)
+        ts_submit(graph, (ts_task){fill_tile, .context = source, .row = w.i * a->order,
+                                   .column = w.j * a->order, TS_USES({&w.tile->handle, TS_WRITE})});
+}

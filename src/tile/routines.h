@@ -1,0 +1,37 @@
+/* Task bodies on tiles. Each comment lists the task's uses in order. */
+#ifndef TS_ROUTINES_H
+#define TS_ROUTINES_H
+#include "tile/matrix.h"
+
+static inline ts_use ts_read(const ts_matrix *a, int64_t i, int64_t j)
+{
+    return (ts_use){&ts_tile_at(a, i, j)->handle, TS_READ};
+}
+
+static inline ts_use ts_modify(const ts_matrix *a, int64_t i, int64_t j)
+{
+    return (ts_use){&ts_tile_at(a, i, j)->handle, TS_READ_WRITE};
+}
+
+/* A: A <- L, where A = L L^T, with zeros above. The task's row is A's first in the whole matrix. */
+ts_task_body ts_tile_factor;
+
+/* L, B: B <- B L^-T, and sets B's reach. */
+ts_task_body ts_tile_solve;
+
+/* A, B, C: C <- C - A B^T. With two uses, B is A. */
+ts_task_body ts_tile_update;
+
+/* Fills every tile of a from the source. */
+void ts_submit_fill(ts_graph *graph, const ts_matrix *a, const ts_source *source);
+
+/* The lower Cholesky factor of an f64 block, in place. Returns the first row whose pivot is not
+ * positive, or -1. */
+int64_t ts_factor_block(const ts_block *a);
+
+/* A worker's f64 block with room for a whole multiple of TS_THIN rows; no data without memory. */
+ts_block ts_scratch_block(ts_worker *worker, int64_t rows, int64_t columns, ts_error *err);
+
+/* `a` itself if it is f64, else a copy in the worker's scratch; no data without memory. */
+ts_block ts_widen(ts_worker *worker, const ts_block *a, ts_error *err);
+#endif
