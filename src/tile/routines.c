@@ -82,7 +82,7 @@ ts_status ts_tile_solve(const ts_task *task, ts_worker *worker, ts_error *err)
 
 static ts_arithmetic choose_arithmetic(const ts_tile *c, double size)
 {
-    if (size <= c->allowance) return TS_SKIPPED;
+    if (size * RELATIVE_ERROR[TS_SKIPPED] <= c->allowance) return TS_SKIPPED;
     const bool i16_suffices = c->adaptive ? size * RELATIVE_ERROR[TS_IN_I16] <= c->allowance
                                           : ts_dtype_size(c->block.dtype) == 2;
     const bool f32_suffices =
