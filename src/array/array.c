@@ -11,10 +11,11 @@
 
 struct ts_storage {
     _Atomic int64_t references;
+    uint64_t size;
     alignas(TS_ALIGNMENT) char bytes[];
 };
 
-static _Atomic uint64_t bytes_allocated;
+static _Atomic uint64_t bytes_allocated, bytes_freed;
 
 ts_shape_text ts_describe_shape(int rank, const int64_t *shape)
 {
@@ -66,14 +67,18 @@ ts_status ts_array_new(ts_dtype dtype, int rank, const int64_t *shape, ts_array 
     a.storage = ts_allocate((int64_t)sizeof(ts_storage) + bytes, 1, "the array", err);
     if (!a.storage) return TS_NO_MEMORY;
     atomic_init(&a.storage->references, 1);
-    bytes_allocated += (uint64_t)bytes;
+    a.storage->size = (uint64_t)bytes;
+    bytes_allocated += a.storage->size;
     *out = a;
     return TS_OK;
 }
 
 void ts_array_release(ts_array *a)
 {
-    if (a->storage && --a->storage->references == 0) free(a->storage);
+    if (a->storage && --a->storage->references == 0) {
+ bytes_freed += a->storage->size;
+ free(a->storage);
+}
     *a = (ts_array){0};
 }
 
@@ -86,6 +91,11 @@ ts_array ts_array_share(const ts_array *a)
 uint64_t ts_array_bytes_allocated(void)
 {
     return bytes_allocated;
+}
+
+uint64_t ts_array_bytes_freed(void)
+{
+    return bytes_freed;
 }
 
 void *ts_array_acquire(const ts_array *a, ts_access access)

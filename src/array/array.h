@@ -31,8 +31,9 @@ void ts_array_release(ts_array *a);
 /* A second reference to a's elements, which the caller releases. */
 ts_array ts_array_share(const ts_array *a);
 
-/* The bytes of all storage ever made, by which a garbage collector can pace itself. */
+/* The bytes of all storage ever made and ever freed, by which a garbage collector can pace itself. */
 uint64_t ts_array_bytes_allocated(void);
+uint64_t ts_array_bytes_freed(void);
 
 /* The address of the first element: the one way to an array's bytes. */
 void *ts_array_acquire(const ts_array *a, ts_access access);

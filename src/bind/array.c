@@ -39,6 +39,23 @@ ts_array *ts_check_array(lua_State *L, int arg)
     ts_raise(L, "%s%sexpected an array, not %s", named ? frame.name : "", named ? ": " : "", found);
 }
 
+static uint64_t bytes_held(void)
+{
+    return ts_array_bytes_allocated() - ts_array_bytes_freed();
+}
+
+/* Steps can fall behind, and in generational mode they never reach an array that has grown old. */
+static void collect_if_doubled(lua_State *L)
+{
+    enum { SLACK_BYTES = 32 << 20 };
+    static uint64_t least_held;
+    if (bytes_held() < least_held) least_held = bytes_held();
+    const uint64_t heap = 1024 * (uint64_t)lua_gc(L, LUA_GCCOUNT);
+    if (bytes_held() <= 2 * least_held + heap + SLACK_BYTES) return;
+    lua_gc(L, LUA_GCCOLLECT);
+    least_held = bytes_held();
+}
+
 /* The collector sees only the small userdata, so it is told of the storage made since last time. */
 static void pace_collector(lua_State *L)
 {
@@ -46,8 +63,9 @@ static void pace_collector(lua_State *L)
     const uint64_t kilobytes = (ts_array_bytes_allocated() - reported) / 1024;
     if (kilobytes < 64) return;
     reported += kilobytes * 1024;
-    if (lua_gc(L, LUA_GCISRUNNING) == 1)
-        lua_gc(L, LUA_GCSTEP, kilobytes < INT_MAX ? (int)kilobytes : INT_MAX);
+    if (lua_gc(L, LUA_GCISRUNNING) != 1) return;
+    lua_gc(L, LUA_GCSTEP, kilobytes < INT_MAX ? (int)kilobytes : INT_MAX);
+    collect_if_doubled(L);
 }
 
 ts_array *ts_push_array(lua_State *L)
