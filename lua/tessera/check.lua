@@ -41,12 +41,13 @@ end
 
 -- The fewest insertions, deletions, substitutions and swaps of neighbours that turn a into b.
 local function edit_distance(a, b)
-  local before, above, row = nil, nil, {}
+  local row, above = {}, nil
   for j = 0, #b do
     row[j] = j
   end
   for i = 1, #a do
-    before, above, row = above, row, { [0] = i }
+    local before = above
+    above, row = row, { [0] = i }
     for j = 1, #b do
       local change = a:byte(i) == b:byte(j) and 0 or 1
       row[j] = math.min(above[j] + 1, row[j - 1] + 1, above[j - 1] + change)

@@ -65,7 +65,9 @@ function rows.compare_text(a, b, name)
   local mask = new.zeros(#a, { dtype = "bool" })
   for row = 1, #a do
     local x, y = a[row], type(b) == "string" and b or b[row]
-    if type(x) ~= type(y) then check.raise("%s: cannot compare %s with %s", name, check.describe(x), check.describe(y)) end
+    if type(x) ~= type(y) then
+      check.raise("%s: cannot compare %s with %s", name, check.describe(x), check.describe(y))
+    end
     mask[row] = (x == y) == (name == "eq")
   end
   return mask
@@ -84,7 +86,9 @@ local function read_axis(position, axis)
     end
   end
   local steps = (to + 0.0 - from) / step
-  if step == 0 or steps < 0 then check.raise("grid: on axis '%s', steps of %s never lead from %s to %s", name, step, from, to) end
+  if step == 0 or steps < 0 then
+    check.raise("grid: on axis '%s', steps of %s never lead from %s to %s", name, step, from, to)
+  end
   -- An end that the steps miss only by rounding is included.
   local slack = 4 * EPSILON * math.max(math.abs(from), math.abs(to)) / math.abs(step)
   return { name = name, from = from, step = step, count = (steps + math.min(slack, 0.5)) // 1 + 1 }

@@ -76,9 +76,9 @@ ts_status ts_array_new(ts_dtype dtype, int rank, const int64_t *shape, ts_array 
 void ts_array_release(ts_array *a)
 {
     if (a->storage && --a->storage->references == 0) {
- bytes_freed += a->storage->size;
- free(a->storage);
-}
+        bytes_freed += a->storage->size;
+        free(a->storage);
+    }
     *a = (ts_array){0};
 }
 

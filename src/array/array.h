@@ -31,7 +31,8 @@ void ts_array_release(ts_array *a);
 /* A second reference to a's elements, which the caller releases. */
 ts_array ts_array_share(const ts_array *a);
 
-/* The bytes of all storage ever made and ever freed, by which a garbage collector can pace itself. */
+/* The bytes of all storage ever made and ever freed, by which a garbage collector can pace itself.
+ */
 uint64_t ts_array_bytes_allocated(void);
 uint64_t ts_array_bytes_freed(void);
 

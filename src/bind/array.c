@@ -16,6 +16,8 @@ typedef struct boxed_array {
 /* Their addresses are the registry's keys for the metatables. */
 static char owner_key, row_key;
 
+static lua_CFunction ipairs_step; /* the iterator that ipairs returns */
+
 static boxed_array *test_box(lua_State *L, int index)
 {
     boxed_array *box = lua_touserdata(L, index);
@@ -226,6 +228,15 @@ static void push_field(lua_State *L, const ts_array *a, const char *name)
             L, ts_load_scalar(ts_array_acquire(a, TS_READ), a->dtype).as.parts[name[0] == 'i']);
 }
 
+/* ipairs reads until it gets nil, so it alone may look past the end. */
+static bool is_ipairs_at_end(lua_State *L, const ts_array *a)
+{
+    lua_Debug caller;
+    if (a->rank == 0 || lua_tointeger(L, 2) != a->shape[0] + 1) return false;
+    return lua_getstack(L, 1, &caller) && lua_getinfo(L, "f", &caller) &&
+           lua_tocfunction(L, -1) == ipairs_step;
+}
+
 static int l_index(lua_State *L)
 {
     const ts_array *a = ts_check_array(L, 1);
@@ -233,6 +244,7 @@ static int l_index(lua_State *L)
         push_field(L, a, lua_tostring(L, 2));
         return 1;
     }
+    if (is_ipairs_at_end(L, a)) return 0;
     const int64_t index = check_index(L, a);
     if (a->rank == 1)
         ts_push_element(L, vector_element(a, index, TS_READ), a->dtype);
@@ -272,21 +284,12 @@ static int l_len(lua_State *L)
     return 1;
 }
 
-static int l_next(lua_State *L)
-{
-    const ts_array *a = ts_check_array(L, 1);
-    const int64_t last = lua_tointeger(L, 2);
-    if (a->rank == 0 || last >= a->shape[0]) return 0;
-    lua_pushinteger(L, last + 1);
-    lua_geti(L, 1, last + 1);
-    return 2;
-}
-
 static int l_pairs(lua_State *L)
 {
-    lua_pushcfunction(L, l_next);
+    lua_pushcfunction(L, ipairs_step);
     lua_pushvalue(L, 1);
-    return 2;
+    lua_pushinteger(L, 0);
+    return 3;
 }
 
 /* Complex numbers are equal by value; arrays, like tables, only to themselves. */
@@ -353,6 +356,10 @@ int ts_open_array(lua_State *L)
 {
     static const luaL_Reg functions[] = {
         {"is_array", l_is_array}, {"row_indices", l_row_indices}, {NULL, NULL}};
+    lua_getglobal(L, "ipairs");
+    lua_newtable(L);
+    lua_call(L, 1, 1);
+    ipairs_step = lua_tocfunction(L, -1);
     lua_newtable(L);
     luaL_setfuncs(L, ts_view_methods, 0);
     ts_add_math_methods(L);

@@ -1,0 +1,124 @@
+---@meta
+-- Arrays, their constructors and their functions, which are written in C.
+
+---@alias tessera.Dtype "f64"|"f32"|"f16"|"bf16"|"i64"|"i32"|"u8"|"bool"|"c128"|"c64"
+---@alias tessera.Shape integer|integer[]
+---@alias tessera.Scalar number|boolean|tessera.Array a complex number is an array with no axes
+---@alias tessera.Operand tessera.Scalar|table
+---@alias tessera.Range integer|integer[] an index, {}, {first, last} or {first, last, step}
+
+---@class tessera.TypeOptions
+---@field dtype tessera.Dtype?
+---@field device "cpu"|"auto"?
+
+---@class tessera.ShapeOptions: tessera.TypeOptions
+---@field like tessera.Array? gives the dtype, and the shape if there is no other
+
+---@class tessera.RandomOptions: tessera.ShapeOptions
+---@field seed integer?
+
+---@class tessera.Array
+---@field shape integer[]
+---@field dtype tessera.Dtype
+---@field device "cpu"
+---@field re number only on a complex number
+---@field im number only on a complex number
+---@field [integer] any an element, or a view of a row
+---@operator len: integer
+---@operator unm: tessera.Array
+---@operator bnot: tessera.Array
+---@operator add(tessera.Operand): tessera.Array
+---@operator sub(tessera.Operand): tessera.Array
+---@operator mul(tessera.Operand): tessera.Array
+---@operator div(tessera.Operand): tessera.Array
+---@operator idiv(tessera.Operand): tessera.Array
+---@operator mod(tessera.Operand): tessera.Array
+---@operator pow(tessera.Operand): tessera.Array
+---@operator band(tessera.Operand): tessera.Array
+---@operator bor(tessera.Operand): tessera.Array
+---@operator bxor(tessera.Operand): tessera.Array
+---@field view fun(a: tessera.Array, ...: tessera.Range): tessera.Array
+---@field reshape fun(a: tessera.Array, shape: tessera.Shape): tessera.Array
+---@field transpose fun(a: tessera.Array): tessera.Array
+---@field adjoint fun(a: tessera.Array): tessera.Array
+---@field copy fun(a: tessera.Array): tessera.Array
+---@field astype fun(a: tessera.Array, dtype: tessera.Dtype): tessera.Array
+---@field to fun(a: tessera.Array, device: "cpu"|"auto"): tessera.Array
+---@field totable fun(a: tessera.Array): table
+---@field assign fun(a: tessera.Array, values: tessera.Operand): tessera.Array
+---@field take fun(a: tessera.Array, indices_or_mask: tessera.Array|table): tessera.Array
+---@field sum tessera.Reduction
+---@field min tessera.Reduction
+---@field max tessera.Reduction
+---@field mean tessera.Reduction
+---@field std tessera.Reduction
+---@field norm tessera.Reduction
+---@field dot fun(a: tessera.Operand, b: tessera.Operand): any
+---@field quantile fun(a: tessera.Operand, probabilities: tessera.Operand): any
+
+---@alias tessera.Reduction fun(a: tessera.Operand): any
+---@alias tessera.Unary fun(x: tessera.Operand): any an array, or a number for a number
+---@alias tessera.Binary fun(x: tessera.Operand, y: tessera.Operand): any
+---@alias tessera.Filled fun(shape: tessera.Shape|tessera.ShapeOptions, options: tessera.ShapeOptions?): tessera.Array
+---@alias tessera.Random fun(shape: tessera.Shape|tessera.RandomOptions, options: tessera.RandomOptions?): tessera.Array
+
+---@class tessera
+---@field time fun(): number monotonic wall-clock seconds
+---@field zeros tessera.Filled
+---@field ones tessera.Filled
+---@field rand tessera.Random uniform, from 0 to below 1
+---@field randn tessera.Random standard normal
+---@field full fun(shape: tessera.Shape, value: tessera.Scalar, options: tessera.ShapeOptions?): tessera.Array
+---@field eye fun(order: integer, options: tessera.TypeOptions?): tessera.Array
+---@field linspace fun(first: number, last: number, count: integer, options: tessera.TypeOptions?): tessera.Array
+---@field array fun(values: table|tessera.Array, options: tessera.TypeOptions?): tessera.Array
+---@field fromfunction fun(shape: tessera.Shape, f: function, options: tessera.ShapeOptions?): tessera.Array
+---@field dot fun(a: tessera.Operand, b: tessera.Operand): any conjugates a
+---@field quantile fun(a: tessera.Operand, probabilities: tessera.Operand): any
+---@field where fun(mask: tessera.Operand, x: tessera.Operand, y: tessera.Operand): any
+---@field eq fun(x: tessera.Operand|string, y: tessera.Operand|string): any
+---@field ne fun(x: tessera.Operand|string, y: tessera.Operand|string): any
+---@field sum tessera.Reduction
+---@field min tessera.Reduction
+---@field max tessera.Reduction
+---@field mean tessera.Reduction
+---@field std tessera.Reduction
+---@field norm tessera.Reduction
+---@field lt tessera.Binary
+---@field le tessera.Binary
+---@field gt tessera.Binary
+---@field ge tessera.Binary
+---@field minimum tessera.Binary
+---@field maximum tessera.Binary
+---@field atan2 tessera.Binary
+---@field hypot tessera.Binary
+---@field complex tessera.Binary
+---@field isnan tessera.Unary
+---@field isfinite tessera.Unary
+---@field sqrt tessera.Unary
+---@field exp tessera.Unary
+---@field expm1 tessera.Unary
+---@field log tessera.Unary
+---@field log2 tessera.Unary
+---@field log10 tessera.Unary
+---@field log1p tessera.Unary
+---@field sin tessera.Unary
+---@field cos tessera.Unary
+---@field tan tessera.Unary
+---@field asin tessera.Unary
+---@field acos tessera.Unary
+---@field atan tessera.Unary
+---@field sinh tessera.Unary
+---@field cosh tessera.Unary
+---@field tanh tessera.Unary
+---@field erf tessera.Unary
+---@field erfc tessera.Unary
+---@field abs tessera.Unary
+---@field floor tessera.Unary
+---@field ceil tessera.Unary
+---@field round tessera.Unary
+---@field trunc tessera.Unary
+---@field real tessera.Unary
+---@field imag tessera.Unary
+---@field conj tessera.Unary
+---@field angle tessera.Unary
