@@ -9,8 +9,9 @@ local MOST_LISTED = 40
 
 ---Raises string.format(format, ...), behind the file and line of the user's own code.
 ---@param format string
+---@return any # never returns
 function check.raise(format, ...)
-  runtime.raise(format:format(...))
+  return runtime.raise(format:format(...))
 end
 
 local function shorten(text)
@@ -41,7 +42,7 @@ end
 
 -- The fewest insertions, deletions, substitutions and swaps of neighbours that turn a into b.
 local function edit_distance(a, b)
-  local row, above = {}, nil
+  local row, above = {}, {}
   for j = 0, #b do
     row[j] = j
   end
@@ -147,7 +148,7 @@ function check.value(caller, what, value, kind)
     if kinds[name][2](value) then return value end
     wanted[#wanted + 1] = kinds[name][1]
   end
-  check.raise("%s: %s must be %s, not %s", caller, what, table.concat(wanted, " or "), check.describe(value))
+  return check.raise("%s: %s must be %s, not %s", caller, what, table.concat(wanted, " or "), check.describe(value))
 end
 
 ---Returns the options, or an empty table for nil. An unknown or mistyped option raises.

@@ -20,7 +20,7 @@ local homes = {
 
 local home_of = {}
 for home, names in pairs(homes) do
-  for name in (names == true and home or names):gmatch("%S+") do
+  for name in (type(names) == "string" and names or home):gmatch("%S+") do
     home_of[name] = home
   end
 end

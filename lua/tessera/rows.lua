@@ -17,10 +17,9 @@ local function take_list(list, indices)
 end
 
 ---The rows that are listed, in that order, or those that a mask marks. The result is a copy.
----@generic T: tessera.Frame|tessera.Array|string[]
----@param d T
+---@param d any a frame, an array or a list
 ---@param chosen tessera.Array|integer[]|boolean[]
----@return T
+---@return any # of the same kind as d
 function rows.take(d, chosen)
   check.value("take", "the first argument", d, "frame|array|table")
   if arrays.is_array(d) then return d:take(chosen) end
@@ -46,6 +45,7 @@ function rows.split(d, fraction, options)
   check.value("split", "the fraction", fraction, "number")
   if fraction < 0 or fraction > 1 then check.raise("split: the fraction must be from 0 to 1, not %s", fraction) end
   options = check.options("split", options, { seed = "integer" })
+  ---@type tessera.Array
   local in_test = new.random_mask(#d, math.floor(fraction * #d + 0.5), options)
   return rows.take(d, ~in_test), rows.take(d, in_test)
 end
@@ -80,7 +80,8 @@ local function read_axis(position, axis)
     check.raise("grid: axis %d must be {name, from, to, step}, not %s", position, check.describe(axis))
   end
   local name, from, to, step = table.unpack(axis)
-  for _, value in ipairs({ from, to, step }) do
+  for i = 2, 4 do
+    local value = axis[i]
     if type(value) ~= "number" or value - value ~= 0 then
       check.raise("grid: axis '%s' needs finite numbers, not %s", name, check.describe(value))
     end

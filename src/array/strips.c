@@ -109,7 +109,7 @@ ts_status ts_for_strips(int64_t count, ts_strip_body *body, const void *context,
         if (own) {
 #pragma omp critical(ts_strip_failure)
             if (part < earliest) {
-                earliest = part;
+                earliest = part; /* NOLINT(clang-analyzer-deadcode.DeadStores): shared */
                 status = own;
                 *err = own_err;
             }

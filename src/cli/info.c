@@ -4,6 +4,7 @@
 #include "base/memory.h"
 #include "base/threads.h"
 #include "cli/cli.h"
+#include "tile/kernels.h"
 
 void ts_print_info(void)
 {
@@ -11,6 +12,7 @@ void ts_print_info(void)
     printf("language     %s\n", LUA_RELEASE);
     printf("threads      %d\n", ts_thread_count());
     printf("memory       %.1f GiB available\n", ts_memory_available() / 0x1p30);
+    printf("tile kernel  %s\n", ts_kernels()->name);
     printf("BLAS         %s\n", openblas_get_config());
     printf("BLAS kernel  %s\n", openblas_get_corename());
 }

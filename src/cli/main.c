@@ -49,8 +49,9 @@ static const char *option_value(ts_command *command, const char *name)
     if (strncmp(word, name, length) != 0) return NULL;
     if (word[length] == '=') return word + length + 1;
     if (word[length]) return NULL;
-    if (++command->script == command->argc) refuse("%s needs a value", name);
-    return command->argv[command->script];
+    const char *value = command->argv[++command->script];
+    if (!value) refuse("%s needs a value", name);
+    return value;
 }
 
 static void set_threads(const char *text)

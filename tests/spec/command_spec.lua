@@ -35,7 +35,7 @@ describe("the command", function()
     assert.matches("^Usage: tessera", (select(2, run(tessera .. " --help"))))
     local code, out = run(tessera .. " --threads 3 --device=cpu info")
     assert.equal(0, code)
-    for _, line in ipairs({ "version +0.1.0", "threads +3\n", "memory +%d", "OpenBLAS", "BLAS kernel +%w" }) do
+    for _, line in ipairs({ "version +0.1.0", "threads +3\n", "memory +%d", "OpenBLAS", "tile kernel +%w" }) do
       assert.matches(line, out)
     end
   end)
