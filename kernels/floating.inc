@@ -31,7 +31,7 @@ TS_INLINE void TS_NAME(solve_columns)(const ts_block *b, int64_t row, int64_t fi
         TS_NAME(load_step)(b, row, first + j, x + (first + j) * PANEL_ROWS);
     TS_NAME(multiply)(first, x, l, sums);
     l += first * PANEL_ROWS;
-    TS_LANES *solved = (TS_LANES *)(x + first * PANEL_ROWS);
+    TS_LANES *solved = (TS_LANES *)(x + first * PANEL_ROWS), sum = *squares;
     TS_UNROLL for (int64_t j = 0; j < TS_PANEL_COLUMNS; j++)
     {
         if (j == columns) break;
@@ -40,22 +40,23 @@ TS_INLINE void TS_NAME(solve_columns)(const ts_block *b, int64_t row, int64_t fi
         {
             const TS_LANES value = (solved[j * TS_PANEL_VECTORS + v] - sums[j][v]) * reciprocal;
             solved[j * TS_PANEL_VECTORS + v] = value;
-            *squares += value * value;
+            sum += value * value;
             TS_UNROLL for (int64_t later = j + 1; later < TS_PANEL_COLUMNS; later++)
                 sums[later][v] += value * l[j * PANEL_ROWS + later];
-        }
-    }
+}
+}
+*squares = sum;
 }
 
-static double TS_NAME(solve)(const ts_block *b, const void *l, void *scratch)
+static void TS_NAME(solve)(const ts_block *b, const void *l, void *scratch, double *group_squares)
 {
     const unsigned mode = flush_subnormals();
     const ts_block to = *b;
     TS_REAL *x = scratch;
-    TS_LANES squares = {0};
+    TS_ALIGNED TS_LANES squares[TS_COLUMN_GROUPS] = {0};
     for (int64_t i = 0; i < to.rows; i += PANEL_ROWS) {
         for (int64_t j = 0; j < to.columns; j += TS_PANEL_COLUMNS)
-            TS_NAME(solve_columns)(&to, i, j, TS_NAME(packed_row)(l, j, to.columns), x, &squares);
+            TS_NAME(solve_columns)(&to, i, j, TS_NAME(packed_row)(l, j, to.columns), x, &squares[j * TS_COLUMN_GROUPS / to.columns]);
         for (int64_t j = 0; j < to.columns; j++) {
             if (to.rows - i >= PANEL_ROWS)
                 TS_NAME(store)(to.dtype, x + j * PANEL_ROWS, PANEL_ROWS, ts_block_at(&to, i, j));
@@ -64,7 +65,9 @@ static double TS_NAME(solve)(const ts_block *b, const void *l, void *scratch)
         }
     }
     restore_subnormals(mode);
-    double sum = 0;
-    for (size_t lane = 0; lane < sizeof squares / sizeof(TS_REAL); lane++) sum += squares[lane];
-    return sum;
+    for (int group = 0; group < TS_COLUMN_GROUPS; group++) {
+        group_squares[group] = 0;
+        for (size_t lane = 0; lane < sizeof(TS_LANES) / sizeof(TS_REAL); lane++)
+            group_squares[group] += squares[group][lane];
+    }
 }

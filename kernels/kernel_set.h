@@ -38,7 +38,7 @@ static inline int64_t ts_round_up(int64_t count, int64_t multiple)
 /* How products are formed, whatever their operands' storage. I16 scales each row to 16-bit
  * integers and sums exactly: the speed of bf16, with about a thirtieth of its error. */
 typedef enum ts_arithmetic { TS_IN_F64, TS_IN_F32, TS_IN_I16, TS_SKIPPED } ts_arithmetic;
-enum { TS_ARITHMETICS = TS_SKIPPED };
+enum { TS_ARITHMETICS = TS_SKIPPED, TS_COLUMN_GROUPS = 16 };
 
 /* Level-3 operations on packed blocks. One packed form serves on either side of a product. */
 typedef struct ts_packed_kernels {
@@ -46,8 +46,9 @@ typedef struct ts_packed_kernels {
     void (*pack)(const ts_block *a, void *packed);
     /* C <- C - A B^T, where A and B have `depth` columns; `lower` may leave out the upper part. */
     void (*update)(const ts_block *c, const void *a, const void *b, int64_t depth, bool lower);
-    /* B <- B L^-T, with bytes(1, B's columns) of scratch; returns |B|_F^2. NULL for I16. */
-    double (*solve)(const ts_block *b, const void *l, void *scratch);
+    /* B <- B L^-T, with bytes(1, B's columns) of scratch, and sums the squares in each of
+     * TS_COLUMN_GROUPS runs of its columns. NULL for I16. */
+    void (*solve)(const ts_block *b, const void *l, void *scratch, double *squares);
 } ts_packed_kernels;
 
 /* Thin right-hand sides are rows of TS_THIN f64 numbers. */

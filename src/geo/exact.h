@@ -30,6 +30,7 @@ typedef struct ts_exact {
     ts_matrix factor;
     ts_audit audit;
     ts_gls gls;
+    double floor; /* the part of the error that f64 has too */
     ts_report report;
 } ts_exact;
 

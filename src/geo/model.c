@@ -40,6 +40,13 @@ static void find_repeated_site(ts_model *model)
     }
 }
 
+/* Whole tiles: one in forty, once there are enough for the saving to repay their dense updates. */
+static int64_t coarse_count(int64_t n)
+{
+    const int64_t order = ts_default_tile_order(n), tiles = n / order;
+    return tiles < 12 ? 0 : (tiles + 28) / 40 * order;
+}
+
 static ts_status build(ts_model *model, const ts_observations *from, ts_error *err)
 {
     const int64_t n = model->n = from->coordinates.count;
@@ -50,8 +57,10 @@ static ts_status build(ts_model *model, const ts_observations *from, ts_error *e
     if (n < fewest)
         return TS_FAIL(err, TS_INVALID, "at least %d complete rows are needed, but there %s %lld",
                        fewest, n == 1 ? "is" : "are", (long long)n);
+    model->coarse = from->coarse_first ? coarse_count(n) : 0;
+    const ts_arrangement how = {.ties = from->values.values, .coarse = model->coarse};
     ts_status status;
-    if ((status = ts_sites_init(&model->sites, &from->coordinates, from->values.values, 0, err)) ||
+    if ((status = ts_sites_init(&model->sites, &from->coordinates, how, err)) ||
         (status = measure_distances(model, err)))
         return status;
     if (!from->values.values) return TS_OK;

@@ -19,10 +19,13 @@ typedef struct ts_observations {
     ts_column values; /* none for a model that only simulates */
     int terms;        /* of the trend: 0, or the constant and terms - 1 covariates */
     const ts_column *covariates;
+    /* Puts a few sites from all over first. Given those, distant sites are nearly independent, so
+     * "auto" can skip most updates; bands need the plain spatial order. */
+    bool coarse_first;
 } ts_observations;
 
 typedef struct ts_model {
-    int64_t n;
+    int64_t n, coarse; /* the sites, and the coarse ones among them */
     ts_sites sites;
     ts_trend trend;
     /* In the sites' unit: the least distance above zero, the median distance from a site to the

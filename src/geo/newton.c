@@ -6,7 +6,7 @@
 
 enum { N = TS_MOST_VARIABLES, MOST_ITERATIONS = 40, MOST_SHRINKS = 4, MOST_RETREATS = 6 };
 
-static const double STEP_IN_ERRORS = 0.3, LONGEST_STEP = 0.35, UNINFORMED_STEP = 0.02;
+static const double STEP_IN_ERRORS = 0.1, LONGEST_STEP = 0.35, UNINFORMED_STEP = 0.02;
 static const double LEAST_CURVATURE = 1e-6;
 
 /* The Hessian is wanted so near the optimum that standard errors are within about 2%. */
@@ -85,7 +85,7 @@ static ts_sample sample_axes(search *s, int k, double a, int l, double b)
 
 static double step_in_errors(const search *s)
 {
-    return fmax(STEP_IN_ERRORS, fmin(sqrt(10 * s->newton->best.noise), 1.5));
+    return fmax(STEP_IN_ERRORS, fmin(sqrt(25 * s->newton->best.noise), 1.5));
 }
 
 static double step_length(const search *s, double curvature)
@@ -145,7 +145,7 @@ static bool measure_information(search *s, bool *coarse)
     *coarse = false;
     for (int k = 0; k < a->count; k++) {
         drops[k][k] = 2 * centre - s->ahead[k].value - s->behind[k].value;
-        *coarse |= fabs(drops[k][k]) > 5 * step_in_errors(s) * step_in_errors(s);
+        *coarse |= fabs(drops[k][k]) > 5 * pow(step_in_errors(s), 2);
         for (int l = 0; l < k; l++) {
             const double both =
                 2 * centre - sample_axes(s, k, 1, l, 1).value - sample_axes(s, k, -1, l, -1).value;

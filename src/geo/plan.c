@@ -19,8 +19,10 @@ static double mean_inverse_diagonal(const ts_block *factor, int64_t size)
     const ts_packed_kernels *kernels = &ts_kernels()->packed[TS_IN_F64];
     const ts_block l = ts_block_part(factor, 0, 0, size, size);
     kernels->pack(&l, packed);
-    return kernels->solve(&(ts_block){identity, size, size, BLOCK, TS_F64}, packed, scratch) /
-           (double)size;
+    double squares[TS_COLUMN_GROUPS], sum = 0;
+    kernels->solve(&(ts_block){identity, size, size, BLOCK, TS_F64}, packed, scratch, squares);
+    for (int group = 0; group < TS_COLUMN_GROUPS; group++) sum += squares[group];
+    return sum / (double)size;
 }
 
 /* A block's inverse understates A's, the more so the smoother the field. The growth from a small
@@ -42,16 +44,24 @@ static double estimate_inverse_diagonal(const ts_source *source, int64_t first, 
     return sum * exp(2 * fmax(log_growth, 0));
 }
 
-void ts_plan_weights(const ts_matrix *a, const ts_source *source, const ts_shape *shape)
+static void set_weight(const ts_matrix *a, int64_t i, double inverse_diagonal)
 {
-    const double most = shape->ratio > 0 ? 1 + 1 / shape->ratio : INFINITY;
+    for (int64_t j = 0; j <= i; j++) ts_tile_at(a, i, j)->weight = sqrt(inverse_diagonal);
+}
+
+void ts_plan_weights(const ts_matrix *a, const ts_source *source, const ts_shape *shape, int64_t coarse)
+{
+    const double most = shape->ratio > 1e-30 ? 1 + 1 / shape->ratio : 1e30;
+    const int64_t first = ts_min((coarse + a->order - 1) / a->order, a->tile_rows - 1);
 #pragma omp parallel for schedule(dynamic)
-    for (int64_t i = 0; i < a->tile_rows; i++) {
+    for (int64_t i = first; i < a->tile_rows; i++) {
         const int64_t rows = ts_tile_at(a, i, i)->block.rows;
-        const double weight =
-            sqrt(fmin(estimate_inverse_diagonal(source, i * a->order, rows), fmin(most, 1e30)));
-        for (int64_t j = 0; j <= i; j++) ts_tile_at(a, i, j)->weight = weight;
+        set_weight(a, i, fmin(estimate_inverse_diagonal(source, i * a->order, rows), most));
     }
+    /* The coarse sites' neighbours are not beside them, so they are taken to be like the rest. */
+    double sum = 0;
+    for (int64_t i = first; i < a->tile_rows; i++) sum += pow(ts_tile_at(a, i, i)->weight, 2);
+    for (int64_t i = 0; i < first; i++) set_weight(a, i, sum / (double)(a->tile_rows - first));
 }
 
 /* A bound on the entries of a tile whose two sets of sites are this far apart. While the

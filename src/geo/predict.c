@@ -157,8 +157,9 @@ static ts_status predict_run(kriging *k, ts_error *err)
     /* Enough rows to repay packing the factor, and to keep the team busy. */
     const int64_t batch =
         l->order * (8 + ts_min(2 * (int64_t)ts_thread_count(), 256) / l->tile_rows);
+    const ts_arrangement how = {.unit = k->exact->model->sites.unit};
     ts_status status;
-    if (!(status = ts_sites_init(&k->run, &coordinates, NULL, k->exact->model->sites.unit, err)))
+    if (!(status = ts_sites_init(&k->run, &coordinates, how, err)))
         status = tabulate_run(k, err);
     for (int64_t first = 0; !status && first < k->run.count; first += batch)
         status = predict_batch(k, first, ts_min(batch, k->run.count - first), err);

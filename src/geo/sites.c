@@ -127,6 +127,15 @@ static int64_t divide(ts_cell *cells, int64_t index, record *records, int64_t fi
     return divide(cells, cells[index].second_half, records, first + split, count - split);
 }
 
+/* The coarse sites and the rest become the root's two halves, which overlap in space. */
+static void put_coarse_first(ts_cell *cells, record *records, int64_t n, int64_t coarse)
+{
+    for (int64_t i = 0; i < coarse; i++)
+        exchange(&records[i], &records[(2 * i + 1) * n / (2 * coarse)]);
+    cells[0].second_half = divide(cells, 1, records, 0, coarse);
+    divide(cells, cells[0].second_half, records, coarse, n - coarse);
+}
+
 static double choose_unit(const record *records, int64_t count)
 {
     const ts_box box = box_of(records, count);
@@ -134,8 +143,7 @@ static double choose_unit(const record *records, int64_t count)
     return extent > 0x1p-1000 ? ldexp(1, ilogb(extent)) : 1;
 }
 
-ts_status ts_sites_init(ts_sites *sites, const ts_coordinates *from, const double *ties,
-                        double unit, ts_error *err)
+ts_status ts_sites_init(ts_sites *sites, const ts_coordinates *from, ts_arrangement how, ts_error *err)
 {
     const int64_t n = from->count, padded = n + TS_THIN;
     *sites = (ts_sites){.count = n, .points.dimension = from->sphere ? 3 : from->dimension};
@@ -143,17 +151,18 @@ ts_status ts_sites_init(ts_sites *sites, const ts_coordinates *from, const doubl
     const char *what = "the index of sites";
     record *records;
     if (!(sites->rows = ts_allocate(n, sizeof *sites->rows, what, err)) ||
-        !(sites->cells = ts_allocate(2 * (n / LEAF + 1), sizeof *sites->cells, what, err)) ||
+        !(sites->cells = ts_allocate(2 * (n / LEAF + 2), sizeof *sites->cells, what, err)) ||
         !(sites->storage = ts_allocate_zeroed(3 * padded, sizeof(double), what, err)) ||
         !(records = ts_allocate(n, sizeof *records, what, err)))
         return TS_NO_MEMORY;
-    for (int64_t i = 0; i < n; i++) records[i] = embed(from, ties, i);
-    sites->unit = unit > 0 ? unit : choose_unit(records, n);
+    for (int64_t i = 0; i < n; i++) records[i] = embed(from, how.ties, i);
+    sites->unit = how.unit > 0 ? how.unit : choose_unit(records, n);
     /* The limit keeps squared distances finite. */
     for (int64_t i = 0; i < n; i++)
         for (int axis = 0; axis < 3; axis++)
             records[i].key[axis] = fmax(-1e150, fmin(records[i].key[axis] / sites->unit, 1e150));
     divide(sites->cells, 0, records, 0, n);
+    if (how.coarse > 0) put_coarse_first(sites->cells, records, n, how.coarse);
     for (int axis = 0; axis < 3; axis++) {
         sites->points.axis[axis] = sites->storage + axis * padded;
         for (int64_t i = 0; i < n; i++) sites->storage[axis * padded + i] = records[i].key[axis];

@@ -26,10 +26,15 @@ typedef struct ts_sites {
     double *storage;
 } ts_sites;
 
-/* The order depends on the coordinates and then `ties` (may be NULL), not on the input's order.
- * With unit 0, one is chosen that makes the extent about 1. */
-ts_status ts_sites_init(ts_sites *sites, const ts_coordinates *from, const double *ties,
-                        double unit, ts_error *err);
+/* The order depends on the coordinates and then `ties`, not on the input's order. */
+typedef struct ts_arrangement {
+    const double *ties; /* may be NULL */
+    double unit;        /* 0 for one that makes the extent about 1 */
+    int64_t coarse;     /* this many sites, spread evenly among the others, come first */
+} ts_arrangement;
+
+ts_status ts_sites_init(ts_sites *sites, const ts_coordinates *from, ts_arrangement how,
+                        ts_error *err);
 void ts_sites_release(ts_sites *sites); /* accepts a zeroed one, and leaves one */
 
 static inline ts_points ts_points_from(const ts_points *points, int64_t first)

@@ -10,12 +10,12 @@ typedef struct ts_tile {
     ts_block block;
     bool on_diagonal; /* of a symmetric matrix */
 
-    /* What an update C <- C - A B^T may lose. Its size is the product of A's and B's `reach`, which
-     * a solve sets to `weight` times the Frobenius norm. Up to C's `allowance` it is skipped. Above
-     * that, `adaptive` picks the cheapest arithmetic whose error is within the allowance; otherwise
-     * the arithmetic follows C's storage. */
+    /* What an update C <- C - A B^T may lose. A solve leaves the norms of A's groups of columns,
+     * times its `weight`, in `reach`. If C is `adaptive`, the update takes the cheapest arithmetic
+     * whose weighted error is within C's `allowance`. Otherwise the arithmetic follows C's storage,
+     * and only an update that is itself within the allowance is skipped. */
     bool adaptive;
-    double weight, reach, allowance;
+    double weight, allowance, reach[TS_COLUMN_GROUPS];
     int64_t updates[TS_ARITHMETICS + 1]; /* how many were made in each arithmetic, or skipped */
 } ts_tile;
 

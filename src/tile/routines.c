@@ -9,7 +9,7 @@
 _Static_assert((int)TS_ARITHMETICS <= (int)TS_FORMS, "each arithmetic has a packed form");
 
 /* The error of an update in each arithmetic, over the product of its operands' norms. */
-double ts_e[4] = {0, 1.2e-7, 4e-6, 1};
+double ts_e[4] = {0, 1.5e-7, 2e-6, 0.3};
 #define RELATIVE_ERROR ts_e
 
 ts_block ts_scratch_block(ts_worker *worker, int64_t rows, int64_t columns, ts_error *err)
@@ -76,15 +76,25 @@ ts_status ts_tile_solve(const ts_task *task, ts_worker *worker, ts_error *err)
     const void *l = packed(worker, ts_task_data(task, 0), arithmetic, err);
     void *scratch = l ? ts_scratch(worker, kernels->bytes(1, b->block.columns), err) : NULL;
     if (!scratch) return TS_NO_MEMORY;
-    b->reach = b->weight * sqrt(kernels->solve(&b->block, l, scratch));
+    kernels->solve(&b->block, l, scratch, b->reach);
+    for (int group = 0; group < TS_COLUMN_GROUPS; group++)
+        b->reach[group] = b->weight * sqrt(b->reach[group]);
     return TS_OK;
 }
 
-static ts_arithmetic choose_arithmetic(const ts_tile *c, double size)
+static ts_arithmetic choose_arithmetic(const ts_tile *a, const ts_tile *b, const ts_tile *c)
 {
+    double size = 0, a_squares = 0, b_squares = 0;
+    for (int group = 0; group < TS_COLUMN_GROUPS; group++) {
+        size += a->reach[group] * b->reach[group];
+        a_squares += a->reach[group] * a->reach[group];
+        b_squares += b->reach[group] * b->reach[group];
+    }
     if (size * RELATIVE_ERROR[TS_SKIPPED] <= c->allowance) return TS_SKIPPED;
-    const bool i16_suffices = c->adaptive ? size * RELATIVE_ERROR[TS_IN_I16] <= c->allowance
-                                          : ts_dtype_size(c->block.dtype) == 2;
+    /* Fixed point loses in proportion to whole rows, even where A's and B's do not overlap. */
+    const double i16_error = sqrt(a_squares * b_squares) * RELATIVE_ERROR[TS_IN_I16];
+    const bool i16_suffices =
+        c->adaptive ? i16_error <= c->allowance : ts_dtype_size(c->block.dtype) == 2;
     const bool f32_suffices =
         c->adaptive ? size * RELATIVE_ERROR[TS_IN_F32] <= c->allowance : c->block.dtype != TS_F64;
     if (i16_suffices && ts_kernels()->i16_is_faster) return TS_IN_I16;
@@ -95,7 +105,7 @@ ts_status ts_tile_update(const ts_task *task, ts_worker *worker, ts_error *err)
 {
     ts_tile *a = ts_task_data(task, 0), *b = ts_task_data(task, task->use_count - 2);
     ts_tile *c = ts_task_data(task, task->use_count - 1);
-    const ts_arithmetic arithmetic = choose_arithmetic(c, a->reach * b->reach);
+    const ts_arithmetic arithmetic = choose_arithmetic(a, b, c);
     c->updates[arithmetic]++;
     if (arithmetic == TS_SKIPPED) return TS_OK;
     const void *packed_a = packed(worker, a, arithmetic, err);

@@ -74,13 +74,20 @@ local function refuse_repeats(caller, state, nugget)
   )
 end
 
+-- "auto" has an order of the sites of its own, so the core may hold the data twice.
+local function handle_for(state, options)
+  if (options.precision or "auto"):lower() == "auto" then return state.auto_handle end
+  state.plain_handle = state.plain_handle or state.new_handle(false)
+  return state.plain_handle
+end
+
 -- Calls the core at given parameters, and keeps its report.
-local function evaluate(caller, model, given, ...)
+local function evaluate(caller, model, given, options, ...)
   local state = states[model]
   local all = parameters.complete(caller, state.covariance, given)
   refuse_repeats(caller, state, all.nugget)
   model.last = nil
-  local report, first, second = core[caller](state.handle, all, ...)
+  local report, first, second = core[caller](handle_for(state, options), all, options, ...)
   if not report then
     local place = second > 0 and " at " .. describe_site(state, second) or ""
     check.raise("%s: the covariance matrix is not positive definite%s: %s", caller, place, first)
@@ -113,7 +120,7 @@ function Model:fit(options)
   local start, lower, upper = parameters.constraints(state.covariance, options)
   refuse_repeats("fit", state, upper.nugget)
   self.last = nil
-  local report, result = core.fit(state.handle, start, lower, upper, options)
+  local report, result = core.fit(handle_for(state, options), start, lower, upper, options)
   self.last = report
   return (fits.new(self, state.space.unit, result, options))
 end
@@ -231,8 +238,11 @@ function models.new(options)
   end
   state.coordinates = keep(coordinates)
   local data = { coordinates = state.coordinates, values = keep(values), covariates = keep(covariates) }
-  local handle, first, second = core.model("model", data, state.space.east ~= nil, state.trend ~= "none")
-  state.handle, state.repeated = handle, { first, second }
+  function state.new_handle(coarse_first)
+    return core.model("model", data, state.space.east ~= nil, state.trend ~= "none", coarse_first)
+  end
+  local handle, first, second = state.new_handle(true)
+  state.auto_handle, state.repeated = handle, { first, second }
 
   local terms = state.trend == "none" and {} or { "constant" }
   for _, column in ipairs(covariates) do
