@@ -11,6 +11,8 @@
     X(csv) \
     X(geo) \
     X(linalg) \
+    X(netcdf) \
+    X(netcdf_write) \
     X(runtime)
 /* clang-format on */
 

@@ -1,0 +1,300 @@
+#include "io/netcdf_write.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+#include "base/interrupt.h"
+#include "base/memory.h"
+#include "io/netcdf_library.h"
+
+enum { DEFLATE_LEVEL = 1, FILL_CANDIDATES = 64 };
+
+typedef struct variable {
+    const ts_netcdf_definition *definition;
+    int id;
+    size_t count[TS_MAX_RANK]; /* slowest axis first */
+} variable;
+
+typedef struct extent {
+    double least, most;
+    bool has_nan;
+} extent;
+
+static const size_t origin[TS_MAX_RANK];
+
+static ts_status check(const ts_netcdf_writer *w, const char *subject, int code, ts_error *err)
+{
+    if (!code) return ts_poll_interrupt(err);
+    return TS_FAIL(err, TS_IO, "cannot write '%s' to '%s': %s%s", subject, w->output.path,
+                   ts_nc.strerror(code), code == NC_EHDFERR ? " (is the disk full?)" : "");
+}
+
+static ts_status check_open(const ts_netcdf_writer *w, ts_error *err)
+{
+    return w->open ? TS_OK : TS_FAIL(err, TS_INVALID, "the file is closed");
+}
+
+ts_status ts_netcdf_create(const char *path, ts_netcdf_writer *out, ts_error *err)
+{
+    ts_status status;
+    if ((status = ts_netcdf_load(err)) || (status = ts_output_begin(&out->output, path, true, err)))
+        return status;
+    const int code = ts_nc.create(out->output.temporary, NC_NETCDF4 | NC_CLOBBER, &out->id);
+    out->open = !code;
+    return code ? ts_output_end(&out->output, check(out, "the header", code, err), err) : TS_OK;
+}
+
+ts_status ts_netcdf_finish(ts_netcdf_writer *w, ts_status status, ts_error *err)
+{
+    if (!w->open) return status;
+    w->open = false;
+    const int code = ts_nc.close(w->id);
+    return ts_output_end(&w->output, status ? status : check(w, "the data", code, err), err);
+}
+
+ts_status ts_netcdf_put_dimension(ts_netcdf_writer *w, const char *name, int64_t length,
+                                  ts_error *err)
+{
+    int id;
+    if (check_open(w, err)) return TS_INVALID;
+    return check(w, name, ts_nc.def_dim(w->id, name, (size_t)length, &id), err);
+}
+
+/* Numbers get a checksum, so that damage to them is an error when they are read. */
+static int define(const ts_netcdf_writer *w, variable *v, nc_type type, int64_t elements)
+{
+    const ts_netcdf_definition *d = v->definition;
+    int dimensions[TS_MAX_RANK], code;
+    double cells = 1;
+    for (int k = 0; k < d->rank; k++) {
+        if ((code = ts_nc.inq_dimid(w->id, d->dimensions[d->rank - 1 - k], &dimensions[k])) ||
+            (code = ts_nc.inq_dim(w->id, dimensions[k], NULL, &v->count[k])))
+            return code;
+        cells *= (double)v->count[k];
+    }
+    if (cells != (double)elements) return NC_EEDGE;
+    code = ts_nc.def_var(w->id, d->name, type, d->rank, dimensions, &v->id);
+    if (code || !d->rank || type == NC_STRING) return code;
+    if (d->compress && (code = ts_nc.def_var_deflate(w->id, v->id, 1, 1, DEFLATE_LEVEL)))
+        return code;
+    return ts_nc.def_var_fletcher32(w->id, v->id, NC_FLETCHER32);
+}
+
+static extent extent_of(const double *values, int64_t count)
+{
+    extent e = {INFINITY, -INFINITY, false};
+    for (int64_t i = 0; i < count; i++) {
+        e.least = values[i] < e.least ? values[i] : e.least;
+        e.most = values[i] > e.most ? values[i] : e.most;
+        e.has_nan |= isnan(values[i]);
+    }
+    return e;
+}
+
+static bool holds(const double *values, int64_t count, double value)
+{
+    for (int64_t i = 0; i < count; i++)
+        if (values[i] == value) return true;
+    return false;
+}
+
+/* How a variable's numbers are stored. */
+typedef struct encoding {
+    nc_type type;
+    bool has_fill;
+    double fill, scale, offset;
+} encoding;
+
+static ts_status choose_packing(const ts_netcdf_definition *d, extent e, encoding *out,
+                                ts_error *err)
+{
+    if (e.least > e.most) e.least = e.most = isnan(d->scale) ? 0 : d->offset;
+    *out = (encoding){NC_SHORT, true, INT16_MIN, d->scale, d->offset};
+    if (isnan(d->scale)) {
+        out->offset = e.least / 2 + e.most / 2;
+        out->scale = fmax(e.most - out->offset, out->offset - e.least) / INT16_MAX;
+        if (!isnormal(out->scale)) out->scale = 1;
+    }
+    const double low = rint((e.least - out->offset) / out->scale);
+    const double high = rint((e.most - out->offset) / out->scale);
+    if (fabs(low) <= INT16_MAX && fabs(high) <= INT16_MAX) return TS_OK;
+    out->type = NC_INT;
+    out->fill = INT32_MIN;
+    if (fabs(low) <= INT32_MAX && fabs(high) <= INT32_MAX) return TS_OK;
+    return TS_FAIL(err, TS_INVALID, "cannot pack '%s': its values, from %g to %g, %s", d->name,
+                   e.least, e.most,
+                   isfinite(e.least) && isfinite(e.most)
+                       ? "do not fit 32 bits with this scale_factor and add_offset"
+                       : "must be finite or NaN");
+}
+
+static nc_type stored_type(ts_dtype dtype)
+{
+    switch (dtype) {
+    case TS_F64: return NC_DOUBLE;
+    case TS_I64: return NC_INT64;
+    case TS_I32: return NC_INT;
+    case TS_U8:
+    case TS_BOOL: return NC_UBYTE;
+    default: return NC_FLOAT;
+    }
+}
+
+/* Readers take the default fill value for missing unless another is declared, so data that hold it
+ * get one that they do not hold. */
+static ts_status choose_plain(const ts_netcdf_definition *d, ts_dtype dtype, const double *values,
+                              int64_t count, encoding *out, ts_error *err)
+{
+    const extent e = extent_of(values, count);
+    *out = (encoding){stored_type(dtype), !isnan(d->fill), d->fill, 1, 0};
+    const bool single = out->type == NC_FLOAT;
+    const double lowest = single ? (float)d->valid[0] : d->valid[0];
+    const double highest = single ? (float)d->valid[1] : d->valid[1];
+    if (e.least < lowest || e.most > highest)
+        return TS_FAIL(err, TS_INVALID,
+                       "'%s' runs from %g to %g, but its valid_range, valid_min or valid_max would "
+                       "make values outside %g to %g read as missing",
+                       d->name, e.least, e.most, lowest, highest);
+    if (out->has_fill) return TS_OK;
+    out->has_fill = e.has_nan || holds(values, count, ts_netcdf_default_fill(out->type));
+    if (!out->has_fill || dtype <= TS_BF16) return TS_OK;
+    for (int i = 0; i < FILL_CANDIDATES; i++) {
+        out->fill = INT32_MIN + 4099 * i;
+        if (!holds(values, count, out->fill)) return TS_OK;
+    }
+    return TS_FAIL(err, TS_INVALID, "give '%s' a _FillValue that is not among its values", d->name);
+}
+
+static int put_encoding(const ts_netcdf_writer *w, const variable *v, const encoding *e)
+{
+    int code = NC_NOERR;
+    if (e->has_fill) code = ts_nc.put_att_double(w->id, v->id, "_FillValue", e->type, 1, &e->fill);
+    if (code || !v->definition->pack) return code;
+    code = ts_nc.put_att_double(w->id, v->id, "scale_factor", NC_DOUBLE, 1, &e->scale);
+    return code ? code : ts_nc.put_att_double(w->id, v->id, "add_offset", NC_DOUBLE, 1, &e->offset);
+}
+
+static ts_status put_encoded(const ts_netcdf_writer *w, const variable *v, const encoding *e,
+                             const ts_array *reals, ts_error *err)
+{
+    const int64_t count = ts_array_count(reals);
+    const double *values = ts_array_acquire(reals, TS_READ);
+    double *stored = ts_allocate(count, sizeof *stored, v->definition->name, err);
+    if (!stored) return TS_NO_MEMORY;
+    for (int64_t i = 0; i < count; i++) {
+        stored[i] = v->definition->pack ? rint((values[i] - e->offset) / e->scale) : values[i];
+        if (isnan(values[i])) stored[i] = e->fill;
+    }
+    int code = ts_nc.put_vara_double(w->id, v->id, origin, v->count, stored);
+    if (code == NC_ERANGE && e->type == NC_FLOAT) code = NC_NOERR; /* its word for an infinity */
+    free(stored);
+    return check(w, v->definition->name, code, err);
+}
+
+static ts_status put_unchanged(const ts_netcdf_writer *w, const variable *v, const ts_array *values,
+                               ts_error *err)
+{
+    const bool half = values->dtype == TS_F16 || values->dtype == TS_BF16;
+    ts_array stored;
+    ts_status status = ts_array_contiguous(values, half ? TS_F32 : values->dtype, &stored, err);
+    if (status) return status;
+    const void *bytes = ts_array_acquire(&stored, TS_READ);
+    status =
+        check(w, v->definition->name, ts_nc.put_vara(w->id, v->id, origin, v->count, bytes), err);
+    ts_array_release(&stored);
+    return status;
+}
+
+static ts_status refuse_complex(const char *name, const ts_array *values, ts_error *err)
+{
+    if (values->dtype != TS_C128 && values->dtype != TS_C64) return TS_OK;
+    return TS_FAIL(err, TS_INVALID, "'%s' is complex; write its real and imaginary parts apart",
+                   name);
+}
+
+ts_status ts_netcdf_put_numbers(ts_netcdf_writer *w, const ts_netcdf_definition *definition,
+                                const ts_array *values, ts_error *err)
+{
+    const char *const name = definition->name;
+    const int64_t count = ts_array_count(values);
+    variable v = {.definition = definition};
+    ts_array reals;
+    encoding e;
+    ts_status status;
+    if (check_open(w, err) || refuse_complex(name, values, err)) return TS_INVALID;
+    if ((status = ts_array_contiguous(values, TS_F64, &reals, err))) return status;
+    const double *wide = ts_array_acquire(&reals, TS_READ);
+    status = definition->pack ? choose_packing(definition, extent_of(wide, count), &e, err)
+                              : choose_plain(definition, values->dtype, wide, count, &e, err);
+    if (status || (status = check(w, name, define(w, &v, e.type, count), err))) goto done;
+    const int code = put_encoding(w, &v, &e);
+    status = code == NC_ERANGE
+                 ? TS_FAIL(err, TS_INVALID, "the _FillValue of '%s', %g, does not fit %s", name,
+                           e.fill, ts_dtype_names[values->dtype])
+                 : check(w, name, code, err);
+    if (status || !count) goto done;
+    if (definition->pack || (values->dtype <= TS_BF16 && !isnan(e.fill)))
+        status = put_encoded(w, &v, &e, &reals, err);
+    else
+        status = put_unchanged(w, &v, values, err);
+done:
+    ts_array_release(&reals);
+    return status;
+}
+
+ts_status ts_netcdf_put_texts(ts_netcdf_writer *w, const ts_netcdf_definition *definition,
+                              const ts_text *texts, int64_t count, ts_error *err)
+{
+    if (check_open(w, err)) return TS_INVALID;
+    for (int64_t i = 0; i < count; i++)
+        if (ts_text_has(texts[i], '\0'))
+            return TS_FAIL(err, TS_INVALID,
+                           "item %ld of '%s' has a zero byte, which NetCDF text cannot hold", i + 1,
+                           definition->name);
+    const char **strings = (const char **)ts_allocate(count, sizeof(char *), definition->name, err);
+    if (!strings) return TS_NO_MEMORY;
+    for (int64_t i = 0; i < count; i++) strings[i] = texts[i].text;
+    variable v = {.definition = definition};
+    int code = define(w, &v, NC_STRING, count);
+    if (!code && count) code = ts_nc.put_vara(w->id, v.id, origin, v.count, (const void *)strings);
+    free((void *)strings);
+    return check(w, definition->name, code, err);
+}
+
+static bool takes_variable_type(const char *attribute)
+{
+    static const char *const names[] = {"missing_value", "valid_range", "valid_min",
+                                        "valid_max",     "flag_values", "flag_masks"};
+    for (size_t i = 0; i < sizeof names / sizeof *names; i++)
+        if (!strcmp(attribute, names[i])) return true;
+    return false;
+}
+
+static ts_status put_number_attribute(const ts_netcdf_writer *w, int id, const char *name,
+                                      const ts_array *numbers, ts_error *err)
+{
+    const bool whole = numbers->dtype > TS_BF16;
+    nc_type type = whole ? NC_INT64 : NC_DOUBLE;
+    if (id != NC_GLOBAL && takes_variable_type(name))
+        ts_nc.inq_var(w->id, id, NULL, &type, NULL, NULL, NULL);
+    ts_array wide;
+    const ts_status status = ts_array_contiguous(numbers, whole ? TS_I64 : TS_F64, &wide, err);
+    if (status) return status;
+    const size_t count = (size_t)ts_array_count(&wide);
+    const void *values = ts_array_acquire(&wide, TS_READ);
+    const int code = whole ? ts_nc.put_att_longlong(w->id, id, name, type, count, values)
+                           : ts_nc.put_att_double(w->id, id, name, type, count, values);
+    ts_array_release(&wide);
+    return check(w, name, code, err);
+}
+
+ts_status ts_netcdf_put_attribute(ts_netcdf_writer *w, const char *variable_name, const char *name,
+                                  ts_text text, const ts_array *numbers, ts_error *err)
+{
+    int id = NC_GLOBAL;
+    if (check_open(w, err) || (numbers && refuse_complex(name, numbers, err))) return TS_INVALID;
+    const int code = variable_name ? ts_nc.inq_varid(w->id, variable_name, &id) : NC_NOERR;
+    if (code) return check(w, name, code, err);
+    if (numbers) return put_number_attribute(w, id, name, numbers, err);
+    return check(w, name, ts_nc.put_att_text(w->id, id, name, text.length, text.text), err);
+}
