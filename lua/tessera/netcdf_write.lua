@@ -79,7 +79,8 @@ local function add_coordinates(layout, coords)
     return false
   end
   for key, pair in next, coords do
-    if math.type(key) ~= "integer" or type(pair) ~= "table" or type(pair[1]) ~= "string" or #pair ~= 2 or next(pair, 2) then
+    local is_pair = type(pair) == "table" and type(pair[1]) == "string" and #pair == 2 and not next(pair, 2)
+    if math.type(key) ~= "integer" or not is_pair then
       check.raise("%s: coords must be a list of {name, values} pairs, fastest axis first", CALLER)
     end
   end

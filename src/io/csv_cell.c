@@ -110,13 +110,11 @@ ts_cell_kind ts_cell_classify(ts_text cell, double *value)
     return point ? TS_CELL_EITHER_POINT : TS_CELL_UNMARKED;
 }
 
-void ts_cell_count(ts_cell_tally *tally, ts_cell_kind kind, ts_text cell, bool quoted,
-                   char separator)
+void ts_cell_count(ts_cell_tally *tally, ts_cell_kind kind, ts_text cell, bool quoted)
 {
     tally->kinds[kind]++;
     if (quoted) {
         tally->quoted++;
-        tally->needs_quotes |= ts_cell_is_number(kind) && ts_text_has(cell, separator);
     } else if (cell.length) {
         tally->unquoted += kind != TS_CELL_MISSING;
         tally->bare += kind != TS_CELL_TEXT;
@@ -128,10 +126,9 @@ bool ts_cells_are_text(const ts_cell_tally *tally, bool table_has_bare)
     const int64_t *kinds = tally->kinds;
     int64_t numbers = 0;
     for (int kind = TS_CELL_WHOLE; kind < TS_CELL_KINDS; kind++) numbers += kinds[kind];
-    if (tally->quoted && !tally->unquoted && !tally->needs_quotes && (table_has_bare || !numbers))
-        return true;
-    if (kinds[TS_CELL_IDENTIFIER] && kinds[TS_CELL_IDENTIFIER] + kinds[TS_CELL_WHOLE] == numbers)
-        return true;
+    const bool all_whole = kinds[TS_CELL_IDENTIFIER] + kinds[TS_CELL_WHOLE] == numbers;
+    const bool quoted = tally->quoted && !tally->unquoted && (table_has_bare || !numbers);
+    if (all_whole && (quoted || kinds[TS_CELL_IDENTIFIER])) return true;
     return kinds[TS_CELL_TEXT] > numbers;
 }
 

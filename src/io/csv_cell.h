@@ -35,13 +35,11 @@ typedef struct ts_cell_tally {
     int64_t bare;     /* numbers and words for a missing value that have no quotes */
     int64_t unquoted; /* numbers and text without quotes */
     int64_t quoted;
-    bool needs_quotes; /* a number holds the separator, so its quotes tell nothing */
 } ts_cell_tally;
 
-void ts_cell_count(ts_cell_tally *tally, ts_cell_kind kind, ts_text cell, bool quoted,
-                   char separator);
+void ts_cell_count(ts_cell_tally *tally, ts_cell_kind kind, ts_text cell, bool quoted);
 
-/* Quotes mark text only in a table that leaves some of its numbers bare. */
+/* Quotes turn whole numbers into codes, in a table that leaves other numbers bare. */
 bool ts_cells_are_text(const ts_cell_tally *tally, bool table_has_bare);
 
 /* A leading apostrophe keeps a formula or a number as text. This tells whether the cell is one of

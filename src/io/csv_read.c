@@ -162,8 +162,8 @@ static ts_status choose_columns(ts_csv_reader *r)
         return TS_NO_MEMORY;
     t->count = count;
     for (int64_t i = 0; i < count; i++) {
-        ts_csv_source *c = wanted.count ? NULL : &r->sources[i];
-        if (!c && find_source(r, wanted.items[i], &c)) return TS_INVALID;
+        ts_csv_source *c = r->sources + (wanted.count ? 0 : i);
+        if (wanted.count && find_source(r, wanted.items[i], &c)) return TS_INVALID;
         if (c->column)
             return TS_FAIL(r->err, TS_INVALID, "the option columns lists '%.*s' twice",
                            TS_SHOW(c->name));

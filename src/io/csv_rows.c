@@ -87,7 +87,7 @@ static void tally_row(ts_csv_reader *r, int64_t row)
             value = NAN;
             if (kind == TS_CELL_TEXT) kind = TS_CELL_MISSING;
         }
-        ts_cell_count(&c->tally, kind, field.cell, field.quoted, r->scanner.separator);
+        ts_cell_count(&c->tally, kind, field.cell, field.quoted);
         if (c->values) c->values[row] = value;
     }
 }

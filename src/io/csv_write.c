@@ -48,7 +48,7 @@ static ts_status prepare_text(writer *w, const ts_column *column, sink *s, ts_er
         if (admit_text(w, column, text, err)) return TS_INVALID;
         const ts_cell_kind kind =
             ts_cell_is_formula(text) ? TS_CELL_TEXT : ts_cell_classify(text, &value);
-        ts_cell_count(&tally, kind, text, true, w->separator);
+        ts_cell_count(&tally, kind, text, true);
     }
     s->guards_numbers = !ts_cells_are_text(&tally, w->has_bare);
     return TS_OK;

@@ -41,6 +41,7 @@ describe("read_csv", function()
     { "spaces and decimal commas", 'x y site\n1,5 10 a\n-2 NA "b c"\n30 0,25 d\n' },
     { "a sep= line", "sep=:\nx:y:site\n1.5:10:a\n-2::b c\n30:0.25:d\n" },
     { "quotes everywhere", '"x","y","site"\n"1.5","10","a"\n"-2","","b c"\n"30","0.25","d"\n' },
+    { "one quoted column", 'x,y,site\n"1.5",10,a\n"-2",,b c\n"30",0.25,d\n' },
     { "padding", ' x , y ,site\n 1.5\u{a0}, 10 , a \n-2 , , "b c" \n30,\t0.25,d\n' },
     { "R's row column", '"","x","y","site"\n"1",1.5,10,"a"\n"2",-2,NA,"b c"\n"3",30,0.25,"d"\n' },
     { "R's write.table", '"x" "y" "site"\n"1" 1.5 10 "a"\n"2" -2 NA "b c"\n"3" 30 0.25 "d"\n' },

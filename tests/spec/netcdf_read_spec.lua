@@ -207,7 +207,8 @@ describe("open_netcdf", function()
 
   it("names the package when the library is missing", function()
     local command = scratch.command(("ts.open_netcdf('%s')"):format(generate(GRID)))
-    assert.matches("install libnetcdf%-dev", (scratch.run("TESSERA_NETCDF_LIBRARY=%s %s", scratch.path("no.so"), command)))
+    local output = scratch.run("TESSERA_NETCDF_LIBRARY='%s' %s", scratch.path("no.so"), command)
+    assert.matches("install libnetcdf%-dev", output)
   end)
 
   it("finds the January winds of COADS", function()
