@@ -4,15 +4,19 @@
 #include <string.h>
 
 #include "geo/simplex.h"
+#include "geo/start.h"
 #include "geo/vecchia.h"
 
 _Static_assert((int)TS_PARAMETERS == (int)TS_OUTPUTS, "a sample's outputs are the parameters");
 
 enum {
     MOST_SITES_SEARCHED_EXACTLY = 200, /* up to here the approximation saves nothing */
-    MOST_SITES_SEARCHED_WIDELY = 1500, /* few sites can leave several maxima */
+    MOST_POLISHED = 3,
     MOST_RETREATS = 16
 };
+
+/* How far below the best a start, or an approximate maximum, may be and still be followed. */
+static const double RIVAL_START = 5, RIVAL_SUMMIT = 1.5;
 
 /* An error at which an evaluation in a precision of the user's choosing says nothing. */
 static const double USELESS_ERROR = 10;
@@ -52,42 +56,10 @@ static ts_status objective(void *context, ts_sample *sample, ts_error *err)
     return status == TS_NOT_POSITIVE_DEFINITE ? TS_OK : status;
 }
 
-static ts_status sample_shape(fitter *f, const ts_shape *shape, ts_sample *sample, ts_error *err)
+static void use_space(fitter *f, const ts_space *space)
 {
-    *sample = (ts_sample){0};
-    ts_space_point(&f->space, shape, sample->x);
-    return objective(f, sample, err);
-}
-
-static double given_or(const fitter *f, ts_parameter p, double otherwise)
-{
-    const double start = f->constraints->start.of[p];
-    return fmax(f->space.lower.of[p], fmin(isnan(start) ? otherwise : start, f->space.upper.of[p]));
-}
-
-/* The best of a few ranges, for one smoothness and noise. The user's start takes their place. */
-static ts_status best_range(fitter *f, double smoothness, double noise, ts_sample *best,
-                            ts_error *err)
-{
-    const ts_model *model = f->model;
-    const double variance = pow(ts_trend_scale(&model->trend), 2);
-    best->value = -INFINITY;
-    double previous = 0;
-    for (int i = 0; i < 4; i++) {
-        const double range = model->spacing * pow(model->extent / model->spacing / 2, i / 3.0);
-        ts_shape shape = {.range = given_or(f, TS_RANGE, range * model->sites.unit),
-                          .smoothness = given_or(f, TS_SMOOTHNESS, smoothness)};
-        if (shape.range == previous) continue;
-        previous = shape.range;
-        shape.ratio =
-            given_or(f, TS_NUGGET, noise * variance * ts_space_noise_unit(&f->space, &shape)) /
-            given_or(f, TS_VARIANCE, variance);
-        ts_sample sample;
-        const ts_status status = sample_shape(f, &shape, &sample, err);
-        if (status) return status;
-        if (!(sample.value < best->value)) *best = sample;
-    }
-    return TS_OK;
+    f->space = *space;
+    ts_space_bounds(space, &f->problem);
 }
 
 /* Moves toward matrices that are better conditioned until the likelihood has a value. */
@@ -101,7 +73,8 @@ static ts_status retreat(fitter *f, ts_sample *sample, ts_error *err)
             shape.range /= pow(1.1, step);
             shape.smoothness /= pow(1.03, step);
         }
-        const ts_status status = sample_shape(f, &shape, sample, err);
+        ts_space_point(&f->space, &shape, sample->x);
+        const ts_status status = objective(f, sample, err);
         if (status) return status;
     }
     return TS_OK;
@@ -122,79 +95,108 @@ static ts_status choose_offset(fitter *f, ts_sample *sample, ts_error *err)
     return TS_OK;
 }
 
-static ts_status climb(fitter *f, ts_newton *newton, ts_error *err)
+/* A local maximum, in the variables that it was found in. */
+typedef struct summit {
+    ts_space space;
+    ts_newton newton;
+} summit;
+
+static bool is_known(const summit *summits, int count, const ts_sample *sample)
 {
-    ts_status status;
-    if ((status = retreat(f, &newton->best, err)) || !isfinite(newton->best.value) ||
-        (status = ts_simplex_maximise(&f->problem, &newton->best, 0.8, 0.3, err)) ||
-        (status = choose_offset(f, &newton->best, err)))
-        return status;
-    return ts_newton_maximise(&f->problem, newton, err);
+    for (int i = 0; i < count; i++) {
+        const ts_sample *known = &summits[i].newton.best;
+        if (fabs(known->outputs[TS_RANGE] - sample->outputs[TS_RANGE]) < 0.3 &&
+            fabs(known->outputs[TS_SMOOTHNESS] - sample->outputs[TS_SMOOTHNESS]) < 0.3 &&
+            sample->value < known->value + 0.002)
+            return true;
+    }
+    return false;
 }
 
-/* A rough field without noise and a smooth one with it can explain the same data, so both are
- * tried; with many sites, only the likelier is followed. */
-static ts_status explore(fitter *f, ts_newton *best, ts_error *err)
+/* Adds the maximum that lies above the start, unless it is among the summits already. */
+static ts_status climb(fitter *f, ts_sample start, summit *summits, int *count, ts_error *err)
 {
-    static const double starts[][2] = {{0.5, 0.05}, {2.5, 1}, {1, 0.002}}; /* smoothness, noise */
-    enum { STARTS = sizeof starts / sizeof *starts };
-    const ts_space space = f->space;
-    ts_space best_space = space;
-    ts_sample samples[STARTS];
     ts_status status;
-    int likeliest = 0;
-    for (int i = 0; i < STARTS; i++) {
-        if ((status = best_range(f, starts[i][0], starts[i][1], &samples[i], err))) return status;
-        if (samples[i].value > samples[likeliest].value) likeliest = i;
-    }
-    *best = (ts_newton){.best = samples[likeliest]};
-    for (int i = 0; i < STARTS; i++) {
-        if (i != likeliest && (f->model->n > MOST_SITES_SEARCHED_WIDELY || i == STARTS - 1 ||
-                               samples[i].value == samples[likeliest].value))
-            continue;
-        ts_newton newton = {.best = samples[i]};
-        f->space = space;
-        ts_space_bounds(&f->space, &f->problem);
-        if ((status = climb(f, &newton, err))) return status;
-        if (newton.best.value < best->best.value) continue;
-        *best = newton;
-        best_space = f->space;
-    }
-    f->space = best_space;
-    ts_space_bounds(&f->space, &f->problem);
+    if ((status = retreat(f, &start, err)) || !isfinite(start.value) ||
+        (status = ts_simplex_maximise(&f->problem, &start, 0.7, 0.2, err)) ||
+        is_known(summits, *count, &start) || (status = choose_offset(f, &start, err)))
+        return status;
+    summit found = {f->space, {.best = start}};
+    if ((status = ts_newton_maximise(&f->problem, &found.newton, err)) ||
+        is_known(summits, *count, &found.newton.best))
+        return status;
+    int at = (*count)++;
+    for (; at > 0 && summits[at - 1].newton.best.value < found.newton.best.value; at--)
+        summits[at] = summits[at - 1];
+    summits[at] = found;
     return TS_OK;
 }
 
-static ts_status search(fitter *f, ts_newton *newton, ts_error *err)
+/* Data that say little can leave several maxima, and then many starts are near the best value. */
+static ts_status explore(fitter *f, summit *summits, int *count, ts_error *err)
 {
-    ts_space_bounds(&f->space, &f->problem);
-    f->approximate = f->model->n > MOST_SITES_SEARCHED_EXACTLY;
-    ts_status status = explore(f, newton, err);
-    if (status || !f->approximate) return status;
-    f->approximate = false;
-    if ((status = objective(f, &newton->best, err)) || (status = retreat(f, &newton->best, err)) ||
-        !isfinite(newton->best.value))
+    const ts_space space = f->space;
+    ts_sample starts[TS_MOST_STARTS];
+    int start_count;
+    *count = 0;
+    ts_status status =
+        ts_find_starts(&space, &f->constraints->start, &f->problem, starts, &start_count, err);
+    for (int i = 0; !status && i < start_count; i++) {
+        if (*count && starts[i].value < summits[0].newton.best.value - RIVAL_START) break;
+        use_space(f, &space);
+        status = climb(f, starts[i], summits, count, err);
+    }
+    return status;
+}
+
+/* From the approximation's maximum to the exact one. */
+static ts_status polish(fitter *f, summit *s, ts_error *err)
+{
+    ts_sample *best = &s->newton.best;
+    ts_status status;
+    use_space(f, &s->space);
+    if ((status = objective(f, best, err)) || (status = retreat(f, best, err)) ||
+        !isfinite(best->value))
         return status;
-    return ts_newton_maximise(&f->problem, newton, err);
+    return ts_newton_maximise(&f->problem, &s->newton, err);
+}
+
+static ts_status search(fitter *f, ts_space space, summit *best, ts_error *err)
+{
+    summit summits[TS_MOST_STARTS];
+    int count;
+    use_space(f, &space);
+    const bool approximate = f->approximate = f->model->n > MOST_SITES_SEARCHED_EXACTLY;
+    ts_status status = explore(f, summits, &count, err);
+    f->approximate = false;
+    *best = (summit){space, {.best.value = -INFINITY, .outcome = TS_BLOCKED}};
+    for (int i = 0; !status && i < ts_min(count, MOST_POLISHED); i++) {
+        summit s = summits[i];
+        if (s.newton.best.value < summits[0].newton.best.value - RIVAL_SUMMIT) break;
+        if (approximate) status = polish(f, &s, err);
+        if (s.newton.best.value > best->newton.best.value) *best = s;
+    }
+    return status;
 }
 
 /* A smooth field can grow likelier as its matrix nears singularity. A nugget that may vary is then
  * kept large enough for f64; otherwise the simplex finds what it can beside the edge. */
-static ts_status search_beside_edge(fitter *f, ts_newton *newton, bool *limited, ts_error *err)
+static ts_status search_beside_edge(fitter *f, summit *best, bool *limited, ts_error *err)
 {
     const double resolvable = ts_rounding_floor(8 * (double)f->model->n) / f->largest_error;
-    ts_status status = TS_OK;
-    const ts_space space = f->space;
-    if (ts_space_raise_ratio(&f->space, resolvable)) {
-        ts_newton raised;
-        if ((status = search(f, &raised, err))) return status;
-        *limited = raised.outcome == TS_CONVERGED || raised.best.value > newton->best.value;
-        if (*limited) *newton = raised;
-        if (!*limited) f->space = space;
-        ts_space_bounds(&f->space, &f->problem);
+    ts_space space = best->space;
+    if (ts_space_raise_ratio(&space, resolvable)) {
+        summit raised;
+        const ts_status status = search(f, space, &raised, err);
+        if (status) return status;
+        const double gain = raised.newton.best.value - best->newton.best.value;
+        *limited = gain > 0 || (raised.newton.outcome == TS_CONVERGED && best->newton.outcome == TS_BLOCKED);
+        if (*limited) *best = raised;
     }
+    ts_newton *newton = &best->newton;
     if (newton->outcome == TS_CONVERGED || !isfinite(newton->best.value)) return TS_OK;
     for (int p = 0; p < TS_PARAMETERS; p++) newton->variances[p] = NAN;
+    use_space(f, &best->space);
     return ts_simplex_maximise(&f->problem, &newton->best, 0.2, 0.01, err);
 }
 
@@ -241,12 +243,13 @@ static void summarise(const fitter *f, const ts_newton *newton, bool limited)
 
 static ts_status maximise(fitter *f, ts_error *err)
 {
-    ts_newton newton;
+    summit best;
     bool limited = false;
-    ts_status status = search(f, &newton, err);
-    if (!status && (!isfinite(newton.best.value) || newton.outcome != TS_CONVERGED))
-        status = search_beside_edge(f, &newton, &limited, err);
+    ts_status status = search(f, f->space, &best, err);
+    if (!status && best.newton.outcome != TS_CONVERGED) status = search_beside_edge(f, &best, &limited, err);
     if (status) return status;
+    use_space(f, &best.space);
+    ts_newton newton = best.newton;
     /* The trend's estimates come from the factor at the best point. */
     if (isfinite(newton.best.value) && f->last.value != newton.best.value) {
         f->largest_error = INFINITY;

@@ -90,7 +90,8 @@ static ts_arithmetic choose_arithmetic(const ts_tile *a, const ts_tile *b, const
         a_squares += a->reach[group] * a->reach[group];
         b_squares += b->reach[group] * b->reach[group];
     }
-    if (size * RELATIVE_ERROR[TS_SKIPPED] <= c->allowance) return TS_SKIPPED;
+    /* On the diagonal, what is skipped always has one sign, and adds up. */
+    if (size * RELATIVE_ERROR[TS_SKIPPED] * (c->on_diagonal ? 20 : 1) <= c->allowance) return TS_SKIPPED;
     /* Fixed point loses in proportion to whole rows, even where A's and B's do not overlap. */
     const double i16_error = sqrt(a_squares * b_squares) * RELATIVE_ERROR[TS_IN_I16];
     const bool i16_suffices =

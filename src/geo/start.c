@@ -1,0 +1,72 @@
+#include "geo/start.h"
+
+#include <math.h>
+
+enum { SMOOTHNESSES = 2, RANGES = TS_MOST_STARTS / SMOOTHNESSES, NOISES = 3 };
+
+typedef struct grid {
+    const ts_space *space;
+    const ts_parameters *given;
+    const ts_problem *problem;
+} grid;
+
+static double given_or(const grid *g, ts_parameter p, double otherwise)
+{
+    const double start = isnan(g->given->of[p]) ? otherwise : g->given->of[p];
+    return fmax(g->space->lower.of[p], fmin(start, g->space->upper.of[p]));
+}
+
+static ts_status best_noise(const grid *g, ts_shape shape, ts_sample *best, ts_error *err)
+{
+    const double total = pow(ts_trend_scale(&g->space->model->trend), 2);
+    const double unit = ts_space_noise_unit(g->space, &shape);
+    const double ratios[NOISES] = {0.02 * unit, 0.3 * sqrt(unit), 6};
+    double previous = -1;
+    for (int i = 0; i < NOISES; i++) {
+        const double variance = given_or(g, TS_VARIANCE, total / (1 + ratios[i]));
+        shape.ratio = given_or(g, TS_NUGGET, ratios[i] * variance) / variance;
+        if (shape.ratio == previous) continue;
+        previous = shape.ratio;
+        ts_sample sample = {0};
+        ts_space_point(g->space, &shape, sample.x);
+        const ts_status status = g->problem->objective(g->problem->context, &sample, err);
+        if (status) return status;
+        if (i == 0 || sample.value > best->value) *best = sample;
+    }
+    return TS_OK;
+}
+
+static void insert(ts_sample *starts, int *count, ts_sample sample)
+{
+    int at = (*count)++;
+    for (; at > 0 && starts[at - 1].value < sample.value; at--) starts[at] = starts[at - 1];
+    starts[at] = sample;
+}
+
+ts_status ts_find_starts(const ts_space *space, const ts_parameters *given,
+                         const ts_problem *problem, ts_sample *starts, int *count, ts_error *err)
+{
+    static const double smoothnesses[SMOOTHNESSES] = {0.5, 3};
+    const grid g = {space, given, problem};
+    const ts_model *model = space->model;
+    ts_shape shape = {0};
+    *count = 0;
+    for (int i = 0; i < SMOOTHNESSES; i++) {
+        const double smoothness = given_or(&g, TS_SMOOTHNESS, smoothnesses[i]);
+        if (smoothness == shape.smoothness) continue;
+        shape = (ts_shape){.smoothness = smoothness};
+        /* At one range, a smoother Matérn field reaches further. */
+        const double unit = model->sites.unit / (isinf(smoothness) ? 1 : sqrt(1 + 2 * smoothness));
+        for (int j = 0; j < RANGES; j++) {
+            const double growth = pow(model->extent / model->spacing / 2, j / (RANGES - 1.0));
+            const double range = given_or(&g, TS_RANGE, model->spacing * growth * unit);
+            if (range == shape.range) continue;
+            shape.range = range;
+            ts_sample sample = {0};
+            const ts_status status = best_noise(&g, shape, &sample, err);
+            if (status) return status;
+            insert(starts, count, sample);
+        }
+    }
+    return TS_OK;
+}

@@ -1,0 +1,13 @@
+/* Where a fit's search may begin. */
+#ifndef TS_START_H
+#define TS_START_H
+#include "geo/space.h"
+
+enum { TS_MOST_STARTS = 10 };
+
+/* Samples a coarse grid of rough and smooth fields, short and long ranges, and little and much
+ * noise. Keeps the best noise for each field and range, likeliest first. A start that the user gave
+ * takes the place of that parameter's grid. */
+ts_status ts_find_starts(const ts_space *space, const ts_parameters *given,
+                         const ts_problem *problem, ts_sample *starts, int *count, ts_error *err);
+#endif
