@@ -24,11 +24,6 @@ static bool ends_line(char c)
     return c == '\n' || c == '\r';
 }
 
-static bool separates(const ts_csv_scanner *s, char c)
-{
-    return c == s->separator || (c == '\t' && s->separator == ' ');
-}
-
 static const char *skip_padding(const ts_csv_scanner *s, const char *p)
 {
     while (*p == ' ' || (*p == '\t' && s->separator != '\t')) p++;
@@ -57,8 +52,8 @@ static void on_field(void *text, size_t length, void *scanner)
 /* Gives libcsv the text up to the next separator or line end, which it returns; NULL on failure. */
 static const char *feed(ts_csv_scanner *s, const char *from)
 {
-    const char *stop = from;
-    while (!separates(s, *stop) && !ends_line(*stop)) stop++;
+    const char stops[] = {'\n', '\r', s->separator, s->separator == ' ' ? '\t' : '\0', '\0'};
+    const char *stop = from + strcspn(from, stops);
     const size_t length = (size_t)(stop - from) + 1;
     csv_set_delim(&s->parser, (unsigned char)(ends_line(*stop) ? s->separator : *stop));
     return csv_parse(&s->parser, from, length, on_field, NULL, s) == length ? stop : NULL;
