@@ -18,6 +18,9 @@ enum {
 /* How far below the best a start, or an approximate maximum, may be and still be followed. */
 static const double RIVAL_START = 5, RIVAL_SUMMIT = 1.5;
 
+/* An approximate maximum this far below the exact one is most of a standard error away. */
+static const double MISLEADING_GAIN = 0.3;
+
 /* An error at which an evaluation in a precision of the user's choosing says nothing. */
 static const double USELESS_ERROR = 10;
 
@@ -80,16 +83,13 @@ static ts_status retreat(fitter *f, ts_sample *sample, ts_error *err)
     return TS_OK;
 }
 
-/* Gives the noise's offset the size of a conditional variance: below that the likelihood is nearly
- * quadratic in the nugget, and above it in the nugget's logarithm. */
-static ts_status choose_offset(fitter *f, ts_sample *sample, ts_error *err)
+static ts_status adapt_space(fitter *f, ts_sample *sample, ts_error *err)
 {
     const ts_shape shape = ts_space_shape(&f->space, sample->x);
     ts_likelihood ignored;
     const ts_status status = ts_vecchia_evaluate(&f->vecchia, &shape, &ignored, err);
     if (status) return status == TS_NOT_POSITIVE_DEFINITE ? TS_OK : status;
-    f->space.offset = 0.2 * f->vecchia.typical_variance * (1 + shape.ratio) /
-                      ts_space_noise_unit(&f->space, &shape);
+    ts_space_adapt(&f->space, &shape, f->vecchia.typical_variance * (1 + shape.ratio));
     ts_space_bounds(&f->space, &f->problem);
     ts_space_point(&f->space, &shape, sample->x);
     return TS_OK;
@@ -119,7 +119,7 @@ static ts_status climb(fitter *f, ts_sample start, summit *summits, int *count, 
     ts_status status;
     if ((status = retreat(f, &start, err)) || !isfinite(start.value) ||
         (status = ts_simplex_maximise(&f->problem, &start, 0.7, 0.2, err)) ||
-        is_known(summits, *count, &start) || (status = choose_offset(f, &start, err)))
+        is_known(summits, *count, &start) || (status = adapt_space(f, &start, err)))
         return status;
     summit found = {f->space, {.best = start}};
     if ((status = ts_newton_maximise(&f->problem, &found.newton, err)) ||
@@ -133,24 +133,24 @@ static ts_status climb(fitter *f, ts_sample start, summit *summits, int *count, 
 }
 
 /* Data that say little can leave several maxima, and then many starts are near the best value. */
-static ts_status explore(fitter *f, summit *summits, int *count, ts_error *err)
+static ts_status explore(fitter *f, const ts_space *space, summit *summits, int *count, ts_error *err)
 {
-    const ts_space space = f->space;
+    use_space(f, space);
     ts_sample starts[TS_MOST_STARTS];
     int start_count;
     *count = 0;
     ts_status status =
-        ts_find_starts(&space, &f->constraints->start, &f->problem, starts, &start_count, err);
+        ts_find_starts(space, &f->constraints->start, &f->problem, starts, &start_count, err);
     for (int i = 0; !status && i < start_count; i++) {
         if (*count && starts[i].value < summits[0].newton.best.value - RIVAL_START) break;
-        use_space(f, &space);
+        use_space(f, space);
         status = climb(f, starts[i], summits, count, err);
     }
     return status;
 }
 
-/* From the approximation's maximum to the exact one. */
-static ts_status polish(fitter *f, summit *s, ts_error *err)
+/* From the approximation's maximum to the exact one. Raises *gain to how much higher that is. */
+static ts_status polish(fitter *f, summit *s, double *gain, ts_error *err)
 {
     ts_sample *best = &s->newton.best;
     ts_status status;
@@ -158,24 +158,41 @@ static ts_status polish(fitter *f, summit *s, ts_error *err)
     if ((status = objective(f, best, err)) || (status = retreat(f, best, err)) ||
         !isfinite(best->value))
         return status;
-    return ts_newton_maximise(&f->problem, &s->newton, err);
+    const double start = best->value;
+    status = ts_newton_maximise(&f->problem, &s->newton, err);
+    *gain = fmax(*gain, best->value - start);
+    return status;
+}
+
+static bool leaves_smoothness_open(const summit *s)
+{
+    const int i = s->space.variable_of[TS_SMOOTHNESS];
+    return i >= 0 && s->newton.outcome == TS_CONVERGED &&
+           (s->newton.held[i] || !(s->newton.variances[TS_SMOOTHNESS] < 1));
 }
 
 static ts_status search(fitter *f, ts_space space, summit *best, ts_error *err)
 {
     summit summits[TS_MOST_STARTS];
     int count;
-    use_space(f, &space);
-    const bool approximate = f->approximate = f->model->n > MOST_SITES_SEARCHED_EXACTLY;
-    ts_status status = explore(f, summits, &count, err);
-    f->approximate = false;
+    double gain = 0;
+    ts_status status = TS_OK;
     *best = (summit){space, {.best.value = -INFINITY, .outcome = TS_BLOCKED}};
-    for (int i = 0; !status && i < ts_min(count, MOST_POLISHED); i++) {
-        summit s = summits[i];
-        if (s.newton.best.value < summits[0].newton.best.value - RIVAL_SUMMIT) break;
-        if (approximate) status = polish(f, &s, err);
-        if (s.newton.best.value > best->newton.best.value) *best = s;
+    if (f->model->n > MOST_SITES_SEARCHED_EXACTLY) {
+        f->approximate = true;
+        status = explore(f, &space, summits, &count, err);
+        f->approximate = false;
+        for (int i = 0; !status && i < ts_min(count, MOST_POLISHED); i++) {
+            summit s = summits[i];
+            if (s.newton.best.value < summits[0].newton.best.value - RIVAL_SUMMIT) break;
+            status = polish(f, &s, &gain, err);
+            if (s.newton.best.value > best->newton.best.value) *best = s;
+        }
+        /* Under heavy noise the approximation can mislead, and the data may allow another field. */
+        if (status || gain < MISLEADING_GAIN || !leaves_smoothness_open(best)) return status;
     }
+    status = explore(f, &space, summits, &count, err);
+    if (!status && count && summits[0].newton.best.value > best->newton.best.value) *best = summits[0];
     return status;
 }
 
@@ -183,14 +200,14 @@ static ts_status search(fitter *f, ts_space space, summit *best, ts_error *err)
  * kept large enough for f64; otherwise the simplex finds what it can beside the edge. */
 static ts_status search_beside_edge(fitter *f, summit *best, bool *limited, ts_error *err)
 {
-    const double resolvable = ts_rounding_floor(8 * (double)f->model->n) / f->largest_error;
+    const double resolvable = ts_rounding_floor(4 * (double)f->model->n) / f->largest_error;
     ts_space space = best->space;
     if (ts_space_raise_ratio(&space, resolvable)) {
         summit raised;
         const ts_status status = search(f, space, &raised, err);
         if (status) return status;
         const double gain = raised.newton.best.value - best->newton.best.value;
-        *limited = gain > 0 || (raised.newton.outcome == TS_CONVERGED && best->newton.outcome == TS_BLOCKED);
+        *limited = gain > -f->largest_error;
         if (*limited) *best = raised;
     }
     ts_newton *newton = &best->newton;

@@ -94,17 +94,27 @@ static double step_length(const search *s, double curvature)
     return fmin(step_in_errors(s) / sqrt(fabs(curvature)), LONGEST_STEP);
 }
 
-/* A variable stays at its bound unless a short step inward does better. */
+/* Whether a step inward from a bound does better. A step that loses much may have passed over a
+ * maximum, so it is shortened. */
+static bool gains_inside(search *s, int i)
+{
+    const ts_sample *best = &s->newton->best;
+    const double lower = s->problem->lower[i], upper = s->problem->upper[i];
+    double length = fmin(step_length(s, s->newton->information[i][i]) / 8, upper - lower);
+    for (int shrinks = 0; shrinks < MOST_SHRINKS; shrinks++, length /= 16) {
+        ts_sample inside = *best;
+        inside.x[i] += inside.x[i] <= lower ? length : -length;
+        const double change = evaluate(s, inside).value - best->value;
+        if (change > -0.03) return change > 1e-7;
+    }
+    return false;
+}
+
 static void hold_bounds(search *s)
 {
-    ts_newton *newton = s->newton;
     for (int i = 0; i < s->problem->count; i++) {
-        const double lower = s->problem->lower[i], upper = s->problem->upper[i];
-        ts_sample inside = newton->best;
-        if (!(newton->held[i] = inside.x[i] <= lower || inside.x[i] >= upper)) continue;
-        const double length = fmin(step_length(s, newton->information[i][i]) / 8, upper - lower);
-        inside.x[i] += inside.x[i] <= lower ? length : -length;
-        newton->held[i] = !(evaluate(s, inside).value > newton->best.value + 1e-7);
+        const double x = s->newton->best.x[i];
+        s->newton->held[i] = (x <= s->problem->lower[i] || x >= s->problem->upper[i]) && !gains_inside(s, i);
     }
 }
 

@@ -22,7 +22,7 @@ static void choose_bounds(ts_space *space, const ts_constraints *given, ts_param
 void ts_space_init(ts_space *space, const ts_model *model, const ts_constraints *constraints)
 {
     const double unit = model->sites.unit;
-    *space = (ts_space){.model = model, .offset = FIRST_OFFSET};
+    *space = (ts_space){.model = model, .lag = 2 * model->spacing * unit, .offset = FIRST_OFFSET};
     choose_bounds(space, constraints, TS_VARIANCE, 0, INFINITY);
     choose_bounds(space, constraints, TS_RANGE, model->closest * unit / 100,
                   model->extent * unit * 1000);
@@ -85,10 +85,24 @@ void ts_space_bounds(const ts_space *space, ts_problem *problem)
 double ts_space_noise_unit(const ts_space *space, const ts_shape *shape)
 {
     if (noise_is_ratio(space)) return 1;
-    const double lag = 2 * space->model->spacing * space->model->sites.unit / shape->range;
+    const double lag = space->lag / shape->range;
     const double nu = shape->smoothness, squared = clamp(lag * lag, 1e-100, 1e100);
     if (isinf(nu)) return squared / (squared + 1);
     return pow(squared / (squared + 1 + 4 * nu / (1 + 1 / nu)), pow(1 + pow(nu, -4), -0.25));
+}
+
+/* The data show the variogram best at the shortest lag where enough sites average the noise away.
+ * The likelihood is nearly quadratic in a nugget below the conditional variance, and in the
+ * logarithm of one above it. */
+void ts_space_adapt(ts_space *space, const ts_shape *shape, double conditional)
+{
+    const ts_model *model = space->model;
+    const double shortest = 2 * model->spacing * model->sites.unit;
+    const double dimension = log((double)model->n) / log(fmax(model->extent / model->spacing, 2));
+    for (space->lag = shortest; space->lag < model->extent * model->sites.unit; space->lag *= 1.2)
+        if (ts_space_noise_unit(space, shape) * pow(space->lag / shortest, dimension) > shape->ratio)
+            break;
+    space->offset = 0.2 * conditional / ts_space_noise_unit(space, shape);
 }
 
 /* The variance is also limited through the nugget. One that is fixed has the last word, even a

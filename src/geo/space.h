@@ -19,13 +19,17 @@ typedef struct ts_space {
     int count;
     int variable_of[TS_PARAMETERS]; /* -1 for none; the nugget's is the noise's */
     double least_ratio, most_ratio;
-    double offset;
+    double lag, offset;
 } ts_space;
 
 void ts_space_init(ts_space *space, const ts_model *model, const ts_constraints *constraints);
 
 /* Keeps the nugget above this fraction of the variance; false if it already is, or cannot be. */
 bool ts_space_raise_ratio(ts_space *space, double ratio);
+
+/* Suits the variables to the neighbourhood of a shape, at which a typical conditional variance is
+ * this fraction of the field's variance. Points found before no longer mean the same. */
+void ts_space_adapt(ts_space *space, const ts_shape *shape, double conditional);
 
 /* Sets the problem's count and bounds. */
 void ts_space_bounds(const ts_space *space, ts_problem *problem);

@@ -23,8 +23,8 @@ static ts_status best_noise(const grid *g, ts_shape shape, ts_sample *best, ts_e
     const double ratios[NOISES] = {0.02 * unit, 0.3 * sqrt(unit), 6};
     double previous = -1;
     for (int i = 0; i < NOISES; i++) {
-        const double variance = given_or(g, TS_VARIANCE, total / (1 + ratios[i]));
-        shape.ratio = given_or(g, TS_NUGGET, ratios[i] * variance) / variance;
+        const double signal = total / (1 + ratios[i]);
+        shape.ratio = given_or(g, TS_NUGGET, ratios[i] * signal) / given_or(g, TS_VARIANCE, signal);
         if (shape.ratio == previous) continue;
         previous = shape.ratio;
         ts_sample sample = {0};

@@ -14,7 +14,9 @@ end
 
 -- "east" for a longitude and "north" for a latitude, by CF's units or by name.
 local function role_of(d, name)
-  return DIRECTIONS[units_of(d, name):match("^degrees?_?(%a+)$")] or ROLES[name:lower()]
+  local units, lowered = units_of(d, name), name:lower()
+  local in_radians = units:match("^rad") and ROLES[lowered:sub(-3)] -- as ICON's clon and clat
+  return DIRECTIONS[units:match("^degrees?_?(%a+)$")] or ROLES[lowered] or in_radians
 end
 
 ---@param caller string
