@@ -1,43 +1,50 @@
-/* Correlations from a table of polynomial pieces. */
+/* Correlations from a table of polynomial pieces. Loading each lane's piece whole and transposing
+ * is several times faster than gathering. */
+enum { PAIRS = F64_LANES / 2 };
 
-/* Loading each lane's piece whole and transposing is several times faster than gathering. */
-TS_INLINE void transpose_lanes(vector_f64 rows[F64_LANES])
+TS_INLINE void transpose_pairs(vector_f64 rows[PAIRS])
 {
-    TS_UNROLL for (int round = 1; round < F64_LANES; round *= 2)
+    TS_UNROLL for (int round = 1; round < PAIRS; round *= 2)
     {
-        vector_f64 mixed[F64_LANES];
-        TS_UNROLL for (int64_t i = 0; i < F64_LANES / 2; i++)
+        vector_f64 mixed[PAIRS];
+        TS_UNROLL for (int64_t i = 0; i < PAIRS / 2; i++)
         {
             mixed[i] = __builtin_shufflevector(rows[2 * i], rows[2 * i + 1], TS_EVEN);
-            mixed[i + F64_LANES / 2] =
-                __builtin_shufflevector(rows[2 * i], rows[2 * i + 1], TS_ODD);
+            mixed[i + PAIRS / 2] = __builtin_shufflevector(rows[2 * i], rows[2 * i + 1], TS_ODD);
         }
-        TS_UNROLL for (int i = 0; i < F64_LANES; i++) rows[i] = mixed[i];
+        TS_UNROLL for (int i = 0; i < PAIRS; i++) rows[i] = mixed[i];
     }
 }
 
-/* The offset of each lane's piece. */
-TS_INLINE vector_i64 locate_pieces(const ts_correlation_table *table, vector_f64 squared)
+/* Sets the offset of each lane's piece, and returns the piece's variable. */
+TS_INLINE vector_f64 locate_pieces(const ts_correlation_table *table, vector_f64 squared,
+                                   int64_t *offsets)
 {
     vector_i64 piece = (vector_i64)((vector_u64)squared >> (52 - table->piece_bits)) - table->first;
     const vector_i64 excess = piece - (table->count - 1);
     piece -= excess & (excess > 0);
-    return (piece & (piece > 0)) * TS_PIECE_TERMS;
+    *(vector_i64 *)offsets = (piece & (piece > 0)) * TS_PIECE_TERMS;
+    const vector_u64 rest = (vector_u64)squared << (12 + table->piece_bits) >> 12;
+    return (vector_f64)(rest | 0x3ff0000000000000) - 1.5;
 }
 
-TS_INLINE vector_f64 evaluate_pieces(const ts_correlation_table *table, const int64_t *offsets,
-                                     vector_f64 squared)
+/* Neighbouring terms are joined first, which halves what is left to transpose. */
+TS_INLINE vector_f64 evaluate_pieces(const double *pieces, const int64_t *offsets, const double *t)
 {
-    const vector_u64 rest = (vector_u64)squared << (12 + table->piece_bits) >> 12;
-    const vector_f64 t = (vector_f64)(rest | 0x3ff0000000000000) - 1.5;
+    const vector_f64 t_squared = *(const vector_f64 *)t * *(const vector_f64 *)t;
     vector_f64 value = {0};
     TS_UNROLL for (int term = TS_PIECE_TERMS - F64_LANES; term >= 0; term -= F64_LANES)
     {
-        vector_f64 terms[F64_LANES];
-        TS_UNROLL for (int lane = 0; lane < F64_LANES; lane++) terms[lane] =
-            *(const vector_f64 *)(table->pieces + offsets[lane] + term);
-        transpose_lanes(terms);
-        TS_UNROLL for (int i = F64_LANES - 1; i >= 0; i--) value = value * t + terms[i];
+        vector_f64 joined[PAIRS];
+        TS_UNROLL for (int64_t i = 0; i < PAIRS; i++)
+        {
+            const vector_f64 a = *(const vector_f64 *)(pieces + offsets[2 * i] + term);
+            const vector_f64 b = *(const vector_f64 *)(pieces + offsets[2 * i + 1] + term);
+            joined[i] = __builtin_shufflevector(a, b, TS_FIRSTS) +
+                        __builtin_shufflevector(a, b, TS_SECONDS) * TS_REPEAT_PAIR(t + 2 * i);
+        }
+        transpose_pairs(joined);
+        TS_UNROLL for (int i = PAIRS - 1; i >= 0; i--) value = value * t_squared + joined[i];
     }
     return value;
 }
@@ -46,15 +53,14 @@ TS_INLINE vector_f64 evaluate_pieces(const ts_correlation_table *table, const in
  * their own, because scalar loads are cheaper than extracting lanes. */
 static void look_up(const ts_correlation_table *shared, int64_t count, vector_f64 *values)
 {
-    enum { RUN = 32 };
+    enum { RUN = 48 };
     const ts_correlation_table table = *shared;
     TS_ALIGNED int64_t offsets[RUN][F64_LANES];
     for (; count > 0; count -= RUN, values += RUN) {
         const int64_t run = ts_min(RUN, count);
+        for (int64_t i = 0; i < run; i++) values[i] = locate_pieces(&table, values[i], offsets[i]);
         for (int64_t i = 0; i < run; i++)
-            *(vector_i64 *)offsets[i] = locate_pieces(&table, values[i]);
-        for (int64_t i = 0; i < run; i++)
-            values[i] = evaluate_pieces(&table, offsets[i], values[i]);
+            values[i] = evaluate_pieces(table.pieces, offsets[i], (const double *)(values + i));
     }
 }
 

@@ -12,19 +12,26 @@
 #endif
 
 /* A product's sums stay in registers: TS_PANEL_VECTORS vectors down, TS_PANEL_COLUMNS across.
- * TS_EVEN and TS_ODD list alternate f64 lanes of two vectors. */
+ * The lists shuffle two vectors of f64: TS_FIRSTS and TS_SECONDS interleave the first or second
+ * lanes of their pairs, and TS_EVEN and TS_ODD take alternate pairs. */
 #if defined(__AVX512BW__)
 #define TS_VECTOR_BYTES 64
 #define TS_PANEL_VECTORS 3
 #define TS_PANEL_COLUMNS 8
-#define TS_EVEN 0, 2, 4, 6, 8, 10, 12, 14
-#define TS_ODD 1, 3, 5, 7, 9, 11, 13, 15
+#define TS_FIRSTS 0, 8, 2, 10, 4, 12, 6, 14
+#define TS_SECONDS 1, 9, 3, 11, 5, 13, 7, 15
+#define TS_EVEN 0, 1, 4, 5, 8, 9, 12, 13
+#define TS_ODD 2, 3, 6, 7, 10, 11, 14, 15
+#define TS_REPEAT_PAIR(pair) (vector_f64) _mm512_broadcast_f64x2(_mm_loadu_pd(pair))
 #elif defined(__AVX2__)
 #define TS_VECTOR_BYTES 32
 #define TS_PANEL_VECTORS 3
 #define TS_PANEL_COLUMNS 4
-#define TS_EVEN 0, 2, 4, 6
-#define TS_ODD 1, 3, 5, 7
+#define TS_FIRSTS 0, 4, 2, 6
+#define TS_SECONDS 1, 5, 3, 7
+#define TS_EVEN 0, 1, 4, 5
+#define TS_ODD 2, 3, 6, 7
+#define TS_REPEAT_PAIR(pair) (vector_f64) _mm256_broadcast_pd((const __m128d *)(pair))
 #else
 #define TS_VECTOR_BYTES 16
 #ifdef __aarch64__
@@ -33,8 +40,11 @@
 #define TS_PANEL_VECTORS 2
 #endif
 #define TS_PANEL_COLUMNS 4
-#define TS_EVEN 0, 2
-#define TS_ODD 1, 3
+#define TS_FIRSTS 0, 2
+#define TS_SECONDS 1, 3
+#define TS_EVEN 0, 1
+#define TS_ODD 2, 3
+#define TS_REPEAT_PAIR(pair) (*(const vector_f64 *)(pair))
 #endif
 
 #define TS_VECTOR(type) type __attribute__((vector_size(TS_VECTOR_BYTES), aligned(4), may_alias))

@@ -104,15 +104,16 @@ static const model_object *check_model(lua_State *L, bool with_values)
     return object;
 }
 
-/* model(function, {coordinates, values, covariates}, sphere, constant, coarse_first) -> model[, row, row]
- * The rows are two at one site. */
+/* model(function, {coordinates, values, covariates}, sphere, constant, coarse_first) -> model[,
+ * row, row] The rows are two at one site. */
 static int l_model(lua_State *L)
 {
     const char *function = luaL_checkstring(L, 1);
     const bool sphere = lua_toboolean(L, 3), constant = lua_toboolean(L, 4);
     const bool coarse_first = lua_toboolean(L, 5);
     ts_column covariates[TS_MOST_TERMS];
-    ts_observations from = {check_coordinates(L, 2, sphere), .covariates = covariates, .coarse_first = coarse_first};
+    ts_observations from = {check_coordinates(L, 2, sphere), .covariates = covariates,
+                            .coarse_first = coarse_first};
     int64_t *count = &from.coordinates.count;
     check_columns(L, 2, "values", 1, count, &from.values);
     if (constant)

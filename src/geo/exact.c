@@ -116,7 +116,6 @@ ts_status ts_exact_factor(ts_exact *exact, const ts_shape *shape, const ts_preci
     return factor_planned(exact, err);
 }
 
-double ts_budget_factor = 1;
 static ts_status factor_mixed(ts_exact *exact, const ts_shape *shape, ts_error *err)
 {
     const ts_model *model = exact->model;
@@ -124,8 +123,7 @@ static ts_status factor_mixed(ts_exact *exact, const ts_shape *shape, ts_error *
     if (status) return status;
     ts_plan_weights(&exact->factor, &exact->source.source, shape, model->coarse);
     const double nt = (double)exact->factor.tile_rows, steps = nt * (nt + 1) * (nt + 2) / 6;
-    const double budget =
-        ts_budget_factor * fmin(exact->accuracy.tolerance, LARGEST_BUDGET) * exact->caution;
+    const double budget = fmin(exact->accuracy.tolerance, LARGEST_BUDGET) * exact->caution;
     const ts_plan plan = {&model->sites, model, shape, &exact->table, budget / sqrt(steps)};
     status = ts_plan_storage(&exact->factor, &plan, err);
     return status ? status : factor_planned(exact, err);
@@ -149,8 +147,10 @@ static ts_status assess(ts_exact *exact, const ts_shape *shape, ts_likelihood *o
                                exact->gls.quadratic);
     double quadratic_error, solution_squares;
     ts_audit_combination(audit, exact->gls.weights, &quadratic_error, &solution_squares);
-    exact->floor = ts_rounding_floor(audit->inverse_trace + solution_squares / out->scale + 16 * fabs(out->value));
-    out->error = exact->report.error = (audit->logdet_error + quadratic_error / out->scale) / 2 + exact->floor;
+    exact->floor = ts_rounding_floor(audit->inverse_trace + solution_squares / out->scale +
+                                     16 * fabs(out->value));
+    out->error = exact->report.error =
+        (audit->logdet_error + quadratic_error / out->scale) / 2 + exact->floor;
     return TS_OK;
 }
 
@@ -173,8 +173,10 @@ ts_status ts_exact_evaluate(ts_exact *exact, const ts_shape *shape, ts_likelihoo
         if (!was_mixed(&exact->report.shares)) return status;
         if (status) break;
         /* Where f64 would miss the tolerance too, coming near to what it could do is enough. */
-        const double aim = exact->floor > accuracy->tolerance ? 2 * exact->floor : accuracy->tolerance;
-        const double excess = fmax(out->error / aim, exact->audit.defect_norm / (2 * LARGEST_BUDGET));
+        const double aim =
+            exact->floor > accuracy->tolerance ? 2 * exact->floor : accuracy->tolerance;
+        const double excess =
+            fmax(out->error / aim, exact->audit.defect_norm / (2 * LARGEST_BUDGET));
         if (excess <= 1) return TS_OK;
         if (!(excess < 1000)) break;
         exact->caution *= 0.25 / excess;

@@ -133,7 +133,8 @@ static ts_status climb(fitter *f, ts_sample start, summit *summits, int *count, 
 }
 
 /* Data that say little can leave several maxima, and then many starts are near the best value. */
-static ts_status explore(fitter *f, const ts_space *space, summit *summits, int *count, ts_error *err)
+static ts_status explore(fitter *f, const ts_space *space, summit *summits, int *count,
+                         ts_error *err)
 {
     use_space(f, space);
     ts_sample starts[TS_MOST_STARTS];
@@ -192,7 +193,8 @@ static ts_status search(fitter *f, ts_space space, summit *best, ts_error *err)
         if (status || gain < MISLEADING_GAIN || !leaves_smoothness_open(best)) return status;
     }
     status = explore(f, &space, summits, &count, err);
-    if (!status && count && summits[0].newton.best.value > best->newton.best.value) *best = summits[0];
+    if (!status && count && summits[0].newton.best.value > best->newton.best.value)
+        *best = summits[0];
     return status;
 }
 
@@ -263,7 +265,8 @@ static ts_status maximise(fitter *f, ts_error *err)
     summit best;
     bool limited = false;
     ts_status status = search(f, f->space, &best, err);
-    if (!status && best.newton.outcome != TS_CONVERGED) status = search_beside_edge(f, &best, &limited, err);
+    if (!status && best.newton.outcome != TS_CONVERGED)
+        status = search_beside_edge(f, &best, &limited, err);
     if (status) return status;
     use_space(f, &best.space);
     ts_newton newton = best.newton;

@@ -114,7 +114,8 @@ static void hold_bounds(search *s)
 {
     for (int i = 0; i < s->problem->count; i++) {
         const double x = s->newton->best.x[i];
-        s->newton->held[i] = (x <= s->problem->lower[i] || x >= s->problem->upper[i]) && !gains_inside(s, i);
+        s->newton->held[i] =
+            (x <= s->problem->lower[i] || x >= s->problem->upper[i]) && !gains_inside(s, i);
     }
 }
 

@@ -49,7 +49,8 @@ static void set_weight(const ts_matrix *a, int64_t i, double inverse_diagonal)
     for (int64_t j = 0; j <= i; j++) ts_tile_at(a, i, j)->weight = sqrt(inverse_diagonal);
 }
 
-void ts_plan_weights(const ts_matrix *a, const ts_source *source, const ts_shape *shape, int64_t coarse)
+void ts_plan_weights(const ts_matrix *a, const ts_source *source, const ts_shape *shape,
+                     int64_t coarse)
 {
     const double most = shape->ratio > 1e-30 ? 1 + 1 / shape->ratio : 1e30;
     const int64_t first = ts_min((coarse + a->order - 1) / a->order, a->tile_rows - 1);
@@ -76,14 +77,13 @@ static double entry_size(const ts_plan *plan, double squared_gap)
     return fmax(ts_table_value(plan->table, squared_gap), slowest / (1 + shape->ratio));
 }
 
-double ts_storage_factor = 1;
 /* `tolerable` is the root-mean-square rounding error that an entry may have. */
 static ts_dtype narrowest_type(double size, double tolerable)
 {
-    tolerable *= ts_storage_factor;
+
     if (size * 1.7e-3 <= tolerable) return TS_BF16;
     if (fmax(size, 1e-4) * 2.1e-4 <= tolerable) return TS_F16;
-    return size * 2.6e-8 <= tolerable ? TS_F32 : TS_F64;
+    return size * 3e-8 <= tolerable ? TS_F32 : TS_F64;
 }
 
 static ts_box *boxes_of(const ts_sites *sites, int64_t order, ts_error *err)

@@ -9,7 +9,8 @@
 #include "tile/matrix.h"
 
 /* Sets each tile's weight, from the inverses of small blocks on A's diagonal. */
-void ts_plan_weights(const ts_matrix *a, const ts_source *source, const ts_shape *shape, int64_t coarse);
+void ts_plan_weights(const ts_matrix *a, const ts_source *source, const ts_shape *shape,
+                     int64_t coarse);
 
 /* The rows of a matrix of correlations, and the model whose sites are its columns. */
 typedef struct ts_plan {

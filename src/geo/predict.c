@@ -16,7 +16,7 @@
 enum { RUN = 256 * TS_LARGEST_DEFAULT_ORDER };
 
 /* What "auto" aims at: over the field's standard deviation, and over its variance. */
-static const double MEAN_TOLERANCE = 1e-7, VARIANCE_TOLERANCE = 1e-6;
+static const double MEAN_TOLERANCE = 1e-7, VARIANCE_TOLERANCE = 2e-7;
 
 typedef struct kriging {
     ts_exact *exact;
@@ -67,7 +67,6 @@ static void batch_loop(ts_graph *graph, void *context)
                              &k->products);
 }
 
-double ts_predict_factor = 1;
 /* Rows keep the precision that the factor has. Under "auto", errors in the row of one target
  * matter in proportion to A^-1's diagonal, like those in A. */
 static ts_status plan_batch(kriging *k, ts_error *err)
@@ -86,8 +85,7 @@ static ts_status plan_batch(kriging *k, ts_error *err)
             fmin(VARIANCE_TOLERANCE / (1 + k->shape.ratio), 1e-4 * conditional);
         for (ts_walk w = ts_tiles(&k->whitened); ts_next(&w);)
             w.tile->weight = 1 / sqrt((double)w.tile->block.rows);
-        const ts_plan plan = {&k->batch, exact->model, &k->shape, &k->table,
-                              tolerance * ts_predict_factor};
+        const ts_plan plan = {&k->batch, exact->model, &k->shape, &k->table, tolerance};
         if ((status = ts_plan_storage(&k->whitened, &plan, err))) return status;
     } else if (exact->report.shares.storage[TS_F64] < 0.5) {
         const ts_precision single = ts_uniform_precision(TS_F32);
@@ -159,8 +157,7 @@ static ts_status predict_run(kriging *k, ts_error *err)
         l->order * (8 + ts_min(2 * (int64_t)ts_thread_count(), 256) / l->tile_rows);
     const ts_arrangement how = {.unit = k->exact->model->sites.unit};
     ts_status status;
-    if (!(status = ts_sites_init(&k->run, &coordinates, how, err)))
-        status = tabulate_run(k, err);
+    if (!(status = ts_sites_init(&k->run, &coordinates, how, err))) status = tabulate_run(k, err);
     for (int64_t first = 0; !status && first < k->run.count; first += batch)
         status = predict_batch(k, first, ts_min(batch, k->run.count - first), err);
     ts_sites_release(&k->run);
@@ -172,6 +169,8 @@ static ts_status solve_weights(kriging *k, ts_error *err)
 {
     ts_exact *exact = k->exact;
     ts_likelihood likelihood;
+    /* Nothing corrects the variances afterwards, so they get a closer factor. */
+    if (k->targets->variances) exact->caution = 0.1;
     const ts_status status = ts_exact_evaluate(exact, &k->shape, &likelihood, err);
     if (status) return status;
     /* A residual r moves a mean by at most |L^-1 r| times the field's standard deviation. */

@@ -143,7 +143,8 @@ static double choose_unit(const record *records, int64_t count)
     return extent > 0x1p-1000 ? ldexp(1, ilogb(extent)) : 1;
 }
 
-ts_status ts_sites_init(ts_sites *sites, const ts_coordinates *from, ts_arrangement how, ts_error *err)
+ts_status ts_sites_init(ts_sites *sites, const ts_coordinates *from, ts_arrangement how,
+                        ts_error *err)
 {
     const int64_t n = from->count, padded = n + TS_THIN;
     *sites = (ts_sites){.count = n, .points.dimension = from->sphere ? 3 : from->dimension};

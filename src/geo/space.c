@@ -100,7 +100,8 @@ void ts_space_adapt(ts_space *space, const ts_shape *shape, double conditional)
     const double shortest = 2 * model->spacing * model->sites.unit;
     const double dimension = log((double)model->n) / log(fmax(model->extent / model->spacing, 2));
     for (space->lag = shortest; space->lag < model->extent * model->sites.unit; space->lag *= 1.2)
-        if (ts_space_noise_unit(space, shape) * pow(space->lag / shortest, dimension) > shape->ratio)
+        if (ts_space_noise_unit(space, shape) * pow(space->lag / shortest, dimension) >
+            shape->ratio)
             break;
     space->offset = 0.2 * conditional / ts_space_noise_unit(space, shape);
 }

@@ -8,7 +8,7 @@
 
 int64_t ts_default_tile_order(int64_t n)
 {
-    return n < 1200 ? 96 : n < 5000 ? 192 : TS_LARGEST_DEFAULT_ORDER;
+    return n < 1200 ? 96 : n < 6000 ? 192 : TS_LARGEST_DEFAULT_ORDER;
 }
 
 ts_status ts_matrix_init(ts_matrix *a, int64_t rows, int64_t columns, int64_t order, bool lower,

@@ -8,9 +8,10 @@
 
 _Static_assert((int)TS_ARITHMETICS <= (int)TS_FORMS, "each arithmetic has a packed form");
 
-/* The error of an update in each arithmetic, over the product of its operands' norms. */
-double ts_e[4] = {0, 1.5e-7, 2e-6, 0.3};
-#define RELATIVE_ERROR ts_e
+/* What an update costs in each arithmetic, over the product of its operands' norms. The figures are
+ * measured on covariances, where smooth errors do less harm than their size suggests. */
+static const double RELATIVE_ERROR[] = {
+    [TS_IN_F32] = 1.5e-7, [TS_IN_I16] = 2e-6, [TS_SKIPPED] = 0.3};
 
 ts_block ts_scratch_block(ts_worker *worker, int64_t rows, int64_t columns, ts_error *err)
 {
@@ -91,7 +92,8 @@ static ts_arithmetic choose_arithmetic(const ts_tile *a, const ts_tile *b, const
         b_squares += b->reach[group] * b->reach[group];
     }
     /* On the diagonal, what is skipped always has one sign, and adds up. */
-    if (size * RELATIVE_ERROR[TS_SKIPPED] * (c->on_diagonal ? 20 : 1) <= c->allowance) return TS_SKIPPED;
+    if (size * RELATIVE_ERROR[TS_SKIPPED] * (c->on_diagonal ? 20 : 1) <= c->allowance)
+        return TS_SKIPPED;
     /* Fixed point loses in proportion to whole rows, even where A's and B's do not overlap. */
     const double i16_error = sqrt(a_squares * b_squares) * RELATIVE_ERROR[TS_IN_I16];
     const bool i16_suffices =

@@ -1,0 +1,11 @@
+-- `make bench`: each suite beside its peers, in one run. Choose one with ARGS="only=geo".
+local ts = require("tessera")
+package.path = "tests/bench/?.lua;" .. package.path
+local harness = require("harness")
+
+local only = ts.params({ only = "all" }).only
+for _, suite in ipairs({ "geo" }) do
+  if only == "all" or only == suite then require(suite) end
+end
+print(("%d targets missed"):format(harness.missed))
+os.exit(harness.missed == 0)
