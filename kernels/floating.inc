@@ -55,10 +55,10 @@ static void TS_NAME(solve)(const ts_block *b, const void *l, void *scratch, doub
     TS_REAL *x = scratch;
     TS_ALIGNED TS_LANES squares[TS_COLUMN_GROUPS] = {0};
     for (int64_t i = 0; i < to.rows; i += PANEL_ROWS) {
-        for (int64_t j = 0; j < to.columns; j += TS_PANEL_COLUMNS)
-            TS_NAME(solve_columns)
-            (&to, i, j, TS_NAME(packed_row)(l, j, to.columns), x,
-             &squares[j * TS_COLUMN_GROUPS / to.columns]);
+        for (int64_t j = 0; j < to.columns; j += TS_PANEL_COLUMNS) {
+            const TS_REAL *rows = TS_NAME(packed_row)(l, j, to.columns);
+            TS_NAME(solve_columns)(&to, i, j, rows, x, &squares[j * TS_COLUMN_GROUPS / to.columns]);
+        }
         for (int64_t j = 0; j < to.columns; j++) {
             if (to.rows - i >= PANEL_ROWS)
                 TS_NAME(store)(to.dtype, x + j * PANEL_ROWS, PANEL_ROWS, ts_block_at(&to, i, j));

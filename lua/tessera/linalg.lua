@@ -13,9 +13,7 @@ local function real_entries(caller, a)
   return FLOATS[a.dtype] and a or a:astype("f64")
 end
 
-local function as_type(a, dtype)
-  return a.dtype == dtype and a or a:astype(dtype)
-end
+local function as_type(a, dtype) return a.dtype == dtype and a or a:astype(dtype) end
 
 ---@class tessera.Cholesky
 ---@field share table<string, number> the fraction of the factor stored in each type
@@ -50,13 +48,9 @@ end
 
 ---The logarithm of the matrix's determinant.
 ---@return number
-function Cholesky:logdet()
-  return (core.logdet(handle_of("logdet", self)))
-end
+function Cholesky:logdet() return (core.logdet(handle_of("logdet", self))) end
 
-function Cholesky:__tostring()
-  return ("Cholesky factorization, log determinant %.6g"):format(self:logdet())
-end
+function Cholesky:__tostring() return ("Cholesky factorization, log determinant %.6g"):format(self:logdet()) end
 
 ---Factors a symmetric positive definite matrix as L L^T, and leaves it unchanged.
 ---@param a tessera.Array|tessera.TileMatrix

@@ -244,8 +244,7 @@ static void summarise(const fitter *f, const ts_newton *newton, bool limited)
     if (limited && best->x[noise] <= f->problem.lower[noise])
         fit->standing[TS_NUGGET] = TS_AT_PRECISION_LIMIT;
     /* Given the shape, the logarithm of a profiled variance has a variance of 2/n. */
-    const bool profiled = variance > shape.least_variance * (1 + 1e-12) &&
-                          variance < shape.most_variance * (1 - 1e-12);
+    const bool profiled = shape.least_variance < shape.most_variance;
     const double own = profiled ? 2 / (double)f->model->n : 0;
     for (int p = 0; p < TS_PARAMETERS; p++) {
         const double value = fit->parameters.of[p], spread = newton->variances[p];
@@ -284,6 +283,55 @@ static ts_status maximise(fitter *f, ts_error *err)
     return TS_OK;
 }
 
+/* A bound on the variance or the nugget would put a kink in the profiled likelihood. So each is
+ * left free, or else held at the bound that it then crosses. */
+static const ts_parameter SCALED[] = {TS_VARIANCE, TS_NUGGET};
+
+static ts_status maximise_holding(fitter *f, const ts_standing *held, ts_error *err)
+{
+    ts_constraints smooth = *f->constraints;
+    for (int i = 0; i < 2; i++) {
+        double *lower = &smooth.lower.of[SCALED[i]], *upper = &smooth.upper.of[SCALED[i]];
+        if (*lower == *upper) continue;
+        *lower = *upper = held[i] == TS_AT_LOWER_BOUND   ? *lower
+                          : held[i] == TS_AT_UPPER_BOUND ? *upper
+                                                         : NAN;
+    }
+    ts_space_init(&f->space, f->model, &smooth);
+    const ts_status status = maximise(f, err);
+    for (int i = 0; i < 2; i++)
+        if (held[i] != TS_ESTIMATED) f->fit->standing[SCALED[i]] = held[i];
+    return status;
+}
+
+/* Marks the bounds that the estimates cross, and returns whether there are any. */
+static bool crosses_bounds(const fitter *f, ts_standing *held)
+{
+    bool crosses = false;
+    for (int i = 0; i < 2; i++) {
+        const double value = f->fit->parameters.of[SCALED[i]];
+        const bool below = value < f->constraints->lower.of[SCALED[i]];
+        if (!below && !(value > f->constraints->upper.of[SCALED[i]])) continue;
+        held[i] = below ? TS_AT_LOWER_BOUND : TS_AT_UPPER_BOUND;
+        crosses = true;
+    }
+    return crosses;
+}
+
+static ts_status maximise_within_bounds(fitter *f, ts_error *err)
+{
+    ts_standing crossed[2] = {TS_ESTIMATED, TS_ESTIMATED};
+    ts_status status = maximise_holding(f, crossed, err);
+    if (status || !crosses_bounds(f, crossed)) return status;
+    /* Holding one of the two may bring the other within its bounds, or take it out. */
+    for (int i = 0; i < 2; i++) {
+        ts_standing one[2] = {TS_ESTIMATED, TS_ESTIMATED};
+        if ((one[i] = crossed[i]) == TS_ESTIMATED) continue;
+        if ((status = maximise_holding(f, one, err)) || !crosses_bounds(f, crossed)) return status;
+    }
+    return maximise_holding(f, crossed, err);
+}
+
 ts_status ts_model_fit(const ts_model *model, const ts_constraints *constraints,
                        const ts_accuracy *accuracy, ts_fit *out, ts_error *err)
 {
@@ -295,11 +343,11 @@ ts_status ts_model_fit(const ts_model *model, const ts_constraints *constraints,
     f.largest_error = accuracy->tolerance;
     if (ts_has_low_bands(&accuracy->precision))
         f.largest_error = fmax(f.largest_error, USELESS_ERROR);
-    ts_space_init(&f.space, model, constraints);
+
     ts_status status;
     if (!(status = ts_exact_new(model, accuracy, &f.exact, err)) &&
         !(status = ts_vecchia_init(&f.vecchia, model, err)))
-        status = maximise(&f, err);
+        status = maximise_within_bounds(&f, err);
     ts_vecchia_release(&f.vecchia);
     ts_exact_free(f.exact);
     return status;

@@ -36,7 +36,7 @@ typedef struct search {
 /* The eigenvectors of m's rows and columns that are not held. */
 static axes principal_axes(int count, matrix m, const bool *held)
 {
-    int index[N];
+    int index[N] = {0};
     axes out = {0};
     for (int i = 0; i < count; i++)
         if (!held[i]) index[out.count++] = i;
@@ -101,11 +101,12 @@ static bool gains_inside(search *s, int i)
     const ts_sample *best = &s->newton->best;
     const double lower = s->problem->lower[i], upper = s->problem->upper[i];
     double length = fmin(step_length(s, s->newton->information[i][i]) / 8, upper - lower);
-    for (int shrinks = 0; shrinks < MOST_SHRINKS; shrinks++, length /= 16) {
+    for (int shrinks = 0; shrinks < MOST_SHRINKS; shrinks++) {
         ts_sample inside = *best;
         inside.x[i] += inside.x[i] <= lower ? length : -length;
         const double change = evaluate(s, inside).value - best->value;
         if (change > -0.03) return change > 1e-7;
+        length /= 16;
     }
     return false;
 }

@@ -3,7 +3,7 @@
 #include <math.h>
 
 static const double LEAST_SMOOTHNESS = 0.02, MOST_SMOOTHNESS = 30;
-static const double MOST_NOISE = 1e12, FIRST_OFFSET = 1e-7;
+static const double MOST_NOISE = 1e30, FIRST_OFFSET = 1e-7;
 
 static double clamp(double value, double lower, double upper)
 {
@@ -46,10 +46,11 @@ bool ts_space_raise_ratio(ts_space *space, double ratio)
     return true;
 }
 
-/* Bounds on the ratio are bounds on the noise only if the two are the same. */
+/* A bound on the ratio is one on the noise only if the two are the same. With the variance fixed,
+ * the ratio is what the data pin down. */
 static bool noise_is_ratio(const ts_space *space)
 {
-    return space->least_ratio > 0 || space->most_ratio < INFINITY;
+    return space->least_ratio > 0 || space->lower.of[TS_VARIANCE] > 0;
 }
 
 /* A nugget that cannot be zero needs no offset. */
@@ -73,7 +74,7 @@ void ts_space_bounds(const ts_space *space, ts_problem *problem)
         double lower = fmax(space->lower.of[p], 1e-300), upper = fmin(space->upper.of[p], 1e300);
         if (p == TS_NUGGET) {
             lower = least_noise(space) + offset(space);
-            upper = fmin(space->most_ratio, fmax(MOST_NOISE, 10 * lower)) + offset(space);
+            upper = MOST_NOISE + offset(space);
         }
         problem->lower[i] = log(lower);
         problem->upper[i] = log(upper);
@@ -99,25 +100,20 @@ void ts_space_adapt(ts_space *space, const ts_shape *shape, double conditional)
     const ts_model *model = space->model;
     const double shortest = 2 * model->spacing * model->sites.unit;
     const double dimension = log((double)model->n) / log(fmax(model->extent / model->spacing, 2));
-    for (space->lag = shortest; space->lag < model->extent * model->sites.unit; space->lag *= 1.2)
-        if (ts_space_noise_unit(space, shape) * pow(space->lag / shortest, dimension) >
-            shape->ratio)
-            break;
+    space->lag = shortest;
+    while (space->lag < model->extent * model->sites.unit &&
+           ts_space_noise_unit(space, shape) * pow(space->lag / shortest, dimension) < shape->ratio)
+        space->lag *= 1.2;
     space->offset = 0.2 * conditional / ts_space_noise_unit(space, shape);
 }
 
-/* The variance is also limited through the nugget. One that is fixed has the last word, even a
- * little outside the other's bounds. */
+/* A fixed variance leaves no scale to profile, and neither does a fixed nugget above zero. */
 static void limit_variance(const ts_space *space, ts_shape *shape)
 {
-    const double *lower = space->lower.of, *upper = space->upper.of;
-    const double by_nugget[] = {shape->ratio > 0 ? lower[TS_NUGGET] / shape->ratio : 0,
-                                shape->ratio > 0 ? upper[TS_NUGGET] / shape->ratio : INFINITY};
-    const double own[] = {lower[TS_VARIANCE], upper[TS_VARIANCE]};
-    const bool nugget_rules = lower[TS_NUGGET] == upper[TS_NUGGET] && own[0] < own[1];
-    const double *first = nugget_rules ? own : by_nugget, *last = nugget_rules ? by_nugget : own;
-    shape->least_variance = clamp(first[0], last[0], last[1]);
-    shape->most_variance = clamp(first[1], last[0], last[1]);
+    shape->least_variance = space->lower.of[TS_VARIANCE];
+    shape->most_variance = space->upper.of[TS_VARIANCE];
+    if (shape->least_variance == 0 && space->lower.of[TS_NUGGET] > 0)
+        shape->least_variance = shape->most_variance = space->lower.of[TS_NUGGET] / shape->ratio;
 }
 
 ts_shape ts_space_shape(const ts_space *space, const double *x)

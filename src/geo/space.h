@@ -22,6 +22,7 @@ typedef struct ts_space {
     double lag, offset;
 } ts_space;
 
+/* The variance and the nugget must each be fixed or have no bounds. */
 void ts_space_init(ts_space *space, const ts_model *model, const ts_constraints *constraints);
 
 /* Keeps the nugget above this fraction of the variance; false if it already is, or cannot be. */

@@ -21,15 +21,20 @@ local function model_of(file)
   return ts.geo.model({ data = d, coords = { names[1], names[2] }, value = names[3], distance = "euclidean" })
 end
 
-local function against(ours, theirs)
-  return ("%.3f s against %.3f s"):format(ours, theirs)
-end
+local function against(ours, theirs) return ("%.3f s against %.3f s"):format(ours, theirs) end
 
 local function fastest_dpotrf(n)
   local best
   for peer in os.getenv("TESSERA_BASELINES"):gmatch("%S+") do
     local run = harness.fields(harness.lines(peer, "dpotrf", n, 2)[1])
-    print(("dpotrf on OpenBLAS %s, kernel %s, %d threads: %.2f s"):format(run.openblas, run.kernel, run.threads, run.seconds))
+    print(
+      ("dpotrf on OpenBLAS %s, kernel %s, %d threads: %.2f s"):format(
+        run.openblas,
+        run.kernel,
+        run.threads,
+        run.seconds
+      )
+    )
     if not best or run.seconds < best.seconds then
       best, run.peer = run, peer
     end
@@ -61,12 +66,25 @@ local function small_fit(label, file, peer)
   local baseline = harness.fields(harness.lines(peer, "fit", file)[1])
   local seconds, fit = harness.best_time(3, function() return model_of(file):fit() end)
   local speed = baseline.seconds / seconds
-  harness.report(("fit, %s: speed over the baseline"):format(label), against(seconds, baseline.seconds), speed, "at least", 100)
+  harness.report(
+    ("fit, %s: speed over the baseline"):format(label),
+    against(seconds, baseline.seconds),
+    speed,
+    "at least",
+    100
+  )
   -- The baseline's estimates are judged by our likelihood, whose mean is the better one.
   local theirs = { variance = baseline.variance, range = baseline.range, smoothness = baseline.smoothness }
   theirs.nugget = baseline.nugget
-  local ours, other = fit.model:loglik(fit.params, { precision = "f64" }), fit.model:loglik(theirs, { precision = "f64" })
-  harness.report("  its log-likelihood over the baseline's", ("%.4f against %.4f"):format(ours, other), ours - other, "at least", 0)
+  local ours, other =
+    fit.model:loglik(fit.params, { precision = "f64" }), fit.model:loglik(theirs, { precision = "f64" })
+  harness.report(
+    "  its log-likelihood over the baseline's",
+    ("%.4f against %.4f"):format(ours, other),
+    ours - other,
+    "at least",
+    0
+  )
 end
 
 local function large_fit(file)
@@ -83,7 +101,13 @@ local function peak_memory(file)
     model:loglik { variance = 1.05, range = 2.7, smoothness = 0.24, nugget = 0.001 }
     print(io.open("/proc/self/status"):read("a"):match("VmHWM:%s*(%d+)"))]]
   local bytes = 1024 * tonumber(harness.lines(binary, "-e", code, "file=" .. file)[1])
-  harness.report("peak memory, soil 16,000: over 8 n^2", ("%.0f MB"):format(bytes / 1e6), bytes / (8 * 16000 ^ 2), "at most", 0.4)
+  harness.report(
+    "peak memory, soil 16,000: over 8 n^2",
+    ("%.0f MB"):format(bytes / 1e6),
+    bytes / (8 * 16000 ^ 2),
+    "at most",
+    0.4
+  )
 end
 
 local function start_up()

@@ -3,9 +3,7 @@ local ts = require("tessera")
 
 local harness = { missed = 0 }
 
-function harness.quote(word)
-  return "'" .. tostring(word):gsub("'", "'\\''") .. "'"
-end
+function harness.quote(word) return "'" .. tostring(word):gsub("'", "'\\''") .. "'" end
 
 -- The least of several times, and what the last call returned.
 function harness.best_time(repeats, work)

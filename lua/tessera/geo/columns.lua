@@ -30,7 +30,8 @@ end
 local function refuse_text(caller, d, name, list)
   for row, text in ipairs(list) do
     if text ~= "" and not tonumber(text) then
-      check.raise("%s: column '%s' must hold numbers, but has '%s' in %s", caller, name, text, frame.describe_row(d, row))
+      local place = frame.describe_row(d, row)
+      check.raise("%s: column '%s' must hold numbers, but has '%s' in %s", caller, name, text, place)
     end
   end
   check.raise("%s: column '%s' must hold numbers, but holds text", caller, name)
@@ -107,7 +108,8 @@ local function usual_coordinates(caller, d, value)
   end
   if #geographic == 2 and #cartesian == 0 then return geographic end
   if #geographic == 0 and #cartesian > 0 then return cartesian end
-  check.raise("%s: name the coordinates with the option 'coords' (columns: %s)", caller, table.concat(frame.names(d), ", "))
+  local listed = table.concat(frame.names(d), ", ")
+  check.raise("%s: name the coordinates with the option 'coords' (columns: %s)", caller, listed)
 end
 
 local function coordinate_names(caller, d, given, value)

@@ -71,7 +71,10 @@ end
 function Fit:predict(targets, options)
   if getmetatable(self) ~= Fit then check.raise("predict: call it with a colon, as fit:predict(...)") end
   local merged = {}
-  for _, given in ipairs({ self.accuracy, options ~= nil and check.value("predict", "the options", options, "table") or {} }) do
+  for _, given in ipairs({
+    self.accuracy,
+    options ~= nil and check.value("predict", "the options", options, "table") or {},
+  }) do
     for name, value in next, given do
       merged[name] = value
     end
@@ -103,7 +106,11 @@ function Fit:__tostring()
     lines[#lines + 1] = row(name, self.beta[position], self.beta_stderr[position], "trend")
   end
   local precision = self.accuracy.precision or "auto"
-  lines[#lines + 1] = ("Log-likelihood %.4f, within %.1g (precision %s)"):format(self.loglik, self.report.error, precision)
+  lines[#lines + 1] = ("Log-likelihood %.4f, within %.1g (precision %s)"):format(
+    self.loglik,
+    self.report.error,
+    precision
+  )
   local effort = ("%d exact evaluations"):format(self.evaluations)
   lines[#lines + 1] = self.converged and "Converged in " .. effort
     or ("Did not converge in %s: %s"):format(effort, self.reason)

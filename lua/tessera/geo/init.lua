@@ -17,10 +17,7 @@ function geo.locations(n, options)
   return (frame.new({ "x", "y" }, { core.locations(n, check.options("locations", options, { seed = "integer" })) }))
 end
 
-local SIMULATE_OPTIONS = { seed = "integer" }
-for name, kind in pairs(models.SPACE_OPTIONS) do
-  SIMULATE_OPTIONS[name] = kind
-end
+local SIMULATE_OPTIONS = models.with_field({ seed = "integer" })
 
 ---@class tessera.geo.SimulateOptions
 ---@field seed integer?

@@ -183,16 +183,16 @@ function Model:__tostring()
   return ("%s field of %s over %s, by %s; %d rows%s"):format(family, self.value, coords, distance, self.n, dropped)
 end
 
-models.SPACE_OPTIONS = {
-  coords = "table|string",
-  covariance = parameters.COVARIANCES,
-  distance = { "euclidean", "sphere" },
-  value = "string",
-}
-local MODEL_OPTIONS = { data = "frame|table", trend = "table|string" }
-for name, kind in pairs(models.SPACE_OPTIONS) do
-  MODEL_OPTIONS[name] = kind
+---Adds the options that say what a field is and where it lies.
+---@param known table
+---@return table
+function models.with_field(known)
+  known.coords, known.value = "table|string", "string"
+  known.covariance, known.distance = parameters.COVARIANCES, { "euclidean", "sphere" }
+  return known
 end
+
+local MODEL_OPTIONS = models.with_field({ data = "frame|table", trend = "table|string" })
 
 local MOST_COVARIATES = 63
 

@@ -40,7 +40,7 @@ local function check_some(caller, covariance, given, option)
   for name, value in next, given or {} do
     if name == "smoothness" and SMOOTHNESS[covariance] then
       if value ~= SMOOTHNESS[covariance] then
-        check.raise("%s: the %s covariance has no smoothness; use covariance = \"matern\"", caller, covariance)
+        check.raise('%s: the %s covariance has no smoothness; use covariance = "matern"', caller, covariance)
       end
     else
       check.value(caller, "a parameter's name", name, parameters.names(covariance))
@@ -72,9 +72,7 @@ end
 ---@return tessera.geo.Parameters lower
 ---@return tessera.geo.Parameters upper
 function parameters.constraints(covariance, options)
-  local function option(name)
-    return (check_some("fit", covariance, options[name], name))
-  end
+  local function option(name) return (check_some("fit", covariance, options[name], name)) end
   local fixed, start, lower, upper = option("fixed"), option("start"), option("lower"), option("upper")
   fixed.smoothness = fixed.smoothness or SMOOTHNESS[covariance]
   for _, name in ipairs(parameters.NAMES) do

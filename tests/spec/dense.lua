@@ -1,0 +1,100 @@
+-- The textbook formulas in plain Lua, as a second opinion on small problems.
+local dense = {}
+
+local CORRELATIONS = {
+  [0.5] = function(d) return math.exp(-d) end,
+  [1.5] = function(d) return (1 + d) * math.exp(-d) end,
+  [2.5] = function(d) return (1 + d + d * d / 3) * math.exp(-d) end,
+  gaussian = function(d) return math.exp(-d * d) end,
+}
+
+function dense.euclidean(a, b)
+  local sum = 0
+  for axis = 1, #a do
+    sum = sum + (a[axis] - b[axis]) ^ 2
+  end
+  return math.sqrt(sum)
+end
+
+-- By the haversine formula, from {longitude, latitude}.
+function dense.chord(a, b)
+  local east, north = math.sin(math.rad(a[1] - b[1]) / 2), math.sin(math.rad(a[2] - b[2]) / 2)
+  return 2 * 6371 * math.sqrt(north ^ 2 + math.cos(math.rad(a[2])) * math.cos(math.rad(b[2])) * east ^ 2)
+end
+
+-- A frame's rows as lists of the named columns.
+function dense.rows(d, names)
+  local rows = {}
+  for i = 1, #d do
+    rows[i] = {}
+    for position, name in ipairs(names) do
+      rows[i][position] = name == 1 and 1 or d[name][i]
+    end
+  end
+  return rows
+end
+
+local function vector(n, entry)
+  local v = {}
+  for i = 1, n do
+    v[i] = entry(i)
+  end
+  return v
+end
+
+local function dot(a, b, n)
+  local sum = 0
+  for i = 1, n or #a do
+    sum = sum + a[i] * b[i]
+  end
+  return sum
+end
+
+-- Returns b -> L^-1 b, and the log determinant.
+local function whitener(n, entry)
+  local l, logdet = {}, 0
+  for i = 1, n do
+    l[i] = {}
+    for j = 1, i do
+      local rest = entry(i, j) - dot(l[i], l[j], j - 1)
+      l[i][j] = i == j and math.sqrt(rest) or rest / l[j][j]
+    end
+    logdet = logdet + 2 * math.log(l[i][i])
+  end
+  return function(b)
+    local x = {}
+    for i = 1, n do
+      x[i] = (b[i] - dot(l[i], x, i - 1)) / l[i][i]
+    end
+    return x
+  end,
+    logdet
+end
+
+-- Returns the log-likelihood, and a function from a site and its terms to the kriging mean and
+-- variance. A missing smoothness means the Gaussian covariance.
+function dense.field(sites, terms, values, p, distance)
+  local n, count = #sites, #terms[1]
+  local function covariance(a, b)
+    return p.variance * CORRELATIONS[p.smoothness or "gaussian"]((distance or dense.euclidean)(a, b) / p.range)
+  end
+  local whiten, logdet = whitener(
+    n,
+    function(i, j) return covariance(sites[i], sites[j]) + (i == j and p.nugget or 0) end
+  )
+  local z = whiten(values)
+  local x = vector(count, function(j)
+    return whiten(vector(n, function(i) return terms[i][j] end))
+  end)
+  local whiten_terms = whitener(count, function(i, j) return dot(x[i], x[j]) end)
+  local projected = whiten_terms(vector(count, function(j) return dot(x[j], z) end))
+  local loglik = -(n * math.log(2 * math.pi) + logdet + dot(z, z) - dot(projected, projected)) / 2
+  return loglik,
+    function(site, site_terms)
+      local k = whiten(vector(n, function(i) return covariance(sites[i], site) end))
+      local u = whiten_terms(vector(count, function(j) return site_terms[j] - dot(x[j], k) end))
+      return dot(k, z) + dot(u, projected), p.variance - dot(k, k) + dot(u, u)
+    end
+end
+
+return dense
