@@ -4,13 +4,17 @@
 -- tessera.<key> provides the listed functions; with `true`, it is itself ts.<key>.
 local homes = {
   ["core.constructors"] = "zeros ones full eye rand randn linspace array fromfunction",
+  ["core.device"] = "devices set_device",
   ["core.math"] = [[sum min max mean std quantile dot norm  eq ne lt le gt ge isnan isfinite where
     sqrt exp expm1 log log2 log10 log1p sin cos tan asin acos atan atan2 sinh cosh tanh erf erfc hypot
     abs floor ceil round trunc minimum maximum  complex real imag conj angle]],
+  ["core.random"] = "random",
   ["core.runtime"] = "time",
   csv = "read_csv write_csv",
   frame = "frame names",
   geo = true,
+  ["kernel.interpreter"] = [[atomic_add atomic_min atomic_max atomic_cas private shared
+    group_id local_id group_size local_memory barrier]],
   linalg = true,
   netcdf = "open_netcdf",
   netcdf_write = "write_netcdf",
@@ -20,7 +24,7 @@ local homes = {
   tile = true,
 }
 
-local home_of = {}
+local home_of = { parallel_for = "kernel.interpreter", parallel_reduce = "kernel.interpreter" }
 for home, names in pairs(homes) do
   for name in (type(names) == "string" and names or home):gmatch("%S+") do
     home_of[name] = home

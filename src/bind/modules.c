@@ -9,10 +9,12 @@
     X(constructors) \
     X(math) \
     X(csv) \
+    X(device) \
     X(geo) \
     X(linalg) \
     X(netcdf) \
     X(netcdf_write) \
+    X(random) \
     X(runtime)
 /* clang-format on */
 

@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "base/threads.h"
+#include "bind/device.h"
 #include "cli/cli.h"
 
 static const char help[] =
@@ -16,7 +17,7 @@ static const char help[] =
     "\n"
     "Options:\n"
     "  --threads N     use N threads (default: OMP_NUM_THREADS, else every core allowed)\n"
-    "  --device NAME   cpu or auto (default: TESSERA_DEVICE, else auto)\n"
+    "  --device NAME   cpu, auto or interpreter (default: TESSERA_DEVICE, else auto)\n"
     "  --quiet         print no warnings\n"
     "  --help          print this text\n"
     "  --version       print the version\n"
@@ -91,8 +92,9 @@ static void read_options(ts_command *command)
         device = read_option(command, device);
         if (command->code) break;
     }
-    if (device && *device && strcmp(device, "cpu") != 0 && strcmp(device, "auto") != 0)
-        refuse("unknown device '%s'; --device and TESSERA_DEVICE take cpu or auto", device);
+    if (device && *device && !ts_select_device(device))
+        refuse("unknown device '%s'; --device and TESSERA_DEVICE take cpu, auto or interpreter",
+               device);
 }
 
 int main(int argc, char **argv)

@@ -1,0 +1,19 @@
+---@meta
+-- Devices, launch ranges and the kernels' random numbers.
+
+---@alias tessera.Device "auto"|"cpu"|"interpreter"
+---@alias tessera.Op "+"|"*"|"min"|"max"|"and"|"or"
+---@alias tessera.LaunchRange integer|tessera.LaunchList
+
+---@class tessera.LaunchList
+---@field [integer] integer|integer[] a count, {first, last} or {first, last, step}
+---@field op tessera.Op|tessera.Op[]|function|nil
+---@field init tessera.Scalar|tessera.Scalar[]|nil
+---@field group integer|integer[]|nil
+---@field independent boolean?
+---@field sync boolean?
+
+---@class tessera
+---@field devices fun(): tessera.Device[]
+---@field set_device fun(name: tessera.Device): tessera.Device returns the previous one
+---@field random fun(seed: integer, counter: integer): number uniform, strictly between 0 and 1
