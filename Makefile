@@ -12,7 +12,7 @@ LUA_LIBS ?= $(shell $(PKG_CONFIG) --libs lua5.4 2>/dev/null)
 WARNINGS := -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wvla $(WERROR)
 TS_CPPFLAGS := -D_GNU_SOURCE -Isrc -I. $(LUA_CFLAGS) $(CPPFLAGS)
 TS_CFLAGS := -std=c11 -fopenmp -fno-math-errno $(WARNINGS) $(CFLAGS)
-CORE_LIBS := $(BLAS_LIBS) -lnlopt -lcsv -ldl -lm
+CORE_LIBS := $(BLAS_LIBS) -lnlopt -lcsv -lxxhash -ldl -lm
 
 FRONT_SOURCES := $(wildcard src/bind/*.c src/cli/*.c)
 CORE_SOURCES := $(filter-out $(FRONT_SOURCES),$(wildcard src/*/*.c))
@@ -94,7 +94,8 @@ $(BUILD)/tests/c/%: tests/c/%.c $(BUILD)/lib/libtessera.a
 test test-full:
 	@$(SETUP) build test
 	@$(MAKE) -s $(if $(SPECS),all) $(BUILD)/lib/libtessera.a $(C_TESTS)
-	@SLOW=$(if $(filter test-full,$@),1,0) tests/run $(C_TESTS) $(SPECS)
+	@SLOW=$(if $(filter test-full,$@),1,0) TESSERA_CACHE='$(abspath $(BUILD)/cache)' \
+		tests/run $(C_TESTS) $(SPECS)
 
 C_FILES = $(sort $(shell find $(wildcard src kernels tests) -name '*.[ch]' -o -name '*.inc'))
 

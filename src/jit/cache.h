@@ -12,4 +12,11 @@ ts_status ts_library_load(const char *source, size_t length, ts_library **out, t
 void ts_library_free(ts_library *library); /* accepts NULL */
 
 void *ts_library_symbol(const ts_library *library, const char *name); /* NULL if absent */
+
+/* The paths in use now. Either is empty if there is none. Creates nothing. */
+typedef struct ts_cache_paths {
+    char folder[4096], compiler[4096];
+} ts_cache_paths;
+
+void ts_cache_locate(ts_cache_paths *paths);
 #endif
