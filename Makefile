@@ -125,8 +125,12 @@ $(BASELINE)-conda: tests/bench/peers/baseline.c third_party/conda-forge.txt
 	prefix=$$(scripts/conda-prefix libopenblas) && \
 		$(LINK_BASELINE) "$$prefix/lib/libopenblas.so.0" -Wl,-rpath,"$$prefix/lib" -lgsl -lnlopt -lm
 
+# A Python with NumPy and Numba.
+TESSERA_PYTHON ?= $(if $(shell command -v micromamba),$$(scripts/conda-prefix numba)/bin/python,python3)
+
 bench:
 	@$(SETUP) build bench
 	@$(MAKE) all $(BASELINES)
-	env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE TESSERA_BASELINES='$(BASELINES)' \
+	python="$(TESSERA_PYTHON)" && env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE \
+		TESSERA_PYTHON="$$python" TESSERA_BASELINES='$(BASELINES)' \
 		$(BUILD)/bin/tessera tests/bench/run.lua $(ARGS)
