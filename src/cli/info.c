@@ -4,6 +4,7 @@
 #include "base/memory.h"
 #include "base/threads.h"
 #include "cli/cli.h"
+#include "jit/cache.h"
 #include "tile/kernels.h"
 
 void ts_print_info(void)
@@ -15,4 +16,8 @@ void ts_print_info(void)
     printf("tile kernel  %s\n", ts_kernels()->name);
     printf("BLAS         %s\n", openblas_get_config());
     printf("BLAS kernel  %s\n", openblas_get_corename());
+    ts_cache_paths paths;
+    ts_cache_locate(&paths);
+    printf("compiler     %s\n", paths.compiler[0] ? paths.compiler : "none found");
+    printf("cache        %s\n", paths.folder[0] ? paths.folder : "none");
 }

@@ -40,6 +40,12 @@ describe("the command", function()
     end
   end)
 
+  it("names the compiler and the cache", function()
+    local _, out = run("TESSERA_CC=/bin/sh TESSERA_CACHE=/no/such/folder " .. tessera .. " info")
+    assert.matches("\ncompiler +%S*/bin/%a*sh\ncache +/no/such/folder\n", out)
+    assert.matches("\ncompiler +none found\n", (select(2, run("TESSERA_CC=/no/such/cc " .. tessera .. " info"))))
+  end)
+
   it("exits with 2 for a wrong command line", function()
     assert_fails(2, "unknown option '--thread'", run(tessera .. " --thread 2 x.lua"))
     assert_fails(2, "-e needs a value", run(tessera .. " -e"))
