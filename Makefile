@@ -115,7 +115,14 @@ BASELINE := $(abspath $(BUILD)/peers/baseline)
 BASELINES = $(BASELINE) $(if $(shell command -v micromamba),$(BASELINE)-conda)
 LINK_BASELINE = mkdir -p $(@D) && $(CC) -D_GNU_SOURCE $(CPPFLAGS) $(TS_CFLAGS) $(LDFLAGS) $< -o $@
 
-peers: $(BASELINE)
+KERNEL_PEER := $(abspath $(BUILD)/peers/kernels)
+
+peers: $(BASELINE) $(KERNEL_PEER)
+
+$(KERNEL_PEER): tests/bench/peers/kernels.c
+	@mkdir -p $(@D)
+	$(CC) -D_GNU_SOURCE $(CPPFLAGS) $(TS_CFLAGS) -O3 -march=native -ffp-contract=fast \
+		-fno-trapping-math $(LDFLAGS) $< -o $@ -lm
 
 # OpenBLAS comes before GSL, which would otherwise supply its own slow CBLAS.
 $(BASELINE): tests/bench/peers/baseline.c
@@ -130,7 +137,8 @@ TESSERA_PYTHON ?= $(if $(shell command -v micromamba),$$(scripts/conda-prefix nu
 
 bench:
 	@$(SETUP) build bench
-	@$(MAKE) all $(BASELINES)
+	@$(MAKE) all $(BASELINES) $(KERNEL_PEER)
 	python="$(TESSERA_PYTHON)" && env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE \
 		TESSERA_PYTHON="$$python" TESSERA_BASELINES='$(BASELINES)' \
+		TESSERA_KERNEL_PEER='$(KERNEL_PEER)' TESSERA_CACHE='$(abspath $(BUILD)/cache)' \
 		$(BUILD)/bin/tessera tests/bench/run.lua $(ARGS)

@@ -16,19 +16,20 @@ function harness.best_time(repeats, work)
   return best, result
 end
 
--- Runs a program and returns its lines of output.
+-- Runs a program and returns its lines of output, and the time until the first.
 function harness.lines(...)
   local words = {}
   for position, word in ipairs({ ... }) do
     words[position] = harness.quote(word)
   end
   local command = table.concat(words, " ")
+  local start, first = ts.time(), nil
   local pipe, lines = assert(io.popen(command)), {}
   for line in pipe:lines() do
-    lines[#lines + 1] = line
+    lines[#lines + 1], first = line, first or ts.time() - start
   end
   assert(pipe:close(), "failed: " .. command)
-  return lines
+  return lines, first
 end
 
 -- The key=value pairs in a line.

@@ -3,8 +3,9 @@ local ts = require("tessera")
 package.path = "tests/bench/?.lua;" .. package.path
 local harness = require("harness")
 
-local only = ts.params({ only = "all" }).only
-for _, suite in ipairs({ "geo" }) do
+harness.options = ts.params({ only = "all", kernels = "all", peers = true })
+local only = harness.options.kernels == "all" and harness.options.only or "kernels"
+for _, suite in ipairs({ "geo", "kernels" }) do
   if only == "all" or only == suite then require(suite) end
 end
 print(("%d targets missed"):format(harness.missed))
