@@ -8,3 +8,6 @@ $(KERNEL_OBJECT)avx2.o: TS_CFLAGS += -mavx2 -mfma
 $(KERNEL_OBJECT)avx512.o: TS_CFLAGS += $(AVX512_FLAGS)
 $(KERNEL_OBJECT)avx512_vnni.o: TS_CFLAGS += $(AVX512_FLAGS) -mavx512vnni
 endif
+
+# These are embedded as text.
+$(BUILD)/obj/src/parallel/launch_code.o: kernels/jit_prelude.h src/base/half.h

@@ -13,6 +13,8 @@ local homes = {
   csv = "read_csv write_csv",
   frame = "frame names",
   geo = true,
+  ["core.kernel"] = "parallel_for parallel_reduce explain",
+  ["kernel.functional"] = "map",
   ["kernel.interpreter"] = [[atomic_add atomic_min atomic_max atomic_cas private shared
     group_id local_id group_size local_memory barrier]],
   linalg = true,
@@ -24,7 +26,7 @@ local homes = {
   tile = true,
 }
 
-local home_of = { parallel_for = "kernel.interpreter", parallel_reduce = "kernel.interpreter" }
+local home_of = {}
 for home, names in pairs(homes) do
   for name in (type(names) == "string" and names or home):gmatch("%S+") do
     home_of[name] = home

@@ -8,6 +8,15 @@ typedef union ts_float_bits {
     uint32_t bits;
 } ts_float_bits;
 
+/* Narrowing this again rounds as if the double had been narrowed at once. */
+static inline float ts_round_to_odd(double value)
+{
+    ts_float_bits near = {.value = (float)value};
+    if (__builtin_fabs((double)near.value) > __builtin_fabs(value)) near.bits--;
+    if ((double)near.value != value) near.bits |= 1;
+    return near.value;
+}
+
 static inline float ts_bf16_to_float(uint16_t half)
 {
     return (ts_float_bits){.bits = (uint32_t)half << 16}.value;

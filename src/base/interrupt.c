@@ -14,6 +14,12 @@ bool ts_interrupted(void)
     return atomic_load_explicit(&requested, memory_order_relaxed);
 }
 
+const volatile bool *ts_interrupt_flag(void)
+{
+    _Static_assert(sizeof requested == sizeof(bool), "an atomic flag is a plain one");
+    return (const volatile bool *)&requested;
+}
+
 ts_status ts_poll_interrupt(ts_error *err)
 {
     return ts_interrupted() ? TS_FAIL(err, TS_INTERRUPTED, "interrupted") : TS_OK;

@@ -8,6 +8,9 @@
 void ts_set_interrupted(bool interrupted);
 bool ts_interrupted(void);
 
+/* The same, for compiled kernels to watch. */
+const volatile bool *ts_interrupt_flag(void);
+
 /* TS_INTERRUPTED, with its message, while the request stands. */
 ts_status ts_poll_interrupt(ts_error *err);
 #endif

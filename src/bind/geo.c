@@ -118,7 +118,7 @@ static int l_model(lua_State *L)
     check_columns(L, 2, "values", 1, count, &from.values);
     if (constant)
         from.terms = 1 + check_columns(L, 2, "covariates", TS_MOST_TERMS - 1, count, covariates);
-    model_object *object = ts_push_object(L, sizeof *object, MODEL, release_model);
+    model_object *object = ts_push_object(L, sizeof *object, 0, MODEL, release_model);
     *object = (model_object){NULL, from.coordinates.dimension, sphere};
     ts_error err;
     ts_check_status(L, function, ts_model_new(&from, &object->model, &err), &err);

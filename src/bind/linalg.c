@@ -1,8 +1,6 @@
 /* The C half of ts.linalg and ts.tile. */
 #include "bind/linalg.h"
 
-#include <string.h>
-
 #include "linalg/factorization.h"
 
 static const char FACTOR[] = "tessera.cholesky";
@@ -29,18 +27,6 @@ int64_t ts_option_tile(lua_State *L, int arg, const char *function)
     return order;
 }
 
-void ts_set_number(lua_State *L, const char *field, double value)
-{
-    lua_pushnumber(L, value);
-    lua_setfield(L, -2, field);
-}
-
-void ts_set_integer(lua_State *L, const char *field, int64_t value)
-{
-    lua_pushinteger(L, value);
-    lua_setfield(L, -2, field);
-}
-
 void ts_set_shares(lua_State *L, const ts_shares *shares)
 {
     static const char *const arithmetics[TS_ARITHMETICS + 1] = {"f64", "f32", "i16", "skipped"};
@@ -51,19 +37,6 @@ void ts_set_shares(lua_State *L, const ts_shares *shares)
     lua_newtable(L);
     for (int i = 0; i <= TS_ARITHMETICS; i++) ts_set_number(L, arithmetics[i], shares->updates[i]);
     lua_setfield(L, -2, "updates");
-}
-
-void *ts_push_object(lua_State *L, size_t size, const char *type, lua_CFunction release)
-{
-    void *object = memset(lua_newuserdatauv(L, size, 0), 0, size);
-    if (luaL_newmetatable(L, type)) {
-        lua_pushcfunction(L, release);
-        lua_setfield(L, -2, "__gc");
-        lua_pushstring(L, type);
-        lua_setfield(L, -2, "__metatable");
-    }
-    lua_setmetatable(L, -2);
-    return object;
 }
 
 static int l_tile_order(lua_State *L) /* tile_order(function, n, options) */
@@ -94,7 +67,7 @@ static int l_cholesky(lua_State *L) /* cholesky(a, {tile =, precision =}) -> fac
     luaL_argcheck(L, array->rank == 2 && (int)array->dtype < TS_FLOAT_TYPES && order > 0, 1,
                   "a real floating-point matrix and its tile order are needed");
     if (!bands.band_count) bands = ts_uniform_precision(array->dtype == TS_F64 ? TS_F64 : TS_F32);
-    ts_factorization *f = ts_push_object(L, sizeof *f, FACTOR, release_factor);
+    ts_factorization *f = ts_push_object(L, sizeof *f, 0, FACTOR, release_factor);
     ts_matrix a;
     ts_error err;
     ts_status status = ts_matrix_view(&a, array, order, &err);

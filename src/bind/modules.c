@@ -11,6 +11,7 @@
     X(csv) \
     X(device) \
     X(geo) \
+    X(kernel) \
     X(linalg) \
     X(netcdf) \
     X(netcdf_write) \

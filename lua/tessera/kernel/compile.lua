@@ -1,0 +1,131 @@
+-- The kernel compiler's entry points, for src/bind/kernel.c.
+--
+-- A request is { caller, roots, rank, unit_steps, group, reduces, guesses, layout_of }. Its roots
+-- are the kernel, `op`, `init` and then the launch's other arguments, with their count in `n`.
+local Program = require("tessera.kernel.program")
+local State = require("tessera.kernel.state")
+local builtin_of = require("tessera.kernel.library")
+local calls = require("tessera.kernel.calls")
+local emit = require("tessera.kernel.emit")
+local forms = require("tessera.kernel.forms")
+local inputs = require("tessera.kernel.inputs")
+local plan = require("tessera.kernel.plan")
+local reduction = require("tessera.kernel.reduction")
+local values = require("tessera.kernel.values")
+
+local compile = {}
+
+local function new_unit(request)
+  local unit = { request = request, guesses = request.guesses, layout_of = request.layout_of, builtin_of = builtin_of }
+  unit.names, unit.slots, unit.root = 0, 0, { value = request.roots }
+  unit.uniforms, unit.inputs, unit.arrays, unit.protos, unit.unrolled, unit.dimensions = {}, {}, {}, {}, {}, {}
+  for d = 1, request.rank do
+    local first, step, centre = inputs.slot(unit, "integer"), inputs.slot(unit, "integer"), inputs.slot(unit, "integer")
+    unit.dimensions[d] = { first = first, step = request.unit_steps >> d - 1 & 1 == 1 and values.ONE or step, centre = centre }
+  end
+  return unit
+end
+
+local function new_program(unit, fast)
+  local P = Program.new(unit, fast)
+  P.state = State.new()
+  return P
+end
+
+local function root(P, position)
+  local name = position == 1 and "the kernel" or position == 2 and "op" or position == 3 and "init" or "argument " .. position - 3
+  return inputs.follow(P, P.unit.root, "argument", position, name)
+end
+
+-- The launch's indices are the first symbols.
+local function declare_indices(P)
+  for _, dimension in ipairs(P.unit.dimensions) do
+    dimension.form = forms.symbol(P, { kind = "index", centre = dimension.centre })
+    dimension.place = dimension.step.known and forms.combine(P, dimension.form, values.constant(-1), forms.of(dimension.first)) or nil
+  end
+end
+
+local function version(unit, fast)
+  local P, arguments = new_program(unit, fast), {}
+  for d, dimension in ipairs(unit.dimensions) do
+    arguments[d] = P:compute("integer", "$1 + $2 * $3", dimension.first, { code = "t" .. d }, dimension.step)
+    arguments[d].form = dimension.form
+  end
+  local f = root(P, 1)
+  for position = 4, unit.request.roots.n do
+    arguments[#arguments + 1] = root(P, position)
+  end
+  local results = calls.call(P, f, arguments, unit.request.reduces or unit.request.typing)
+  if unit.request.reduces then
+    -- Errors in the results belong to the kernel's last line.
+    P.frame = f.proto and { proto = f.proto, pc = #f.proto.code, depth = 0 }
+    if not P.state then P:fail("parallel_reduce: the kernel never returns") end
+    reduction.accumulate(P, root(P, 2), root(P, 3), results)
+  end
+  return P, results
+end
+
+local function attempt(unit)
+  unit.symbols, unit.sites = {}, {}
+  declare_indices(new_program(unit, false))
+  local programs = {}
+  programs.checked, programs.results = version(unit, false)
+  programs.fast = version(unit, true)
+  if unit.totals then
+    programs.start, programs.combine = new_program(unit, false), new_program(unit, false)
+    local P = programs.combine
+    reduction.start(programs.start, root(P, 3))
+    if not unit.totals.in_sequence then reduction.accumulate(P, root(P, 2), root(P, 3), select(2, reduction.variables(unit, "b"))) end
+  end
+  return programs
+end
+
+local function translate(request)
+  local unit = new_unit(request)
+  while true do
+    local ok, outcome = pcall(attempt, unit)
+    if ok then return unit, outcome end
+    if outcome ~= inputs.RESTART then error(outcome, 0) end
+  end
+end
+
+local function build(request)
+  local unit, programs = translate(request)
+  local vectorised = emit.simd_pragma(programs.fast) ~= nil
+  return unit, programs, plan.build(unit, programs.checked, programs.fast, vectorised)
+end
+
+---The kernel's plan, with its C text in `source`.
+function compile.kernel(request)
+  local unit, programs, out, numbers = build(request)
+  local parts = { emit.describe(unit, numbers), emit.run(programs.fast, "fast"), emit.run(programs.checked, "checked") }
+  if unit.totals then
+    parts[4], parts[5] = emit.start(programs.start), emit.combine(programs.combine)
+  end
+  out.source = table.concat(parts, "\n")
+  return out
+end
+
+---The values that the kernel returns.
+function compile.results(request) return select(2, translate(request)).results end
+
+-- Identical code can come from several files, so a message is found by compiling the function again.
+
+function compile.raise_fault(request, number, detail, second_detail)
+  local site = translate(request).sites[number]
+  if site.detail_kind == "float" then detail = string.unpack("d", string.pack("j", detail)) end
+  Program.raise(site.place, site.message:format(detail, second_detail))
+end
+
+function compile.raise_race(request, write_number, other_number)
+  local accesses = select(5, build(request))
+  local write, other = accesses[write_number], accesses[other_number]
+  local target, line = ("'%s'"):format(write.array.name), other.place and other.place:match("%d+$") or "?"
+  local conflict = ("an element of %s that another %s on line %s"):format(target, other.mode == "read" and "reads" or "writes", line)
+  if other.array ~= write.array then conflict = ("%s through '%s', which shares its memory"):format(conflict, other.array.name) end
+  local remedy = "write to a second array, or use ts.parallel_reduce or an atomic such as ts.atomic_add"
+  local message = "possible race: one iteration may write %s; %s. If no two ever meet, add independent = true to the range"
+  Program.raise(write.place, message:format(conflict, remedy))
+end
+
+return compile

@@ -1,0 +1,186 @@
+-- Array operations that take a Lua function, as launches. The compiler inlines this file's
+-- functions as it does a user's.
+local check = require("tessera.check")
+local compile = require("tessera.kernel.compile")
+local interpreter = require("tessera.kernel.interpreter")
+local kernel = require("tessera.core.kernel")
+local new = require("tessera.core.constructors")
+
+local functional = {}
+
+-- Work on fewer elements is done before a C compiler could start. The function is still
+-- translated, so that it is accepted or refused alike at every size.
+local FEWEST_COMPILED = 2000
+
+local DTYPES = { integer = "i64", float = "f64", boolean = "bool", complex = "c128" }
+
+local function count_of(shape)
+  local count = 1
+  for _, extent in ipairs(shape) do
+    count = count * extent
+  end
+  return count
+end
+
+local function launcher(count) return count < FEWEST_COMPILED and interpreter or kernel end
+
+local function flat(a) return a:reshape(count_of(a.shape)) end
+
+-- The dtype for what f(1, ...) returns.
+local function result_dtype(caller, f, ...)
+  local request = kernel.request(1, f, ...)
+  request.typing = true
+  local result = compile.results(request)[1] or { kind = "nil" }
+  if DTYPES[result.kind] then return DTYPES[result.kind] end
+  local found = result.reason or "is " .. require("tessera.kernel.values").describe(result)
+  check.raise("%s: the function must return a number or a boolean, but its result %s", caller, found)
+end
+
+local function elements(i, first, ...)
+  if first == nil then return end
+  if type(first) == "table" then return first[1], elements(i, ...) end
+  return first[i], elements(i, ...)
+end
+
+local function apply(i, f, ...) return (f(elements(i, ...))) end
+
+local function store(i, out, ...) out[i] = apply(i, ...) end
+
+local function is_array(value) return type(value) == "userdata" and #value.shape > 0 end
+
+local function broadcast_shape(operands)
+  local shape = {}
+  for _, a in ipairs(operands) do
+    for axis, extent in ipairs(is_array(a) and a.shape or {}) do
+      if (shape[axis] or 1) == 1 then shape[axis] = extent end
+      if extent ~= shape[axis] and extent ~= 1 then
+        check.raise("map: the shapes do not broadcast: axis %d has the extents %d and %d", axis, shape[axis], extent)
+      end
+    end
+  end
+  if #shape == 0 then check.raise("map: at least one argument after the function must be an array") end
+  return shape
+end
+
+---A new array of f applied to the elements of the others, with broadcasting.
+---@param f function
+---@param ... tessera.Array|number|boolean
+---@return tessera.Array
+function functional.map(f, ...)
+  check.value("map", "the first argument", f, "function")
+  local operands, narrow = table.pack(...), true
+  for position = 1, operands.n do
+    local a = operands[position]
+    if a == a then check.value("map", "argument " .. position + 1, a, "array|number|boolean|table") end
+    if type(a) == "table" then operands[position] = new.array(a) end
+  end
+  local shape = broadcast_shape(operands)
+  local count = count_of(shape)
+  for position, a in ipairs(operands) do
+    if is_array(a) then
+      narrow = narrow and (a.dtype == "f32" or a.dtype == "c64")
+      operands[position] = flat(count_of(a.shape) == count and a or new.zeros(shape, { like = a }):assign(a))
+    else
+      operands[position] = { a }
+    end
+  end
+  local dtype = result_dtype("map", apply, f, table.unpack(operands))
+  local out = new.zeros(shape, { dtype = narrow and ({ f64 = "f32", c128 = "c64" })[dtype] or dtype })
+  launcher(count).parallel_for(count, store, flat(out), f, table.unpack(operands))
+  return out
+end
+
+local function element(i, a) return a[i] end
+
+local function folded(_, op, a, init)
+  local total = init == nil and a[1] or init
+  for i = 1, #a do
+    total = op(total, a[i])
+  end
+  return total
+end
+
+-- The array as (before, along, after), where `along` is the axis.
+local function around(caller, a, dim)
+  local shape = a.shape
+  if not shape[dim] then check.raise("%s: dim must be from 1 to %d, not %s", caller, #shape, dim) end
+  local before, after = count_of({ table.unpack(shape, 1, dim - 1) }), count_of({ table.unpack(shape, dim + 1) })
+  return a:reshape({ before, shape[dim], after })
+end
+
+-- Keeps every total if `out` has room for them, else the last.
+local function scan(i, k, out, op, a, init, keeps_all)
+  local total, first = init, 1
+  if init == nil then
+    total, first = a[i][1][k], 2
+    out[i][1][k] = total
+  end
+  for j = first, a.shape[2] do
+    total = op(total, a[i][j][k])
+    if keeps_all then out[i][j][k] = total end
+  end
+  if not keeps_all then out[i][1][k] = total end
+end
+
+local function along(caller, op, a, dim, init, keeps_all)
+  local lanes = around(caller, a, dim)
+  local dtype = result_dtype(caller, folded, op, flat(a), init)
+  local before, length, after = table.unpack(lanes.shape)
+  if a.dtype == "f32" and dtype == "f64" then dtype = "f32" end
+  local out = new.zeros({ before, keeps_all and length or 1, after }, { dtype = dtype })
+  if length > 0 or not keeps_all then
+    launcher(before * length * after).parallel_for({ before, after }, scan, out, op, lanes, init, keeps_all)
+  end
+  return out
+end
+
+---@param op function
+---@param a tessera.Array
+---@param options? { dim: integer?, init: any }
+---@return any
+function functional.reduce(op, a, options)
+  local dim, init, shape = (options or {}).dim, (options or {}).init, a.shape
+  if init == nil and (dim and shape[dim] or count_of(shape)) == 0 then
+    check.raise("reduce: there are no elements, so option 'init' is needed")
+  end
+  if dim and #shape > 1 then
+    local out = along("reduce", op, a, dim, init, false)
+    table.remove(shape, dim)
+    return (out:reshape(shape))
+  end
+  a = flat(dim and around("reduce", a, dim) or a)
+  result_dtype("reduce", folded, op, a, init)
+  local range = { { init == nil and 2 or 1, #a }, op = op, init = init }
+  if init == nil then range.init = a[1] end
+  return (launcher(#a).parallel_reduce(range, element, a))
+end
+
+---@param op function
+---@param a tessera.Array
+---@param options? { dim: integer?, init: any }
+---@return tessera.Array
+function functional.accumulate(op, a, options)
+  options = options or {}
+  return (along("accumulate", op, a, options.dim or 1, options.init, true):reshape(a.shape))
+end
+
+local function position_if(i, f, a) return f(a[i]) and i or math.maxinteger end
+
+---The first position, in column-major order, of an element for which f is true.
+---@param f function
+---@param a tessera.Array
+---@return integer?
+function functional.findfirst(f, a)
+  a = flat(a)
+  result_dtype("findfirst", position_if, f, a)
+  local first = 1
+  -- Stretches that double keep the work in proportion to the answer.
+  while first <= #a do
+    local last = math.min(#a, first == 1 and FEWEST_COMPILED - 1 or 2 * first)
+    local found = launcher(last).parallel_reduce({ { first, last }, op = "min" }, position_if, f, a)
+    if found ~= math.maxinteger then return found end
+    first = last + 1
+  end
+end
+
+return functional

@@ -1,0 +1,177 @@
+-- Indexing, length and equality, for every kind of value.
+local State = require("tessera.kernel.state")
+local complex = require("tessera.kernel.complex")
+local inputs = require("tessera.kernel.inputs")
+local memory = require("tessera.kernel.memory")
+local scalars = require("tessera.kernel.scalars")
+local values = require("tessera.kernel.values")
+
+local objects = {}
+
+local constant = values.constant
+local MOST_FIELDS = 1024
+
+---A value that is about to be used.
+function objects.usable(P, v, name)
+  if v.kind ~= "conflict" then return v end
+  local advice = "give it a value of one kind before the branch or loop, or do the work inside each branch"
+  P:fail("%s %s; %s", name and ("'%s'"):format(name) or "this value", v.reason, advice)
+end
+
+function objects.new_table(P)
+  local t = { kind = "table", serial = P:new_name("t") }
+  P.state:open(t)
+  return t
+end
+
+function objects.length(P, v)
+  if v.kind == "array" then return inputs.extent(v.array, #v.indices + 1) end
+  if v.kind == "shape" then return constant(#v.array.extents - #v.indices) end
+  if v.kind == "record" then return inputs.follow(P, v.input, "length", 0) end
+  if v.kind == "string" then return constant(#v.constant) end
+  if v.kind ~= "table" then P:fail("attempt to get the length of %s", values.describe(v)) end
+  local length = 0
+  while P.state:get(v, length + 1).kind ~= "nil" do
+    length = length + 1
+  end
+  return constant(length)
+end
+
+-- The outermost loop that a form depends on and that could be unrolled.
+local function loop_to_unroll(form, may_pin)
+  for _, term in ipairs(form or {}) do
+    local symbol = term[1]
+    local loop = symbol.loop
+    if loop and loop.active and (loop.unrollable == "now" or loop.unrollable and may_pin) then return loop end
+    loop = loop_to_unroll(symbol.a, may_pin) or loop_to_unroll(symbol.b, may_pin)
+    if loop then return loop end
+  end
+end
+
+-- Tries to make a constant of a computed key, by unrolling or pinning. Returns only if it cannot.
+local function seek_constant(key, may_pin)
+  if may_pin and inputs.can_pin(key) then inputs.pin(key) end
+  local loop = loop_to_unroll(key.form, may_pin)
+  if loop then error(loop) end
+end
+
+-- The items of a list that a computed key can choose among, the key, and the items' kind.
+local function choices(P, t, key)
+  scalars.need_number(P, key, "index a table with")
+  seek_constant(key, false)
+  local items, length = {}, objects.length(P, t).constant
+  for i = 1, math.min(length, MOST_FIELDS + 1) do
+    items[i] = objects.index(P, t, constant(i))
+  end
+  local kind, mixed = nil, nil
+  if length > 0 and length <= MOST_FIELDS then
+    kind, mixed = scalars.common_kind(items)
+  end
+  if not kind or t.kind == "table" and P.state:get(t, 0).kind ~= "nil" then
+    seek_constant(key, true)
+    P:fail(
+      "a computed index needs a list of 1 to %d numbers; use an array, ts.private, or a loop of at most 64 constant steps",
+      MOST_FIELDS
+    )
+  end
+  -- A loop that is known to run past the end is adding items.
+  if t.kind == "table" and loop_to_unroll(key.form, true) and loop_to_unroll(key.form, true).last > length then
+    seek_constant(key, true)
+  end
+  key = scalars.integer(P, key, "index %s is not a whole number")
+  local inside = P:compute("boolean", ("(u64)($1 - 1) < %d"):format(length), key)
+  P:require(inside, "index %s is out of range: the table goes from 1 to %s", key, constant(length))
+  return items, key, kind, mixed
+end
+
+local function choose(P, t, key)
+  local items, index, kind, mixed = choices(P, t, key)
+  local codes = {}
+  for i, item in ipairs(items) do
+    codes[i] = scalars.as(P, kind, item).code
+  end
+  local list = ("(const %s[]){%s}"):format(values.C_TYPES[kind], table.concat(codes, ", "))
+  local value = P:evaluate(kind, ("%s[%s - 1]"):format(list, index.code))
+  value.mixed = mixed
+  return value
+end
+
+local function field_key(P, key)
+  local k = key.constant
+  if type(k) == "number" and k == k then return math.tointeger(k) or k end
+  if type(k) ~= "string" then P:fail("attempt to index a table with %s; use a number or a name", values.describe(key)) end
+  return k
+end
+
+local function index_array(P, v, key)
+  if key.kind ~= "string" then
+    local view = memory.narrow(P, v, key)
+    return memory.is_element(view) and memory.load(P, view) or view
+  end
+  if key.constant == "shape" then return { kind = "shape", array = v.array, indices = v.indices } end
+  if key.constant == "dtype" then return constant(v.array.dtype) end
+  P:fail("a kernel cannot use an array's '%s'; loop over the elements, or call it before the launch", key.constant)
+end
+
+function objects.index(P, v, key)
+  if v.kind == "array" then return index_array(P, v, key) end
+  if v.kind == "complex" and (key.constant == "re" or key.constant == "im") then return v[key.constant] end
+  if v.kind ~= "table" and v.kind ~= "record" and v.kind ~= "shape" then
+    P:fail("attempt to index %s%s", values.describe(v), v.kind == "string" and "; do text work outside the kernel" or "")
+  end
+  if not key.known then return choose(P, v, key) end
+  local k = field_key(P, key)
+  if v.kind == "table" then return objects.usable(P, P.state:get(v, k), tostring(k)) end
+  if v.kind == "shape" then
+    return math.type(k) == "integer" and k >= 1 and inputs.extent(v.array, #v.indices + k) or values.NIL
+  end
+  local name = v.name == "_ENV" and k or (type(k) == "string" and "%s.%s" or "%s[%s]"):format(v.name, k)
+  return inputs.follow(P, v.input, "field", k, name)
+end
+
+function objects.store(P, t, key, v)
+  if t.kind == "array" then return memory.store(P, memory.narrow(P, t, key), v) end
+  if t.kind == "record" then
+    local what = t.name == "_ENV" and ("the global '%s'"):format(key.constant) or values.describe(t) .. " from outside"
+    P:fail("a kernel cannot write to %s; use a local variable, an array or ts.parallel_reduce", what)
+  end
+  if t.kind ~= "table" then P:fail("attempt to index %s", values.describe(t)) end
+  if t.frozen then
+    P:fail("this table is one of several that a variable may hold, so it is read-only; write to a copy of its fields")
+  end
+  if key.known then return P.state:set(t, field_key(P, key), v) end
+  local items, index = choices(P, t, key)
+  for i, item in ipairs(items) do
+    if not scalars.common_kind({ item, v }) then P:fail("a computed index cannot change the kind of a table's items") end
+    P.state:set(t, i, scalars.select(P, P:compute("boolean", "$1 == " .. i, index), v, item))
+  end
+end
+
+---A table's keys, as constants.
+function objects.keys(P, t)
+  local fields = P.state.contents[t]
+  if t.kind == "record" then
+    if getmetatable(t.input.value) then P:fail("pairs in a kernel takes only plain tables; name the fields") end
+    inputs.follow(P, t.input, "size", 0)
+    fields = t.input.value
+    for key in next, fields do
+      field_key(P, type(key) == "table" and t or { kind = type(key), constant = key })
+    end
+  end
+  local keys = State.ordered_keys(fields)
+  for i, key in ipairs(keys) do
+    keys[i] = constant(key)
+  end
+  return keys
+end
+
+function objects.equal(P, a, b)
+  if values.is_number(a) and values.is_number(b) then return scalars.compare(P, "eq", a, b) end
+  if a.kind == "complex" and b.kind == "complex" then return complex.equal(P, a, b) end
+  if a.kind ~= b.kind or a.kind == "table" then return constant(a == b) end
+  if a.known and b.known then return constant(a.constant == b.constant) end
+  if a.kind == "boolean" then return P:compute("boolean", "$1 == $2", a, b) end
+  P:fail("a kernel cannot compare %s with another; compare them before the launch and pass a boolean", values.describe(a))
+end
+
+return objects

@@ -1,0 +1,144 @@
+#include "bind/kernel_guards.h"
+
+#include <string.h>
+
+/* The pieces are stored while they fit, and counted regardless. */
+typedef struct dump {
+    char *bytes;
+    size_t room, size;
+} dump;
+
+static int collect(lua_State *L, const void *piece, size_t size, void *context)
+{
+    (void)L;
+    dump *d = context;
+    if (size == 1 && d->size < d->room)
+        d->bytes[d->size] = *(const char *)piece;
+    else if (d->size + size <= d->room)
+        memcpy(d->bytes + d->size, piece, size);
+    d->size += size;
+    return 0;
+}
+
+void ts_push_bytecode(lua_State *L, int function)
+{
+    char usual[4096];
+    dump d = {usual, sizeof usual, 0};
+    const int top = lua_gettop(L);
+    lua_pushvalue(L, function);
+    const bool is_lua = !lua_dump(L, collect, &d, true);
+    if (d.size > d.room) {
+        d = (dump){lua_newuserdatauv(L, d.size, 0), d.size, 0};
+        lua_pushvalue(L, top + 1);
+        lua_dump(L, collect, &d, true);
+    }
+    if (is_lua)
+        lua_pushlstring(L, d.bytes, d.size);
+    else
+        lua_pushnil(L);
+    lua_replace(L, top + 1);
+    lua_settop(L, top + 1);
+}
+
+typedef struct walk {
+    lua_State *L;
+    int roots, objects; /* input i is at objects + 1 + i */
+} walk;
+
+static void push_size(lua_State *L, int table)
+{
+    lua_Integer size = 0;
+    for (lua_pushnil(L); lua_next(L, table); lua_pop(L, 1)) size++;
+    lua_pushinteger(L, size);
+}
+
+/* The parent has passed its own guard, so the step is sure to apply. */
+static void push_input(const walk *w, const ts_guard *guard, int64_t i)
+{
+    lua_State *L = w->L;
+    const int parent = w->objects + 1 + (int)guard->parent;
+    switch (guard->step) {
+    case TS_STEP_ARGUMENT: lua_pushvalue(L, w->roots + (int)guard->key - 1); break;
+    case TS_STEP_UPVALUE: lua_getupvalue(L, parent, (int)guard->key); break;
+    case TS_STEP_LENGTH: lua_len(L, parent); break;
+    case TS_STEP_EXTENT: lua_pushinteger(L, ts_test_array(L, parent)->shape[guard->key - 1]); break;
+    case TS_STEP_SIZE: push_size(L, parent); break;
+    default: lua_rawgeti(L, w->objects, 2 * i + 1), lua_gettable(L, parent);
+    }
+}
+
+/* Pops the value at the top. */
+static bool equals_object(const walk *w, int64_t i)
+{
+    lua_rawgeti(w->L, w->objects, 2 * i + 2);
+    const bool equal =
+        lua_rawequal(w->L, -1, -2) && lua_isinteger(w->L, -1) == lua_isinteger(w->L, -2);
+    lua_pop(w->L, 2);
+    return equal;
+}
+
+static bool is_of_class(const walk *w, const ts_guard *guard, int64_t i)
+{
+    lua_State *L = w->L;
+    const ts_array *a;
+    switch (guard->class) {
+    case TS_CLASS_INTEGER: return lua_isinteger(L, -1);
+    case TS_CLASS_FLOAT: return lua_type(L, -1) == LUA_TNUMBER && !lua_isinteger(L, -1);
+    case TS_CLASS_TABLE: return lua_istable(L, -1);
+    case TS_CLASS_CONSTANT: return lua_pushvalue(L, -1), equals_object(w, i);
+    case TS_CLASS_FUNCTION:
+        if (i == 0) return true;
+        return lua_isfunction(L, -1) && (ts_push_bytecode(L, -1), equals_object(w, i));
+    default: return (a = ts_test_array(L, -1)) && ts_array_layout(a) == guard->layout;
+    }
+}
+
+static void set_integer(ts_kernel *kernel, int64_t slot, int64_t value)
+{
+    kernel->stale |= kernel->slots[slot].i != value;
+    kernel->slots[slot].i = value;
+}
+
+static void fill_slots(const walk *w, ts_compiled *compiled)
+{
+    ts_kernel *kernel = &compiled->kernel;
+    for (int i = 0; i < compiled->guards.count; i++) {
+        const ts_guard *guard = &compiled->guards.rows[i];
+        const int index = w->objects + 1 + i;
+        if (guard->class == TS_CLASS_INTEGER)
+            kernel->slots[guard->slot].i = lua_tointeger(w->L, index);
+        if (guard->class == TS_CLASS_FLOAT)
+            kernel->slots[guard->slot].f = lua_tonumber(w->L, index);
+        if (guard->class == TS_CLASS_COMPLEX)
+            memcpy(&kernel->slots[guard->slot],
+                   ts_array_acquire(ts_test_array(w->L, index), TS_READ), 2 * sizeof(double));
+    }
+    for (int64_t i = 0; i < kernel->plan.arrays.count; i++) {
+        const ts_array_input *input = &kernel->plan.arrays.rows[i];
+        const ts_array *a = kernel->arrays[i] =
+            ts_test_array(w->L, w->objects + 1 + (int)input->guard);
+        kernel->slots[input->slot].p =
+            ts_array_acquire(a, input->modes > 1 << TS_MODE_READ ? TS_READ_WRITE : TS_READ);
+        for (int axis = 0; axis < a->rank; axis++) {
+            set_integer(kernel, input->slot + 2 + 2 * axis, a->shape[axis]);
+            set_integer(kernel, input->slot + 3 + 2 * axis, a->strides[axis]);
+        }
+    }
+}
+
+/* The walk can run a script's metamethods and finalizers, even another launch of this kernel, so
+ * the slots are filled only after it. */
+bool ts_bind_inputs(lua_State *L, ts_compiled *compiled, int roots)
+{
+    luaL_checkstack(L, (int)compiled->guards.count + LUA_MINSTACK, "a kernel's inputs");
+    lua_getiuservalue(L, -1, 1);
+    const walk w = {L, roots, lua_gettop(L)};
+    for (int64_t i = 0; i < compiled->guards.count; i++) {
+        push_input(&w, &compiled->guards.rows[i], i);
+        if (is_of_class(&w, &compiled->guards.rows[i], i)) continue;
+        lua_settop(L, w.objects - 1);
+        return false;
+    }
+    fill_slots(&w, compiled);
+    return true;
+}

@@ -1,0 +1,54 @@
+/* Finds a compiled kernel's inputs among Lua's values, and checks that it still suits them. */
+#ifndef TS_KERNEL_GUARDS_H
+#define TS_KERNEL_GUARDS_H
+#include "bind/objects.h"
+#include "parallel/launch.h"
+
+/* As lua/tessera/kernel/inputs.lua describes them, and plan.lua packs them. */
+typedef enum ts_step {
+    TS_STEP_ARGUMENT,
+    TS_STEP_UPVALUE,
+    TS_STEP_FIELD,
+    TS_STEP_LENGTH,
+    TS_STEP_EXTENT,
+    TS_STEP_SIZE
+} ts_step;
+typedef enum ts_class {
+    TS_CLASS_CONSTANT,
+    TS_CLASS_INTEGER,
+    TS_CLASS_FLOAT,
+    TS_CLASS_COMPLEX,
+    TS_CLASS_ARRAY,
+    TS_CLASS_FUNCTION,
+    TS_CLASS_TABLE
+} ts_class;
+
+typedef struct ts_guard {
+    int64_t parent, step, key, class, slot, layout;
+} ts_guard;
+
+/* What a kernel is compiled for, besides its inputs. */
+typedef struct ts_signature {
+    int64_t roots, rank, unit_steps, group[TS_MOST_DIMENSIONS], reduces, guesses;
+} ts_signature;
+
+/* A userdata. Its user values are the guards' keys and constants, in pairs, and the plan. */
+typedef struct ts_compiled {
+    ts_kernel kernel;
+    ts_signature signature;
+    TS_ROWS(ts_guard) guards;
+} ts_compiled;
+
+/* An array's type, rank and whether its first stride is 1, as one number. */
+static inline int64_t ts_array_layout(const ts_array *a)
+{
+    return (a->dtype * (TS_MAX_RANK + 1) + a->rank) * 2 + (a->rank > 0 && a->strides[0] == 1);
+}
+
+/* Pushes a function's bytecode without names or lines; nil for a C function. */
+void ts_push_bytecode(lua_State *L, int function);
+
+/* The roots are on the stack from `roots` on, and the first is known to match. On success the
+ * inputs stay on the stack, above the compiled kernel at its top, and the slots are filled. */
+bool ts_bind_inputs(lua_State *L, ts_compiled *compiled, int roots);
+#endif

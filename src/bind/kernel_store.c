@@ -1,0 +1,170 @@
+#include "bind/kernel_store.h"
+
+#include <string.h>
+
+/* Beyond these, code is dropped, to come back from the cache on disk if it is needed again. */
+enum { MOST_VARIANTS = 32, MOST_KERNELS = 1000 };
+
+static const char COMPILED[] = "tessera.kernel";
+static char store_key; /* in the registry: bytecode -> variants, newest first; [1] counts them */
+
+static int l_layout_of(lua_State *L)
+{
+    const int64_t layout = ts_array_layout(ts_check_array(L, 1));
+    lua_pushinteger(L, layout);
+    lua_pushboolean(L, layout % 2 == 1);
+    return 2;
+}
+
+void ts_push_request(lua_State *L, const ts_signature *signature)
+{
+    lua_newtable(L);
+    lua_createtable(L, (int)signature->roots, 1);
+    for (int i = 1; i <= signature->roots; i++) lua_pushvalue(L, i), lua_rawseti(L, -2, i);
+    ts_set_integer(L, "n", signature->roots);
+    lua_setfield(L, -2, "roots");
+    ts_set_integer(L, "rank", signature->rank);
+    ts_set_integer(L, "unit_steps", signature->unit_steps);
+    lua_pushboolean(L, signature->reduces != 0), lua_setfield(L, -2, "reduces");
+    lua_pushboolean(L, signature->guesses != 0), lua_setfield(L, -2, "guesses");
+    lua_pushcfunction(L, l_layout_of), lua_setfield(L, -2, "layout_of");
+    if (!signature->group[0]) return;
+    lua_newtable(L);
+    for (int d = 0; d < signature->rank; d++)
+        lua_pushinteger(L, signature->group[d]), lua_rawseti(L, -2, d + 1);
+    lua_setfield(L, -2, "group");
+}
+
+static int release_compiled(lua_State *L)
+{
+    ts_compiled *compiled = luaL_checkudata(L, 1, COMPILED);
+    ts_library_free(compiled->kernel.library);
+    compiled->kernel.library = NULL;
+    compiled->signature.roots = 0; /* matches no launch */
+    return 0;
+}
+
+/* The plan, at `plan`, keeps the string alive. */
+static const void *read_rows(lua_State *L, int plan, const char *name, size_t size, int64_t *count)
+{
+    size_t bytes;
+    lua_getfield(L, plan, name);
+    const char *rows = luaL_checklstring(L, -1, &bytes);
+    lua_pop(L, 1);
+    *count = (int64_t)(bytes / size);
+    return rows;
+}
+
+#define READ_ROWS(owner, name)                                                                     \
+    ((owner)->name.rows =                                                                          \
+         read_rows(L, plan, #name, sizeof *(owner)->name.rows, &(owner)->name.count))
+
+static bool read_flag(lua_State *L, int plan, const char *name)
+{
+    lua_getfield(L, plan, name);
+    const bool flag = lua_toboolean(L, -1);
+    lua_pop(L, 1);
+    return flag;
+}
+
+static ts_kernel_plan read_plan(lua_State *L, int plan)
+{
+    ts_kernel_plan p = {.irregular = read_flag(L, plan, "irregular"),
+                        .by_function = read_flag(L, plan, "by_function"),
+                        .in_sequence = read_flag(L, plan, "in_sequence")};
+    READ_ROWS(&p, terms), READ_ROWS(&p, forms), READ_ROWS(&p, symbols), READ_ROWS(&p, assumptions);
+    READ_ROWS(&p, accesses), READ_ROWS(&p, loops), READ_ROWS(&p, arrays), READ_ROWS(&p, totals);
+    return p;
+}
+
+/* The slots, the numbers and the arrays follow the kernel in its userdata. */
+static void push_compiled(lua_State *L, const char *caller, const ts_signature *signature)
+{
+    ts_push_request(L, signature);
+    ts_call_lua(L, "tessera.kernel.compile", "kernel", 1, 1);
+    const int plan = lua_gettop(L);
+    ts_kernel kernel = {read_plan(L, plan), .stale = true};
+    const int64_t *constants =
+        read_rows(L, plan, "numbers", sizeof *constants, &kernel.plan.number_count);
+    lua_getfield(L, plan, "slots");
+    kernel.slot_count = lua_tointeger(L, -1);
+    const int64_t words =
+        kernel.slot_count + 2 * kernel.plan.number_count + kernel.plan.arrays.count;
+    ts_compiled *compiled = ts_push_object(L, sizeof *compiled + (size_t)words * sizeof(ts_slot), 2,
+                                           COMPILED, release_compiled);
+    kernel.slots = (ts_slot *)(compiled + 1);
+    kernel.plan.numbers = memcpy(kernel.slots + kernel.slot_count, constants,
+                                 (size_t)kernel.plan.number_count * sizeof *constants);
+    kernel.arrays = (const ts_array **)(kernel.plan.numbers + 2 * kernel.plan.number_count);
+    *compiled = (ts_compiled){kernel, *signature, {0}};
+    READ_ROWS(compiled, guards);
+    lua_getfield(L, plan, "objects"), lua_setiuservalue(L, -2, 1);
+    lua_pushvalue(L, plan), lua_setiuservalue(L, -2, 2);
+    size_t length;
+    lua_getfield(L, plan, "source");
+    const char *source = luaL_checklstring(L, -1, &length);
+    ts_error err;
+    ts_check_status(L, caller, ts_kernel_load(&compiled->kernel, source, length, &err), &err);
+    lua_pushnil(L), lua_setfield(L, plan, "source");
+    lua_pop(L, 1);
+    lua_replace(L, plan);
+    lua_settop(L, plan);
+}
+
+/* Adds the kernel at the top to the variants of the bytecode at `key`. */
+static void remember(lua_State *L, int key)
+{
+    const int compiled = lua_gettop(L);
+    lua_Integer count = 0;
+    if (lua_rawgetp(L, LUA_REGISTRYINDEX, &store_key) == LUA_TTABLE)
+        lua_rawgeti(L, -1, 1), count = lua_tointeger(L, -1), lua_pop(L, 1);
+    if (count == 0 || count == MOST_KERNELS) {
+        lua_newtable(L);
+        lua_pushvalue(L, -1), lua_rawsetp(L, LUA_REGISTRYINDEX, &store_key);
+    }
+    const int store = lua_gettop(L);
+    lua_pushinteger(L, count % MOST_KERNELS + 1), lua_rawseti(L, store, 1);
+    lua_pushvalue(L, key);
+    lua_newtable(L);
+    lua_pushvalue(L, compiled), lua_rawseti(L, -2, 1);
+    lua_pushvalue(L, key);
+    const bool has_others = lua_rawget(L, store) == LUA_TTABLE;
+    for (int i = 1; has_others && i < MOST_VARIANTS; i++)
+        lua_rawgeti(L, -1, i), lua_rawseti(L, -3, i + 1);
+    lua_pop(L, 1);
+    lua_rawset(L, store);
+    lua_settop(L, compiled);
+}
+
+static ts_kernel *find_variant(lua_State *L, int key, const ts_signature *signature)
+{
+    if (lua_rawgetp(L, LUA_REGISTRYINDEX, &store_key) != LUA_TTABLE) return NULL;
+    lua_pushvalue(L, key);
+    if (lua_rawget(L, -2) != LUA_TTABLE) return NULL;
+    for (int i = 1; lua_rawgeti(L, -1, i) == LUA_TUSERDATA; i++, lua_pop(L, 1)) {
+        ts_compiled *compiled = lua_touserdata(L, -1);
+        if (memcmp(&compiled->signature, signature, sizeof *signature) == 0 &&
+            ts_bind_inputs(L, compiled, TS_ROOT_KERNEL))
+            return &compiled->kernel;
+    }
+    return NULL;
+}
+
+ts_kernel *ts_find_kernel(lua_State *L, const char *caller, const ts_signature *signature)
+{
+    luaL_checkstack(L, LUA_MINSTACK, NULL);
+    ts_push_bytecode(L, TS_ROOT_KERNEL);
+    const int key = lua_gettop(L);
+    if (lua_isnil(L, key)) lua_pushvalue(L, TS_ROOT_KERNEL), lua_replace(L, key);
+    ts_kernel *kernel = find_variant(L, key, signature);
+    if (kernel) return kernel;
+    push_compiled(L, caller, signature);
+    remember(L, key);
+    ts_compiled *compiled = lua_touserdata(L, -1);
+    if (!ts_bind_inputs(L, compiled, TS_ROOT_KERNEL))
+        ts_raise(L,
+                 "%s: a table that the kernel reads gives another kind of value each time; copy "
+                 "the value to a local first",
+                 caller);
+    return &compiled->kernel;
+}

@@ -1,0 +1,267 @@
+#include "parallel/launch.h"
+
+#include <math.h>
+#include <omp.h>
+#include <stdatomic.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/interrupt.h"
+#include "base/memory.h"
+#include "base/threads.h"
+
+enum { MOST_TRIALS = 16, TRIAL_ITEMS = 3 };
+
+/* What one thread runs with. */
+typedef struct runner {
+    const ts_kernel *kernel;
+    ts_slot *slots;
+    void *scratch;
+    ts_fault fault;
+} runner;
+
+static bool run_box(runner *r, ts_kernel_run *version, const ts_range_box *box, ts_slot *totals)
+{
+    return ts_box_size(box, r->kernel->range.rank) == 0 ||
+           !version(r->slots, box, totals, &r->fault, r->scratch, ts_interrupt_flag());
+}
+
+/* Runs the slab before the interior, what lies within it, and the slab after, from dimension d
+ * down. In the last dimension that keeps the iterations in order. */
+static bool run_layers(runner *r, ts_range_box box, int d, ts_slot *totals)
+{
+    const ts_kernel *k = r->kernel;
+    if (d < 0) return run_box(r, k->code.fast, &box, totals);
+    const int64_t begin = box.of[d].begin, end = box.of[d].end;
+    const int64_t low = k->schedule.interior.of[d].begin, high = k->schedule.interior.of[d].end;
+    if (low <= begin && end <= high) return run_layers(r, box, d - 1, totals);
+    const bool would_reorder = k->plan.by_function && d < k->range.rank - 1;
+    if (end <= low || high <= begin || high <= low || would_reorder)
+        return run_box(r, k->code.checked, &box, totals);
+    ts_range_box before = box, after = box;
+    before.of[d].end = box.of[d].begin = begin > low ? begin : low;
+    after.of[d].begin = box.of[d].end = end < high ? end : high;
+    return run_box(r, k->code.checked, &before, totals) && run_layers(r, box, d - 1, totals) &&
+           run_box(r, k->code.checked, &after, totals);
+}
+
+static ts_range_box chunk_box(const ts_kernel *k, int64_t chunk)
+{
+    ts_range_box box = ts_whole_range(&k->range);
+    for (int d = 0; d < k->range.rank && k->schedule.chunks > 1; d++) {
+        const int64_t tile = k->schedule.tile[d], begin = chunk % k->schedule.tiles[d] * tile;
+        box.of[d].begin = begin;
+        if (begin + tile < box.of[d].end) box.of[d].end = begin + tile;
+        chunk /= k->schedule.tiles[d];
+    }
+    return box;
+}
+
+static bool run_chunk(runner *r, int64_t chunk, ts_slot *totals)
+{
+    return !ts_interrupted() &&
+           run_layers(r, chunk_box(r->kernel, chunk), r->kernel->range.rank - 1, totals);
+}
+
+/* The totals' slots, and the one that says whether they have started. */
+static int64_t total_slots(const ts_kernel_plan *plan)
+{
+    int64_t count = plan->totals.count > 0;
+    for (int64_t i = 0; i < plan->totals.count; i++)
+        count += plan->totals.rows[i].kind == TS_TOTAL_COMPLEX ? 2 : 1;
+    return count;
+}
+
+static void set_exclusive(const ts_kernel *k, bool exclusive)
+{
+    for (int64_t i = 0; i < k->plan.arrays.count; i++)
+        k->slots[k->plan.arrays.rows[i].slot + 1].i = exclusive;
+}
+
+/* A small array that is only added to gets a copy on each thread, which spares the atomics. */
+static int64_t copied_bytes(const ts_kernel *k, int64_t input, int threads)
+{
+    const ts_array *a = k->arrays[input];
+    const ts_range_box whole = ts_whole_range(&k->range);
+    if (k->plan.arrays.rows[input].modes != 1 << TS_MODE_SUM || !ts_array_is_contiguous(a) ||
+        ts_inputs_share_storage(&k->plan, k->arrays) || ts_array_count(a) > 1 << 22 ||
+        ts_array_count(a) > ts_box_size(&whole, k->range.rank) / threads)
+        return 0;
+    return (ts_array_count(a) * (int64_t)ts_dtype_size(a->dtype) / TS_ALIGNMENT + 1) * TS_ALIGNMENT;
+}
+
+#define ADD_ALL(type)                                                                              \
+    for (int64_t i = 0; i < count; i++) ((type *)sum)[i] += ((const type *)part)[i]
+
+static void add_copy(ts_dtype dtype, int64_t count, void *sum, const void *part)
+{
+    if (dtype == TS_F64) ADD_ALL(double);
+    if (dtype == TS_F32) ADD_ALL(float);
+    if (dtype == TS_I64) ADD_ALL(uint64_t);
+    if (dtype == TS_I32) ADD_ALL(uint32_t);
+}
+
+/* A thread's room holds its scratch, its copies of arrays, and its slots. */
+typedef struct team {
+    const ts_kernel *kernel;
+    int threads;
+    char *rooms;
+    int64_t room_bytes, stride;
+    ts_slot *partials; /* each chunk's totals, `stride` apart */
+    _Atomic int64_t next_chunk, failed_chunk;
+    ts_fault fault;
+} team;
+
+static runner furnish(const team *t, int thread)
+{
+    const ts_kernel *k = t->kernel;
+    char *room = t->rooms + thread * t->room_bytes, *unused = room + k->code.scratch_bytes;
+    runner r = {k, (ts_slot *)(room + t->room_bytes) - k->slot_count, room, {0}};
+    memcpy(r.slots, k->slots, (size_t)k->slot_count * sizeof *r.slots);
+    for (int64_t i = 0; i < k->plan.arrays.count; i++) {
+        const int64_t bytes = copied_bytes(k, i, t->threads), slot = k->plan.arrays.rows[i].slot;
+        if (bytes == 0) continue;
+        r.slots[slot].p = memset(unused, 0, (size_t)bytes);
+        r.slots[slot + 1].i = true;
+        unused += bytes;
+    }
+    return r;
+}
+
+static void return_copies(const runner *r)
+{
+    const ts_kernel *k = r->kernel;
+    for (int64_t i = 0; i < k->plan.arrays.count; i++) {
+        void *sum = k->slots[k->plan.arrays.rows[i].slot].p,
+             *part = r->slots[k->plan.arrays.rows[i].slot].p;
+        if (part == sum) continue;
+#pragma omp critical(ts_launch)
+        add_copy(k->arrays[i]->dtype, ts_array_count(k->arrays[i]), sum, part);
+    }
+}
+
+/* Chunks before a failed one still run, so that the fault reported is the same in every run. */
+static void take_part(team *t)
+{
+    const ts_kernel *k = t->kernel;
+    const int64_t chunks = k->schedule.chunks, thread = omp_get_thread_num(),
+                  threads = omp_get_num_threads();
+    const int64_t end = k->plan.irregular ? chunks : chunks * (thread + 1) / threads;
+    runner r = furnish(t, (int)thread);
+    for (int64_t chunk = chunks * thread / threads;; chunk++) {
+        if (k->plan.irregular) chunk = t->next_chunk++;
+        if (chunk >= end || chunk > t->failed_chunk) break;
+        ts_slot *totals = t->partials + chunk * t->stride;
+        if (t->stride) k->code.start(r.slots, totals, chunk == 0);
+        if (run_chunk(&r, chunk, totals)) continue;
+#pragma omp critical(ts_launch)
+        if (chunk < t->failed_chunk) {
+            t->failed_chunk = chunk;
+            t->fault = r.fault;
+        }
+        break;
+    }
+    return_copies(&r);
+}
+
+static bool totals_agree(const ts_kernel_plan *plan, const ts_slot *a, const ts_slot *b)
+{
+    for (int64_t i = 0; i < plan->totals.count; i++) {
+        const int64_t kind = plan->totals.rows[i].kind;
+        for (int part = kind == TS_TOTAL_COMPLEX; part >= 0; part--, a++, b++) {
+            const bool inexact = kind == TS_TOTAL_FLOAT || kind == TS_TOTAL_COMPLEX;
+            const bool near =
+                fabs(a->f - b->f) <= 1e-13 * fabs(a->f) || (isnan(a->f) && isnan(b->f));
+            if (a->i != b->i && !(inexact && near)) return false;
+        }
+    }
+    return true;
+}
+
+/* Whether a chunk's first items give the same, taken one by one or combined among themselves. */
+static bool passes_trial(runner *r, int64_t chunk, const ts_slot *totals)
+{
+    const ts_kernel *k = r->kernel;
+    ts_range_box box = chunk_box(k, chunk);
+    for (int d = 0, wanted = TRIAL_ITEMS; d < k->range.rank; d++) {
+        if (box.of[d].end > box.of[d].begin + wanted) box.of[d].end = box.of[d].begin + wanted;
+        if (box.of[d].end > box.of[d].begin + 1) wanted = 1;
+    }
+    ts_slot stepwise[TS_TOTAL_SLOTS], grouped[TS_TOTAL_SLOTS], part[TS_TOTAL_SLOTS];
+    memcpy(stepwise, totals, sizeof stepwise);
+    memcpy(grouped, totals, sizeof grouped);
+    k->code.start(r->slots, part, false);
+    return run_box(r, k->code.checked, &box, stepwise) && run_box(r, k->code.checked, &box, part) &&
+           !k->code.combine(r->slots, grouped, part, &r->fault, ts_interrupt_flag()) &&
+           totals_agree(&k->plan, stepwise, grouped);
+}
+
+/* False if the partial totals cannot stand for the sequential loop's. */
+static bool combine_partials(const team *t, ts_slot *totals)
+{
+    const ts_kernel *k = t->kernel;
+    const int64_t chunks = k->schedule.chunks;
+    const int64_t between_trials = chunks / (k->schedule.tile[0] < 64 ? 2 : MOST_TRIALS) + 1;
+    runner r = {k, k->slots, NULL, {0}};
+    memcpy(totals, t->partials, (size_t)t->stride * sizeof *totals);
+    for (int64_t chunk = 1; chunk < chunks; chunk++) {
+        if (k->plan.by_function && (chunk - 1) % between_trials == 0 &&
+            !passes_trial(&r, chunk, totals))
+            return false;
+        if (k->code.combine(k->slots, totals, t->partials + chunk * t->stride, &r.fault,
+                            ts_interrupt_flag()))
+            return false;
+    }
+    return true;
+}
+
+static ts_status run_alone(const ts_kernel *k, ts_slot *totals, ts_fault *fault, ts_error *err)
+{
+    runner r = {k, k->slots, NULL, {0}};
+    if (k->code.scratch_bytes &&
+        !(r.scratch = ts_allocate(k->code.scratch_bytes, 1, "a work group", err)))
+        return TS_NO_MEMORY;
+    set_exclusive(k, true);
+    if (k->plan.totals.count) k->code.start(k->slots, totals, true);
+    for (int64_t chunk = 0; chunk < k->schedule.chunks && run_chunk(&r, chunk, totals);) chunk++;
+    *fault = r.fault;
+    free(r.scratch);
+    return ts_poll_interrupt(err);
+}
+
+static bool must_run_in_sequence(const ts_kernel_plan *plan)
+{
+    bool writes = false;
+    for (int64_t i = 0; i < plan->arrays.count; i++)
+        writes |= plan->arrays.rows[i].modes > 1 << TS_MODE_READ;
+    return plan->by_function && (plan->in_sequence || writes); /* a trial would repeat the writes */
+}
+
+ts_status ts_kernel_launch(ts_kernel *kernel, ts_slot totals[TS_TOTAL_SLOTS], ts_fault *fault,
+                           ts_error *err)
+{
+    const int64_t chunks = kernel->schedule.chunks;
+    if (chunks <= 1 || must_run_in_sequence(&kernel->plan))
+        return run_alone(kernel, totals, fault, err);
+    team t = {kernel, chunks < ts_thread_count() ? (int)chunks : ts_thread_count(),
+              .stride = total_slots(&kernel->plan), .failed_chunk = chunks};
+    set_exclusive(kernel, t.threads == 1);
+    t.room_bytes = kernel->code.scratch_bytes + (kernel->slot_count / 8 + 1) * TS_ALIGNMENT;
+    for (int64_t i = 0; i < kernel->plan.arrays.count; i++)
+        t.room_bytes += copied_bytes(kernel, i, t.threads);
+    t.room_bytes = (t.room_bytes / TS_ALIGNMENT + 1) * TS_ALIGNMENT;
+    const int64_t rooms = t.threads * t.room_bytes;
+    if (!(t.rooms = ts_allocate(rooms + chunks * t.stride * (int64_t)sizeof(ts_slot), 1, "a launch",
+                                err)))
+        return TS_NO_MEMORY;
+    t.partials = (ts_slot *)(t.rooms + rooms);
+#pragma omp parallel num_threads(t.threads)
+    take_part(&t);
+    *fault = t.fault;
+    /* A function may fail on partial totals that the sequential loop never sees. */
+    const bool failed = t.failed_chunk < chunks;
+    const bool redo =
+        t.stride && (failed ? kernel->plan.by_function : !combine_partials(&t, totals));
+    free(t.rooms);
+    return redo ? run_alone(kernel, totals, fault, err) : ts_poll_interrupt(err);
+}

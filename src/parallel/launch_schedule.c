@@ -1,0 +1,110 @@
+/* What can be settled before a launch runs. */
+#include <math.h>
+#include <string.h>
+
+#include "parallel/launch.h"
+
+/* In vector operations: the least that repays handing work to another thread, and the most that
+ * may pass between looks at the interrupt flag. */
+static const double LEAST_CHUNK = 6e4, LARGEST_CHUNK = 1e9;
+
+enum { USUAL_CHUNKS = 512, MOST_CHUNKS = 1 << 18, PLANE_ITEMS = 8192, WORTH_RECOMPILING = 4096 };
+
+static int64_t round_up(int64_t count, int64_t multiple)
+{
+    return (count + multiple - 1) / multiple * multiple;
+}
+
+/* A chunk takes whole rows before it takes a second. In three dimensions it takes slabs thin enough
+ * that a stencil finds the planes beside them in the cache. */
+static void cut(const ts_range *range, double cost, bool in_order, ts_schedule *s)
+{
+    const ts_range_box whole = ts_whole_range(range);
+    const double items = (double)ts_box_size(&whole, range->rank), work = items * cost;
+    const double most = fmin(fmax(USUAL_CHUNKS, work / LARGEST_CHUNK), MOST_CHUNKS);
+    double wanted = ceil(items / fmax(1, fmin(floor(work / LEAST_CHUNK), most)));
+    const bool several = wanted < items;
+    s->chunks = 1;
+    for (int d = 0; d < range->rank; d++) {
+        const double count = (double)range->count[d];
+        double length = fmin(ceil(wanted), count);
+        if (d == 1 && several && !in_order && range->rank > 2 && range->count[2] >= 16)
+            length = fmin(length, fmax(8, PLANE_ITEMS / (double)s->tile[0]));
+        length = ceil(count / ceil(count / length));
+        const int64_t lanes = d > 0 ? 1 : count >= 4096 ? 64 : count >= 128 ? 8 : 1;
+        s->tile[d] = round_up((int64_t)length, range->group[d] ? range->group[d] : lanes);
+        s->tiles[d] = (range->count[d] + s->tile[d] - 1) / s->tile[d];
+        s->chunks *= s->tiles[d];
+        wanted = in_order && s->tiles[d] > 1 ? 1 : wanted / fmin((double)s->tile[d], count);
+    }
+}
+
+static void keep_whole_groups(const ts_range *range, ts_range_box *box)
+{
+    for (int d = 0; d < range->rank && range->group[d]; d++) {
+        box->of[d].begin = round_up(box->of[d].begin, range->group[d]);
+        box->of[d].end = box->of[d].end / range->group[d] * range->group[d];
+    }
+}
+
+static bool covers_most(const ts_range *range, ts_range_box box)
+{
+    const ts_range_box whole = ts_whole_range(range);
+    const int64_t items = ts_box_size(&whole, range->rank);
+    return items < WORTH_RECOMPILING || ts_box_size(&box, range->rank) >= items / 4 * 3;
+}
+
+static void set_range(ts_kernel *kernel, const ts_range *range)
+{
+    kernel->range = *range;
+    for (int d = 0; d < range->rank; d++) {
+        ts_slot *slots = kernel->slots + TS_SLOTS_PER_DIMENSION * d;
+        slots[0].i = range->first[d];
+        slots[1].i = range->step[d];
+        slots[2].i = (int64_t)((uint64_t)range->first[d] +
+                               (uint64_t)(range->count[d] / 2) * (uint64_t)range->step[d]);
+    }
+}
+
+static bool same_range(const ts_range *a, const ts_range *b)
+{
+    bool same = a->independent == b->independent;
+    for (int d = 0; d < a->rank; d++)
+        same &=
+            a->first[d] == b->first[d] && a->step[d] == b->step[d] && a->count[d] == b->count[d];
+    return same;
+}
+
+ts_verdict ts_kernel_prepare(ts_kernel *kernel, const ts_range *range, ts_race *race)
+{
+    const ts_kernel_plan *plan = &kernel->plan;
+    const bool checks_races = !range->independent && !range->group[0];
+    const bool shares = checks_races && ts_inputs_share_storage(plan, kernel->arrays);
+    if (!same_range(range, &kernel->range)) kernel->stale = true;
+    if (kernel->stale) set_range(kernel, range);
+    /* Integers can be computed from floats, so those numbers are compared anew at each launch. */
+    int64_t *previous = plan->numbers + plan->number_count;
+    kernel->code.describe(kernel->slots, plan->numbers);
+    const size_t bytes = (size_t)plan->number_count * sizeof *previous;
+    if (!kernel->stale && !shares && memcmp(previous, plan->numbers, bytes) == 0)
+        return kernel->guesses_badly ? TS_BADLY_GUESSED : TS_RUNNABLE;
+
+    kernel->stale = true;
+    kernel->guesses_badly = false;
+    kernel->schedule = (ts_schedule){0};
+    const ts_range_box whole = ts_whole_range(range);
+    if (ts_box_size(&whole, range->rank) > 0) {
+        ts_footprint footprint;
+        ts_footprint_init(&footprint, plan, range, &whole);
+        if (checks_races && ts_find_race(&footprint, range, kernel->arrays, race)) return TS_RACY;
+        ts_schedule *s = &kernel->schedule;
+        s->interior = ts_find_interior(plan, range, false);
+        kernel->guesses_badly = !covers_most(range, s->interior) &&
+                                !covers_most(range, ts_find_interior(plan, range, true));
+        keep_whole_groups(range, &s->interior);
+        cut(range, ts_iteration_cost(&footprint), plan->by_function, s);
+    }
+    memcpy(previous, plan->numbers, bytes);
+    kernel->stale = false;
+    return kernel->guesses_badly ? TS_BADLY_GUESSED : TS_RUNNABLE;
+}
