@@ -10,7 +10,7 @@
 #include "base/memory.h"
 #include "base/threads.h"
 
-enum { MOST_TRIALS = 16, TRIAL_ITEMS = 3 };
+enum { CHUNKS_PER_TRIAL = 64 };
 
 /* What one thread runs with. */
 typedef struct runner {
@@ -171,45 +171,29 @@ static bool totals_agree(const ts_kernel_plan *plan, const ts_slot *a, const ts_
         for (int part = kind == TS_TOTAL_COMPLEX; part >= 0; part--, a++, b++) {
             const bool inexact = kind == TS_TOTAL_FLOAT || kind == TS_TOTAL_COMPLEX;
             const bool near =
-                fabs(a->f - b->f) <= 1e-13 * fabs(a->f) || (isnan(a->f) && isnan(b->f));
+                fabs(a->f - b->f) <= 1e-11 * fabs(a->f) || (isnan(a->f) && isnan(b->f));
             if (a->i != b->i && !(inexact && near)) return false;
         }
     }
     return true;
 }
 
-/* Whether a chunk's first items give the same, taken one by one or combined among themselves. */
-static bool passes_trial(runner *r, int64_t chunk, const ts_slot *totals)
-{
-    const ts_kernel *k = r->kernel;
-    ts_range_box box = chunk_box(k, chunk);
-    for (int d = 0, wanted = TRIAL_ITEMS; d < k->range.rank; d++) {
-        if (box.of[d].end > box.of[d].begin + wanted) box.of[d].end = box.of[d].begin + wanted;
-        if (box.of[d].end > box.of[d].begin + 1) wanted = 1;
-    }
-    ts_slot stepwise[TS_TOTAL_SLOTS], grouped[TS_TOTAL_SLOTS], part[TS_TOTAL_SLOTS];
-    memcpy(stepwise, totals, sizeof stepwise);
-    memcpy(grouped, totals, sizeof grouped);
-    k->code.start(r->slots, part, false);
-    return run_box(r, k->code.checked, &box, stepwise) && run_box(r, k->code.checked, &box, part) &&
-           !k->code.combine(r->slots, grouped, part, &r->fault, ts_interrupt_flag()) &&
-           totals_agree(&k->plan, stepwise, grouped);
-}
-
-/* False if the partial totals cannot stand for the sequential loop's. */
+/* False if the partial totals cannot stand for the sequential loop's. A function is put on trial:
+ * a few chunks run again from the totals before them, and must come to the same. */
 static bool combine_partials(const team *t, ts_slot *totals)
 {
     const ts_kernel *k = t->kernel;
     const int64_t chunks = k->schedule.chunks;
-    const int64_t between_trials = chunks / (k->schedule.tile[0] < 64 ? 2 : MOST_TRIALS) + 1;
     runner r = {k, k->slots, NULL, {0}};
     memcpy(totals, t->partials, (size_t)t->stride * sizeof *totals);
     for (int64_t chunk = 1; chunk < chunks; chunk++) {
-        if (k->plan.by_function && (chunk - 1) % between_trials == 0 &&
-            !passes_trial(&r, chunk, totals))
+        ts_slot stepwise[TS_TOTAL_SLOTS];
+        const bool on_trial = k->plan.by_function && (chunk - 1) % CHUNKS_PER_TRIAL == 0;
+        if (on_trial && !run_chunk(&r, chunk, memcpy(stepwise, totals, sizeof stepwise)))
             return false;
         if (k->code.combine(k->slots, totals, t->partials + chunk * t->stride, &r.fault,
-                            ts_interrupt_flag()))
+                            ts_interrupt_flag()) ||
+            (on_trial && !totals_agree(&k->plan, stepwise, totals)))
             return false;
     }
     return true;

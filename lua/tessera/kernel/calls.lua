@@ -256,6 +256,7 @@ function calls.call(P, f, arguments, results_used)
   if not f.call then
     local advice = ({
       ["math.random"] = "use ts.random(seed, counter)",
+      ["ts.zeros"] = "use ts.private(n) for scratch, or make the array before the launch",
       print = "store the values in an array, or run with --device interpreter",
     })[f.name] or "call it before the launch and capture the result, or write it in Lua"
     P:fail("a kernel cannot call %s; %s", f.name, advice)

@@ -50,7 +50,7 @@ end
 local function preamble(unit, lines)
   local used, needed = {}, {}
   local function note(text)
-    for name in text:gmatch("%f[%w_][su]%d+%f[^%w_]") do
+    for name in text:gmatch("%f[%w_][sk]%d+%f[^%w_]") do
       used[name] = true
     end
   end

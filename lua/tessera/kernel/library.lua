@@ -226,7 +226,7 @@ function base.assert(P, v, message, ...)
   return v, message, ...
 end
 
-local TYPE_NAMES = { integer = "number", float = "number", record = "table", shape = "table", builtin = "function" }
+local TYPE_NAMES = { integer = "number", float = "number", record = "table", choice = "table", shape = "table", builtin = "function" }
 
 function base.type(_, v)
   local kind = (v or NIL).kind

@@ -24,7 +24,18 @@ function objects.new_table(P)
   return t
 end
 
+local pick
+
+local function of_each_option(P, choice, f, key)
+  local items = {}
+  for i, option in ipairs(choice.options) do
+    items[i] = f(P, option, key)
+  end
+  return pick(P, items, choice.index)
+end
+
 function objects.length(P, v)
+  if v.kind == "choice" then return of_each_option(P, v, objects.length) end
   if v.kind == "array" then return inputs.extent(v.array, #v.indices + 1) end
   if v.kind == "shape" then return constant(#v.array.extents - #v.indices) end
   if v.kind == "record" then return inputs.follow(P, v.input, "length", 0) end
@@ -55,37 +66,45 @@ local function seek_constant(key, may_pin)
   if loop then error(loop) end
 end
 
--- The items of a list that a computed key can choose among, the key, and the items' kind.
+local function is_table(v) return v.kind == "table" or v.kind == "record" or v.kind == "choice" end
+
+local function refuse_computed_index(P, key)
+  seek_constant(key, true)
+  local advice = "use an array, ts.private, or a loop of at most 64 constant steps"
+  P:fail("a computed index needs a list of 1 to %d numbers or tables, all alike; %s", MOST_FIELDS, advice)
+end
+
+-- The items of a list that a computed key can choose among, and the key once it is checked.
 local function choices(P, t, key)
   scalars.need_number(P, key, "index a table with")
   seek_constant(key, false)
   local items, length = {}, objects.length(P, t).constant
-  for i = 1, math.min(length, MOST_FIELDS + 1) do
+  if not length or length == 0 or length > MOST_FIELDS or objects.index(P, t, values.ZERO).kind ~= "nil" then
+    refuse_computed_index(P, key)
+  end
+  for i = 1, length do
     items[i] = objects.index(P, t, constant(i))
   end
-  local kind, mixed = nil, nil
-  if length > 0 and length <= MOST_FIELDS then
-    kind, mixed = scalars.common_kind(items)
-  end
-  if not kind or t.kind == "table" and P.state:get(t, 0).kind ~= "nil" then
-    seek_constant(key, true)
-    P:fail(
-      "a computed index needs a list of 1 to %d numbers; use an array, ts.private, or a loop of at most 64 constant steps",
-      MOST_FIELDS
-    )
-  end
   -- A loop that is known to run past the end is adding items.
-  if t.kind == "table" and loop_to_unroll(key.form, true) and loop_to_unroll(key.form, true).last > length then
-    seek_constant(key, true)
-  end
-  key = scalars.integer(P, key, "index %s is not a whole number")
-  local inside = P:compute("boolean", ("(u64)($1 - 1) < %d"):format(length), key)
-  P:require(inside, "index %s is out of range: the table goes from 1 to %s", key, constant(length))
-  return items, key, kind, mixed
+  local loop = t.kind == "table" and loop_to_unroll(key.form, true)
+  if loop and loop.last > length then seek_constant(key, true) end
+  local index = scalars.integer(P, key, "index %s is not a whole number")
+  local inside = P:compute("boolean", ("(u64)($1 - 1) < %d"):format(length), index)
+  P:require(inside, "index %s is out of range: the table goes from 1 to %s", index, constant(length))
+  return items, index
 end
 
-local function choose(P, t, key)
-  local items, index, kind, mixed = choices(P, t, key)
+-- One of several tables is a "choice": what is done to it is done to each of its `options`.
+function pick(P, items, index)
+  local alike, tables = true, true
+  for _, item in ipairs(items) do
+    alike = alike and (values.same(item, items[1]) or item.kind == "nil" and items[1].kind == "nil")
+    tables = tables and is_table(item)
+  end
+  if alike then return items[1] end
+  if tables then return { kind = "choice", options = items, index = index } end
+  local kind, mixed = scalars.common_kind(items)
+  if not kind then refuse_computed_index(P, index) end
   local codes = {}
   for i, item in ipairs(items) do
     codes[i] = scalars.as(P, kind, item).code
@@ -94,6 +113,12 @@ local function choose(P, t, key)
   local value = P:evaluate(kind, ("%s[%s - 1]"):format(list, index.code))
   value.mixed = mixed
   return value
+end
+
+-- The new value where the index is `position`, else the old one.
+local function replace_if(P, index, position, new, old)
+  if not scalars.common_kind({ new, old }) then refuse_computed_index(P, index) end
+  return scalars.select(P, P:compute("boolean", "$1 == " .. position, index), new, old)
 end
 
 local function field_key(P, key)
@@ -115,11 +140,12 @@ end
 
 function objects.index(P, v, key)
   if v.kind == "array" then return index_array(P, v, key) end
+  if v.kind == "choice" and key.known then return of_each_option(P, v, objects.index, key) end
   if v.kind == "complex" and (key.constant == "re" or key.constant == "im") then return v[key.constant] end
-  if v.kind ~= "table" and v.kind ~= "record" and v.kind ~= "shape" then
+  if not is_table(v) and v.kind ~= "shape" then
     P:fail("attempt to index %s%s", values.describe(v), v.kind == "string" and "; do text work outside the kernel" or "")
   end
-  if not key.known then return choose(P, v, key) end
+  if not key.known then return pick(P, choices(P, v, key)) end
   local k = field_key(P, key)
   if v.kind == "table" then return objects.usable(P, P.state:get(v, k), tostring(k)) end
   if v.kind == "shape" then
@@ -135,6 +161,10 @@ function objects.store(P, t, key, v)
     local what = t.name == "_ENV" and ("the global '%s'"):format(key.constant) or values.describe(t) .. " from outside"
     P:fail("a kernel cannot write to %s; use a local variable, an array or ts.parallel_reduce", what)
   end
+  for i, option in ipairs(t.options or {}) do
+    objects.store(P, option, key, replace_if(P, t.index, i, v, objects.index(P, option, key)))
+  end
+  if t.kind == "choice" then return end
   if t.kind ~= "table" then P:fail("attempt to index %s", values.describe(t)) end
   if t.frozen then
     P:fail("this table is one of several that a variable may hold, so it is read-only; write to a copy of its fields")
@@ -142,14 +172,14 @@ function objects.store(P, t, key, v)
   if key.known then return P.state:set(t, field_key(P, key), v) end
   local items, index = choices(P, t, key)
   for i, item in ipairs(items) do
-    if not scalars.common_kind({ item, v }) then P:fail("a computed index cannot change the kind of a table's items") end
-    P.state:set(t, i, scalars.select(P, P:compute("boolean", "$1 == " .. i, index), v, item))
+    P.state:set(t, i, replace_if(P, index, i, v, item))
   end
 end
 
 ---A table's keys, as constants.
 function objects.keys(P, t)
   local fields = P.state.contents[t]
+  if not fields and t.kind ~= "record" then P:fail("pairs cannot take %s here; use ipairs", values.describe(t)) end
   if t.kind == "record" then
     if getmetatable(t.input.value) then P:fail("pairs in a kernel takes only plain tables; name the fields") end
     inputs.follow(P, t.input, "size", 0)
@@ -168,7 +198,8 @@ end
 function objects.equal(P, a, b)
   if values.is_number(a) and values.is_number(b) then return scalars.compare(P, "eq", a, b) end
   if a.kind == "complex" and b.kind == "complex" then return complex.equal(P, a, b) end
-  if a.kind ~= b.kind or a.kind == "table" then return constant(a == b) end
+  if a.kind ~= b.kind and not (a.options and is_table(b) or b.options and is_table(a)) then return constant(false) end
+  if a.kind == "table" and b.kind == "table" and not (a.frozen or b.frozen) then return constant(a == b) end
   if a.known and b.known then return constant(a.constant == b.constant) end
   if a.kind == "boolean" then return P:compute("boolean", "$1 == $2", a, b) end
   P:fail("a kernel cannot compare %s with another; compare them before the launch and pass a boolean", values.describe(a))

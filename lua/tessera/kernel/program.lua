@@ -97,7 +97,7 @@ function Program:compute(kind, template, ...)
   if not uniform then return self:evaluate(kind, expression) end
   local uniforms, key = self.unit.uniforms, kind .. expression
   if not uniforms[key] then
-    uniforms[key] = self:new_name("u")
+    uniforms[key] = self:new_name("k")
     uniforms[#uniforms + 1] = ("const %s %s = %s;"):format(values.C_TYPES[kind], uniforms[key], expression)
   end
   return { kind = kind, code = uniforms[key], uniform = true, sources = sources_of(operands) }

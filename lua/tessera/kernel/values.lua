@@ -7,6 +7,7 @@
 --   array, shape             `array`, and the `indices` that have been applied.
 --   record                   a table from outside the kernel: its `input`.
 --   table                    a local table, whose fields are in the state.
+--   choice                   the one of several tables that an `index` picks.
 --   function, builtin, iterator
 --   conflict                 differs in kind between paths; using it is an error.
 local values = {}
@@ -52,6 +53,7 @@ local WORDS = {
   array = "an array",
   shape = "an array's shape",
   record = "a table",
+  choice = "a table",
   builtin = "a function",
   iterator = "an iterator",
   ["nil"] = "nil",
