@@ -178,23 +178,33 @@ static bool totals_agree(const ts_kernel_plan *plan, const ts_slot *a, const ts_
     return true;
 }
 
-/* False if the partial totals cannot stand for the sequential loop's. A function is put on trial:
- * a few chunks run again from the totals before them, and must come to the same. */
+/* Combines a chunk's partial totals into `totals`. On trial, the chunk also runs again from those
+ * totals, and must come to the same. */
+static bool combine_chunk(const team *t, int64_t chunk, bool on_trial, ts_slot *totals)
+{
+    const ts_kernel *k = t->kernel;
+    runner r = {k, k->slots, NULL, {0}};
+    ts_slot stepwise[TS_TOTAL_SLOTS];
+    if (on_trial && !run_chunk(&r, chunk, memcpy(stepwise, totals, sizeof stepwise))) return false;
+    return !k->code.combine(k->slots, totals, t->partials + chunk * t->stride, &r.fault,
+                            ts_interrupt_flag()) &&
+           (!on_trial || totals_agree(&k->plan, stepwise, totals));
+}
+
+/* False if the partial totals cannot stand for the sequential loop's. A function is tried on the
+ * second chunk, on the last, on a few between, and once from `init`, which is unlike any partial.
+ */
 static bool combine_partials(const team *t, ts_slot *totals)
 {
     const ts_kernel *k = t->kernel;
-    const int64_t chunks = k->schedule.chunks;
-    runner r = {k, k->slots, NULL, {0}};
+    const int64_t last = k->schedule.chunks - 1;
+    k->code.start(k->slots, totals, true);
+    if (k->plan.by_function && !combine_chunk(t, last, true, totals)) return false;
     memcpy(totals, t->partials, (size_t)t->stride * sizeof *totals);
-    for (int64_t chunk = 1; chunk < chunks; chunk++) {
-        ts_slot stepwise[TS_TOTAL_SLOTS];
-        const bool on_trial = k->plan.by_function && (chunk - 1) % CHUNKS_PER_TRIAL == 0;
-        if (on_trial && !run_chunk(&r, chunk, memcpy(stepwise, totals, sizeof stepwise)))
-            return false;
-        if (k->code.combine(k->slots, totals, t->partials + chunk * t->stride, &r.fault,
-                            ts_interrupt_flag()) ||
-            (on_trial && !totals_agree(&k->plan, stepwise, totals)))
-            return false;
+    for (int64_t chunk = 1; chunk <= last; chunk++) {
+        const bool on_trial =
+            k->plan.by_function && (chunk % CHUNKS_PER_TRIAL == 1 || chunk == last);
+        if (!combine_chunk(t, chunk, on_trial, totals)) return false;
     }
     return true;
 }
