@@ -145,12 +145,12 @@ static ts_status assess(ts_exact *exact, const ts_shape *shape, ts_likelihood *o
         return not_positive_definite(exact, -1, err);
     *out = ts_model_likelihood(exact->model, shape, ts_cholesky_logdet(&exact->factor),
                                exact->gls.quadratic);
-    double quadratic_error, solution_squares;
-    ts_audit_combination(audit, exact->gls.weights, &quadratic_error, &solution_squares);
-    exact->floor = ts_rounding_floor(audit->inverse_trace + solution_squares / out->scale +
+    const ts_form_errors form = ts_audit_combination(audit, exact->gls.weights);
+    exact->floor = form.rounding / out->scale / 2 +
+                   ts_rounding_floor(audit->inverse_trace + form.solution_squares / out->scale +
                                      16 * fabs(out->value));
     out->error = exact->report.error =
-        (audit->logdet_error + quadratic_error / out->scale) / 2 + exact->floor;
+        (audit->logdet_error + form.series / out->scale) / 2 + exact->floor;
     return TS_OK;
 }
 

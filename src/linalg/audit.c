@@ -124,22 +124,39 @@ static double combined(const ts_audit *audit, const ts_thin *x, int64_t row, con
     return sum;
 }
 
-void ts_audit_combination(const ts_audit *audit, const double *c, double *error,
-                          double *solution_squares)
+/* E is symmetric, so for a probe u, u^T (E y) - y^T (E u) is the check's own rounding. That goes as
+ * |L^-T u| |L^-T y|, and is large where neighbours' terms cancel far apart in A's product. Returns
+ * its root mean square, for |L^-T u| = 1. */
+static double asymmetry(const ts_audit *audit, const double *c)
 {
-    double first_order = 0, second_order = 0;
-    *solution_squares = 0;
+    double differences[FEWEST_PROBES] = {0}, squares = 0;
+    for (int64_t i = 0; i < audit->whitened.rows; i++) {
+        const double y = combined(audit, &audit->whitened, i, c);
+        const double ey = combined(audit, &audit->defect, i, c);
+        for (int k = 0; k < FEWEST_PROBES; k++)
+            differences[k] += *ts_thin_at(&audit->whitened, i, audit->columns + k) * ey -
+                              *ts_thin_at(&audit->defect, i, audit->columns + k) * y;
+    }
+    for (int k = 0; k < FEWEST_PROBES; k++) squares += differences[k] * differences[k];
+    return sqrt(squares / FEWEST_PROBES / audit->inverse_trace);
+}
+
+ts_form_errors ts_audit_combination(const ts_audit *audit, const double *c)
+{
+    double first_order = 0, second_order = 0, solution_squares = 0;
     for (int64_t i = 0; i < audit->whitened.rows; i++) {
         const double ey = combined(audit, &audit->defect, i, c);
         const double x = combined(audit, &audit->solution, i, c);
         first_order += combined(audit, &audit->whitened, i, c) * ey;
         second_order += ey * ey;
-        *solution_squares += x * x;
+        solution_squares += x * x;
     }
     /* The series leaves out (E y)^T E (I + E)^-1 (E y). */
     const double norm = audit->defect_norm;
-    *error = norm < CORRECTABLE ? second_order * norm / (1 - norm)
-                                : fabs(first_order) + 2 * second_order;
+    return (ts_form_errors){.series = norm < CORRECTABLE ? second_order * norm / (1 - norm)
+                                                         : fabs(first_order) + 2 * second_order,
+                            .rounding = 4 * asymmetry(audit, c) * sqrt(solution_squares),
+                            .solution_squares = solution_squares};
 }
 
 static double largest_residual(const ts_audit *audit)

@@ -31,10 +31,14 @@ ts_status ts_audit_run(ts_audit *audit, ts_graph *graph, const ts_matrix *l, con
 /* B^T A^-1 B, as columns x columns numbers. */
 void ts_audit_gram(const ts_audit *audit, double *gram);
 
-/* For the combination b = B c: a bound on the error of b^T A^-1 b as the Gram matrix gives it, and
- * |A^-1 b|^2. */
-void ts_audit_combination(const ts_audit *audit, const double *c, double *error,
-                          double *solution_squares);
+typedef struct ts_form_errors {
+    double series;           /* what the correction leaves out */
+    double rounding;         /* what the correction's own arithmetic adds, in any precision */
+    double solution_squares; /* |A^-1 B c|^2 */
+} ts_form_errors;
+
+/* Bounds on the errors of c^T gram c. */
+ts_form_errors ts_audit_combination(const ts_audit *audit, const double *c);
 
 /* Improves `solution` until |L^-1 (b - A x)| is within the tolerance for every column of B, or
  * stops falling. Spends `whitened` and `defect`. */

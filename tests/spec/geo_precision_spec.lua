@@ -76,6 +76,19 @@ describe('precision "auto"', function()
     assert.is_true(model.last.error > 0.01)
   end)
 
+  it("reports the rounding of its own check, on a step that a smooth field cannot follow", function()
+    local d = fields.uniform(1500, 1)
+    d.value = ts.round(d.x)
+    local model = ts.geo.model({ data = d })
+    for range = 1, 8 do
+      local params = { variance = 1, range = range / 4, smoothness = 4.5, nugget = 1e-6 }
+      local exact = model:loglik(params, { precision = "f64" })
+      local own_error = model.last.error
+      local value = model:loglik(params, { tile = 48 })
+      assert.near(exact, value, model.last.error + own_error)
+    end
+  end)
+
   it("predicts means to 1e-6 and variances to 1e-5 of the field's", function()
     for seed = 1, 25 do
       local model, params = random_case(seed)
