@@ -1,227 +1,18 @@
 #include "geo/fit.h"
 
 #include <math.h>
-#include <string.h>
 
-#include "geo/simplex.h"
-#include "geo/start.h"
-#include "geo/vecchia.h"
+#include "geo/search.h"
 
-_Static_assert((int)TS_PARAMETERS == (int)TS_OUTPUTS, "a sample's outputs are the parameters");
-
-enum {
-    MOST_SITES_SEARCHED_EXACTLY = 200, /* up to here the approximation saves nothing */
-    MOST_POLISHED = 3,
-    MOST_RETREATS = 16
-};
-
-/* How far below the best a start, or an approximate maximum, may be and still be followed. */
-static const double RIVAL_START = 5, RIVAL_SUMMIT = 1.5;
-
-/* An approximate maximum this far below the exact one is most of a standard error away. */
-static const double MISLEADING_GAIN = 0.3;
-
-/* An error at which an evaluation in a precision of the user's choosing says nothing. */
-static const double USELESS_ERROR = 10;
-
-typedef struct fitter {
-    const ts_model *model;
+typedef struct bounded_fit {
     const ts_constraints *constraints;
-    ts_space space;
-    ts_vecchia vecchia;
-    ts_exact *exact;
-    ts_problem problem;
-    bool approximate;
-    double largest_error;
-    ts_sample last; /* the last exact evaluation, whose factor `exact` holds */
+    ts_searcher searcher;
     ts_fit *fit;
-} fitter;
+} bounded_fit;
 
-static ts_status objective(void *context, ts_sample *sample, ts_error *err)
+static ts_standing standing_of(const ts_space *space, ts_parameter p, double *value)
 {
-    fitter *f = context;
-    const ts_shape shape = ts_space_shape(&f->space, sample->x);
-    ts_likelihood l = {0};
-    ts_status status = TS_NOT_POSITIVE_DEFINITE;
-    if (shape.ratio > 0 || (shape.ratio > -0.5 && f->model->repeated[0] < 0)) {
-        *(f->approximate ? &f->fit->approximate_evaluations : &f->fit->evaluations) += 1;
-        status = f->approximate ? ts_vecchia_evaluate(&f->vecchia, &shape, &l, err)
-                                : ts_exact_evaluate(f->exact, &shape, &l, err);
-    }
-    const bool usable = !status && l.error <= f->largest_error && isfinite(l.value);
-    sample->value = usable ? l.value : -INFINITY;
-    sample->noise = l.error;
-    sample->outputs[TS_VARIANCE] = log(l.variance);
-    sample->outputs[TS_RANGE] = log(shape.range);
-    sample->outputs[TS_SMOOTHNESS] = isinf(shape.smoothness) ? 0 : log(shape.smoothness);
-    sample->outputs[TS_NUGGET] = l.variance * shape.ratio;
-    if (!f->approximate) f->last = *sample;
-    return status == TS_NOT_POSITIVE_DEFINITE ? TS_OK : status;
-}
-
-static void use_space(fitter *f, const ts_space *space)
-{
-    f->space = *space;
-    ts_space_bounds(space, &f->problem);
-}
-
-/* Moves toward matrices that are better conditioned until the likelihood has a value. */
-static ts_status retreat(fitter *f, ts_sample *sample, ts_error *err)
-{
-    ts_shape shape = ts_space_shape(&f->space, sample->x);
-    for (int step = 1; step <= MOST_RETREATS && !isfinite(sample->value); step++) {
-        const bool by_nugget = f->space.variable_of[TS_NUGGET] >= 0;
-        if (by_nugget) shape.ratio = fmax(10 * shape.ratio, 1e-10);
-        if (!by_nugget || step > MOST_RETREATS / 2) {
-            shape.range /= pow(1.1, step);
-            shape.smoothness /= pow(1.03, step);
-        }
-        ts_space_point(&f->space, &shape, sample->x);
-        const ts_status status = objective(f, sample, err);
-        if (status) return status;
-    }
-    return TS_OK;
-}
-
-static ts_status adapt_space(fitter *f, ts_sample *sample, ts_error *err)
-{
-    const ts_shape shape = ts_space_shape(&f->space, sample->x);
-    ts_likelihood ignored;
-    const ts_status status = ts_vecchia_evaluate(&f->vecchia, &shape, &ignored, err);
-    if (status) return status == TS_NOT_POSITIVE_DEFINITE ? TS_OK : status;
-    ts_space_adapt(&f->space, &shape, f->vecchia.typical_variance * (1 + shape.ratio));
-    ts_space_bounds(&f->space, &f->problem);
-    ts_space_point(&f->space, &shape, sample->x);
-    return TS_OK;
-}
-
-/* A local maximum, in the variables that it was found in. */
-typedef struct summit {
-    ts_space space;
-    ts_newton newton;
-} summit;
-
-static bool is_known(const summit *summits, int count, const ts_sample *sample)
-{
-    for (int i = 0; i < count; i++) {
-        const ts_sample *known = &summits[i].newton.best;
-        if (fabs(known->outputs[TS_RANGE] - sample->outputs[TS_RANGE]) < 0.3 &&
-            fabs(known->outputs[TS_SMOOTHNESS] - sample->outputs[TS_SMOOTHNESS]) < 0.3 &&
-            sample->value < known->value + 0.002)
-            return true;
-    }
-    return false;
-}
-
-/* Adds the maximum that lies above the start, unless it is among the summits already. */
-static ts_status climb(fitter *f, ts_sample start, summit *summits, int *count, ts_error *err)
-{
-    ts_status status;
-    if ((status = retreat(f, &start, err)) || !isfinite(start.value) ||
-        (status = ts_simplex_maximise(&f->problem, &start, 0.7, 0.2, err)) ||
-        is_known(summits, *count, &start) || (status = adapt_space(f, &start, err)))
-        return status;
-    summit found = {f->space, {.best = start}};
-    if ((status = ts_newton_maximise(&f->problem, &found.newton, err)) ||
-        is_known(summits, *count, &found.newton.best))
-        return status;
-    int at = (*count)++;
-    for (; at > 0 && summits[at - 1].newton.best.value < found.newton.best.value; at--)
-        summits[at] = summits[at - 1];
-    summits[at] = found;
-    return TS_OK;
-}
-
-/* Data that say little can leave several maxima, and then many starts are near the best value. */
-static ts_status explore(fitter *f, const ts_space *space, summit *summits, int *count,
-                         ts_error *err)
-{
-    use_space(f, space);
-    ts_sample starts[TS_MOST_STARTS];
-    int start_count;
-    *count = 0;
-    ts_status status =
-        ts_find_starts(space, &f->constraints->start, &f->problem, starts, &start_count, err);
-    for (int i = 0; !status && i < start_count; i++) {
-        if (*count && starts[i].value < summits[0].newton.best.value - RIVAL_START) break;
-        use_space(f, space);
-        status = climb(f, starts[i], summits, count, err);
-    }
-    return status;
-}
-
-/* From the approximation's maximum to the exact one. Raises *gain to how much higher that is. */
-static ts_status polish(fitter *f, summit *s, double *gain, ts_error *err)
-{
-    ts_sample *best = &s->newton.best;
-    ts_status status;
-    use_space(f, &s->space);
-    if ((status = objective(f, best, err)) || (status = retreat(f, best, err)) ||
-        !isfinite(best->value))
-        return status;
-    const double start = best->value;
-    status = ts_newton_maximise(&f->problem, &s->newton, err);
-    *gain = fmax(*gain, best->value - start);
-    return status;
-}
-
-static bool leaves_smoothness_open(const summit *s)
-{
-    const int i = s->space.variable_of[TS_SMOOTHNESS];
-    return i >= 0 && s->newton.outcome == TS_CONVERGED &&
-           (s->newton.held[i] || !(s->newton.variances[TS_SMOOTHNESS] < 1));
-}
-
-static ts_status search(fitter *f, ts_space space, summit *best, ts_error *err)
-{
-    summit summits[TS_MOST_STARTS];
-    int count;
-    double gain = 0;
-    ts_status status = TS_OK;
-    *best = (summit){space, {.best.value = -INFINITY, .outcome = TS_BLOCKED}};
-    if (f->model->n > MOST_SITES_SEARCHED_EXACTLY) {
-        f->approximate = true;
-        status = explore(f, &space, summits, &count, err);
-        f->approximate = false;
-        for (int i = 0; !status && i < ts_min(count, MOST_POLISHED); i++) {
-            summit s = summits[i];
-            if (s.newton.best.value < summits[0].newton.best.value - RIVAL_SUMMIT) break;
-            status = polish(f, &s, &gain, err);
-            if (s.newton.best.value > best->newton.best.value) *best = s;
-        }
-        /* Under heavy noise the approximation can mislead, and the data may allow another field. */
-        if (status || gain < MISLEADING_GAIN || !leaves_smoothness_open(best)) return status;
-    }
-    status = explore(f, &space, summits, &count, err);
-    if (!status && count && summits[0].newton.best.value > best->newton.best.value)
-        *best = summits[0];
-    return status;
-}
-
-/* A smooth field can grow likelier as its matrix nears singularity. A nugget that may vary is then
- * kept large enough for f64; otherwise the simplex finds what it can beside the edge. */
-static ts_status search_beside_edge(fitter *f, summit *best, bool *limited, ts_error *err)
-{
-    const double resolvable = ts_rounding_floor(4 * (double)f->model->n) / f->largest_error;
-    ts_space space = best->space;
-    if (ts_space_raise_ratio(&space, resolvable)) {
-        summit raised;
-        const ts_status status = search(f, space, &raised, err);
-        if (status) return status;
-        const double gain = raised.newton.best.value - best->newton.best.value;
-        *limited = gain > -f->largest_error;
-        if (*limited) *best = raised;
-    }
-    ts_newton *newton = &best->newton;
-    if (newton->outcome == TS_CONVERGED || !isfinite(newton->best.value)) return TS_OK;
-    for (int p = 0; p < TS_PARAMETERS; p++) newton->variances[p] = NAN;
-    use_space(f, &best->space);
-    return ts_simplex_maximise(&f->problem, &newton->best, 0.2, 0.01, err);
-}
-
-static ts_standing standing_of(const fitter *f, ts_parameter p, double *value)
-{
-    const double lower = f->space.lower.of[p], upper = f->space.upper.of[p];
+    const double lower = space->lower.of[p], upper = space->upper.of[p];
     const ts_standing standing = lower == upper                  ? TS_FIXED
                                  : *value <= lower * (1 + 1e-12) ? TS_AT_LOWER_BOUND
                                  : *value >= upper * (1 - 1e-12) ? TS_AT_UPPER_BOUND
@@ -230,64 +21,38 @@ static ts_standing standing_of(const fitter *f, ts_parameter p, double *value)
     return standing;
 }
 
-static void summarise(const fitter *f, const ts_newton *newton, bool limited)
+static void summarise(const ts_exact *exact, const ts_maximum *maximum, ts_fit *fit)
 {
-    ts_fit *fit = f->fit;
+    const ts_newton *newton = &maximum->newton;
     const ts_sample *best = &newton->best;
-    const ts_shape shape = ts_space_shape(&f->space, best->x);
+    const ts_shape shape = ts_space_shape(&maximum->space, best->x);
     const double variance = exp(best->outputs[TS_VARIANCE]);
     fit->parameters =
         (ts_parameters){{variance, shape.range, shape.smoothness, variance * shape.ratio}};
     for (int p = 0; p < TS_PARAMETERS; p++)
-        fit->standing[p] = standing_of(f, (ts_parameter)p, &fit->parameters.of[p]);
-    const int noise = f->space.variable_of[TS_NUGGET];
-    if (limited && best->x[noise] <= f->problem.lower[noise])
-        fit->standing[TS_NUGGET] = TS_AT_PRECISION_LIMIT;
+        fit->standing[p] = standing_of(&maximum->space, (ts_parameter)p, &fit->parameters.of[p]);
+    if (maximum->at_precision_limit) fit->standing[TS_NUGGET] = TS_AT_PRECISION_LIMIT;
     /* Given the shape, the logarithm of a profiled variance has a variance of 2/n. */
     const bool profiled = shape.least_variance < shape.most_variance;
-    const double own = profiled ? 2 / (double)f->model->n : 0;
+    const double own = profiled ? 2 / (double)exact->model->n : 0;
     for (int p = 0; p < TS_PARAMETERS; p++) {
         const double value = fit->parameters.of[p], spread = newton->variances[p];
         const double error = p == TS_NUGGET ? sqrt(spread + own * value * value)
                                             : value * sqrt(spread + (p == TS_VARIANCE ? own : 0));
         fit->errors.of[p] = fit->standing[p] == TS_ESTIMATED ? error : NAN;
     }
-    ts_trend_coefficients(&f->model->trend, &f->exact->gls, variance * (1 + shape.ratio), fit->beta,
-                          fit->beta_errors);
+    ts_trend_coefficients(&exact->model->trend, &exact->gls, variance * (1 + shape.ratio),
+                          fit->beta, fit->beta_errors);
     fit->loglik = best->value;
     fit->outcome = newton->outcome;
-    fit->report = f->exact->report;
-}
-
-static ts_status maximise(fitter *f, ts_error *err)
-{
-    summit best;
-    bool limited = false;
-    ts_status status = search(f, f->space, &best, err);
-    if (!status && best.newton.outcome != TS_CONVERGED)
-        status = search_beside_edge(f, &best, &limited, err);
-    if (status) return status;
-    use_space(f, &best.space);
-    ts_newton newton = best.newton;
-    /* The trend's estimates come from the factor at the best point. */
-    if (isfinite(newton.best.value) && f->last.value != newton.best.value) {
-        f->largest_error = INFINITY;
-        if ((status = objective(f, &newton.best, err))) return status;
-    }
-    if (!isfinite(newton.best.value))
-        return TS_FAIL(err, TS_INVALID,
-                       "at every point tried, the covariance matrix is not positive definite or "
-                       "too ill-conditioned for this precision and tolerance; allow a nugget, or "
-                       "loosen the fixed values and bounds");
-    summarise(f, &newton, limited);
-    return TS_OK;
+    fit->report = exact->report;
 }
 
 /* A bound on the variance or the nugget would put a kink in the profiled likelihood. So each is
  * left free, or else held at the bound that it then crosses. */
 static const ts_parameter SCALED[] = {TS_VARIANCE, TS_NUGGET};
 
-static ts_status maximise_holding(fitter *f, const ts_standing *held, ts_error *err)
+static ts_status maximise_holding(bounded_fit *f, const ts_standing *held, ts_error *err)
 {
     ts_constraints smooth = *f->constraints;
     for (int i = 0; i < 2; i++) {
@@ -297,15 +62,17 @@ static ts_status maximise_holding(fitter *f, const ts_standing *held, ts_error *
                           : held[i] == TS_AT_UPPER_BOUND ? *upper
                                                          : NAN;
     }
-    ts_space_init(&f->space, f->model, &smooth);
-    const ts_status status = maximise(f, err);
+    ts_maximum maximum;
+    const ts_status status = ts_find_maximum(&f->searcher, &smooth, &maximum, err);
+    if (status) return status;
+    summarise(f->searcher.exact, &maximum, f->fit);
     for (int i = 0; i < 2; i++)
         if (held[i] != TS_ESTIMATED) f->fit->standing[SCALED[i]] = held[i];
-    return status;
+    return TS_OK;
 }
 
 /* Marks the bounds that the estimates cross, and returns whether there are any. */
-static bool crosses_bounds(const fitter *f, ts_standing *held)
+static bool crosses_bounds(const bounded_fit *f, ts_standing *held)
 {
     bool crosses = false;
     for (int i = 0; i < 2; i++) {
@@ -318,7 +85,7 @@ static bool crosses_bounds(const fitter *f, ts_standing *held)
     return crosses;
 }
 
-static ts_status maximise_within_bounds(fitter *f, ts_error *err)
+static ts_status maximise_within_bounds(bounded_fit *f, ts_error *err)
 {
     ts_standing crossed[2] = {TS_ESTIMATED, TS_ESTIMATED};
     ts_status status = maximise_holding(f, crossed, err);
@@ -337,18 +104,15 @@ ts_status ts_model_fit(const ts_model *model, const ts_constraints *constraints,
 {
     if (model->extent == 0)
         return TS_FAIL(err, TS_INVALID, "all the rows are at one site, so they show no range");
-    memset(out, 0, sizeof *out);
-    fitter f = {.model = model, .constraints = constraints, .fit = out};
-    f.problem = (ts_problem){.objective = objective, .context = &f};
-    f.largest_error = accuracy->tolerance;
-    if (ts_has_low_bands(&accuracy->precision))
-        f.largest_error = fmax(f.largest_error, USELESS_ERROR);
-
+    *out = (ts_fit){0};
+    bounded_fit f = {.constraints = constraints, .fit = out};
     ts_status status;
-    if (!(status = ts_exact_new(model, accuracy, &f.exact, err)) &&
-        !(status = ts_vecchia_init(&f.vecchia, model, err)))
+    if (!(status = ts_exact_new(model, accuracy, &f.searcher.exact, err)) &&
+        !(status = ts_vecchia_init(&f.searcher.vecchia, model, err)))
         status = maximise_within_bounds(&f, err);
-    ts_vecchia_release(&f.vecchia);
-    ts_exact_free(f.exact);
+    out->evaluations = f.searcher.evaluations;
+    out->approximate_evaluations = f.searcher.approximate_evaluations;
+    ts_vecchia_release(&f.searcher.vecchia);
+    ts_exact_free(f.searcher.exact);
     return status;
 }

@@ -1,5 +1,4 @@
-/* Maximum likelihood. The search runs on Vecchia's approximation; then a few exact evaluations
- * reach the exact optimum and measure the information there. */
+/* Maximum likelihood within bounds: the estimates, and their standard errors. */
 #ifndef TS_FIT_H
 #define TS_FIT_H
 #include "geo/exact.h"

@@ -1,0 +1,258 @@
+#include "geo/search.h"
+
+#include <math.h>
+
+#include "geo/simplex.h"
+#include "geo/start.h"
+
+_Static_assert((int)TS_PARAMETERS == (int)TS_OUTPUTS, "a sample's outputs are the parameters");
+
+enum {
+    MOST_SITES_SEARCHED_EXACTLY = 200, /* up to here the approximation saves nothing */
+    MOST_POLISHED = 3,
+    MOST_RETREATS = 16
+};
+
+/* How far below the best a start, or an approximate maximum, may be and still be followed. */
+static const double RIVAL_START = 5, RIVAL_SUMMIT = 1.5;
+
+/* An approximate maximum this far below the exact one is most of a standard error away. */
+static const double MISLEADING_GAIN = 0.3;
+
+/* An error at which an evaluation in a precision of the user's choosing says nothing. */
+static const double USELESS_ERROR = 10;
+
+typedef struct fitter {
+    const ts_model *model;
+    const ts_parameters *start;
+    ts_searcher *searcher;
+    ts_space space;
+    ts_problem problem;
+    bool approximate;
+    double largest_error;
+    ts_sample last; /* the last exact evaluation, whose factor the searcher holds */
+} fitter;
+
+static ts_status objective(void *context, ts_sample *sample, ts_error *err)
+{
+    fitter *f = context;
+    const ts_shape shape = ts_space_shape(&f->space, sample->x);
+    ts_likelihood l = {0};
+    ts_status status = TS_NOT_POSITIVE_DEFINITE;
+    if (shape.ratio > 0 || (shape.ratio > -0.5 && f->model->repeated[0] < 0)) {
+        ts_searcher *s = f->searcher;
+        *(f->approximate ? &s->approximate_evaluations : &s->evaluations) += 1;
+        status = f->approximate ? ts_vecchia_evaluate(&s->vecchia, &shape, &l, err)
+                                : ts_exact_evaluate(s->exact, &shape, &l, err);
+    }
+    const bool usable = !status && l.error <= f->largest_error && isfinite(l.value);
+    sample->value = usable ? l.value : -INFINITY;
+    sample->noise = l.error;
+    sample->outputs[TS_VARIANCE] = log(l.variance);
+    sample->outputs[TS_RANGE] = log(shape.range);
+    sample->outputs[TS_SMOOTHNESS] = isinf(shape.smoothness) ? 0 : log(shape.smoothness);
+    sample->outputs[TS_NUGGET] = l.variance * shape.ratio;
+    if (!f->approximate) f->last = *sample;
+    return status == TS_NOT_POSITIVE_DEFINITE ? TS_OK : status;
+}
+
+static void use_space(fitter *f, const ts_space *space)
+{
+    f->space = *space;
+    ts_space_bounds(space, &f->problem);
+}
+
+/* Moves toward matrices that are better conditioned until the likelihood has a value. */
+static ts_status retreat(fitter *f, ts_sample *sample, ts_error *err)
+{
+    ts_shape shape = ts_space_shape(&f->space, sample->x);
+    for (int step = 1; step <= MOST_RETREATS && !isfinite(sample->value); step++) {
+        const bool by_nugget = f->space.variable_of[TS_NUGGET] >= 0;
+        if (by_nugget) shape.ratio = fmax(10 * shape.ratio, 1e-10);
+        if (!by_nugget || step > MOST_RETREATS / 2) {
+            shape.range /= pow(1.1, step);
+            shape.smoothness /= pow(1.03, step);
+        }
+        ts_space_point(&f->space, &shape, sample->x);
+        const ts_status status = objective(f, sample, err);
+        if (status) return status;
+    }
+    return TS_OK;
+}
+
+static ts_status adapt_space(fitter *f, ts_sample *sample, ts_error *err)
+{
+    const ts_shape shape = ts_space_shape(&f->space, sample->x);
+    ts_likelihood ignored;
+    ts_vecchia *vecchia = &f->searcher->vecchia;
+    const ts_status status = ts_vecchia_evaluate(vecchia, &shape, &ignored, err);
+    if (status) return status == TS_NOT_POSITIVE_DEFINITE ? TS_OK : status;
+    ts_space_adapt(&f->space, &shape, vecchia->typical_variance * (1 + shape.ratio));
+    ts_space_bounds(&f->space, &f->problem);
+    ts_space_point(&f->space, &shape, sample->x);
+    return TS_OK;
+}
+
+/* A local maximum, in the variables that it was found in. */
+typedef struct summit {
+    ts_space space;
+    ts_newton newton;
+} summit;
+
+static bool is_known(const summit *summits, int count, const ts_sample *sample)
+{
+    for (int i = 0; i < count; i++) {
+        const ts_sample *known = &summits[i].newton.best;
+        if (fabs(known->outputs[TS_RANGE] - sample->outputs[TS_RANGE]) < 0.3 &&
+            fabs(known->outputs[TS_SMOOTHNESS] - sample->outputs[TS_SMOOTHNESS]) < 0.3 &&
+            sample->value < known->value + 0.002)
+            return true;
+    }
+    return false;
+}
+
+/* Adds the maximum that lies above the start, unless it is among the summits already. */
+static ts_status climb(fitter *f, ts_sample start, summit *summits, int *count, ts_error *err)
+{
+    ts_status status;
+    if ((status = retreat(f, &start, err)) || !isfinite(start.value) ||
+        (status = ts_simplex_maximise(&f->problem, &start, 0.7, 0.2, err)) ||
+        is_known(summits, *count, &start) || (status = adapt_space(f, &start, err)))
+        return status;
+    summit found = {f->space, {.best = start}};
+    if ((status = ts_newton_maximise(&f->problem, &found.newton, err)) ||
+        is_known(summits, *count, &found.newton.best))
+        return status;
+    int at = (*count)++;
+    for (; at > 0 && summits[at - 1].newton.best.value < found.newton.best.value; at--)
+        summits[at] = summits[at - 1];
+    summits[at] = found;
+    return TS_OK;
+}
+
+/* Data that say little can leave several maxima, and then many starts are near the best value. */
+static ts_status explore(fitter *f, const ts_space *space, summit *summits, int *count,
+                         ts_error *err)
+{
+    use_space(f, space);
+    ts_sample starts[TS_MOST_STARTS];
+    int start_count;
+    *count = 0;
+    ts_status status = ts_find_starts(space, f->start, &f->problem, starts, &start_count, err);
+    for (int i = 0; !status && i < start_count; i++) {
+        if (*count && starts[i].value < summits[0].newton.best.value - RIVAL_START) break;
+        use_space(f, space);
+        status = climb(f, starts[i], summits, count, err);
+    }
+    return status;
+}
+
+/* From the approximation's maximum to the exact one. Raises *gain to how much higher that is. */
+static ts_status polish(fitter *f, summit *s, double *gain, ts_error *err)
+{
+    ts_sample *best = &s->newton.best;
+    ts_status status;
+    use_space(f, &s->space);
+    if ((status = objective(f, best, err)) || (status = retreat(f, best, err)) ||
+        !isfinite(best->value))
+        return status;
+    const double start = best->value;
+    status = ts_newton_maximise(&f->problem, &s->newton, err);
+    *gain = fmax(*gain, best->value - start);
+    return status;
+}
+
+static bool leaves_smoothness_open(const summit *s)
+{
+    const int i = s->space.variable_of[TS_SMOOTHNESS];
+    return i >= 0 && s->newton.outcome == TS_CONVERGED &&
+           (s->newton.held[i] || !(s->newton.variances[TS_SMOOTHNESS] < 1));
+}
+
+static ts_status search(fitter *f, ts_space space, summit *best, ts_error *err)
+{
+    summit summits[TS_MOST_STARTS];
+    int count;
+    double gain = 0;
+    ts_status status = TS_OK;
+    *best = (summit){space, {.best.value = -INFINITY, .outcome = TS_BLOCKED}};
+    if (f->model->n > MOST_SITES_SEARCHED_EXACTLY) {
+        f->approximate = true;
+        status = explore(f, &space, summits, &count, err);
+        f->approximate = false;
+        for (int i = 0; !status && i < ts_min(count, MOST_POLISHED); i++) {
+            summit s = summits[i];
+            if (s.newton.best.value < summits[0].newton.best.value - RIVAL_SUMMIT) break;
+            status = polish(f, &s, &gain, err);
+            if (s.newton.best.value > best->newton.best.value) *best = s;
+        }
+        /* Under heavy noise the approximation can mislead, and the data may allow another field. */
+        if (status || gain < MISLEADING_GAIN || !leaves_smoothness_open(best)) return status;
+    }
+    status = explore(f, &space, summits, &count, err);
+    if (!status && count && summits[0].newton.best.value > best->newton.best.value)
+        *best = summits[0];
+    return status;
+}
+
+/* A smooth field can grow likelier as its matrix nears singularity. A nugget that may vary is then
+ * kept large enough for f64; otherwise the simplex finds what it can beside the edge. */
+static ts_status search_beside_edge(fitter *f, summit *best, bool *limited, ts_error *err)
+{
+    const double resolvable = ts_rounding_floor(4 * (double)f->model->n) / f->largest_error;
+    ts_space space = best->space;
+    if (ts_space_raise_ratio(&space, resolvable)) {
+        summit raised;
+        const ts_status status = search(f, space, &raised, err);
+        if (status) return status;
+        const double gain = raised.newton.best.value - best->newton.best.value;
+        *limited = gain > -f->largest_error;
+        if (*limited) *best = raised;
+    }
+    ts_newton *newton = &best->newton;
+    if (newton->outcome == TS_CONVERGED || !isfinite(newton->best.value)) return TS_OK;
+    for (int p = 0; p < TS_PARAMETERS; p++) newton->variances[p] = NAN;
+    use_space(f, &best->space);
+    return ts_simplex_maximise(&f->problem, &newton->best, 0.2, 0.01, err);
+}
+
+/* The trend's estimates come from the factor at the best point. */
+static ts_status return_to(fitter *f, summit *best, ts_error *err)
+{
+    ts_sample *sample = &best->newton.best;
+    use_space(f, &best->space);
+    if (isfinite(sample->value) && f->last.value != sample->value) {
+        f->largest_error = INFINITY;
+        const ts_status status = objective(f, sample, err);
+        if (status) return status;
+    }
+    if (isfinite(sample->value)) return TS_OK;
+    return TS_FAIL(err, TS_INVALID,
+                   "at every point tried, the covariance matrix is not positive definite or "
+                   "too ill-conditioned for this precision and tolerance; allow a nugget, or "
+                   "loosen the tolerance, fixed values and bounds");
+}
+
+ts_status ts_find_maximum(ts_searcher *searcher, const ts_constraints *constraints, ts_maximum *out,
+                          ts_error *err)
+{
+    const ts_accuracy *accuracy = &searcher->exact->accuracy;
+    fitter f = {
+        .model = searcher->exact->model, .start = &constraints->start, .searcher = searcher};
+    f.problem = (ts_problem){.objective = objective, .context = &f};
+    f.largest_error = accuracy->tolerance;
+    if (ts_has_low_bands(&accuracy->precision))
+        f.largest_error = fmax(f.largest_error, USELESS_ERROR);
+    ts_space_init(&f.space, f.model, constraints);
+
+    summit best;
+    bool limited = false;
+    ts_status status = search(&f, f.space, &best, err);
+    if (!status && best.newton.outcome != TS_CONVERGED)
+        status = search_beside_edge(&f, &best, &limited, err);
+    if (status || (status = return_to(&f, &best, err))) return status;
+    const int noise = best.space.variable_of[TS_NUGGET];
+    *out = (ts_maximum){best.space, best.newton,
+                        limited && best.newton.best.x[noise] <= f.problem.lower[noise]};
+    return TS_OK;
+}

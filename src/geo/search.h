@@ -1,0 +1,26 @@
+/* The search for the likelihood's maximum. It runs on Vecchia's approximation; then a few exact
+ * evaluations reach the exact optimum and measure the information there. */
+#ifndef TS_SEARCH_H
+#define TS_SEARCH_H
+#include "geo/exact.h"
+#include "geo/space.h"
+#include "geo/vecchia.h"
+
+/* Room for any number of searches, and a count of their work. */
+typedef struct ts_searcher {
+    ts_exact *exact;
+    ts_vecchia vecchia;
+    int evaluations, approximate_evaluations;
+} ts_searcher;
+
+typedef struct ts_maximum {
+    ts_space space;
+    ts_newton newton;        /* in that space's variables */
+    bool at_precision_limit; /* the nugget is as small as f64 can resolve */
+} ts_maximum;
+
+/* The variance and the nugget must each be fixed or have no bounds. Leaves the factor at the
+ * maximum in searcher->exact. */
+ts_status ts_find_maximum(ts_searcher *searcher, const ts_constraints *constraints, ts_maximum *out,
+                          ts_error *err);
+#endif
