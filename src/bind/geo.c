@@ -105,7 +105,7 @@ static const model_object *check_model(lua_State *L, bool with_values)
 }
 
 /* model(function, {coordinates, values, covariates}, sphere, constant, coarse_first) -> model[,
- * row, row] The rows are two at one site. */
+ * row, row, agree]. The rows are two at one site; agree is whether each site has one value. */
 static int l_model(lua_State *L)
 {
     const char *function = luaL_checkstring(L, 1);
@@ -126,7 +126,8 @@ static int l_model(lua_State *L)
     if (!from.values.values || object->model->repeated[0] < 0) return 1;
     lua_pushinteger(L, object->model->repeated[0] + 1);
     lua_pushinteger(L, object->model->repeated[1] + 1);
-    return 3;
+    lua_pushboolean(L, object->model->repeats_agree);
+    return 4;
 }
 
 static void push_report(lua_State *L, const ts_report *report, const ts_accuracy *accuracy)
@@ -139,8 +140,7 @@ static void push_report(lua_State *L, const ts_report *report, const ts_accuracy
     ts_set_shares(L, &report->shares);
 }
 
-/* A matrix that is not positive definite gives nil, the advice and the row; other failures raise.
- */
+/* A matrix that is not positive definite gives nil, the advice and the row; the rest raise. */
 static int push_failure(lua_State *L, const char *function, ts_status status, const ts_error *err)
 {
     if (status != TS_NOT_POSITIVE_DEFINITE) ts_check_status(L, function, status, err);

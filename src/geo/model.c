@@ -25,7 +25,8 @@ static ts_status measure_distances(ts_model *model, ts_error *err)
     return TS_OK;
 }
 
-static void find_repeated_site(ts_model *model)
+/* Every site at one place finds the same two, so each is compared with the same first. */
+static void find_repeated_sites(ts_model *model, const double *values)
 {
     const ts_sites *sites = &model->sites;
     model->repeated[0] = model->repeated[1] = -1;
@@ -34,9 +35,12 @@ static void find_repeated_site(ts_model *model)
         ts_sites_nearest(sites, &sites->points, i, &search);
         if (search.found < 2 || search.squared[1] > 0) continue;
         const int64_t a = sites->rows[search.sites[0]], b = sites->rows[search.sites[1]];
-        model->repeated[a > b] = a;
-        model->repeated[a < b] = b;
-        return;
+        if (model->repeated[0] < 0) {
+            model->repeated[a > b] = a;
+            model->repeated[a < b] = b;
+        }
+        model->repeats_agree = values[sites->rows[i]] == values[a];
+        if (!model->repeats_agree) return;
     }
 }
 
@@ -55,8 +59,8 @@ static ts_status build(ts_model *model, const ts_observations *from, ts_error *e
                        from->terms);
     const int fewest = !from->values.values ? 1 : from->terms < 2 ? 2 : from->terms + 1;
     if (n < fewest)
-        return TS_FAIL(err, TS_INVALID, "at least %d complete rows are needed, but there %s %lld",
-                       fewest, n == 1 ? "is" : "are", (long long)n);
+        return TS_FAIL(err, TS_INVALID, "at least %d complete %s needed, but there %s %lld", fewest,
+                       fewest == 1 ? "row is" : "rows are", n == 1 ? "is" : "are", (long long)n);
     model->coarse = from->coarse_first ? coarse_count(n) : 0;
     const ts_arrangement how = {.ties = from->values.values, .coarse = model->coarse};
     ts_status status;
@@ -64,7 +68,7 @@ static ts_status build(ts_model *model, const ts_observations *from, ts_error *e
         (status = measure_distances(model, err)))
         return status;
     if (!from->values.values) return TS_OK;
-    find_repeated_site(model);
+    find_repeated_sites(model, from->values.values);
     return ts_trend_init(&model->trend, from->terms, from->covariates, from->values, n,
                          model->sites.rows, err);
 }

@@ -30,6 +30,7 @@ typedef struct search {
     double radius, gradient[N];
     axes axes;
     double length[N]; /* of the step along each axis */
+    bool cramped;     /* one of those had to shrink */
     ts_sample ahead[N], behind[N];
 } search;
 
@@ -130,6 +131,7 @@ static bool sample_each_axis(search *s, bool both_ways)
             if (isfinite(s->ahead[k].value) && (!both_ways || isfinite(s->behind[k].value))) break;
             if (shrinks == MOST_SHRINKS) return false;
             s->length[k] /= 4;
+            s->cramped = true;
         }
     }
     return true;
@@ -313,6 +315,7 @@ ts_status ts_newton_maximise(const ts_problem *problem, ts_newton *newton, ts_er
     for (int iteration = 0; goes_on && !s.status && iteration < MOST_ITERATIONS; iteration++) {
         for (int o = 0; o < TS_OUTPUTS; o++) newton->variances[o] = NAN;
         newton->outcome = TS_BLOCKED;
+        s.cramped = false;
         hold_bounds(&s);
         s.axes = principal_axes(problem->count, newton->information, newton->held);
         for (int k = 0; k < s.axes.count; k++) s.length[k] = step_length(&s, s.axes.curvature[k]);
@@ -326,5 +329,7 @@ ts_status ts_newton_maximise(const ts_problem *problem, ts_newton *newton, ts_er
         estimate_variances(&s);
         if ((goes_on = trusted_step(&s, coarse))) newton->outcome = TS_STALLED;
     }
+    /* Beside points that have no value, steps shrink until they measure only noise. */
+    if (s.cramped && isnan(newton->variances[0])) newton->outcome = TS_BLOCKED;
     return s.status;
 }

@@ -131,20 +131,32 @@ static ts_status climb(fitter *f, ts_sample start, summit *summits, int *count, 
 }
 
 /* Data that say little can leave several maxima, and then many starts are near the best value. */
-static ts_status explore(fitter *f, const ts_space *space, summit *summits, int *count,
-                         ts_error *err)
+static ts_status explore_from(fitter *f, const ts_space *space, const ts_parameters *given,
+                              summit *summits, int *count, ts_error *err)
 {
     use_space(f, space);
     ts_sample starts[TS_MOST_STARTS];
     int start_count;
-    *count = 0;
-    ts_status status = ts_find_starts(space, f->start, &f->problem, starts, &start_count, err);
+    ts_status status = ts_find_starts(space, given, &f->problem, starts, &start_count, err);
     for (int i = 0; !status && i < start_count; i++) {
-        if (*count && starts[i].value < summits[0].newton.best.value - RIVAL_START) break;
+        if (i > 0 && *count && starts[i].value < summits[0].newton.best.value - RIVAL_START) break;
         use_space(f, space);
         status = climb(f, starts[i], summits, count, err);
     }
     return status;
+}
+
+/* The user's start only adds to the grid: at a range far below the sites' spacing the likelihood is
+ * flat, and no climb leaves it. */
+static ts_status explore(fitter *f, const ts_space *space, summit *summits, int *count,
+                         ts_error *err)
+{
+    static const ts_parameters none = {{NAN, NAN, NAN, NAN}};
+    bool given = false;
+    for (int p = 0; p < TS_PARAMETERS; p++) given |= !isnan(f->start->of[p]);
+    *count = 0;
+    const ts_status status = explore_from(f, space, &none, summits, count, err);
+    return status || !given ? status : explore_from(f, space, f->start, summits, count, err);
 }
 
 /* From the approximation's maximum to the exact one. Raises *gain to how much higher that is. */
@@ -171,7 +183,7 @@ static bool leaves_smoothness_open(const summit *s)
 
 static ts_status search(fitter *f, ts_space space, summit *best, ts_error *err)
 {
-    summit summits[TS_MOST_STARTS];
+    summit summits[2 * TS_MOST_STARTS];
     int count;
     double gain = 0;
     ts_status status = TS_OK;

@@ -58,6 +58,16 @@ describe("ts.geo refuses", function()
     refuses("with a colon", model.fit, {})
   end)
 
+  it(
+    "a trend's column outside a list",
+    function() refuses_model('go in a list, as trend = { "depth" }', { depth = d.x }, { trend = "depth" }) end
+  )
+
+  it("a coordinate that a prediction's column would overwrite", function()
+    local data = { noise = d.x, value = d.value }
+    refuses("has a column 'noise'", model.predict, ts.geo.model({ data = data, coords = "noise" }), P, data)
+  end)
+
   it("a constant field", function()
     refuses_model("the field is constant: column 'value' is 7", { value = 7 })
     refuses_model("the trend explains column 'value' exactly", { value = 3 * d.x - d.y }, { trend = "linear" })

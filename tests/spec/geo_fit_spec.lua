@@ -82,8 +82,10 @@ describe("fit", function()
   end)
 
   it("recovers from a poor start", function()
-    local fit = model:fit({ start = { variance = 100, range = 3, smoothness = 2, nugget = 1 } })
-    assert.near(free.loglik, fit.loglik, 0.01)
+    for _, range in ipairs({ 1e-5, 3, 1e5 }) do
+      local fit = model:fit({ start = { variance = 100, range = range, smoothness = 2, nugget = 1 } })
+      assert.near(free.loglik, fit.loglik, 0.01)
+    end
   end)
 
   it("reaches a nugget of exactly zero", function()
@@ -102,6 +104,25 @@ describe("fit", function()
     local rows = ts.fromfunction(450, function(i) return i % 300 + 1 end, { dtype = "i64" })
     local data = ts.geo.simulate(ts.take(ts.geo.locations(300, { seed = 1 }), rows), TRUTH, { seed = 1 })
     assert_optimal(ts.geo.model({ data = data }):fit(), {}, TRUTH)
+  end)
+
+  it("names copied rows as the cause when they leave the likelihood no maximum", function()
+    local rows = ts.fromfunction(130, function(i) return (i - 1) % 100 + 1 end, { dtype = "i64" })
+    local data = ts.take(fields.draw(100, TRUTH, 1), rows)
+    local copied = ts.geo.model({ data = data })
+    local fit = copied:fit()
+    assert.is_false(fit.converged)
+    assert.matches("Did not converge.*row %d+ .* and row 1%d%d .* have the same site and value", tostring(fit))
+    assert_optimal(copied:fit({ fixed = { nugget = 0.15 } }))
+    data.value[130] = data.value[130] + 1e-9
+    assert.not_matches("same site", tostring(ts.geo.model({ data = data }):fit()))
+  end)
+
+  it("does not take the noise beside a singular matrix for a maximum", function()
+    for _, seed in ipairs({ 6, 17, 34, 95, 107 }) do
+      local rows = ts.fromfunction(66 + seed % 3 * 5, function(i) return (i - 1) % 60 + 1 end, { dtype = "i64" })
+      assert.is_false(ts.geo.model({ data = ts.take(fields.draw(60, TRUTH, seed), rows) }):fit().converged)
+    end
   end)
 
   it("is indifferent to units and offsets", function()

@@ -111,7 +111,7 @@ function Fit:__tostring()
     self.report.error,
     precision
   )
-  local effort = ("%d exact evaluations"):format(self.evaluations)
+  local effort = ("%d exact evaluation%s"):format(self.evaluations, self.evaluations == 1 and "" or "s")
   lines[#lines + 1] = self.converged and "Converged in " .. effort
     or ("Did not converge in %s: %s"):format(effort, self.reason)
   return table.concat(lines, "\n")

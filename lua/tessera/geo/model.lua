@@ -64,13 +64,17 @@ local function describe_site(state, kept_row)
   return ("%s (%s)"):format(frame.describe_row(state.origin, row), table.concat(values, ", "))
 end
 
+local function describe_repeat(state)
+  local first, second = describe_site(state, state.repeated[1]), describe_site(state, state.repeated[2])
+  return first == second and "two copies of " .. first or first .. " and " .. second
+end
+
 local function refuse_repeats(caller, state, nugget)
   if nugget ~= 0 or not state.repeated[1] then return end
   check.raise(
-    "%s: the covariance matrix is not positive definite: %s and %s are the same site, so the nugget cannot be 0",
+    "%s: the covariance matrix is not positive definite: %s are the same site, so the nugget cannot be 0",
     caller,
-    describe_site(state, state.repeated[1]),
-    describe_site(state, state.repeated[2])
+    describe_repeat(state)
   )
 end
 
@@ -105,6 +109,17 @@ function Model:loglik(params, options)
   return (evaluate("loglik", self, params, check.options("loglik", options, LOGLIK_OPTIONS)))
 end
 
+-- Repeats that agree exactly show no noise, so the likelihood grows without limit as the nugget vanishes.
+local function blame_copies(state, fit)
+  if not state.repeated.agree or fit.params.nugget > 1e-4 * fit.params.variance then return end
+  if fit.converged and fit.at_bound.nugget ~= "precision" then return end
+  fit.converged = false
+  fit.reason = ("%s have the same site and value, %s"):format(
+    describe_repeat(state),
+    "so the likelihood rises without limit as the nugget falls; remove the copies, or fix the nugget"
+  )
+end
+
 ---@class tessera.geo.FitOptions: tessera.geo.Accuracy
 ---@field fixed tessera.geo.Parameters?
 ---@field start tessera.geo.Parameters?
@@ -122,7 +137,9 @@ function Model:fit(options)
   self.last = nil
   local report, result = core.fit(handle_for(state, options), start, lower, upper, options)
   self.last = report
-  return (fits.new(self, state.space.unit, result, options))
+  local fit = fits.new(self, state.space.unit, result, options)
+  if (lower.nugget or 0) == 0 then blame_copies(state, fit) end
+  return fit
 end
 
 -- A linear trend needs one spelling of each longitude: the one nearest to the data's.
@@ -141,6 +158,8 @@ local function covariates_of(caller, d, state, coordinates)
   return east == 1 and { longitude, latitude } or { latitude, longitude }
 end
 
+local RESULTS = { mean = true, variance = true, noise = true }
+
 ---@class tessera.geo.PredictOptions: tessera.geo.Accuracy
 ---@field variance boolean? false leaves out the variances, which cost far more than the means
 
@@ -152,6 +171,9 @@ end
 function Model:predict(params, targets, options)
   local state = state_of("predict", self)
   options = check.options("predict", options, PREDICT_OPTIONS)
+  for _, name in ipairs(state.space.names) do
+    if RESULTS[name] then check.raise("predict: the result has a column '%s'; rename that coordinate", name) end
+  end
   local d = columns.as_frame("predict", targets)
   local coordinates = columns.coordinates("predict", d, state.space)
   local covariates = covariates_of("predict", d, state, coordinates)
@@ -195,8 +217,9 @@ end
 local MODEL_OPTIONS = models.with_field({ data = "frame|table", trend = "table|string" })
 
 local MOST_COVARIATES = 63
+local TRENDS = { constant = true, linear = true, none = true }
 
-local function read_trend(state, trend)
+local function read_trend(state, d, trend)
   state.covariates = {}
   if type(trend) == "table" then
     if #trend > MOST_COVARIATES then
@@ -205,8 +228,10 @@ local function read_trend(state, trend)
       check.raise("model: a trend's columns must be a list of names")
     end
     state.covariates = table.move(trend, 1, #trend, 1, {})
+  elseif trend and not TRENDS[trend] and pcall(frame.column, d, trend) then
+    check.raise("model: a trend's columns go in a list, as trend = { %q }", trend)
   else
-    state.trend = check.value("model", "option 'trend'", trend or "constant", { "constant", "none", "linear" })
+    state.trend = check.value("model", "option 'trend'", trend or "constant", check.sorted_keys(TRENDS))
   end
 end
 
@@ -227,7 +252,7 @@ function models.new(options)
   local values = { columns.numbers("model", d, options.value or "value") }
   local value, meta = values[1][1], frame.meta(d)
   local state = { covariance = options.covariance or "matern", space = columns.space("model", d, options, value) }
-  read_trend(state, options.trend)
+  read_trend(state, d, options.trend)
   local coordinates = columns.coordinates("model", d, state.space)
   local covariates = covariates_of("model", d, state, coordinates)
   state.complete = columns.complete_rows(coordinates, values, covariates)
@@ -241,8 +266,8 @@ function models.new(options)
   function state.new_handle(coarse_first)
     return core.model("model", data, state.space.east ~= nil, state.trend ~= "none", coarse_first)
   end
-  local handle, first, second = state.new_handle(true)
-  state.auto_handle, state.repeated = handle, { first, second }
+  local handle, first, second, agree = state.new_handle(true)
+  state.auto_handle, state.repeated = handle, { first, second, agree = agree }
 
   local terms = state.trend == "none" and {} or { "constant" }
   for _, column in ipairs(covariates) do
