@@ -134,6 +134,7 @@ static void push_report(lua_State *L, const ts_report *report, const ts_accuracy
 {
     lua_newtable(L);
     ts_set_number(L, "error", report->error);
+    ts_set_number(L, "least_error", report->least_error);
     ts_set_number(L, "tolerance", accuracy->tolerance);
     ts_set_integer(L, "factorizations", report->factorizations);
     ts_set_integer(L, "tile", report->tile);

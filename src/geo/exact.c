@@ -146,9 +146,9 @@ static ts_status assess(ts_exact *exact, const ts_shape *shape, ts_likelihood *o
     *out = ts_model_likelihood(exact->model, shape, ts_cholesky_logdet(&exact->factor),
                                exact->gls.quadratic);
     const ts_form_errors form = ts_audit_combination(audit, exact->gls.weights);
-    exact->floor = form.rounding / out->scale / 2 +
-                   ts_rounding_floor(audit->inverse_trace + form.solution_squares / out->scale +
-                                     16 * fabs(out->value));
+    exact->report.least_error = ts_rounding_floor(
+        audit->inverse_trace + form.solution_squares / out->scale + 16 * fabs(out->value));
+    exact->floor = exact->report.least_error + form.rounding / out->scale / 2;
     out->error = exact->report.error =
         (audit->logdet_error + form.series / out->scale) / 2 + exact->floor;
     return TS_OK;

@@ -14,6 +14,7 @@ typedef struct ts_accuracy {
 /* What an evaluation did, for users who ask. */
 typedef struct ts_report {
     double error;
+    double least_error; /* the part that f64 has in any order of the sites */
     int factorizations;
     int64_t tile;
     ts_shares shares;

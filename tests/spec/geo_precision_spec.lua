@@ -51,6 +51,8 @@ end
 describe('precision "auto"', function()
   it("stays within its tolerance and its reported error on random fields", function() holds_its_promise(1, 150) end)
 
+  it("does so where only f64's order of the sites meets the tolerance", function() holds_its_promise(201, 204) end)
+
   it("does so on many more #slow", function() holds_its_promise(151, 2000) end)
 
   it("raises the precision when the check fails", function()
@@ -73,7 +75,7 @@ describe('precision "auto"', function()
   it("reports an error above the tolerance where f64 cannot meet it", function()
     local model = ts.geo.model({ data = fields.draw(500, { variance = 1, range = 0.1, smoothness = 0.5 }, 1) })
     model:loglik({ variance = 1, range = 1, smoothness = 2.5 })
-    assert.is_true(model.last.error > 0.01)
+    assert.is_true(model.last.error >= model.last.least_error and model.last.least_error > 0.01)
   end)
 
   it("reports the rounding of its own check, on a step that a smooth field cannot follow", function()

@@ -18,6 +18,7 @@ local models = {}
 
 ---@class tessera.geo.Report
 ---@field error number a bound on the log-likelihood's error
+---@field least_error number the part of it that no precision avoids
 ---@field tolerance number
 ---@field share table<string, number> the fraction of the matrix stored in each type
 ---@field updates table<string, number> the fraction of the updates made in each arithmetic
@@ -78,11 +79,19 @@ local function refuse_repeats(caller, state, nugget)
   )
 end
 
+local function is_auto(options) return (options.precision or "auto"):lower() == "auto" end
+
 -- "auto" has an order of the sites of its own, so the core may hold the data twice.
 local function handle_for(state, options)
-  if (options.precision or "auto"):lower() == "auto" then return state.auto_handle end
+  if is_auto(options) then return state.auto_handle end
   state.plain_handle = state.plain_handle or state.new_handle(false)
   return state.plain_handle
+end
+
+-- At the limit of f64, the plain order of the sites rounds less, and may succeed where that of "auto" did not.
+local function may_do_better(caller, report)
+  if not report then return true end
+  return caller == "loglik" and report.error > report.tolerance and report.least_error <= report.tolerance
 end
 
 -- Calls the core at given parameters, and keeps its report.
@@ -92,6 +101,12 @@ local function evaluate(caller, model, given, options, ...)
   refuse_repeats(caller, state, all.nugget)
   model.last = nil
   local report, first, second = core[caller](handle_for(state, options), all, options, ...)
+  if is_auto(options) and may_do_better(caller, report) then
+    local spent = report and report.factorizations or 1
+    options = { precision = "f64", tolerance = options.tolerance, tile = options.tile }
+    report, first, second = core[caller](handle_for(state, options), all, options, ...)
+    if report then report.factorizations = report.factorizations + spent end
+  end
   if not report then
     local place = second > 0 and " at " .. describe_site(state, second) or ""
     check.raise("%s: the covariance matrix is not positive definite%s: %s", caller, place, first)
