@@ -2,43 +2,7 @@
 
 #include <string.h>
 
-/* The pieces are stored while they fit, and counted regardless. */
-typedef struct dump {
-    char *bytes;
-    size_t room, size;
-} dump;
-
-static int collect(lua_State *L, const void *piece, size_t size, void *context)
-{
-    (void)L;
-    dump *d = context;
-    if (size == 1 && d->size < d->room)
-        d->bytes[d->size] = *(const char *)piece;
-    else if (d->size + size <= d->room)
-        memcpy(d->bytes + d->size, piece, size);
-    d->size += size;
-    return 0;
-}
-
-void ts_push_bytecode(lua_State *L, int function)
-{
-    char usual[4096];
-    dump d = {usual, sizeof usual, 0};
-    const int top = lua_gettop(L);
-    lua_pushvalue(L, function);
-    const bool is_lua = !lua_dump(L, collect, &d, true);
-    if (d.size > d.room) {
-        d = (dump){lua_newuserdatauv(L, d.size, 0), d.size, 0};
-        lua_pushvalue(L, top + 1);
-        lua_dump(L, collect, &d, true);
-    }
-    if (is_lua)
-        lua_pushlstring(L, d.bytes, d.size);
-    else
-        lua_pushnil(L);
-    lua_replace(L, top + 1);
-    lua_settop(L, top + 1);
-}
+#include "bind/kernel_bytecode.h"
 
 typedef struct walk {
     lua_State *L;

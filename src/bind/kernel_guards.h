@@ -45,9 +45,6 @@ static inline int64_t ts_array_layout(const ts_array *a)
     return (a->dtype * (TS_MAX_RANK + 1) + a->rank) * 2 + (a->rank > 0 && a->strides[0] == 1);
 }
 
-/* Pushes a function's bytecode without names or lines; nil for a C function. */
-void ts_push_bytecode(lua_State *L, int function);
-
 /* The roots are on the stack from `roots` on, and the first is known to match. On success the
  * inputs stay on the stack, above the compiled kernel at its top, and the slots are filled. */
 bool ts_bind_inputs(lua_State *L, ts_compiled *compiled, int roots);

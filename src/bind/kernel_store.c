@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "bind/kernel_bytecode.h"
+
 /* Beyond these, code is dropped, to come back from the cache on disk if it is needed again. */
 enum { MOST_VARIANTS = 32, MOST_KERNELS = 1000 };
 
@@ -70,6 +72,7 @@ static bool read_flag(lua_State *L, int plan, const char *name)
 static ts_kernel_plan read_plan(lua_State *L, int plan)
 {
     ts_kernel_plan p = {.irregular = read_flag(L, plan, "irregular"),
+                        .crosswise = read_flag(L, plan, "crosswise"),
                         .by_function = read_flag(L, plan, "by_function"),
                         .in_sequence = read_flag(L, plan, "in_sequence")};
     READ_ROWS(&p, terms), READ_ROWS(&p, forms), READ_ROWS(&p, symbols), READ_ROWS(&p, assumptions);

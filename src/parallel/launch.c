@@ -59,8 +59,15 @@ static ts_range_box chunk_box(const ts_kernel *k, int64_t chunk)
 
 static bool run_chunk(runner *r, int64_t chunk, ts_slot *totals)
 {
-    return !ts_interrupted() &&
-           run_layers(r, chunk_box(r->kernel, chunk), r->kernel->range.rank - 1, totals);
+    const ts_kernel *k = r->kernel;
+    ts_range_box box = chunk_box(k, chunk);
+    for (const int64_t end = box.of[0].end; box.of[0].begin < end;
+         box.of[0].begin = box.of[0].end) {
+        box.of[0].end =
+            end - box.of[0].begin > k->schedule.strip ? box.of[0].begin + k->schedule.strip : end;
+        if (ts_interrupted() || !run_layers(r, box, k->range.rank - 1, totals)) return false;
+    }
+    return true;
 }
 
 /* The totals' slots, and the one that says whether they have started. */

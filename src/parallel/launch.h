@@ -31,6 +31,7 @@ typedef struct ts_kernel_code {
 
 /* The range is cut into chunks by its shape and the kernel's cost, never by the threads. */
 typedef struct ts_schedule {
+    int64_t strip;         /* a chunk runs in strips this wide in the first dimension */
     ts_range_box interior; /* where the fast version runs */
     int64_t tile[TS_MOST_DIMENSIONS], tiles[TS_MOST_DIMENSIONS], chunks;
 } ts_schedule;

@@ -9,6 +9,7 @@
 static const double LEAST_CHUNK = 6e4, LARGEST_CHUNK = 1e9;
 
 enum { USUAL_CHUNKS = 512, MOST_CHUNKS = 1 << 18, PLANE_ITEMS = 8192, WORTH_RECOMPILING = 4096 };
+enum { SQUARE_WIDTH = 16, SQUARE_LENGTH = 128 };
 
 static int64_t round_up(int64_t count, int64_t multiple)
 {
@@ -17,14 +18,17 @@ static int64_t round_up(int64_t count, int64_t multiple)
 
 /* A chunk takes whole rows before it takes a second. In three dimensions it takes slabs thin enough
  * that a stencil finds the planes beside them in the cache. */
-static void cut(const ts_range *range, double cost, bool in_order, ts_schedule *s)
+static void cut(const ts_range *range, const ts_kernel_plan *plan, double cost, ts_schedule *s)
 {
+    const bool in_order = plan->by_function;
+    const bool in_squares = plan->crosswise && !in_order && range->rank > 1 && !range->group[0];
     const ts_range_box whole = ts_whole_range(range);
     const double items = (double)ts_box_size(&whole, range->rank), work = items * cost;
     const double most = fmin(fmax(USUAL_CHUNKS, work / LARGEST_CHUNK), MOST_CHUNKS);
     double wanted = ceil(items / fmax(1, fmin(floor(work / LEAST_CHUNK), most)));
     const bool several = wanted < items;
     s->chunks = 1;
+    if (in_squares) wanted = fmax(wanted, (double)range->count[0] * SQUARE_LENGTH);
     for (int d = 0; d < range->rank; d++) {
         const double count = (double)range->count[d];
         double length = fmin(ceil(wanted), count);
@@ -37,6 +41,7 @@ static void cut(const ts_range *range, double cost, bool in_order, ts_schedule *
         s->chunks *= s->tiles[d];
         wanted = in_order && s->tiles[d] > 1 ? 1 : wanted / fmin((double)s->tile[d], count);
     }
+    s->strip = in_squares ? SQUARE_WIDTH : s->tile[0];
 }
 
 static void keep_whole_groups(const ts_range *range, ts_range_box *box)
@@ -102,7 +107,7 @@ ts_verdict ts_kernel_prepare(ts_kernel *kernel, const ts_range *range, ts_race *
         kernel->guesses_badly = !covers_most(range, s->interior) &&
                                 !covers_most(range, ts_find_interior(plan, range, true));
         keep_whole_groups(range, &s->interior);
-        cut(range, ts_iteration_cost(&footprint), plan->by_function, s);
+        cut(range, plan, ts_iteration_cost(&footprint), s);
     }
     memcpy(previous, plan->numbers, bytes);
     kernel->stale = false;

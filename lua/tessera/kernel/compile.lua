@@ -48,7 +48,7 @@ end
 local function version(unit, fast)
   local P, arguments = new_program(unit, fast), {}
   for d, dimension in ipairs(unit.dimensions) do
-    arguments[d] = P:compute("integer", "$1 + $2 * $3", dimension.first, { code = "t" .. d }, dimension.step)
+    arguments[d] = P:compute("integer", "$1 + $2 * $3", dimension.first, { code = "t" .. d, recipe = true }, dimension.step)
     arguments[d].form = dimension.form
   end
   local f = root(P, 1)
@@ -91,7 +91,7 @@ end
 
 local function build(request)
   local unit, programs = translate(request)
-  local vectorised = emit.simd_pragma(programs.fast) ~= nil
+  local vectorised = emit.simd_pragma(programs.fast) or programs.fast:has("vector_loops")
   return unit, programs, plan.build(unit, programs.checked, programs.fast, vectorised)
 end
 

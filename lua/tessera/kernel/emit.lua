@@ -92,7 +92,7 @@ end
 
 ---The pragma that lets the innermost loop's iterations share vectors, if they may.
 function emit.simd_pragma(P)
-  if not P.fast or P:has("exits") or P:has("atomics") then return nil end
+  if not P.fast or P:has("exits") or P:has("atomics") or P:has("vector_loops") then return nil end
   for _, array in ipairs(P.allocations) do
     if array.space == "private" and not P.unit.request.group then return nil end
   end

@@ -44,6 +44,10 @@ function flow.arrive(P, frame, target)
   local edges = frame.waiting[target]
   if not edges then return end
   frame.waiting[target] = nil
+  if #edges == 1 and not P.state and edges[1].hole == P.statements[#P.statements] and #edges[1].hole == 0 then
+    P.state, P.statements[#P.statements] = edges[1].state, nil -- a jump to the next statement
+    return
+  end
   local falling = P.state and edge_here(P, P.state)
   edges[#edges + 1] = falling
   P.state = #edges == 1 and edges[1].state or State.merge(P, edges, frame, liveness(frame, target))

@@ -37,7 +37,9 @@ local function split_at_barriers(P, statements)
     elseif line.barrier then
       local saves, restores = {}, {}
       for _, v in ipairs(P.variables) do
-        if first[v.code] and first[v.code] < at and last[v.code] > at then
+        if v.recipe and first[v.code] < at then
+          restores[#restores + 1] = (" %s = %s;"):format(v.code, v.recipe)
+        elseif first[v.code] and first[v.code] < at and last[v.code] > at then
           saves[#saves + 1] = ("keep->%s[item] = %s; "):format(v.code, v.code)
           restores[#restores + 1] = (" %s = keep->%s[item];"):format(v.code, v.code)
           kept[#kept + 1], is_kept[v] = not is_kept[v] and v or nil, true
@@ -64,14 +66,15 @@ local function scratch_type(P, name, kept, items)
 end
 
 -- The loop over a group's iterations that resumes them at a barrier, or starts them at 0.
-local function phase(add, P, entry, declarations, lines, pragma)
+-- Unless it is `of_all`, it passes over those that have returned.
+local function phase(add, P, entry, of_all, declarations, lines, pragma)
   local sizes, item, stride = P.unit.request.group, {}, 1
   for d, size in ipairs(sizes) do
     item[d], stride = ("l%d * %d"):format(d, stride), stride * size
   end
-  add("if (entry == %d) {", entry)
+  add("if (entry == %d%s) {", entry, entry == 0 and "" or of_all and " && all" or P.fast and " && !all" or "")
   for d = #sizes, 1, -1 do
-    if d == 1 and pragma then add("%s", pragma) end
+    if d == 1 and pragma and of_all then add("%s", pragma) end
     add("for (i64 l%d = 0; l%d < size%d; l%d++) {", d, d, d, d)
     add("const i64 t%d = g%d * %d + l%d;", d, d, sizes[d], d)
   end
@@ -84,8 +87,9 @@ local function phase(add, P, entry, declarations, lines, pragma)
   for _, line in ipairs(declarations) do
     add("%s", line)
   end
-  local function labelled(line) return (line:gsub("%f[%w_]L(%w+)", ("L%d_%%1"):format(entry))) end
-  if entry > 0 then add("%s", labelled(("if (all || keep->stop[item]) goto Lresume%d; else goto Lend;"):format(entry))) end
+  local function labelled(line) return (line:gsub("%f[%w_]L(%w+)", ("L%d%s_%%1"):format(entry, of_all and "" or "some"))) end
+  if not of_all then add("if (!keep->stop[item]) continue;") end
+  if entry > 0 then add("%s", labelled(("goto Lresume%d;"):format(entry))) end
   for _, line in ipairs(lines) do
     add("%s", labelled(line))
   end
@@ -117,7 +121,8 @@ function groups.loops(P, name, declarations, statements, pragma)
   add("int entry = 0, all = 1;")
   add("do {")
   for entry = 0, #P.barriers do
-    phase(add, P, entry, declarations, lines, pragma)
+    if entry == 0 or P.fast then phase(add, P, entry, true, declarations, lines, pragma) end
+    if entry > 0 then phase(add, P, entry, false, declarations, lines, pragma) end
   end
   if #P.barriers > 0 then
     add("entry = ts_next_barrier(keep->stop, %d, &all);", items)

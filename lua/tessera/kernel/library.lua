@@ -195,7 +195,7 @@ for name, kind in pairs({ group_id = "quotient", local_id = "remainder", group_s
     local d = v and v.kind ~= "nil" and known_integer(P, v, "the dimension") or 1
     if not sizes[d] then P:fail("the dimension must be from 1 to %d, not %d", #sizes, d) end
     if not kind then return constant(sizes[d]) end
-    local from_zero = P:evaluate("integer", name:sub(1, 1) .. d) -- the loops' own counters
+    local from_zero = P:evaluate("integer", name:sub(1, 1) .. d, true) -- the loops' own counters
     local place = P.unit.dimensions[d].place
     from_zero.form = (place or kind == "remainder") and forms.symbol(P, { kind = kind, a = place, m = constant(sizes[d]) }) or nil
     return scalars.binary(P, "add", from_zero, values.ONE)

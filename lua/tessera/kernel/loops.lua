@@ -4,6 +4,7 @@ local forms = require("tessera.kernel.forms")
 local inputs = require("tessera.kernel.inputs")
 local objects = require("tessera.kernel.objects")
 local scalars = require("tessera.kernel.scalars")
+local sums = require("tessera.kernel.sums")
 local values = require("tessera.kernel.values")
 
 local loops = {}
@@ -53,10 +54,13 @@ end
 local function repeat_passes(loop, variable, advance)
   local P, frame = loop.P, loop.frame
   flow.loop(P, frame, loop, loop, loop.instruction.finish, function()
+    loop.trace = { first = #P.statements + 1, first_access = #P.accesses + 1 }
     pass(loop, loop.bind(variable()))
     if not P.state then return end
+    loop.trace.last = #P.statements
     leave_if(loop, advance())
     flow.jump(P, frame, loop)
+    loop.trace.back = frame.waiting[loop][1]
   end)
 end
 
@@ -104,6 +108,8 @@ local function integer_loop(loop, start, limit, step)
     end
     return variable
   end, function() return P:evaluate("boolean", ("%s++ == %s"):format(counter.code, last.code)) end)
+  loop.passes = start.known and limit.known and step.known and (limit.constant - start.constant) // step.constant or nil
+  sums.vectorise(P, loop, counter, last)
 end
 
 -- A loop is unrolled once its variable has been found to index a table: see objects.lua.

@@ -88,6 +88,18 @@ function Builder:guards(unit)
   return objects
 end
 
+-- Whether the first index steps along a later axis while the second steps along the first, as in a
+-- transpose.
+local function runs_crosswise(accesses)
+  for _, access in ipairs(accesses) do
+    local first, second = access.forms[1], access.forms[2]
+    if first and second and #first == 1 and #second == 1 and first[1][1].id == 2 and second[1][1].id == 1 then
+      return true
+    end
+  end
+  return false
+end
+
 local LISTS = { "numbers", "terms", "forms", "symbols", "assumptions", "accesses", "loops", "arrays", "guards", "totals" }
 
 ---@return table plan
@@ -116,6 +128,7 @@ function plan.build(unit, checked, fast, vectorised)
   end
   b:costs(fast, vectorised)
   local out = { objects = b:guards(unit), slots = unit.slots, irregular = fast:has("irregular") }
+  out.crosswise = runs_crosswise(accesses)
   out.by_function = unit.totals and not unit.totals[1].op
   out.in_sequence = unit.totals and unit.totals.in_sequence
   for _, list in ipairs(LISTS) do

@@ -24,7 +24,7 @@ function Program.new(unit, fast)
     loops = {},
     allocations = {},
     barriers = {},
-    traits = {}, -- "exits", "atomics", "late_faults", "irregular"
+    traits = {}, -- "exits", "atomics", "late_faults", "irregular", "vector_loops"
     costs = {},
     steps = 0,
   }, Program)
@@ -89,12 +89,12 @@ end
 ---The value of a C expression that has no effects, where $1, $2 .. are the operands. One of uniform
 ---operands is computed once, before the loops.
 function Program:compute(kind, template, ...)
-  local operands, uniform = { ... }, true
+  local operands, uniform, repeatable = { ... }, true, true
   for _, operand in ipairs(operands) do
-    uniform = uniform and operand.uniform
+    uniform, repeatable = uniform and operand.uniform, repeatable and (operand.uniform or operand.recipe)
   end
   local expression = template:gsub("%$(%d+)", function(i) return operands[tonumber(i)].code end)
-  if not uniform then return self:evaluate(kind, expression) end
+  if not uniform then return self:evaluate(kind, expression, repeatable and true) end
   local uniforms, key = self.unit.uniforms, kind .. expression
   if not uniforms[key] then
     uniforms[key] = self:new_name("k")
@@ -103,9 +103,11 @@ function Program:compute(kind, template, ...)
   return { kind = kind, code = uniforms[key], uniform = true, sources = sources_of(operands) }
 end
 
----The value of a C expression, at this point of this iteration.
-function Program:evaluate(kind, expression)
+---The value of a C expression, at this point of this iteration. One that follows from the indices
+---alone is `repeatable`: it keeps its `recipe`, and need not be saved at a barrier.
+function Program:evaluate(kind, expression, repeatable)
   local variable = self:variable(kind)
+  variable.recipe = repeatable and expression or nil
   self:emit("%s = %s;", variable.code, expression)
   self:spend(1)
   return variable

@@ -136,6 +136,7 @@ function scalars.binary(P, name, a, b)
   local x, y = scalars.float(P, a), scalars.float(P, b)
   if name == "pow" then return power(P, x, y) end
   local result = P:compute("float", ON_FLOATS[name], x, y)
+  result.addends = name == "add" and { x, y } or name == "sub" and { x } or nil
   -- `mixed` marks a float that stands for an integer on some paths.
   result.mixed = ON_INTEGERS[name] and (a.mixed or a.kind == "integer") and (b.mixed or b.kind == "integer") or nil
   return result

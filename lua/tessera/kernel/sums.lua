@@ -1,0 +1,80 @@
+-- Inner loops that only add things up. A C compiler may not reorder a floating-point sum, so it
+-- cannot vectorise these unless it is told that they are reductions.
+local sums = {}
+
+local FEWEST_PASSES = 16
+
+-- The loop's statements as text, if they are straight code that writes no array.
+local function straight_text(statements, first, last)
+  local lines = {}
+  for at = first, last do
+    local statement = statements[at]
+    if type(statement) ~= "string" or not statement:match("^v%d+ = ") or statement:find("ts_atomic") then return nil end
+    lines[#lines + 1] = statement
+  end
+  return table.concat(lines, "\n")
+end
+
+local function mentions(text, name) return select(2, text:gsub("%f[%w_]" .. name .. "%f[^%w_]", "")) end
+
+-- Whether `last` is `total` plus terms, with nothing else using the total or a partial one.
+local function is_sum(text, total, last, expected_mentions)
+  if last == total then return mentions(text, total.code) == 1 end
+  if mentions(text, last.code) ~= expected_mentions then return false end
+  for _, addend in ipairs(last.addends or {}) do
+    if is_sum(text, total, addend, 2) then return true end
+  end
+  return false
+end
+
+local function has_symbol(form, test)
+  for _, term in ipairs(form or {}) do
+    if test(term[1]) then return true end
+  end
+  return false
+end
+
+-- Where neighbouring iterations read neighbouring elements in each pass, they should share vectors
+-- instead.
+local function reads_across_iterations(P, loop, first_access)
+  for at = first_access, #P.accesses do
+    local along, across = false, has_symbol(P.accesses[at].forms[1], function(symbol) return symbol.id == 1 end)
+    for axis = 2, #P.accesses[at].array.extents do
+      along = along or has_symbol(P.accesses[at].forms[axis], function(symbol) return symbol == loop.symbol end)
+    end
+    if along and across then return true end
+  end
+  return false
+end
+
+---Rewrites the loop that has just been compiled as a vector loop, if it suits one. `loop.trace` has
+---the places of its statements, and the edges that leave it and lead back.
+function sums.vectorise(P, loop, counter, last)
+  local trace, statements = loop.trace, P.statements
+  if not (P.fast and loop.symbol and trace.back) or loop.passes and loop.passes < FEWEST_PASSES then return end
+  local text = straight_text(statements, trace.first, trace.last)
+  if not text or #trace.back.moves == 0 or reads_across_iterations(P, loop, trace.first_access) then return end
+  local totals, updates, results, temporaries = {}, {}, {}, {}
+  for i, move in ipairs(trace.back.moves) do
+    local total, updated = move[1], move[2]
+    if total.kind == "boolean" or not is_sum(text, total, updated, 1) then return end
+    totals[i] = total.code
+    updates[i], results[i] = ("%s = %s;"):format(total.code, updated.code), ("%s = %s;"):format(updated.code, total.code)
+  end
+  for name in ("\n" .. text):gmatch("\n(v%d+) = ") do
+    temporaries[#temporaries + 1] = name
+  end
+  local pragma = "#pragma omp simd reduction(+ : %s) private(%s)"
+  local label = statements[trace.first - 1]
+  statements[trace.first - 1] = {
+    pragma:format(table.concat(totals, ", "), table.concat(temporaries, ", ")),
+    ("for (i64 pass = 0; pass <= %s; pass++) {"):format(last.code),
+    ("const i64 %s = pass;"):format(counter.code),
+  }
+  -- What follows finds that this was the last pass, and leaves with the totals.
+  local leave = ("%s = %s;"):format(counter.code, last.code)
+  statements[trace.last] = { statements[trace.last], table.concat(updates, " "), "}", table.concat(results, " "), label, leave }
+  P:add("traits", "vector_loops")
+end
+
+return sums
