@@ -2,10 +2,14 @@
 KERNEL_OBJECT := $(BUILD)/obj/src/tile/kernels_
 $(KERNEL_OBJECT)%.o: TS_CFLAGS += -O3 -ffp-contract=fast -fno-trapping-math -fno-strict-aliasing
 
+# So are the arrays' loops, but with no fused products: a sum has the same bits on every CPU.
+LOOP_OBJECT := $(BUILD)/obj/src/parallel/loops_
+$(LOOP_OBJECT)%.o: TS_CFLAGS += -ffp-contract=off -fno-trapping-math
+
 ifneq ($(filter x86_64%,$(shell $(CC) -dumpmachine)),)
 AVX512_FLAGS := -mavx512f -mavx512bw -mavx512dq -mavx512vl -mfma -mprefer-vector-width=512
-$(KERNEL_OBJECT)avx2.o: TS_CFLAGS += -mavx2 -mfma
-$(KERNEL_OBJECT)avx512.o: TS_CFLAGS += $(AVX512_FLAGS)
+$(KERNEL_OBJECT)avx2.o $(LOOP_OBJECT)avx2.o: TS_CFLAGS += -mavx2 -mfma
+$(KERNEL_OBJECT)avx512.o $(LOOP_OBJECT)avx512.o: TS_CFLAGS += $(AVX512_FLAGS)
 $(KERNEL_OBJECT)avx512_vnni.o: TS_CFLAGS += $(AVX512_FLAGS) -mavx512vnni
 endif
 

@@ -5,7 +5,8 @@
 local homes = {
   ["core.constructors"] = "zeros ones full eye rand randn linspace array fromfunction",
   ["core.device"] = "devices set_device",
-  ["core.math"] = [[sum min max mean std quantile dot norm  eq ne lt le gt ge isnan isfinite where
+  ["core.math"] = [[sum prod min max mean std quantile dot norm any all argmin argmax
+    reduce accumulate findfirst sort argsort softmax fft ifft  eq ne lt le gt ge isnan isfinite where
     sqrt exp expm1 log log2 log10 log1p sin cos tan asin acos atan atan2 sinh cosh tanh erf erfc hypot
     abs floor ceil round trunc minimum maximum  complex real imag conj angle]],
   ["core.random"] = "random",
@@ -23,6 +24,7 @@ local homes = {
   params = "params",
   record = "record",
   rows = "take split grid",
+  summary = "summarize",
   tile = true,
 }
 

@@ -1,21 +1,10 @@
 #include "array/array.h"
 
 #include <inttypes.h>
-#include <stdalign.h>
-#include <stdatomic.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 
-#include "base/memory.h"
-
-struct ts_storage {
-    _Atomic int64_t references;
-    uint64_t size;
-    alignas(TS_ALIGNMENT) char bytes[];
-};
-
-static _Atomic uint64_t bytes_allocated, bytes_freed;
+#include "array/storage.h"
 
 ts_shape_text ts_describe_shape(int rank, const int64_t *shape)
 {
@@ -56,29 +45,27 @@ static void lay_out(ts_array *a, int rank, const int64_t *shape)
     }
 }
 
-ts_status ts_array_new(ts_dtype dtype, int rank, const int64_t *shape, ts_array *out, ts_error *err)
+ts_status ts_array_lay_out(ts_dtype dtype, int rank, const int64_t *shape, ts_array *out,
+                           ts_error *err)
 {
     ts_array a = {.dtype = dtype};
     const ts_status status = check_shape(rank, shape, err);
     if (!status) lay_out(&a, rank, shape);
-    *out = (ts_array){0};
-    if (status) return status;
-    const int64_t bytes = ts_array_count(&a) * (int64_t)ts_dtype_size(dtype);
-    a.storage = ts_allocate((int64_t)sizeof(ts_storage) + bytes, 1, "the array", err);
-    if (!a.storage) return TS_NO_MEMORY;
-    atomic_init(&a.storage->references, 1);
-    a.storage->size = (uint64_t)bytes;
-    bytes_allocated += a.storage->size;
     *out = a;
-    return TS_OK;
+    return status;
+}
+
+ts_status ts_array_new(ts_dtype dtype, int rank, const int64_t *shape, ts_array *out, ts_error *err)
+{
+    const ts_status status = ts_array_lay_out(dtype, rank, shape, out, err);
+    if (status) return status;
+    out->storage = ts_storage_new((uint64_t)ts_array_count(out) * ts_dtype_size(dtype), err);
+    return out->storage ? TS_OK : TS_NO_MEMORY;
 }
 
 void ts_array_release(ts_array *a)
 {
-    if (a->storage && --a->storage->references == 0) {
-        bytes_freed += a->storage->size;
-        free(a->storage);
-    }
+    if (a->storage) ts_storage_release(a->storage);
     *a = (ts_array){0};
 }
 
@@ -88,19 +75,10 @@ ts_array ts_array_share(const ts_array *a)
     return *a;
 }
 
-uint64_t ts_array_bytes_allocated(void)
-{
-    return bytes_allocated;
-}
-
-uint64_t ts_array_bytes_freed(void)
-{
-    return bytes_freed;
-}
-
 void *ts_array_acquire(const ts_array *a, ts_access access)
 {
-    (void)access; /* host memory is always current */
+    if (!a->storage->bytes || (access & TS_WRITE && a->storage->readers))
+        ts_array_insist(a, access);
     return a->storage->bytes + a->offset * (int64_t)ts_dtype_size(a->dtype);
 }
 
@@ -147,11 +125,16 @@ void ts_array_select(ts_array *a, int axis, int64_t index)
 
 void ts_array_transpose(ts_array *a)
 {
-    const ts_array old = *a;
-    for (int axis = 0; axis < a->rank; axis++) {
-        a->shape[axis] = old.shape[a->rank - 1 - axis];
-        a->strides[axis] = old.strides[a->rank - 1 - axis];
-    }
+    for (int axis = 0; axis < a->rank / 2; axis++) ts_array_swap_axes(a, axis, a->rank - 1 - axis);
+}
+
+void ts_array_swap_axes(ts_array *a, int first, int second)
+{
+    const int64_t extent = a->shape[first], stride = a->strides[first];
+    a->shape[first] = a->shape[second];
+    a->strides[first] = a->strides[second];
+    a->shape[second] = extent;
+    a->strides[second] = stride;
 }
 
 ts_status ts_array_reshape(ts_array *a, int rank, const int64_t *shape, ts_error *err)

@@ -36,7 +36,9 @@ ts_array ts_array_share(const ts_array *a);
 uint64_t ts_array_bytes_allocated(void);
 uint64_t ts_array_bytes_freed(void);
 
-/* The address of the first element: the one way to an array's bytes. */
+/* The address of the first element: the one way to an array's bytes. A write first evaluates the
+ * pending expressions that read them; one for which there is no memory fails when it is next used.
+ * An array that is itself pending (see expression.h) needs ts_array_prepare first. */
 void *ts_array_acquire(const ts_array *a, ts_access access);
 
 int64_t ts_array_count(const ts_array *a);
@@ -47,8 +49,8 @@ bool ts_array_same_shape(const ts_array *a, const ts_array *b);
  */
 ts_status ts_array_contiguous(const ts_array *a, ts_dtype dtype, ts_array *out, ts_error *err);
 
-/* Writes source, broadcast and converted, into target. They may overlap. A value that does not fit
- * is an error that leaves target as it was. */
+/* Writes source, broadcast and converted, into target. They may overlap, or be pending. A value
+ * that does not fit is an error that leaves target as it was. */
 ts_status ts_array_assign(const ts_array *target, const ts_array *source, ts_error *err);
 
 /* The same for a target that was just made: on failure its elements are undefined. */
@@ -71,6 +73,7 @@ void ts_array_select(ts_array *a, int axis, int64_t index);
 
 /* Reverses the order of the axes. */
 void ts_array_transpose(ts_array *a);
+void ts_array_swap_axes(ts_array *a, int first, int second);
 
 /* Gives a contiguous array another shape with as many elements. */
 ts_status ts_array_reshape(ts_array *a, int rank, const int64_t *shape, ts_error *err);

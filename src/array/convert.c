@@ -7,7 +7,13 @@
 
 #include "base/half.h"
 
-/* to[i] = value, an expression in x = from[i]. Unit strides get a loop that vectorises. */
+#if defined(__x86_64__) && !defined(__clang__) && __GNUC__ >= 12
+#define FOR_EACH_CPU __attribute__((target_clones("arch=x86-64-v4", "arch=x86-64-v3", "default")))
+#else
+#define FOR_EACH_CPU
+#endif
+
+/* to[i] = value, an expression in x = from[i]. Copying and filling get loops that vectorise. */
 #define MAP(To, From, value)                                                                       \
     do {                                                                                           \
         typedef To to_type;                                                                        \
@@ -19,6 +25,9 @@
                 const From x = in[i];                                                              \
                 out[i] = (value);                                                                  \
             }                                                                                      \
+        } else if (to.stride == 1 && from.stride == 0) {                                           \
+            const From x = *in;                                                                    \
+            _Pragma("omp simd") for (int64_t i = 0; i < count; i++) out[i] = (value);              \
         } else {                                                                                   \
             for (int64_t i = 0; i < count; i++) {                                                  \
                 const From x = in[i * from.stride];                                                \
@@ -36,7 +45,7 @@ static inline float round_to_odd(double value)
     return near.value;
 }
 
-static void move(ts_run to, ts_run from, int64_t count)
+FOR_EACH_CPU static void move(ts_run to, ts_run from, int64_t count)
 {
     if (to.stride == 1 && from.stride == 1) {
         memcpy(to.data, from.data, (size_t)count * ts_dtype_size(to.dtype));
@@ -56,7 +65,7 @@ static void move(ts_run to, ts_run from, int64_t count)
     }
 }
 
-static void widen(ts_run to, ts_run from, int64_t count)
+FOR_EACH_CPU static void widen(ts_run to, ts_run from, int64_t count)
 {
     switch (from.dtype) {
     case TS_F32: MAP(double, float, x); break;
@@ -70,7 +79,7 @@ static void widen(ts_run to, ts_run from, int64_t count)
     }
 }
 
-static void narrow(ts_run to, ts_run from, int64_t count)
+FOR_EACH_CPU static void narrow(ts_run to, ts_run from, int64_t count)
 {
     switch (to.dtype) {
     case TS_F32: MAP(float, double, (float)x); break;
@@ -85,7 +94,7 @@ static void narrow(ts_run to, ts_run from, int64_t count)
 }
 
 /* From one wide type to another. */
-static void cross(ts_run to, ts_run from, int64_t count)
+FOR_EACH_CPU static void cross(ts_run to, ts_run from, int64_t count)
 {
     if (from.dtype == TS_I64 && to.dtype == TS_F64) MAP(double, int64_t, (double)x);
     if (from.dtype == TS_I64 && to.dtype == TS_C128) MAP(double complex, int64_t, (double)x);
@@ -109,6 +118,14 @@ static ts_status check_real(ts_dtype dtype, ts_run from, int64_t count, ts_error
     return TS_OK;
 }
 
+FOR_EACH_CPU static bool all_within(const int64_t *values, int64_t count, int64_t low, int64_t high)
+{
+    int64_t outside = 0;
+#pragma omp simd reduction(| : outside)
+    for (int64_t i = 0; i < count; i++) outside |= (values[i] < low) | (values[i] > high);
+    return !outside;
+}
+
 static ts_status check_integers(ts_dtype dtype, ts_run from, int64_t count, ts_error *err)
 {
     static const int64_t ranges[TS_DTYPES][2] = {[TS_I64] = {INT64_MIN, INT64_MAX},
@@ -118,6 +135,7 @@ static ts_status check_integers(ts_dtype dtype, ts_run from, int64_t count, ts_e
     const int64_t low = ranges[dtype][0], high = ranges[dtype][1];
     const char *name = ts_dtype_names[dtype];
     if (from.dtype == TS_I64) {
+        if (from.stride == 1 && all_within(from.data, count, low, high)) return TS_OK;
         for (int64_t i = 0; i < count; i++) {
             const int64_t x = ((const int64_t *)from.data)[i * from.stride];
             if (x < low || x > high)

@@ -9,7 +9,7 @@
 enum { TS_STRIP = 1024 }; /* elements that are worked on at once, in the first-level cache */
 
 typedef union ts_strip {
-    int64_t i64[TS_STRIP];
+    _Alignas(64) int64_t i64[TS_STRIP];
     double f64[TS_STRIP];
     double _Complex c128[TS_STRIP];
 } ts_strip;
@@ -35,6 +35,12 @@ typedef struct ts_run {
 static inline ts_dtype ts_wide_dtype(ts_dtype dtype)
 {
     return dtype <= TS_BF16 ? TS_F64 : dtype <= TS_BOOL ? TS_I64 : TS_C128;
+}
+
+static inline bool ts_conversion_can_fail(ts_dtype to, ts_dtype from)
+{
+    if (to == from || ts_wide_dtype(to) == TS_C128) return false;
+    return ts_wide_dtype(to) == TS_I64 || ts_wide_dtype(from) == TS_C128;
 }
 
 /* Converts at most TS_STRIP elements. Floating-point types round to the nearest. An integer type

@@ -5,7 +5,7 @@
 #include "base/interrupt.h"
 #include "base/threads.h"
 
-enum { STRIPS_WORTH_A_TEAM = 64 };
+enum { WORTH_A_TEAM = 64 * TS_STRIP };
 
 ts_elements ts_elements_of(const ts_array *a, ts_access access)
 {
@@ -38,10 +38,10 @@ void *ts_element_at(const ts_elements *e, int64_t position)
 
 static int64_t left_in_column(const ts_elements *e, int64_t position)
 {
-    return e->shape[0] - position % e->shape[0];
+    return e->shape[0] - (e->rank == 1 ? position : position % e->shape[0]);
 }
 
-void *ts_span_room(const ts_elements *e, ts_span span, ts_dtype dtype, ts_strip *spare)
+void *ts_span_room(const ts_elements *e, ts_span span, ts_dtype dtype, void *spare)
 {
     const bool in_place =
         e->dtype == dtype && e->strides[0] == 1 && span.count <= left_in_column(e, span.first);
@@ -64,7 +64,7 @@ static ts_status transfer(const ts_elements *e, ts_span span, ts_run packed, ts_
     return TS_OK;
 }
 
-const void *ts_span_read(const ts_elements *e, ts_span span, ts_dtype dtype, ts_strip *spare,
+const void *ts_span_read(const ts_elements *e, ts_span span, ts_dtype dtype, void *spare,
                          ts_error *err)
 {
     const void *room = ts_span_room(e, span, dtype, spare);
@@ -79,25 +79,23 @@ ts_status ts_span_write(const ts_elements *e, ts_span span, ts_dtype dtype, cons
     return transfer(e, span, (ts_run){(void *)values, dtype, 1}, TS_WRITE, err);
 }
 
-/* Runs share `part` of `parts` equal shares of the strips. */
-static ts_status run_share(int64_t count, int part, int parts, ts_strip_body *body,
+/* Runs share `part` of `parts` equal shares of the pieces. */
+static ts_status run_share(int64_t pieces, int part, int parts, ts_piece_body *body,
                            const void *context, ts_error *err)
 {
-    const int64_t strips = ts_strip_count(count), end = strips * (part + 1) / parts;
+    const int64_t end = pieces * (part + 1) / parts;
     ts_status status = TS_OK;
-    for (int64_t strip = strips * part / parts; strip < end && !status; strip++) {
-        const int64_t first = strip * TS_STRIP, left = count - first;
+    for (int64_t piece = pieces * part / parts; piece < end && !status; piece++) {
         status = ts_poll_interrupt(err);
-        if (!status)
-            status = body(context, (ts_span){first, left < TS_STRIP ? left : TS_STRIP}, err);
+        if (!status) status = body(context, piece, err);
     }
     return status;
 }
 
-ts_status ts_for_strips(int64_t count, ts_strip_body *body, const void *context, ts_error *err)
+ts_status ts_for_pieces(int64_t pieces, int64_t elements, ts_piece_body *body, const void *context,
+                        ts_error *err)
 {
-    if (ts_strip_count(count) < STRIPS_WORTH_A_TEAM)
-        return run_share(count, 0, 1, body, context, err);
+    if (pieces < 2 || elements < WORTH_A_TEAM) return run_share(pieces, 0, 1, body, context, err);
     ts_status status = TS_OK;
     int earliest = TS_MAX_THREADS;
 #pragma omp parallel num_threads(ts_thread_count())
@@ -105,7 +103,7 @@ ts_status ts_for_strips(int64_t count, ts_strip_body *body, const void *context,
         const int part = omp_get_thread_num();
         ts_error own_err;
         const ts_status own =
-            run_share(count, part, omp_get_num_threads(), body, context, &own_err);
+            run_share(pieces, part, omp_get_num_threads(), body, context, &own_err);
         if (own) {
 #pragma omp critical(ts_strip_failure)
             if (part < earliest) {
@@ -116,4 +114,23 @@ ts_status ts_for_strips(int64_t count, ts_strip_body *body, const void *context,
         }
     }
     return status;
+}
+
+typedef struct strip_job {
+    int64_t count;
+    ts_strip_body *body;
+    const void *context;
+} strip_job;
+
+static ts_status run_strip(const void *context, int64_t strip, ts_error *err)
+{
+    const strip_job *job = context;
+    const int64_t first = strip * TS_STRIP, left = job->count - first;
+    return job->body(job->context, (ts_span){first, left < TS_STRIP ? left : TS_STRIP}, err);
+}
+
+ts_status ts_for_strips(int64_t count, ts_strip_body *body, const void *context, ts_error *err)
+{
+    const strip_job job = {count, body, context};
+    return ts_for_pieces(ts_strip_count(count), count, run_strip, &job, err);
 }

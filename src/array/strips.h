@@ -23,10 +23,10 @@ ts_elements ts_elements_of(const ts_array *a, ts_access access);
 void *ts_element_at(const ts_elements *e, int64_t position);
 
 /* Where the span lies, if it is contiguous and of this type; else `spare`. */
-void *ts_span_room(const ts_elements *e, ts_span span, ts_dtype dtype, ts_strip *spare);
+void *ts_span_room(const ts_elements *e, ts_span span, ts_dtype dtype, void *spare);
 
 /* The span's values, at ts_span_room; NULL if one does not fit in the type. */
-const void *ts_span_read(const ts_elements *e, ts_span span, ts_dtype dtype, ts_strip *spare,
+const void *ts_span_read(const ts_elements *e, ts_span span, ts_dtype dtype, void *spare,
                          ts_error *err);
 
 /* Stores the values, unless they already lie at ts_span_room. */
@@ -38,6 +38,12 @@ typedef ts_status ts_strip_body(const void *context, ts_span span, ts_error *err
 /* Runs body on each strip of 0 .. count - 1, on all threads when there are many. The strips depend
  * on count alone. Reports an interrupt, or the failure of the earliest strip that failed. */
 ts_status ts_for_strips(int64_t count, ts_strip_body *body, const void *context, ts_error *err);
+
+typedef ts_status ts_piece_body(const void *context, int64_t piece, ts_error *err);
+
+/* The same for `pieces` pieces of work, on `elements` elements in all. */
+ts_status ts_for_pieces(int64_t pieces, int64_t elements, ts_piece_body *body, const void *context,
+                        ts_error *err);
 
 static inline int64_t ts_strip_count(int64_t count)
 {

@@ -2,7 +2,6 @@
 #include "bind/array.h"
 
 #include <inttypes.h>
-#include <limits.h>
 #include <string.h>
 
 /* a[i][j] makes a row for every element that it reads, and finalizers are slow. So a row has none:
@@ -24,16 +23,16 @@ static boxed_array *test_box(lua_State *L, int index)
     return box && lua_rawlen(L, index) == sizeof *box && box->tag == &owner_key ? box : NULL;
 }
 
-ts_array *ts_test_array(lua_State *L, int index)
+ts_array *ts_test_pending(lua_State *L, int index)
 {
     boxed_array *box = test_box(L, index);
     if (box && !box->owner->array.storage) ts_raise(L, "the array has been freed");
     return box ? &box->array : NULL;
 }
 
-ts_array *ts_check_array(lua_State *L, int arg)
+ts_array *ts_check_pending(lua_State *L, int arg)
 {
-    ts_array *a = ts_test_array(L, arg);
+    ts_array *a = ts_test_pending(L, arg);
     if (a) return a;
     lua_Debug frame;
     const bool named = lua_getstack(L, 0, &frame) && lua_getinfo(L, "n", &frame) && frame.name;
@@ -41,39 +40,31 @@ ts_array *ts_check_array(lua_State *L, int arg)
     ts_raise(L, "%s%sexpected an array, not %s", named ? frame.name : "", named ? ": " : "", found);
 }
 
-static uint64_t bytes_held(void)
+static ts_array *prepared(lua_State *L, ts_array *a, ts_access access)
 {
-    return ts_array_bytes_allocated() - ts_array_bytes_freed();
+    if (a && !ts_array_is_prepared(a, access)) ts_prepare(L, a, access);
+    return a;
 }
 
-/* Steps can fall behind, and in generational mode they never reach an array that has grown old. */
-static void collect_if_doubled(lua_State *L)
+ts_array *ts_test_array(lua_State *L, int index)
 {
-    enum { SLACK_BYTES = 32 << 20 };
-    static uint64_t least_held;
-    if (bytes_held() < least_held) least_held = bytes_held();
-    const uint64_t heap = 1024 * (uint64_t)lua_gc(L, LUA_GCCOUNT);
-    if (bytes_held() <= 2 * least_held + heap + SLACK_BYTES) return;
-    lua_gc(L, LUA_GCCOLLECT);
-    least_held = bytes_held();
+    return prepared(L, ts_test_pending(L, index), TS_READ_WRITE);
 }
 
-/* The collector sees only the small userdata, so it is told of the storage made since last time. */
-static void pace_collector(lua_State *L)
+ts_array *ts_check_array(lua_State *L, int arg)
 {
-    static uint64_t reported;
-    const uint64_t kilobytes = (ts_array_bytes_allocated() - reported) / 1024;
-    if (kilobytes < 64) return;
-    reported += kilobytes * 1024;
-    if (lua_gc(L, LUA_GCISRUNNING) != 1) return;
-    lua_gc(L, LUA_GCSTEP, kilobytes < INT_MAX ? (int)kilobytes : INT_MAX);
-    collect_if_doubled(L);
+    return prepared(L, ts_check_pending(L, arg), TS_READ_WRITE);
+}
+
+ts_array *ts_check_readable(lua_State *L, int arg)
+{
+    return prepared(L, ts_check_pending(L, arg), TS_READ);
 }
 
 ts_array *ts_push_array(lua_State *L)
 {
     luaL_checkstack(L, 4, NULL);
-    pace_collector(L);
+    ts_pace_collector(L);
     boxed_array *box = lua_newuserdatauv(L, sizeof *box, 0);
     *box = (boxed_array){.owner = box, .tag = &owner_key};
     lua_rawgetp(L, LUA_REGISTRYINDEX, &owner_key);
@@ -95,7 +86,7 @@ ts_array *ts_push_result(lua_State *L, const char *function, ts_dtype dtype, int
     ts_error err;
     ts_status status = ts_array_new(dtype, rank, shape, a, &err);
     if (status == TS_NO_MEMORY) {
-        lua_gc(L, LUA_GCCOLLECT);
+        ts_reclaim(L);
         status = ts_array_new(dtype, rank, shape, a, &err);
     }
     if (status && !function) ts_raise(L, "%s", err.message);
@@ -111,7 +102,7 @@ void *ts_push_new_array(lua_State *L, ts_dtype dtype, int rank, const int64_t *s
 ts_array *ts_check_contiguous(lua_State *L, int arg, ts_dtype dtype)
 {
     arg = lua_absindex(L, arg);
-    ts_array *a = ts_check_array(L, arg);
+    ts_array *a = ts_check_readable(L, arg);
     if (a->dtype == dtype && ts_array_is_contiguous(a)) return a;
     ts_array *packed = ts_push_result(L, NULL, dtype, a->rank, a->shape);
     ts_error err;
@@ -140,7 +131,7 @@ void ts_push_element(lua_State *L, const void *element, ts_dtype dtype)
 bool ts_to_scalar(lua_State *L, int index, ts_scalar *out)
 {
     const int type = lua_type(L, index);
-    const ts_array *a = type == LUA_TUSERDATA ? ts_test_array(L, index) : NULL;
+    const ts_array *a = type == LUA_TUSERDATA ? ts_test_pending(L, index) : NULL;
     if (type == LUA_TNUMBER && lua_isinteger(L, index))
         *out = (ts_scalar){TS_I64, {.i64 = lua_tointeger(L, index)}};
     else if (type == LUA_TNUMBER)
@@ -156,10 +147,13 @@ bool ts_to_scalar(lua_State *L, int index, ts_scalar *out)
 
 ts_array *ts_check_operand(lua_State *L, int arg, const char *function)
 {
-    ts_array *a = ts_test_array(L, arg);
-    if (a) return a;
+    ts_array *a = ts_test_pending(L, arg);
     ts_scalar value;
     ts_error err;
+    if (a) {
+        if (ts_array_reuse(a, &err)) ts_prepare(L, a, TS_READ); /* tries harder, or raises */
+        return a;
+    }
     if (ts_to_scalar(L, arg, &value)) {
         a = ts_push_result(L, function, lua_isboolean(L, arg) ? TS_BOOL : value.dtype, 0, NULL);
         ts_store_scalar(ts_array_acquire(a, TS_WRITE), a->dtype, value, &err);
@@ -239,13 +233,13 @@ static bool is_ipairs_at_end(lua_State *L, const ts_array *a)
 
 static int l_index(lua_State *L)
 {
-    const ts_array *a = ts_check_array(L, 1);
+    ts_array *a = ts_check_pending(L, 1);
     if (lua_type(L, 2) == LUA_TSTRING) {
         push_field(L, a, lua_tostring(L, 2));
         return 1;
     }
     if (is_ipairs_at_end(L, a)) return 0;
-    const int64_t index = check_index(L, a);
+    const int64_t index = check_index(L, prepared(L, a, TS_READ));
     if (a->rank == 1)
         ts_push_element(L, vector_element(a, index, TS_READ), a->dtype);
     else
@@ -255,16 +249,17 @@ static int l_index(lua_State *L)
 
 static int l_newindex(lua_State *L)
 {
-    const ts_array *a = ts_check_array(L, 1);
+    ts_array *a = ts_check_pending(L, 1);
     const int64_t index = check_index(L, a);
     ts_scalar value;
     ts_error err;
     ts_status status = TS_OK;
+    prepared(L, a, a->rank > 1 ? TS_READ : TS_WRITE);
     if (a->rank > 1) {
-        const ts_array *source = ts_check_operand(L, 3, "assignment");
+        ts_check_operand(L, 3, "assignment");
         ts_array row = *a;
         ts_array_select(&row, 0, index);
-        status = ts_array_assign(&row, source, &err);
+        ts_assign(L, "assignment", &row, 3);
     } else if (a->dtype == TS_F64 && lua_type(L, 3) == LUA_TNUMBER) {
         *(double *)vector_element(a, index, TS_WRITE) = lua_tonumber(L, 3);
     } else if (ts_to_scalar(L, 3, &value)) {
@@ -278,7 +273,7 @@ static int l_newindex(lua_State *L)
 
 static int l_len(lua_State *L)
 {
-    const ts_array *a = ts_check_array(L, 1);
+    ts_array *a = ts_check_pending(L, 1);
     if (a->rank == 0) ts_raise(L, "a complex number has no length");
     lua_pushinteger(L, a->shape[0]);
     return 1;

@@ -1,18 +1,55 @@
 /* What the files that bind arrays share. A complex number is a c128 array with no axes. */
 #ifndef TS_BIND_ARRAY_H
 #define TS_BIND_ARRAY_H
-#include "array/convert.h"
 #include "bind/bind.h"
+#include "parallel/operations.h"
 
 int ts_open_array(lua_State *L);
 int ts_open_constructors(lua_State *L);
 int ts_open_math(lua_State *L);
 
-extern const luaL_Reg ts_view_methods[];
+extern const luaL_Reg ts_view_methods[], ts_axis_functions[];
 
 /* Each adds its functions to the table on top of the stack. */
 void ts_add_math_methods(lua_State *L);
+void ts_add_reductions(lua_State *L);
 void ts_add_operators(lua_State *L);
+
+/* ts_test_array and ts_check_array evaluate an array and the expressions that read it, so that any
+ * use is safe. These leave both pending, and ts_check_readable leaves the readers. */
+ts_array *ts_test_pending(lua_State *L, int index);
+ts_array *ts_check_pending(lua_State *L, int arg);
+ts_array *ts_check_readable(lua_State *L, int arg);
+
+/* ts_array_prepare, with the collector's help. Raises on failure. */
+void ts_prepare(lua_State *L, const ts_array *a, ts_access access);
+
+/* Writes the array at index arg into target, and replaces it by nil. */
+void ts_assign(lua_State *L, const char *function, const ts_array *target, int arg);
+
+/* Tells the collector of the storage and the pending arrays made since last time. */
+void ts_pace_collector(lua_State *L);
+void ts_report_pending(const ts_array *a);
+
+/* Frees all the memory that can be freed. */
+void ts_reclaim(lua_State *L);
+
+/* Runs a call that makes *out, and again after a collection if memory ran out. Raises on failure.
+ */
+#define TS_MAKE(L, function, out, call, err)                                                       \
+    do {                                                                                           \
+        ts_status made = (call);                                                                   \
+        if (made == TS_NO_MEMORY) {                                                                \
+            ts_array_release(out);                                                                 \
+            ts_reclaim(L);                                                                         \
+            made = (call);                                                                         \
+        }                                                                                          \
+        ts_check_status(L, function, made, err);                                                   \
+    } while (0)
+
+/* Pushes op of the values from index `first` on, in the given type or by default its own. */
+int ts_apply(lua_State *L, int first, const char *function, const ts_operation *op,
+             const ts_dtype *dtype);
 
 /* Replaces the list of indices or the mask at index arg by an array, and returns that. */
 const ts_array *ts_check_rows(lua_State *L, int arg);
@@ -31,7 +68,7 @@ void ts_push_element(lua_State *L, const void *element, ts_dtype dtype);
 bool ts_to_scalar(lua_State *L, int index, ts_scalar *out);
 
 /* Replaces a number, a boolean or nested lists at index arg by an array, and returns the array.
- * A number or a boolean gets no axes, and an integer stays one. */
+ * A number or a boolean gets no axes, and an integer stays one. The array may be pending. */
 ts_array *ts_check_operand(lua_State *L, int arg, const char *function);
 
 /* Pushes the nested lists at index arg as an array. A NULL dtype follows from the values. */

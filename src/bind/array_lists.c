@@ -33,7 +33,7 @@ static ts_dtype measure(lua_State *L, int arg, const char *function, ts_array *l
             ts_raise(L, "%s: the lists are nested more than %d deep", function, TS_MAX_RANK);
         layout->shape[layout->rank++] = (int64_t)lua_rawlen(L, -1);
     }
-    const ts_array *inner = ts_test_array(L, -1);
+    const ts_array *inner = ts_test_pending(L, -1);
     if (inner && layout->rank + inner->rank > TS_MAX_RANK)
         ts_raise(L, "%s: an array has at most %d axes", function, TS_MAX_RANK);
     for (int axis = 0; inner && axis < inner->rank; axis++)
@@ -99,8 +99,8 @@ static void check_list(const reader *r, int depth)
 
 static bool read_list(reader *r, int depth, char *data)
 {
-    const ts_array *out = r->out, *source = ts_test_array(r->L, -1);
-    if (source) return read_array(r, depth, source);
+    const ts_array *out = r->out, *source = ts_test_pending(r->L, -1);
+    if (source) return read_array(r, depth, ts_check_readable(r->L, -1));
     check_list(r, depth);
     if (ts_interrupted()) ts_raise(r->L, "interrupted");
     const int64_t step = out->strides[depth] * (int64_t)ts_dtype_size(out->dtype);

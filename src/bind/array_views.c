@@ -67,7 +67,7 @@ static void slice_axis(lua_State *L, int arg, ts_array *view, int axis)
 
 static int l_view(lua_State *L)
 {
-    const ts_array *a = ts_check_array(L, 1);
+    const ts_array *a = ts_check_readable(L, 1);
     const int given = lua_gettop(L) - 1;
     if (given > a->rank) ts_raise(L, "view: %d ranges for an array of rank %d", given, a->rank);
     ts_array *view = ts_push_view(L, a);
@@ -86,7 +86,7 @@ static int l_view(lua_State *L)
 
 static int l_reshape(lua_State *L)
 {
-    const ts_dtype dtype = ts_check_array(L, 1)->dtype;
+    const ts_dtype dtype = ts_check_readable(L, 1)->dtype;
     if (lua_gettop(L) > 2) ts_raise(L, "reshape: give the shape as one list, as in {2, 3}");
     int64_t shape[TS_MAX_RANK];
     const int rank = ts_check_shape(L, 2, "reshape", shape);
@@ -98,7 +98,7 @@ static int l_reshape(lua_State *L)
 
 static int l_transpose(lua_State *L)
 {
-    const ts_array *a = ts_check_array(L, 1);
+    const ts_array *a = ts_check_readable(L, 1);
     if (lua_gettop(L) > 1) ts_raise(L, "transpose: it reverses all axes, and takes no arguments");
     ts_array *view = ts_push_view(L, a);
     if (view->rank == 1) { /* a vector is a column */
@@ -111,7 +111,8 @@ static int l_transpose(lua_State *L)
 
 static int l_copy(lua_State *L)
 {
-    const ts_array *a = ts_check_array(L, 1);
+    ts_check_pending(L, 1);
+    const ts_array *a = ts_check_operand(L, 1, "copy");
     const ts_array *copy = ts_push_result(L, "copy", a->dtype, a->rank, a->shape);
     ts_error err;
     ts_check_status(L, "copy", ts_array_initialize(copy, a, &err), &err);
@@ -120,7 +121,7 @@ static int l_copy(lua_State *L)
 
 static int l_to(lua_State *L)
 {
-    ts_check_array(L, 1);
+    ts_check_pending(L, 1);
     ts_check_device(L, 2, "to");
     lua_settop(L, 1);
     return 1;
@@ -128,33 +129,36 @@ static int l_to(lua_State *L)
 
 static int l_totable(lua_State *L)
 {
-    ts_push_lists(L, ts_check_array(L, 1));
+    ts_push_lists(L, ts_check_readable(L, 1));
     return 1;
 }
 
 static int l_assign(lua_State *L)
 {
-    const ts_array *a = ts_check_array(L, 1);
+    const ts_array *a = ts_check_readable(L, 1);
     if (a->rank == 0) ts_raise(L, "assign: a complex number cannot be changed");
     /* Lists are read in the target's type, or large integers would be rounded on the way. */
-    const ts_array *source = lua_istable(L, 2) ? ts_push_nested(L, 2, "assign", &a->dtype)
-                                               : ts_check_operand(L, 2, "assign");
-    ts_error err;
-    ts_check_status(L, "assign", ts_array_assign(a, source, &err), &err);
+    lua_settop(L, 2);
+    if (lua_istable(L, 2))
+        ts_push_nested(L, 2, "assign", &a->dtype);
+    else
+        ts_check_operand(L, 2, "assign");
+    ts_assign(L, "assign", a, lua_gettop(L));
     lua_settop(L, 1);
     return 1;
 }
 
 const ts_array *ts_check_rows(lua_State *L, int arg)
 {
-    if (!lua_istable(L, arg) && !ts_test_array(L, arg))
+    if (!lua_istable(L, arg) && !ts_test_pending(L, arg))
         ts_raise(L, "take: expected a list of indices or a mask, not %s", ts_describe(L, arg));
-    return ts_check_operand(L, arg, "take");
+    ts_check_operand(L, arg, "take");
+    return ts_check_readable(L, arg);
 }
 
 static int l_take(lua_State *L)
 {
-    const ts_array *a = ts_check_array(L, 1), *rows = ts_check_rows(L, 2);
+    const ts_array *a = ts_check_readable(L, 1), *rows = ts_check_rows(L, 2);
     ts_error err;
     ts_check_status(L, "take", ts_array_take(a, rows, ts_push_array(L), &err), &err);
     return 1;

@@ -22,7 +22,7 @@ static bool read_options(lua_State *L, int arg, const char *function, const ts_o
     ts_check_options(L, arg, function, known);
     if (ts_get_option(L, arg, "device")) ts_check_device(L, -1, function);
     const bool like = ts_get_option(L, arg, "like");
-    if (like) *dtype = ts_check_array(L, -1)->dtype;
+    if (like) *dtype = ts_check_pending(L, -1)->dtype;
     const bool named = ts_get_option(L, arg, "dtype");
     if (named) *dtype = (ts_dtype)ts_check_choice(L, -1, function, "dtype", ts_dtype_names);
     lua_settop(L, top);
@@ -38,7 +38,7 @@ static ts_array *push_shaped(lua_State *L, int options, const char *function,
     if (only_options) lua_copy(L, 1, options);
     read_options(L, options, function, known, &dtype);
     if (only_options && ts_get_option(L, options, "like")) {
-        const ts_array *like = ts_check_array(L, -1);
+        const ts_array *like = ts_check_pending(L, -1);
         if (like->rank == 0) ts_raise(L, "%s: a complex number has no shape to copy", function);
         return ts_push_result(L, function, dtype, like->rank, like->shape);
     }
@@ -131,7 +131,7 @@ static int l_linspace(lua_State *L)
 
 static int l_array(lua_State *L)
 {
-    const ts_array *source = ts_test_array(L, 1);
+    const ts_array *source = ts_test_pending(L, 1);
     if (source ? source->rank == 0 : !lua_istable(L, 1))
         ts_raise(L, "array: expected a list or an array, not %s", ts_describe(L, 1));
     ts_dtype dtype = source ? source->dtype : TS_F64;

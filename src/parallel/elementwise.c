@@ -1,6 +1,9 @@
 #include "parallel/elementwise.h"
 
-#include "array/strips.h"
+#include "base/memory.h"
+
+/* Smaller results stay in cache, so there is little for fusion to save. */
+enum { LEAST_DEFERRED = 32 * TS_STRIP };
 
 typedef enum category { MASK, INTEGER, REAL, COMPLEX } category;
 
@@ -33,12 +36,17 @@ static ts_dtype promote(ts_dtype a, ts_dtype b)
     return traits[a].bits == traits[b].bits ? TS_F32 : wider; /* f16 with bf16 */
 }
 
-static ts_dtype common_dtype(int count, const ts_array *const operands[])
+static ts_dtype dtype_of(const ts_operand *x)
+{
+    return x->array ? x->array->dtype : x->number.dtype;
+}
+
+static ts_dtype common_dtype(int count, const ts_operand operands[])
 {
     ts_dtype arrays = TS_BOOL, numbers = TS_BOOL;
     for (int i = 0; i < count; i++) {
-        ts_dtype *group = operands[i]->rank ? &arrays : &numbers;
-        *group = promote(*group, operands[i]->dtype);
+        ts_dtype *group = operands[i].array ? &arrays : &numbers;
+        *group = promote(*group, dtype_of(&operands[i]));
     }
     if (traits[numbers].category <= traits[arrays].category) return arrays;
     return traits[arrays].category == REAL ? complex_counterpart(arrays) : numbers;
@@ -55,13 +63,13 @@ static ts_dtype result_dtype(ts_rule rule, ts_dtype dtype)
     return rule == TS_PAIRING ? complex_counterpart(dtype) : dtype;
 }
 
-static ts_status choose_types(const ts_operation *op, const ts_array *const operands[], types *t,
+static ts_status choose_types(const ts_operation *op, const ts_operand operands[], types *t,
                               ts_error *err)
 {
     const int skipped = op->rule == TS_SELECTING;
-    if (skipped && operands[0]->dtype != TS_BOOL)
+    if (skipped && dtype_of(operands) != TS_BOOL)
         return TS_FAIL(err, TS_INVALID, "the condition must be a mask, such as ts.gt gives, not %s",
-                       ts_dtype_names[operands[0]->dtype]);
+                       ts_dtype_names[dtype_of(operands)]);
     ts_dtype dtype = common_dtype(op->arity - skipped, operands + skipped);
     if (dtype == TS_BOOL && op->rule != TS_BITWISE && op->rule != TS_SELECTING) dtype = TS_I64;
     if (ts_wide_dtype(dtype) == TS_I64 && !op->loops[TS_I64]) dtype = TS_F64;
@@ -74,80 +82,137 @@ static ts_status choose_types(const ts_operation *op, const ts_array *const oper
     return TS_OK;
 }
 
-ts_status ts_elementwise_layout(const ts_operation *op, const ts_array *const operands[],
-                                ts_array *result, ts_error *err)
+static ts_status broadcast_shapes(int count, const ts_operand operands[], ts_array *result,
+                                  ts_error *err)
 {
-    types t;
-    const ts_status status = choose_types(op, operands, &t, err);
-    if (status) return status;
-    *result = (ts_array){.dtype = t.result};
-    for (int i = 0; i < op->arity; i++) {
-        const ts_array *a = operands[i], before = *result;
-        for (int axis = 0; axis < a->rank; axis++) {
-            if (axis >= before.rank || before.shape[axis] == 1)
-                result->shape[axis] = a->shape[axis];
-            if (a->shape[axis] != 1 && a->shape[axis] != result->shape[axis])
+    result->rank = 0;
+    for (int i = 0; i < count; i++) {
+        const ts_array *a = operands[i].array;
+        for (int axis = 0; a && axis < a->rank && axis < result->rank; axis++)
+            if (a->shape[axis] != 1 && result->shape[axis] != 1 &&
+                a->shape[axis] != result->shape[axis])
                 return TS_FAIL(err, TS_INVALID, "the shapes %s and %s do not match",
-                               ts_describe_shape(before.rank, before.shape).text,
+                               ts_describe_shape(result->rank, result->shape).text,
                                ts_describe_shape(a->rank, a->shape).text);
-        }
-        if (a->rank > result->rank) result->rank = a->rank;
+        for (int axis = 0; a && axis < a->rank; axis++)
+            if (axis >= result->rank || result->shape[axis] == 1)
+                result->shape[axis] = a->shape[axis];
+        if (a && a->rank > result->rank) result->rank = a->rank;
     }
     return TS_OK;
 }
 
-typedef struct job {
-    const ts_operation *op;
-    types types;
-    ts_elements out, in[TS_MAX_OPERANDS];
-} job;
-
-static bool has_zero(const int64_t *values, int64_t count)
+static ts_status refuse_zero_divisor(int64_t count, const void *const in[], ts_error *err)
 {
     for (int64_t i = 0; i < count; i++)
-        if (values[i] == 0) return true;
-    return false;
-}
-
-static ts_status run_strip(const void *context, ts_span span, ts_error *err)
-{
-    const job *j = context;
-    ts_strip spare[TS_MAX_OPERANDS + 1];
-    const void *in[TS_MAX_OPERANDS];
-    for (int i = 0; i < j->op->arity; i++) {
-        const ts_dtype dtype = i == 0 && j->op->rule == TS_SELECTING ? TS_BOOL : j->types.loop;
-        in[i] = ts_span_read(&j->in[i], span, dtype, &spare[i], err);
-        if (!in[i]) return TS_INVALID;
-        if (i == 1 && j->op->rule == TS_DIVIDING && dtype == TS_I64 && has_zero(in[i], span.count))
+        if (((const int64_t *)in[1])[i] == 0)
             return TS_FAIL(err, TS_INVALID, "an integer is divided by zero");
-    }
-    void *out = ts_span_room(&j->out, span, j->types.produced, &spare[TS_MAX_OPERANDS]);
-    j->op->loops[j->types.loop](span.count, out, in);
-    return ts_span_write(&j->out, span, j->types.produced, out, err);
+    return TS_OK;
 }
 
-/* Rounds a plain number as the array's elements were rounded, so that they can equal it. */
-static ts_status round_number(ts_elements *number, ts_dtype dtype, ts_scalar *room, ts_error *err)
+static ts_status convert_number(ts_scalar *number, ts_dtype dtype, ts_error *err)
 {
-    const ts_scalar value = ts_load_scalar(number->data, number->dtype);
-    number->data = (char *)&room->as;
+    if (number->dtype == dtype) return TS_OK;
+    const ts_scalar value = ts_load_scalar(&number->as, number->dtype);
     number->dtype = dtype;
-    return ts_store_scalar(number->data, dtype, value, err);
+    return ts_store_scalar(&number->as, dtype, value, err);
 }
 
-ts_status ts_elementwise(const ts_operation *op, const ts_array *const operands[],
-                         const ts_array *out, ts_error *err)
+static ts_status write_formula(const ts_operation *op, const ts_operand operands[], types t,
+                               ts_formula *f, ts_error *err)
 {
-    job j = {.op = op, .out = ts_elements_of(out, TS_WRITE)};
-    ts_scalar rounded[TS_MAX_OPERANDS];
-    ts_status status = choose_types(op, operands, &j.types, err);
-    const bool rounds = op->rule == TS_TESTING && ts_wide_dtype(j.types.common) != TS_I64;
-    for (int i = 0; i < op->arity && !status; i++) {
-        ts_array spread = *operands[i];
-        status = ts_array_broadcast(&spread, out->rank, out->shape, err);
-        j.in[i] = ts_elements_of(&spread, TS_READ);
-        if (!status && rounds && operands[i]->rank == 0)
-            status = round_number(&j.in[i], j.types.common, &rounded[i], err);
+    /* A number is rounded as the array's elements were rounded, so that they can equal it. */
+    const bool rounds = op->rule == TS_TESTING && ts_wide_dtype(t.common) != TS_I64;
+    *f = (ts_formula){.loop = op->loops[t.loop], .arity = op->arity, .produced = t.produced};
+    for (int i = 0; i < op->arity; i++) {
+        f->operands[i] = operands[i];
+        f->read[i] = i == 0 && op->rule == TS_SELECTING ? TS_BOOL : t.loop;
+        if (operands[i].array) continue;
+        if (rounds && convert_number(&f->operands[i].number, t.common, err)) return TS_INVALID;
+        if (convert_number(&f->operands[i].number, f->read[i], err)) return TS_INVALID;
     }
-    return status ? status : ts_for_strips(ts_array_count(out), run_strip, &j, err);
+    if (op->rule == TS_DIVIDING && t.loop == TS_I64 &&
+        (operands[1].array || f->operands[1].number.as.i64 == 0))
+        f->guard = refuse_zero_divisor;
+    return TS_OK;
+}
+
+/* In floating point, since a shape that has not been checked may overflow. */
+static double size_of(const ts_array *a)
+{
+    double count = 1;
+    for (int axis = 0; axis < a->rank; axis++) count *= (double)a->shape[axis];
+    return count;
+}
+
+/* Evaluates the operands that are broadcast, used too often, or too long to join the result. */
+static ts_status limit_fusion(const ts_formula *f, double count, ts_error *err)
+{
+    int operations = 1;
+    for (int i = 0; i < f->arity; i++) {
+        const ts_array *a = f->operands[i].array;
+        if (!a || ts_array_is_prepared(a, TS_READ)) continue;
+        const bool fits =
+            size_of(a) == count && operations + ts_array_pending_operations(a) <= TS_MOST_FUSED;
+        const ts_status status = fits ? ts_array_reuse(a, err) : ts_array_prepare(a, TS_READ, err);
+        if (status) return status;
+        operations += ts_array_pending_operations(a);
+    }
+    return TS_OK;
+}
+
+/* Broadcasting can ask for far more than any operand holds, which is refused where it is asked. */
+static ts_status check_growth(const ts_formula *f, const ts_array *layout, ts_error *err)
+{
+    for (int i = 0; i < f->arity; i++)
+        if (f->operands[i].array && size_of(f->operands[i].array) == size_of(layout)) return TS_OK;
+    return ts_memory_require(size_of(layout) * (double)ts_dtype_size(layout->dtype), "the array",
+                             err);
+}
+
+static bool is_two(const ts_operand *x)
+{
+    if (x->array) return false;
+    return x->number.dtype == TS_I64 ? x->number.as.i64 == 2
+                                     : x->number.dtype == TS_F64 && x->number.as.f64 == 2;
+}
+
+ts_status ts_elementwise(const ts_operation *op, const ts_operand operands[], const ts_dtype *dtype,
+                         ts_array *out, ts_error *err)
+{
+    const ts_operation *all = ts_loops()->operations;
+    types t;
+    ts_array layout;
+    ts_formula f;
+    ts_status status;
+    if ((status = choose_types(op, operands, &t, err))) return status;
+    if ((status = broadcast_shapes(op->arity, operands, &layout, err))) return status;
+    if (op == &all[TS_POWER] && is_two(&operands[1])) op = &all[TS_SQUARE];
+    if (layout.rank == 0) op = &ts_loops_baseline.operations[op - all];
+    layout.dtype = dtype ? *dtype : t.result;
+    if ((status = write_formula(op, operands, t, &f, err))) return status;
+    if ((status = limit_fusion(&f, size_of(&layout), err))) return status;
+
+    const bool can_fail = f.guard || ts_conversion_can_fail(layout.dtype, f.produced);
+    if (can_fail || size_of(&layout) < LEAST_DEFERRED || !ts_expression_has_room())
+        return ts_formula_evaluate(&f, &layout, out, err);
+    if ((status = check_growth(&f, &layout, err))) return status;
+    return ts_formula_defer(&f, &layout, out, err);
+}
+
+ts_status ts_extend(ts_array *a, const ts_operation *op, ts_dtype dtype, const ts_array *other,
+                    ts_error *err)
+{
+    const ts_formula f = {.loop = op->loops[dtype],
+                          .arity = op->arity,
+                          .operands = {{.array = a}, {other, {dtype, {.c128 = 0}}}},
+                          .read = {dtype, dtype},
+                          .produced = result_dtype(op->rule, dtype)};
+    ts_array layout = *a, result;
+    layout.dtype = f.produced;
+    const ts_status status = ts_formula_defer(&f, &layout, &result, err);
+    if (status) return status;
+    ts_array_release(a);
+    *a = result;
+    return TS_OK;
 }

@@ -1,15 +1,21 @@
-/* Applies an operation to arrays, with broadcasting. An operand with no axes is a plain number: it
- * can raise the result from integer to real to complex, but leaves its precision alone. */
+/* Applies an operation to arrays, with broadcasting. A plain number can raise the result from
+ * integer to real to complex, but leaves its precision alone. */
 #ifndef TS_ELEMENTWISE_H
 #define TS_ELEMENTWISE_H
-#include "array/array.h"
 #include "parallel/operations.h"
 
-/* Sets the type, rank and shape of *result, which gets no storage. */
-ts_status ts_elementwise_layout(const ts_operation *op, const ts_array *const operands[],
-                                ts_array *result, ts_error *err);
+/* Makes *out the result, of the given type or by default its own. A large one is left pending,
+ * unless some value could make it fail. `op` is one of ts_loops(). */
+ts_status ts_elementwise(const ts_operation *op, const ts_operand operands[], const ts_dtype *dtype,
+                         ts_array *out, ts_error *err);
 
-/* `out` is a new array of the layout's shape, and of any type that holds the values. */
-ts_status ts_elementwise(const ts_operation *op, const ts_array *const operands[],
-                         const ts_array *out, ts_error *err);
+/* Replaces *a by the pending op(a, other), worked out in `dtype`, for a pass that is about to read
+ * it. `other` broadcasts to a's shape, and is zero if NULL. On failure *a is as it was. */
+ts_status ts_extend(ts_array *a, const ts_operation *op, ts_dtype dtype, const ts_array *other,
+                    ts_error *err);
+
+static inline const ts_operation *ts_operation_of(ts_operator op)
+{
+    return &ts_loops()->operations[op];
+}
 #endif

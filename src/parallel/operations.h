@@ -1,14 +1,7 @@
 /* The operations that work element by element. */
 #ifndef TS_OPERATIONS_H
 #define TS_OPERATIONS_H
-#include <stdbool.h>
-
-#include "base/dtype.h"
-
-enum { TS_MAX_OPERANDS = 3 };
-
-/* out[i] = f(in[0][i], in[1][i], ...), on contiguous values. */
-typedef void ts_loop(int64_t count, void *out, const void *const in[]);
+#include "array/expression.h"
 
 /* How an operation's types follow from the common type of its operands. */
 typedef enum ts_rule {
@@ -29,7 +22,38 @@ typedef struct ts_operation {
     ts_loop *loops[TS_DTYPES];
 } ts_operation;
 
-extern const ts_operation ts_operations[]; /* ends with {0} */
+/* The first operations of a set. The first four of them can also reduce and accumulate. */
+typedef enum ts_operator {
+    TS_ADD,
+    TS_MULTIPLY,
+    TS_MINIMUM,
+    TS_MAXIMUM,
+    TS_SUBTRACT,
+    TS_DIVIDE,
+    TS_POWER,
+    TS_SQUARE,
+    TS_ABS2,
+    TS_CONJ,
+    TS_EQ,
+    TS_NE,
+    TS_EQ_OR_NAN /* also true where the first operand is NaN */
+} ts_operator;
+
+/* Each takes at least one value of a wide type. A scan goes on from *before, unless it is NULL. */
+typedef void ts_fold(int64_t count, const void *values, void *out);
+typedef void ts_scan(int64_t count, const void *values, const void *before, void *out);
+
+typedef struct ts_loop_set {
+    const ts_operation *operations; /* ends with {0} */
+    ts_fold *folds[TS_MAXIMUM + 1][TS_DTYPES];
+    ts_scan *scans[TS_MAXIMUM + 1][TS_DTYPES];
+} ts_loop_set;
+
+/* The baseline set calls libm, as Lua does, and the others libmvec. */
+extern const ts_loop_set ts_loops_baseline, ts_loops_avx2, ts_loops_avx512;
+
+/* The set for this CPU, or a lesser one that TESSERA_KERNELS names. */
+const ts_loop_set *ts_loops(void);
 
 /* NULL if there is none. Operators go by Lua's spelling, such as "//". */
 const ts_operation *ts_find_operation(const char *name);

@@ -73,13 +73,12 @@ ts_status ts_quantiles(const ts_array *a, int64_t count, const double *probabili
         if (!(probabilities[i] >= 0 && probabilities[i] <= 1))
             return TS_FAIL(err, TS_INVALID, "a probability must be from 0 to 1, not %g",
                            probabilities[i]);
-    ts_array work = {0};
+    ts_array work = {0}, least = {0};
     int64_t *ranks = NULL;
-    ts_scalar least;
     ts_status status;
 
-    if ((status = ts_min(a, &least, err))) goto done;
-    if (least.dtype == TS_F64 && isnan(least.as.f64)) {
+    if ((status = ts_least(a, TS_ALL_AXES, &least, err))) goto done;
+    if (least.dtype == TS_F64 && isnan(*(const double *)ts_array_acquire(&least, TS_READ))) {
         for (int64_t i = 0; i < count; i++) out[i] = NAN;
         goto done;
     }
@@ -92,6 +91,7 @@ ts_status ts_quantiles(const ts_array *a, int64_t count, const double *probabili
     status = ts_poll_interrupt(err);
 done:
     free(ranks);
+    ts_array_release(&least);
     ts_array_release(&work);
     return status;
 }

@@ -1,212 +1,246 @@
+/* Each statistic is a fold of a pending expression, so it needs no loop of its own. */
 #include "parallel/reduce.h"
 
-#include <complex.h>
 #include <math.h>
 
-#include "array/strips.h"
-
-typedef double f64;
-typedef int64_t i64;
-typedef uint64_t u64; /* wraps, as Lua's integers do */
-typedef double complex c128;
-
-typedef struct pass pass;
-
-/* Reduces a strip to one value, of the type that it reads. */
-typedef void fold(const pass *p, int64_t count, const void *xs, const void *ys, void *out);
-
-struct pass {
-    fold *first, *rest; /* `rest` reduces the strips' results */
-    ts_dtype dtype;
-    c128 centre;
-    f64 scale;
-    bool paired;
-    ts_elements x, y;
-    char *results;
-};
-
-enum { LANES = 8 }; /* separate running results, which fill vector registers */
-
-#define FOLD(name, T, start, join, term)                                                           \
-    static inline T name##_term(__attribute__((unused)) const pass *p, T x,                        \
-                                __attribute__((unused)) T y)                                       \
-    {                                                                                              \
-        return term;                                                                               \
-    }                                                                                              \
-    static void name(const pass *p, int64_t count, const void *xs, const void *ys, void *out)      \
-    {                                                                                              \
-        const T *x = xs, *y = ys;                                                                  \
-        T lane[LANES];                                                                             \
-        int64_t i = 0;                                                                             \
-        for (int k = 0; k < LANES; k++) lane[k] = (start);                                         \
-        for (; i + LANES <= count; i += LANES)                                                     \
-            _Pragma("GCC unroll 8") for (int k = 0; k < LANES; k++) lane[k] =                      \
-                join(lane[k], name##_term(p, x[i + k], y[i + k]));                                 \
-        T total = lane[0];                                                                         \
-        for (int k = 1; k < LANES; k++) total = join(total, lane[k]);                              \
-        for (; i < count; i++) total = join(total, name##_term(p, x[i], y[i]));                    \
-        *(T *)out = total;                                                                         \
-    }
-
-#define ADD(a, b) ((a) + (b))
-#define LESSER(a, b) ((a) < (b) ? (a) : (b))
-#define GREATER(a, b) ((a) > (b) ? (a) : (b))
-#define LESSER_OR_NAN(a, b) (isnan(a) ? (a) : LESSER(a, b))
-#define GREATER_OR_NAN(a, b) (isnan(a) ? (a) : GREATER(a, b))
-
-static inline f64 square(f64 x)
-{
-    return x * x;
-}
-
-/* clang-format off */
-FOLD(sum_i64, u64, 0, ADD, x)
-FOLD(sum_f64, f64, 0, ADD, x - creal(p->centre))
-FOLD(sum_c128, c128, 0, ADD, x - p->centre)
-FOLD(dot_i64, u64, 0, ADD, (x * y))
-FOLD(dot_f64, f64, 0, ADD, (x * y))
-FOLD(dot_c128, c128, 0, ADD, conj(x) * y)
-FOLD(squares_f64, f64, 0, ADD, square((x - creal(p->centre)) * p->scale))
-FOLD(squares_c128, c128, 0, ADD,
-     square(creal(x - p->centre) * p->scale) + square(cimag(x - p->centre) * p->scale))
-FOLD(min_i64, i64, INT64_MAX, LESSER, x)
-FOLD(max_i64, i64, INT64_MIN, GREATER, x)
-FOLD(min_f64, f64, INFINITY, LESSER_OR_NAN, x)
-FOLD(max_f64, f64, -INFINITY, GREATER_OR_NAN, x)
-
-static fold *const sums[TS_DTYPES] = {[TS_I64] = sum_i64, [TS_F64] = sum_f64, [TS_C128] = sum_c128};
-static fold *const dots[TS_DTYPES] = {[TS_I64] = dot_i64, [TS_F64] = dot_f64, [TS_C128] = dot_c128};
-/* clang-format on */
-
-static ts_status fold_strip(const void *context, ts_span span, ts_error *err)
-{
-    const pass *p = context;
-    ts_strip spare[2];
-    const void *xs = ts_span_read(&p->x, span, p->dtype, &spare[0], err);
-    const void *ys = p->paired ? ts_span_read(&p->y, span, p->dtype, &spare[1], err) : xs;
-    const size_t strip = (size_t)(span.first / TS_STRIP);
-    p->first(p, span.count, xs, ys, p->results + strip * ts_dtype_size(p->dtype));
-    return TS_OK;
-}
-
-/* Reduces each strip, and then the strips' results in the same way. b may be NULL. */
-static ts_status reduce(pass p, const ts_array *a, const ts_array *b, ts_scalar *out, ts_error *err)
-{
-    const int64_t count = ts_array_count(a), strips = ts_strip_count(count);
-    ts_array results = {0};
-    ts_status status = strips > 1 ? ts_array_new(p.dtype, 1, &strips, &results, err) : TS_OK;
-    if (status) return status;
-    *out = (ts_scalar){p.dtype, {.c128 = 0}};
-    p.results = strips > 1 ? ts_array_acquire(&results, TS_WRITE) : (void *)&out->as;
-    p.x = ts_elements_of(a, TS_READ);
-    p.paired = b != NULL;
-    if (b) p.y = ts_elements_of(b, TS_READ);
-    status = ts_for_strips(count, fold_strip, &p, err);
-    if (!status && strips > 1)
-        status = reduce((pass){.first = p.rest, .rest = p.rest, .dtype = p.dtype}, &results, NULL,
-                        out, err);
-    ts_array_release(&results);
-    return status;
-}
-
-static pass summing(ts_dtype dtype)
-{
-    return (pass){.first = sums[dtype], .rest = sums[dtype], .dtype = dtype};
-}
+#include "parallel/elementwise.h"
 
 static ts_dtype floating_dtype(const ts_array *a)
 {
     return ts_wide_dtype(a->dtype) == TS_C128 ? TS_C128 : TS_F64;
 }
 
-static ts_status check_not_empty(const ts_array *a, ts_error *err)
+static ts_status extend(ts_array *a, ts_operator op, ts_dtype dtype, const ts_array *other,
+                        ts_error *err)
 {
-    return ts_array_count(a) ? TS_OK : TS_FAIL(err, TS_INVALID, "the array is empty");
+    return ts_extend(a, ts_operation_of(op), dtype, other, err);
 }
 
-ts_status ts_sum(const ts_array *a, ts_scalar *out, ts_error *err)
+static ts_status check_not_empty(const ts_array *a, int axis, ts_error *err)
 {
-    return reduce(summing(ts_wide_dtype(a->dtype)), a, NULL, out, err);
+    if (ts_axis_length(a, axis)) return TS_OK;
+    return TS_FAIL(err, TS_INVALID, "the %s is empty", axis == TS_ALL_AXES ? "array" : "axis");
 }
 
-static ts_status extreme(const ts_array *a, fold *of_integers, fold *of_reals, ts_scalar *out,
-                         ts_error *err)
+ts_status ts_check_ordered(const ts_array *a, ts_error *err)
 {
-    const ts_dtype dtype = ts_wide_dtype(a->dtype);
-    if (dtype == TS_C128) return TS_FAIL(err, TS_INVALID, "complex numbers have no order");
-    if (check_not_empty(a, err)) return TS_INVALID;
-    fold *chosen = dtype == TS_I64 ? of_integers : of_reals;
-    return reduce((pass){.first = chosen, .rest = chosen, .dtype = dtype}, a, NULL, out, err);
+    if (ts_wide_dtype(a->dtype) != TS_C128) return TS_OK;
+    return TS_FAIL(err, TS_INVALID, "complex numbers have no order");
 }
 
-ts_status ts_min(const ts_array *a, ts_scalar *out, ts_error *err)
+ts_status ts_sum(const ts_array *a, int axis, ts_array *out, ts_error *err)
 {
-    return extreme(a, min_i64, min_f64, out, err);
+    return ts_axis_fold(TS_ADD, ts_wide_dtype(a->dtype), a, axis, out, err);
 }
 
-ts_status ts_max(const ts_array *a, ts_scalar *out, ts_error *err)
+ts_status ts_product(const ts_array *a, int axis, ts_array *out, ts_error *err)
 {
-    return extreme(a, max_i64, max_f64, out, err);
+    return ts_axis_fold(TS_MULTIPLY, ts_wide_dtype(a->dtype), a, axis, out, err);
 }
 
-/* The mean of a - centre. A real one has a zero imaginary part. */
-static ts_status mean_about(const ts_array *a, c128 centre, ts_scalar *out, ts_error *err)
+static ts_status extreme(ts_operator op, const ts_array *a, int axis, ts_array *out, ts_error *err)
 {
-    if (check_not_empty(a, err)) return TS_INVALID;
-    pass p = summing(floating_dtype(a));
-    p.centre = centre;
-    const ts_status status = reduce(p, a, NULL, out, err);
-    if (!status) out->as.c128 /= (f64)ts_array_count(a);
+    if (ts_check_ordered(a, err) || check_not_empty(a, axis, err)) return TS_INVALID;
+    return ts_axis_fold(op, ts_wide_dtype(a->dtype), a, axis, out, err);
+}
+
+ts_status ts_least(const ts_array *a, int axis, ts_array *out, ts_error *err)
+{
+    return extreme(TS_MINIMUM, a, axis, out, err);
+}
+
+ts_status ts_greatest(const ts_array *a, int axis, ts_array *out, ts_error *err)
+{
+    return extreme(TS_MAXIMUM, a, axis, out, err);
+}
+
+/* The real numbers in a contiguous array of f64 or c128. */
+static int64_t count_parts(const ts_array *a)
+{
+    return ts_array_count(a) * (a->dtype == TS_C128 ? 2 : 1);
+}
+
+ts_status ts_mean(const ts_array *a, int axis, ts_array *out, ts_error *err)
+{
+    if (check_not_empty(a, axis, err)) return TS_INVALID;
+    const ts_status status = ts_axis_fold(TS_ADD, floating_dtype(a), a, axis, out, err);
+    if (status) return status;
+    double *parts = ts_array_acquire(out, TS_READ_WRITE);
+    const double length = (double)ts_axis_length(a, axis);
+    for (int64_t i = 0, count = count_parts(out); i < count; i++) parts[i] /= length;
+    return TS_OK;
+}
+
+/* sum |scale a_i|^2, where a NULL scale is 1. */
+static ts_status sum_squares(const ts_array *a, const ts_array *scale, int axis, ts_array *out,
+                             ts_error *err)
+{
+    ts_array terms = ts_array_share(a);
+    ts_status status = scale ? extend(&terms, TS_MULTIPLY, floating_dtype(a), scale, err) : TS_OK;
+    if (!status) status = extend(&terms, TS_ABS2, floating_dtype(a), NULL, err);
+    if (!status) status = ts_sum(&terms, axis, out, err);
+    ts_array_release(&terms);
     return status;
 }
 
-ts_status ts_mean(const ts_array *a, ts_scalar *out, ts_error *err)
+static double rescaling(double sum)
 {
-    return mean_about(a, 0, out, err);
+    return isinf(sum) ? 0x1p-600 : sum < 0x1p-900 ? 0x1p600 : 1;
 }
 
-/* sqrt(sum |a_i - centre|^2 / divisor), done again at another scale if the sum leaves f64's range.
- */
-static ts_status root_of_squares(const ts_array *a, c128 centre, f64 divisor, ts_scalar *out,
+/* sqrt(sum |a_i|^2 / divisor), done again at another scale if a sum leaves f64's range. */
+static ts_status root_of_squares(const ts_array *a, int axis, double divisor, ts_array *out,
                                  ts_error *err)
 {
-    pass p = summing(floating_dtype(a));
-    p.first = p.dtype == TS_C128 ? squares_c128 : squares_f64;
-    p.centre = centre;
-    p.scale = 1;
-    ts_status status = reduce(p, a, NULL, out, err);
-    if (!status && (out->as.f64 < 0x1p-900 || isinf(out->as.f64))) {
-        p.scale = isinf(out->as.f64) ? 0x1p-600 : 0x1p600;
-        status = reduce(p, a, NULL, out, err);
+    ts_status status = sum_squares(a, NULL, axis, out, err);
+    if (status) return status;
+    const int64_t count = ts_array_count(out);
+    double *sums = ts_array_acquire(out, TS_READ_WRITE), *scales = NULL;
+    bool in_range = true;
+    for (int64_t i = 0; i < count; i++) in_range &= rescaling(sums[i]) == 1;
+    ts_array scale = {0};
+    if (!in_range) {
+        scales = sums;
+        for (int64_t i = 0; i < count; i++) scales[i] = rescaling(scales[i]);
+        scale = *out;
+        *out = (ts_array){0};
+        status = sum_squares(a, &scale, axis, out, err);
+        if (!status) sums = ts_array_acquire(out, TS_READ_WRITE);
     }
-    if (!status) *out = (ts_scalar){TS_F64, {.f64 = sqrt(out->as.f64 / divisor) / p.scale}};
+    for (int64_t i = 0; i < count && !status; i++)
+        sums[i] = sqrt(sums[i] / divisor) / (scales ? scales[i] : 1);
+    ts_array_release(&scale);
     return status;
 }
 
-ts_status ts_norm(const ts_array *a, ts_scalar *out, ts_error *err)
+ts_status ts_norm(const ts_array *a, int axis, ts_array *out, ts_error *err)
 {
-    return root_of_squares(a, 0, 1, out, err);
+    return root_of_squares(a, axis, 1, out, err);
 }
 
-/* The mean is corrected for its own rounding, so that equal values give exactly zero. */
-ts_status ts_std(const ts_array *a, ts_scalar *out, ts_error *err)
+/* The mean is taken out twice, the second time for its own rounding, so that equal values give
+ * exactly zero. */
+ts_status ts_std(const ts_array *a, int axis, ts_array *out, ts_error *err)
 {
-    ts_scalar mean, correction;
-    ts_status status = mean_about(a, 0, &mean, err);
-    if (!status) status = mean_about(a, mean.as.c128, &correction, err);
-    if (status) return status;
-    const f64 freedom = (f64)(ts_array_count(a) - 1);
-    return root_of_squares(a, mean.as.c128 + correction.as.c128, freedom, out, err);
+    ts_array deviations = ts_array_share(a);
+    ts_status status = TS_OK;
+    for (int pass = 0; pass < 2 && !status; pass++) {
+        ts_array mean = {0};
+        status = ts_mean(&deviations, axis, &mean, err);
+        if (!status) status = extend(&deviations, TS_SUBTRACT, mean.dtype, &mean, err);
+        ts_array_release(&mean);
+    }
+    const double freedom = (double)(ts_axis_length(a, axis) - 1);
+    if (!status) status = root_of_squares(&deviations, axis, freedom, out, err);
+    ts_array_release(&deviations);
+    return status;
 }
 
-ts_status ts_dot(const ts_array *a, const ts_array *b, ts_scalar *out, ts_error *err)
+/* The first positions where op(a, other) is true. */
+static ts_status find(const ts_array *a, ts_operator op, const ts_array *other, int axis,
+                      ts_array *out, ts_error *err)
+{
+    ts_array mask = ts_array_share(a);
+    ts_status status = TS_OK;
+    if (a->dtype != TS_BOOL || op != TS_NE)
+        status = extend(&mask, op, ts_wide_dtype(a->dtype), other, err);
+    if (!status) status = ts_axis_find(&mask, axis, out, err);
+    ts_array_release(&mask);
+    return status;
+}
+
+/* Looks for a nonzero value, or with `all` for a zero one. */
+static ts_status test(bool all, const ts_array *a, int axis, ts_array *out, ts_error *err)
+{
+    ts_array first = {0};
+    ts_status status = find(a, all ? TS_EQ : TS_NE, NULL, axis, &first, err);
+    if (!status) status = ts_axis_new_result(a, axis, TS_BOOL, out, err);
+    if (!status) {
+        const int64_t *positions = ts_array_acquire(&first, TS_READ);
+        uint8_t *answers = ts_array_acquire(out, TS_WRITE);
+        for (int64_t i = 0, count = ts_array_count(out); i < count; i++)
+            answers[i] = (positions[i] == TS_NOWHERE) == all;
+    }
+    ts_array_release(&first);
+    return status;
+}
+
+ts_status ts_any(const ts_array *a, int axis, ts_array *out, ts_error *err)
+{
+    return test(false, a, axis, out, err);
+}
+
+ts_status ts_all(const ts_array *a, int axis, ts_array *out, ts_error *err)
+{
+    return test(true, a, axis, out, err);
+}
+
+static ts_status find_extreme(ts_operator op, const ts_array *a, int axis, ts_array *out,
+                              ts_error *err)
+{
+    ts_array value = {0};
+    ts_status status = extreme(op, a, axis, &value, err);
+    if (!status) status = find(a, TS_EQ_OR_NAN, &value, axis, out, err);
+    ts_array_release(&value);
+    return status;
+}
+
+ts_status ts_argmin(const ts_array *a, int axis, ts_array *out, ts_error *err)
+{
+    return find_extreme(TS_MINIMUM, a, axis, out, err);
+}
+
+ts_status ts_argmax(const ts_array *a, int axis, ts_array *out, ts_error *err)
+{
+    return find_extreme(TS_MAXIMUM, a, axis, out, err);
+}
+
+ts_status ts_dot(const ts_array *a, const ts_array *b, ts_array *out, ts_error *err)
 {
     if (!ts_array_same_shape(a, b))
         return TS_FAIL(err, TS_INVALID, "the shapes %s and %s differ",
                        ts_describe_shape(a->rank, a->shape).text,
                        ts_describe_shape(b->rank, b->shape).text);
     const ts_dtype x = ts_wide_dtype(a->dtype), y = ts_wide_dtype(b->dtype);
-    pass p = summing(x == TS_I64 || y == TS_C128 ? y : x);
-    p.first = dots[p.dtype];
-    return reduce(p, a, b, out, err);
+    ts_array terms = ts_array_share(a);
+    ts_status status = x == TS_C128 ? extend(&terms, TS_CONJ, x, NULL, err) : TS_OK;
+    if (!status) status = extend(&terms, TS_MULTIPLY, x == TS_I64 || y == TS_C128 ? y : x, b, err);
+    if (!status) status = ts_sum(&terms, TS_ALL_AXES, out, err);
+    ts_array_release(&terms);
+    return status;
+}
+
+ts_status ts_accumulate(ts_operator op, const ts_array *a, int axis, ts_array *out, ts_error *err)
+{
+    const bool chooses = op == TS_MINIMUM || op == TS_MAXIMUM;
+    if (chooses && ts_check_ordered(a, err)) return TS_INVALID;
+    const ts_dtype dtype = !chooses && ts_wide_dtype(a->dtype) == TS_I64 ? TS_I64 : a->dtype;
+    const ts_status status = ts_array_new(dtype, a->rank, a->shape, out, err);
+    return status ? status : ts_axis_scan(op, a, axis, out, err);
+}
+
+/* exp(a - max a) / sum exp(a - max a), in which no exponential overflows. */
+ts_status ts_softmax(const ts_array *a, int axis, ts_array *out, ts_error *err)
+{
+    if (ts_check_ordered(a, err)) return TS_INVALID;
+    const ts_dtype working = a->dtype == TS_F32 ? TS_F32 : TS_F64;
+    const ts_dtype dtype = ts_wide_dtype(a->dtype) == TS_F64 ? a->dtype : TS_F64;
+    ts_array weights = ts_array_share(a), shares = {0}, top = {0}, total = {0};
+    ts_status status;
+
+    if ((status = ts_axis_fold(TS_MAXIMUM, TS_F64, a, axis, &top, err))) goto done;
+    if ((status = extend(&weights, TS_SUBTRACT, working, &top, err))) goto done;
+    if ((status = ts_extend(&weights, ts_find_operation("exp"), working, NULL, err))) goto done;
+    if ((status = ts_array_prepare(&weights, TS_READ, err))) goto done;
+    if ((status = ts_sum(&weights, axis, &total, err))) goto done;
+    shares = ts_array_share(&weights);
+    if ((status = extend(&shares, TS_DIVIDE, working, &total, err))) goto done;
+    if ((status = ts_array_move(&weights, &shares, err))) goto done;
+    status = ts_array_contiguous(&weights, dtype, out, err);
+done:
+    ts_array_release(&shares);
+    ts_array_release(&weights);
+    ts_array_release(&top);
+    ts_array_release(&total);
+    return status;
 }

@@ -15,12 +15,14 @@ local function same_number(x, y)
 end
 
 -- Every pair of the values, through broadcasting, against Lua's own answer.
-local function assert_matches_lua(dtype, values, on_arrays, on_numbers)
+local function assert_matches_lua(dtype, values, on_arrays, on_numbers, tolerance)
   local column = of(dtype, values)
   local result = on_arrays(column, column:transpose())
   for i, x in ipairs(values) do
     for j, y in ipairs(values) do
-      assert.is_true(same_number(on_numbers(x, y), result[i][j]), ("%s, %s"):format(x, y))
+      local expected = on_numbers(x, y)
+      local near = tolerance and math.abs(result[i][j] / expected - 1) <= tolerance
+      assert.is_true(near or same_number(expected, result[i][j]), ("%s, %s"):format(x, y))
     end
   end
 end
@@ -31,10 +33,10 @@ describe("operators", function()
 
   it("give what Lua gives for each element", function()
     for symbol in ("+ - * / ^ % //"):gmatch("%S+") do
-      assert_matches_lua("f64", floats, operator(symbol), operator(symbol))
+      assert_matches_lua("f64", floats, operator(symbol), operator(symbol), symbol == "^" and 2 ^ -52)
     end
     for symbol in ("+ - * / ^ % // & | ~"):gmatch("%S+") do
-      assert_matches_lua("i64", integers, operator(symbol), operator(symbol))
+      assert_matches_lua("i64", integers, operator(symbol), operator(symbol), symbol == "^" and 2 ^ -52)
     end
     for name, symbol in pairs({ eq = "==", ne = "~=", lt = "<", le = "<=", gt = ">", ge = ">=" }) do
       assert_matches_lua("f64", floats, ts[name], operator(symbol))
@@ -89,8 +91,30 @@ describe("functions", function()
     local values = { 0.1, 0.5, 0.9 }
     for name in ("sqrt exp log sin cos tan asin acos atan abs floor ceil"):gmatch("%S+") do
       for i, y in ipairs(ts[name](values):totable()) do
-        assert.equal(math[name](values[i]), y, name)
+        assert.near(math[name](values[i]), y, 2 ^ -50 * math.abs(y), name)
+        assert.equal(math[name](values[i]), ts[name](values[i]), name)
       end
+    end
+  end)
+
+  it("give an operand one value wherever it lies", function()
+    for _, dtype in ipairs({ "f64", "f32" }) do
+      local x = ts.rand(50, { seed = 1, dtype = dtype })
+      for name in ("exp log sin cos tan asin atan sinh tanh erf log1p"):gmatch("%S+") do
+        local whole = ts[name](x)
+        for i = 1, #x do
+          assert.equal(whole[i], ts[name](x:view({ i, i }))[1], name)
+        end
+      end
+    end
+  end)
+
+  it("are exact at whole powers, and keep a sine within 1", function()
+    local exponents = ts.linspace(0, 10, 11)
+    for _, dtype in ipairs({ "f64", "f32" }) do
+      assert.same(exponents:totable(), ts.log10(10 ^ exponents:astype(dtype)):totable())
+      assert.same({ 1, 3, 9, 27, 81 }, (3 ^ of(dtype, { 0, 1, 2, 3, 4 })):totable())
+      assert.equal(1, ts.sin(ts.linspace(1.57, 1.572, 1e5, { dtype = dtype })):max())
     end
   end)
 
@@ -203,6 +227,6 @@ describe("reductions", function()
     refuses("complex numbers have no order", ts.max, of("c64"))
     refuses("from 0 to 1, not 50", ts.quantile, of("f64"), 50)
     refuses("the shapes {1} and {2} differ", ts.dot, ts.ones(1), ts.ones(2))
-    refuses("works on the whole array", ts.sum, ts.eye(2), 1)
+    refuses("has no use for argument 3", ts.quantile, ts.eye(2), 0.5, 1)
   end)
 end)

@@ -1,0 +1,182 @@
+-- Statistics of a frame's columns, for each group of its rows.
+local arrays = require("tessera.core.math")
+local check = require("tessera.check")
+local frame = require("tessera.frame")
+local is_array = require("tessera.core.array").is_array
+local new = require("tessera.core.constructors")
+local take = require("tessera.rows").take
+
+local summary = {}
+
+local function along_columns(name)
+  return function(values) return arrays[name](values, 1) end
+end
+
+-- Each takes a matrix with a column for each group.
+local statistics = {
+  count = function(values) return new.full(values.shape[2], #values) end,
+  median = function(values)
+    local sorted = arrays.sort(values)
+    return sorted[(#values + 1) // 2] / 2 + sorted[#values // 2 + 1] / 2
+  end,
+}
+for name in ("sum mean std min max"):gmatch("%S+") do
+  statistics[name] = along_columns(name)
+end
+
+local function positions(count)
+  return new.linspace(1, count, count, { dtype = "i64" })
+end
+
+-- Numbers in the order of the texts.
+local function ranks_of(texts)
+  local rank, ranks = {}, {}
+  for _, text in ipairs(texts) do
+    rank[text] = true
+  end
+  for position, text in ipairs(check.sorted_keys(rank)) do
+    rank[text] = position
+  end
+  for row, text in ipairs(texts) do
+    ranks[row] = rank[text]
+  end
+  return new.array(ranks)
+end
+
+-- The last position of each run of rows that agree in every key. Missing values agree.
+local function run_ends(keys, rows)
+  local ends = new.zeros(rows, { dtype = "bool" })
+  if rows == 0 then return positions(0) end
+  local inner = ends:view({ 1, rows - 1 })
+  for _, key in ipairs(keys) do
+    local this, following = key:view({ 1, rows - 1 }), key:view({ 2, rows })
+    inner:assign(inner | arrays.ne(this, following) & ~(arrays.isnan(this) & arrays.isnan(following)))
+  end
+  ends[rows] = true
+  return positions(rows):take(ends)
+end
+
+local function run_lengths(ends)
+  local before = new.zeros({ like = ends })
+  before:view({ 2, #ends }):assign(ends:view({ 1, #ends - 1 }))
+  return ends - before
+end
+
+-- The order that brings each group's rows together, and where each group ends in it.
+local function group_rows(columns, rows)
+  local order, keys = positions(rows), {}
+  for position = #columns, 1, -1 do
+    keys[position] = is_array(columns[position]) and columns[position] or ranks_of(columns[position])
+    order = order:take(arrays.argsort(keys[position]:take(order)))
+  end
+  for position, key in ipairs(keys) do
+    keys[position] = key:take(order)
+  end
+  return order, run_ends(keys, rows)
+end
+
+-- Groups of one size form a matrix, so n rows take at most sqrt(2 n) reductions.
+local function group_statistics(values, ends, stats)
+  local sizes, results = run_lengths(ends), {}
+  local by_size = arrays.argsort(sizes)
+  local empty = { count = 0, sum = 0 }
+  for position, stat in ipairs(stats) do
+    results[position] = new.full(#ends, empty[stat] or math.abs(0 / 0))
+  end
+  local first = 1
+  for _, last in ipairs(run_ends({ sizes:take(by_size) }, #ends)) do
+    local groups, size = by_size:view({ first, last }), sizes[by_size[first]]
+    local rows = positions(size) + (ends:take(groups) - size):transpose()
+    local matrix = values:take(rows:reshape(size * #groups)):reshape({ size, #groups })
+    for position, stat in ipairs(size > 0 and stats or {}) do
+      results[position]:view({ first, last }):assign(statistics[stat](matrix))
+    end
+    first = last + 1
+  end
+  local places = arrays.argsort(by_size)
+  for position, result in ipairs(results) do
+    results[position] = result:take(places)
+  end
+  return results
+end
+
+local function without_missing(values, ends)
+  local present = ~arrays.isnan(values)
+  return values:take(present):astype("f64"), arrays.accumulate("+", present):take(ends)
+end
+
+local function name_list(option, given)
+  if type(given) == "string" then return { given } end
+  for key, name in pairs(given) do
+    if math.type(key) ~= "integer" or key < 1 or key > #given or type(name) ~= "string" then
+      check.raise("summarize: option '%s' must be a name or a list of names", option)
+    end
+  end
+  return given
+end
+
+local function is_real(column)
+  return is_array(column) and column.dtype ~= "c128" and column.dtype ~= "c64"
+end
+
+local function chosen_columns(d, given, by)
+  local skipped, names = {}, {}
+  for _, name in ipairs(by) do
+    skipped[name] = true
+  end
+  for _, wanted in ipairs(given and name_list("columns", given) or frame.names(d)) do
+    local column, name = frame.column(d, wanted, "summarize")
+    if given and not is_real(column) then check.raise("summarize: column '%s' does not hold real numbers", name) end
+    if given or is_real(column) and not skipped[name] then names[#names + 1] = name end
+  end
+  return names
+end
+
+---@class tessera.SummaryOptions
+---@field by string|string[]? the columns whose values name a group; without it, all rows are one
+---@field stats string|string[]? of count, sum, mean, std, min, max and median; mean and std by default
+---@field columns string|string[]? by default, every other column of real numbers
+
+---A frame with a row for each group, in order: its `by` columns, its `count` of rows, and a column
+---`<name>_<stat>` for each statistic of each column. Missing values are left out of a statistic.
+---@param d tessera.Frame
+---@param options? tessera.SummaryOptions
+---@return tessera.Frame
+function summary.summarize(d, options)
+  check.value("summarize", "the data", d, "frame")
+  options = check.options("summarize", options, { by = "string|table", stats = "string|table", columns = "string|table" })
+  local stats = name_list("stats", options.stats or { "mean", "std" })
+  for _, stat in ipairs(stats) do
+    check.value("summarize", "a statistic", stat, check.sorted_keys(statistics))
+  end
+  local by, keys = {}, {}
+  for position, name in ipairs(name_list("by", options.by or {})) do
+    keys[position], by[position] = frame.column(d, name, "summarize")
+    if is_array(keys[position]) and not is_real(keys[position]) then
+      check.raise("summarize: column '%s' holds complex numbers, which have no order", name)
+    end
+  end
+  local order, ends = group_rows(keys, #d)
+  local names, columns, units = {}, {}, {}
+  local function add(name, column, unit)
+    while columns[name] do
+      name = name .. "_"
+    end
+    names[#names + 1], columns[name], units[name] = name, column, unit
+  end
+  for position, name in ipairs(by) do
+    add(name, take(keys[position], order:take(ends)), frame.meta(d).units[name])
+  end
+  add("count", run_lengths(ends))
+  for _, name in ipairs(chosen_columns(d, options.columns, by)) do
+    local values, present_ends = without_missing(d[name]:take(order), ends)
+    for position, result in ipairs(group_statistics(values, present_ends, stats)) do
+      local counts = stats[position] == "count"
+      add(name .. "_" .. stats[position], counts and result:astype("i64") or result,
+        not counts and frame.meta(d).units[name] or nil)
+    end
+  end
+  return (frame.new(names, columns, { units = units }))
+end
+
+return summary

@@ -1,0 +1,43 @@
+/* The layout of storage, for this folder alone. */
+#ifndef TS_STORAGE_H
+#define TS_STORAGE_H
+#include <stdatomic.h>
+
+#include "array/expression.h"
+
+/* Owns the arrays that its formula reads, which are broadcast to its shape. */
+typedef struct ts_expression {
+    ts_formula formula;
+    ts_array operands[TS_MAX_OPERANDS];
+    ts_array result; /* holds no reference */
+    bool computed;   /* a pass has worked out its values without keeping them */
+    struct ts_expression *older, *newer;
+} ts_expression;
+
+/* Has bytes or a pending expression; with neither, its values were lost for lack of memory. */
+struct ts_storage {
+    _Atomic int64_t references;
+    int64_t readers; /* the references that belong to pending expressions */
+    char *bytes;
+    ts_expression *pending;
+    uint64_t size;
+};
+
+/* Both give one reference, or NULL for lack of memory. */
+ts_storage *ts_storage_new(uint64_t size, ts_error *err);
+ts_storage *ts_storage_without_bytes(uint64_t size, ts_error *err);
+
+/* Gives `empty` the bytes of `full`, whose only reference it takes. */
+void ts_storage_adopt(ts_storage *empty, ts_storage *full);
+void ts_storage_release(ts_storage *storage);
+
+/* Sets out a contiguous array of the shape, with no storage. */
+ts_status ts_array_lay_out(ts_dtype dtype, int rank, const int64_t *shape, ts_array *out,
+                           ts_error *err);
+
+/* Frees a pending expression, and lets go of its operands. */
+void ts_expression_discard(ts_storage *storage);
+
+/* ts_array_prepare for a caller that cannot fail. */
+void ts_array_insist(const ts_array *a, ts_access access);
+#endif

@@ -1,0 +1,36 @@
+/* Passes along one axis of an array, which may be pending. Their order follows its shape alone, so
+ * every number of threads gives the same bits. The caller releases *out after a failure too. */
+#ifndef TS_AXIS_H
+#define TS_AXIS_H
+#include "parallel/operations.h"
+
+enum { TS_ALL_AXES = -1 };   /* as an axis: all the elements, in column-major order */
+#define TS_NOWHERE INT64_MAX /* as a position: after every other */
+
+/* The number of values that are combined into each result. */
+int64_t ts_axis_length(const ts_array *a, int axis);
+
+/* Makes *out an array like a, with extent 1 on the axis. */
+ts_status ts_axis_new_result(const ts_array *a, int axis, ts_dtype dtype, ts_array *out,
+                             ts_error *err);
+
+/* Makes *out such an array of the values combined by op, in a wide type that holds them. An axis
+ * that is empty gives 1 for a product and 0 for anything else. */
+ts_status ts_axis_fold(ts_operator op, ts_dtype dtype, const ts_array *a, int axis, ts_array *out,
+                       ts_error *err);
+
+/* The same for the position, from 1, of a mask's first true value, or TS_NOWHERE. */
+ts_status ts_axis_find(const ts_array *mask, int axis, ts_array *out, ts_error *err);
+
+/* Writes the running results, worked out in sequence, into a new array of a's shape. */
+ts_status ts_axis_scan(ts_operator op, const ts_array *a, int axis, const ts_array *out,
+                       ts_error *err);
+
+/* Makes *lines a new array of a's values in which the axis has changed places with the first. */
+ts_status ts_axis_gather(const ts_array *a, int axis, ts_dtype dtype, ts_array *lines,
+                         ts_error *err);
+
+/* Undoes that: makes *out a contiguous array, sharing the storage of `lines` if it can. */
+ts_status ts_axis_restore(const ts_array *lines, int axis, ts_dtype dtype, ts_array *out,
+                          ts_error *err);
+#endif

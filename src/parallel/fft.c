@@ -1,0 +1,138 @@
+/* FFTW is opened on first use, and its few declarations are here, so building needs none of it. */
+#include "parallel/fft.h"
+
+#include <dlfcn.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "array/strips.h"
+#include "base/memory.h"
+#include "parallel/axis.h"
+
+enum { FFTW_UNALIGNED = 1 << 1, FFTW_ESTIMATE = 1 << 6, KEPT_PLANS = 4 };
+
+typedef struct fftw_dimension {
+    ptrdiff_t length, in_stride, out_stride;
+} fftw_dimension;
+
+typedef struct plan {
+    void *handle;
+    int64_t length;
+    int sign;
+} plan;
+
+typedef struct library {
+    const char *file, *variable, *prefix, *package;
+    void *(*make_plan)(int rank, const fftw_dimension *dimensions, int batch_rank,
+                       const fftw_dimension *batch, void *in, void *out, int sign, unsigned flags);
+    void (*execute)(void *plan, void *in, void *out);
+    void (*destroy_plan)(void *plan);
+    plan plans[KEPT_PLANS]; /* a plan costs several transforms */
+    int next_plan;
+} library;
+
+static library in_double = {.file = "libfftw3.so.3",
+                            .variable = "TESSERA_FFTW_LIBRARY",
+                            .prefix = "fftw",
+                            .package = "libfftw3-double3"};
+static library in_single = {.file = "libfftw3f.so.3",
+                            .variable = "TESSERA_FFTWF_LIBRARY",
+                            .prefix = "fftwf",
+                            .package = "libfftw3-single3"};
+
+static void *find(void *handle, const library *fftw, const char *name)
+{
+    char symbol[64];
+    snprintf(symbol, sizeof symbol, "%s_%s", fftw->prefix, name);
+    return dlsym(handle, symbol);
+}
+
+static ts_status load(library *fftw, ts_error *err)
+{
+    if (fftw->make_plan) return TS_OK;
+    const char *chosen = getenv(fftw->variable);
+    void *handle = dlopen(chosen && *chosen ? chosen : fftw->file, RTLD_LAZY);
+#define FIND(field, name) (fftw->field = (__typeof__(fftw->field))find(handle, fftw, name))
+    if (handle && FIND(execute, "execute_dft") && FIND(destroy_plan, "destroy_plan") &&
+        FIND(make_plan, "plan_guru64_dft"))
+        return TS_OK;
+    return TS_FAIL(err, TS_IO,
+                   "needs the FFTW library: install %s (apt) or fftw (conda-forge), or give its "
+                   "path in %s (%s)",
+                   fftw->package, fftw->variable, dlerror());
+}
+
+typedef struct job {
+    const library *fftw;
+    void *plan;
+    char *lines;
+    int64_t length;
+    ts_dtype dtype;
+    bool inverse;
+} job;
+
+/* An estimated plan, unlike a measured one, gives the same bits in every run. */
+static ts_status choose_plan(library *fftw, job *j, ts_error *err)
+{
+    const int sign = j->inverse ? 1 : -1;
+    for (int i = 0; i < KEPT_PLANS; i++)
+        if (fftw->plans[i].length == j->length && fftw->plans[i].sign == sign)
+            j->plan = fftw->plans[i].handle;
+    if (j->plan) return TS_OK;
+    plan *p = &fftw->plans[fftw->next_plan];
+    fftw->next_plan = (fftw->next_plan + 1) % KEPT_PLANS;
+    if (p->handle) fftw->destroy_plan(p->handle);
+    *p = (plan){0};
+    /* FFTW aborts when it runs out of memory, and a prime length takes several lines' worth. */
+    const size_t line_bytes = (size_t)j->length * ts_dtype_size(j->dtype);
+    if (ts_memory_require(8 * (double)line_bytes, "the transform", err)) return TS_NO_MEMORY;
+    j->plan = fftw->make_plan(1, &(fftw_dimension){j->length, 1, 1}, 0, NULL, j->lines, j->lines,
+                              sign, FFTW_ESTIMATE | (line_bytes % 16 ? FFTW_UNALIGNED : 0));
+    if (!j->plan) return TS_FAIL(err, TS_INVALID, "FFTW has no plan for this length");
+    *p = (plan){j->plan, j->length, sign};
+    return TS_OK;
+}
+
+static ts_status transform_line(const void *context, int64_t index, ts_error *err)
+{
+    (void)err;
+    const job *j = context;
+    void *line = j->lines + (size_t)(index * j->length) * ts_dtype_size(j->dtype);
+    j->fftw->execute(j->plan, line, line);
+    const int64_t parts = j->inverse ? 2 * j->length : 0;
+    const double scale = 1 / (double)j->length;
+    if (j->dtype == TS_C128)
+        for (int64_t i = 0; i < parts; i++) ((double *)line)[i] *= scale;
+    else
+        for (int64_t i = 0; i < parts; i++) ((float *)line)[i] *= (float)scale;
+    return TS_OK;
+}
+
+static ts_status transform(const ts_array *a, int axis, bool inverse, ts_array *out, ts_error *err)
+{
+    const bool single = ts_wide_dtype(a->dtype) != TS_I64 && ts_wide_dtype(a->dtype) != a->dtype;
+    library *fftw = single ? &in_single : &in_double;
+    job j = {fftw, NULL, NULL, a->shape[axis], single ? TS_C64 : TS_C128, inverse};
+    const int64_t count = ts_array_count(a);
+    ts_array lines = {0};
+    ts_status status = load(fftw, err);
+    if (!status) status = ts_axis_gather(a, axis, j.dtype, &lines, err);
+    if (!status && count) {
+        j.lines = ts_array_acquire(&lines, TS_READ_WRITE);
+        status = choose_plan(fftw, &j, err);
+        if (!status) status = ts_for_pieces(count / j.length, 8 * count, transform_line, &j, err);
+    }
+    if (!status) status = ts_axis_restore(&lines, axis, j.dtype, out, err);
+    ts_array_release(&lines);
+    return status;
+}
+
+ts_status ts_fft(const ts_array *a, int axis, ts_array *out, ts_error *err)
+{
+    return transform(a, axis, false, out, err);
+}
+
+ts_status ts_inverse_fft(const ts_array *a, int axis, ts_array *out, ts_error *err)
+{
+    return transform(a, axis, true, out, err);
+}

@@ -1,0 +1,6 @@
+#include "parallel/operations.h"
+
+#ifdef __x86_64__
+#define TS_LOOP_SET ts_loops_avx2
+#include "parallel/loops.inc"
+#endif

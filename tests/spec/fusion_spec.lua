@@ -1,0 +1,133 @@
+local ts = require("tessera")
+local refuses = require("refuses")
+local run_program = require("fusion_programs")
+local shell = require("shell")
+
+local N = 100000
+
+-- Runs code in a process of its own, and returns what it printed.
+local function output_of(code, before)
+  local status, out, err = shell.run(("%s %s --threads 2 -e %s"):format(before or "", shell.tessera, shell.quote(code)))
+  assert.equal(0, status, err)
+  return out
+end
+
+-- How far the work raises the peak of memory, in arrays of 32 MiB, given three of them: a, b, c.
+local function growth(work)
+  return tonumber(output_of([[
+    local function peak() return io.open("/proc/self/status"):read("a"):match("VmHWM:%s*(%d+)") / 32768 end
+    local n = 1 << 22
+    local a, b, c = ts.ones(n), ts.ones(n), ts.ones(n)
+    local before = peak()
+    ]] .. work .. " print(peak() - before)"))
+end
+
+describe("an expression", function()
+  it("gives what plain loops give, in random programs with writes and views", function()
+    for seed = 1, 8 do
+      assert.equal(5, run_program(seed, 40))
+    end
+  end)
+
+  it("keeps the value that its operands had", function()
+    local writes = {
+      function(a) a[7] = 5 end,
+      function(a) a:view({ 7, 9 }):assign(5) end,
+      function(a) a:reshape({ 10, N // 10 })[7][1] = 5 end,
+      function(a) a:reshape({ 10, N // 10 })[7] = 5 end,
+      function(a) a:assign(a + 4) end,
+    }
+    for _, write in ipairs(writes) do
+      local a = ts.ones(N)
+      local doubled = 2 * a
+      local later = doubled + a
+      write(a)
+      assert.same({ 5, 2, 3 }, { a[7], doubled[7], later[7] })
+    end
+  end)
+
+  it("can be written to without changing what was made from it", function()
+    local e = ts.ones(N) + 1
+    local f = e * e
+    e[1] = 9
+    e:assign(e)
+    assert.same({ 9, 2, 4 }, { e[1], e[2], f[1] })
+  end)
+
+  it("is assigned over its own operands as if it were worked out first", function()
+    local u = ts.linspace(1, 1e6, 1e6) ^ 2
+    u:view({ 2, #u - 1 }):assign(u:view({ 1, #u - 2 }) - 2 * u:view({ 2, #u - 1 }) + u:view({ 3, #u }))
+    assert.same({ 2, 2 }, { u:view({ 2, #u - 1 }):min(), u:view({ 2, #u - 1 }):max() })
+    local m = ts.linspace(1, 4e6, 4e6):reshape({ 2000, 2000 })
+    m:assign(m - m:transpose())
+    assert.same({ 1999, -1999, 0 }, { m[1][2], m[2][1], m:sum() })
+    m:assign(m + m:view({}, 1))
+    assert.same({ 1999 * 1999, -1999 * 1999 }, { m[1][2000], m[2000][2000] })
+  end)
+
+  it("rounds each step to its type, as a small array does", function()
+    for _, dtype in ipairs({ "f32", "f16", "bf16", "c64" }) do
+      local function formula(x) return ts.sqrt(x * 0.1 + x / 3) * ts.exp(-x) + ts.gt(ts.abs(x), 0.5) end
+      local x = ts.rand(N, { seed = 1, dtype = dtype })
+      assert.same(formula(x:view({ N - 99, N })):totable(), formula(x):view({ N - 99, N }):totable())
+    end
+  end)
+
+  it("broadcasts pending operands, and reaches other modules evaluated", function()
+    local column = ts.linspace(1, N, N) * 2
+    local m = column + ts.array({ { 10, 20 } })
+    assert.same({ 2 * N + 10, 2 * N + 20 }, m[N]:totable())
+    assert.same({ 3 * N + 30, 8 }, { (m / 2 + 5):sum(2)[N] + N + 5, ts.array({ column + 2 })[1][3] })
+    assert.near(300 * math.log(4), ts.linalg.cholesky(ts.eye(300) * 4):logdet(), 1e-10)
+  end)
+
+  it("fails on the line that wrote it", function()
+    local bytes, whole = ts.full(N, 200, { dtype = "u8" }), ts.ones(N, { dtype = "i64" })
+    refuses("400 does not fit in u8", function() return bytes + bytes end)
+    refuses("divided by zero", function() return whole // (whole - 1) end)
+    refuses("divided by zero", function() return whole % 0 end)
+    refuses("do not match", function() return (whole + 1) + ts.ones(N + 1) end)
+    refuses("needs masks or integers", function() return (whole / 2) & 1 end)
+    refuses("of memory", function() return ts.ones(4e6) + ts.ones({ 1, 4e6 }) end)
+    refuses("0.5 is not a whole number", function() bytes:assign(whole / 2) end)
+    assert.equal(200, bytes:min())
+  end)
+
+  it("may be built by a long loop, or by doubling", function()
+    local u, x, kept = ts.zeros(N), ts.ones(N), {}
+    for step = 1, 1000 do
+      u = u + 1
+      x = (x + x) / 2
+      kept[step % 300 + 1] = u * 2
+    end
+    assert.same({ 1000, 1, 2000, 1402 }, { u:max(), x:min(), kept[101][N], kept[102][1] })
+  end)
+
+  it("needs no temporaries", function()
+    assert.near(1, growth("local r = a + 2 * b - ts.sin(c) assert(r[1] < 3)"), 0.4)
+    assert.near(0, growth("assert((a + 2 * b):sum() == 3 * n and ts.dot(a + b, b - c) == 0)"), 0.4)
+    assert.near(0, growth("assert((a - b):std() == 0 and ts.gt(a * 2, b):all())"), 0.4)
+    assert.near(0, growth("for _ = 1, 5 do a:assign(a + 2 * b * c) b[1] = 0 end assert(a[n] == 11)"), 0.4)
+  end)
+
+  it("does not hoard the operands that a script has dropped", function()
+    assert.is_true(growth("for _ = 1, 24 do a = a + ts.ones(n) end assert(a[1] == 25)") < 9)
+    assert.is_true(growth("local t = {} for i = 1, 24 do t[i] = ts.ones(n):view({ 1, 4e4 }) * 2 end") < 9)
+  end)
+
+  it("refuses a write when there is no memory for its old value, and loses nothing", function()
+    assert.equal("1.0\t8388608.0\n", output_of([[
+      local a, kept = ts.ones(1 << 23), {}
+      for i = 1, 40 do kept[i] = a * (i / 40) end
+      local ok, message = pcall(function() a[1] = 2 end)
+      assert(not ok and message:find("memory"), message)
+      print(a[1], kept[40]:sum())]], "ulimit -v 900000;"))
+  end)
+
+  it("has the same sums on every instruction set", function()
+    local code = [[local a = ts.rand({ 301, 517 }, { seed = 1 })
+      print(("%a %a %a %.9f"):format((a * a + a):sum(), a:std(2):sum(), a:max(1):prod(), ts.sin(a):mean()))]]
+    assert.equal(output_of(code), output_of(code, "TESSERA_KERNELS=baseline"))
+    assert.equal(output_of(code), output_of(code, "TESSERA_KERNELS=avx2"))
+  end)
+end)
