@@ -57,6 +57,7 @@ local function run_ends(keys, rows)
 end
 
 local function run_lengths(ends)
+  if #ends == 0 then return ends end
   local before = new.zeros({ like = ends })
   before:view({ 2, #ends }):assign(ends:view({ 1, #ends - 1 }))
   return ends - before

@@ -11,6 +11,9 @@
 
 enum {
     LEAST_BLOCK = 64 << 10, /* smaller storage shares an allocation with its header */
+    SMALL_GRAIN = 256,
+    SMALL_SIZES = LEAST_BLOCK / SMALL_GRAIN + 1,
+    MOST_SMALL_BYTES = 4 << 20,
     MOST_SPARES = 16,
     FREELY_KEPT = 32 << 20
 };
@@ -78,20 +81,44 @@ static char *take_block(uint64_t size, ts_error *err)
     return bytes;
 }
 
-static ts_storage *new_header(uint64_t size, size_t room, ts_error *err)
+/* The collector frees small storage in bursts, after each of which malloc would hand the pages back
+ * to the system. These lists, one for each size, are linked through `bytes`. */
+static _Thread_local ts_storage *small_spares[SMALL_SIZES];
+static _Thread_local size_t small_spare_bytes;
+
+static bool is_small(uint64_t size)
 {
-    ts_storage *storage = malloc(sizeof *storage + room);
-    if (storage)
-        *storage = (ts_storage){.references = 1, .size = size};
-    else
-        ts_error_format(err, "there is no memory left for an array");
+    return size < LEAST_BLOCK;
+}
+
+/* The room behind a header, in grains. Small storage has it even while it is pending. */
+static size_t grains_for(uint64_t size)
+{
+    return is_small(size) ? (size + SMALL_GRAIN - 1) / SMALL_GRAIN : 0;
+}
+
+static size_t header_bytes(size_t grains)
+{
+    return sizeof(ts_storage) + TS_ALIGNMENT + grains * SMALL_GRAIN;
+}
+
+static ts_storage *take_header(size_t grains)
+{
+    ts_storage *storage = small_spares[grains];
+    if (!storage) return malloc(header_bytes(grains));
+    small_spares[grains] = (ts_storage *)storage->bytes;
+    small_spare_bytes -= header_bytes(grains);
     return storage;
 }
 
-/* Even small storage that starts without bytes has room for them, so it is freed like any other. */
-static size_t inline_room(uint64_t size)
+static void give_header(ts_storage *storage)
 {
-    return size < LEAST_BLOCK ? size + TS_ALIGNMENT : 0;
+    const size_t grains = grains_for(storage->size);
+    for (size_t other = 0; small_spare_bytes > MOST_SMALL_BYTES; other++)
+        while (small_spares[other]) free(take_header(other));
+    storage->bytes = (char *)small_spares[grains];
+    small_spares[grains] = storage;
+    small_spare_bytes += header_bytes(grains);
 }
 
 static char *inline_bytes(ts_storage *storage)
@@ -102,16 +129,21 @@ static char *inline_bytes(ts_storage *storage)
 
 ts_storage *ts_storage_without_bytes(uint64_t size, ts_error *err)
 {
-    return new_header(size, inline_room(size), err);
+    ts_storage *storage = take_header(grains_for(size));
+    if (storage)
+        *storage = (ts_storage){.references = 1, .size = size};
+    else
+        ts_error_format(err, "there is no memory left for an array");
+    return storage;
 }
 
 ts_storage *ts_storage_new(uint64_t size, ts_error *err)
 {
     ts_storage *storage = ts_storage_without_bytes(size, err);
     if (!storage) return NULL;
-    storage->bytes = inline_room(size) ? inline_bytes(storage) : take_block(size, err);
+    storage->bytes = is_small(size) ? inline_bytes(storage) : take_block(size, err);
     if (!storage->bytes) {
-        free(storage);
+        give_header(storage);
         return NULL;
     }
     bytes_allocated += size;
@@ -120,9 +152,9 @@ ts_storage *ts_storage_new(uint64_t size, ts_error *err)
 
 void ts_storage_adopt(ts_storage *empty, ts_storage *full)
 {
-    empty->bytes = inline_room(full->size) ? memcpy(inline_bytes(empty), full->bytes, full->size)
-                                           : full->bytes;
-    free(full);
+    empty->bytes =
+        is_small(full->size) ? memcpy(inline_bytes(empty), full->bytes, full->size) : full->bytes;
+    give_header(full);
 }
 
 void ts_storage_release(ts_storage *storage)
@@ -130,7 +162,7 @@ void ts_storage_release(ts_storage *storage)
     if (--storage->references > 0) return;
     if (storage->pending) ts_expression_discard(storage);
     if (storage->bytes) bytes_freed += storage->size;
-    if (storage->bytes && !inline_room(storage->size))
+    if (storage->bytes && !is_small(storage->size))
         give_block((block){storage->bytes, storage->size});
-    free(storage);
+    give_header(storage);
 }

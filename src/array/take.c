@@ -1,7 +1,9 @@
 #include <inttypes.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "array/strips.h"
+#include "base/memory.h"
 
 typedef struct take_job {
     ts_elements source;
@@ -42,24 +44,69 @@ static ts_status take_strip(const void *context, ts_span span, ts_error *err)
     return TS_OK;
 }
 
-static ts_status marked_positions(const ts_array *mask, ts_array *out, ts_error *err)
+typedef struct pick_job {
+    ts_elements marks, source; /* with no source, the positions are picked */
+    int64_t *starts;           /* of each strip's picks in `out` */
+    char *out;
+} pick_job;
+
+static ts_status count_marks(const void *context, ts_span span, ts_error *err)
 {
-    ts_array packed;
-    ts_status status = ts_array_contiguous(mask, TS_BOOL, &packed, err);
-    if (status) return status;
-    const uint8_t *marks = ts_array_acquire(&packed, TS_READ);
-    const int64_t count = ts_array_count(&packed);
-    int64_t marked = 0;
-    for (int64_t i = 0; i < count; i++) marked += marks[i] != 0;
-    status = ts_array_new(TS_I64, 1, &marked, out, err);
-    if (!status) {
-        int64_t *positions = ts_array_acquire(out, TS_WRITE);
-        for (int64_t i = 0, found = 0; found < marked; i++) {
-            positions[found] = i + 1;
-            found += marks[i] != 0;
-        }
-    }
-    ts_array_release(&packed);
+    const pick_job *job = context;
+    ts_strip spare;
+    const uint8_t *marks = ts_span_read(&job->marks, span, TS_BOOL, &spare, err);
+    uint16_t marked = 0;
+#pragma omp simd reduction(+ : marked)
+    for (int64_t i = 0; i < span.count; i++) marked += marks[i];
+    job->starts[span.first / TS_STRIP + 1] = marked;
+    return TS_OK;
+}
+
+/* Every value is stored, and only a marked one is kept, so that no branch depends on the mask. */
+static inline void compact(char *out, const char *values, const uint8_t *marks, int64_t wanted,
+                           size_t size)
+{
+    for (int64_t i = 0, found = 0; found < wanted; found += marks[i++])
+        memcpy(out + (size_t)found * size, values + (size_t)i * size, size);
+}
+
+static ts_status pick_strip(const void *context, ts_span span, ts_error *err)
+{
+    const pick_job *job = context;
+    const int64_t *start = &job->starts[span.first / TS_STRIP], wanted = start[1] - start[0];
+    if (wanted == 0) return TS_OK;
+    ts_strip spare[2];
+    const uint8_t *marks = ts_span_read(&job->marks, span, TS_BOOL, &spare[0], err);
+    const void *values = &spare[1];
+    if (job->source.data)
+        values = ts_span_read(&job->source, span, job->source.dtype, &spare[1], err);
+    else
+        for (int64_t i = 0; i < span.count; i++) spare[1].i64[i] = span.first + i + 1;
+    const size_t size = ts_dtype_size(job->source.dtype);
+    char *out = job->out + (size_t)*start * size;
+    if (size == sizeof(double))
+        compact(out, values, marks, wanted, sizeof(double));
+    else if (size == sizeof(float))
+        compact(out, values, marks, wanted, sizeof(float));
+    else
+        compact(out, values, marks, wanted, size);
+    return TS_OK;
+}
+
+/* Makes *out the marked elements of an array of the mask's shape, or for NULL their positions. */
+static ts_status pick(const ts_array *a, const ts_array *mask, ts_array *out, ts_error *err)
+{
+    const int64_t count = ts_array_count(mask), strips = ts_strip_count(count);
+    pick_job job = {.marks = ts_elements_of(mask, TS_READ),
+                    .source = a ? ts_elements_of(a, TS_READ) : (ts_elements){.dtype = TS_I64},
+                    .starts = ts_allocate_zeroed(strips + 1, sizeof(int64_t), "the rows", err)};
+    ts_status status = job.starts ? ts_for_strips(count, count_marks, &job, err) : TS_NO_MEMORY;
+    for (int64_t i = 0; !status && i < strips; i++) job.starts[i + 1] += job.starts[i];
+    if (!status) status = ts_array_new(job.source.dtype, 1, &job.starts[strips], out, err);
+    if (!status) job.out = ts_array_acquire(out, TS_WRITE);
+    if (!status) status = ts_for_strips(count, pick_strip, &job, err);
+    if (status) ts_array_release(out);
+    free(job.starts);
     return status;
 }
 
@@ -85,7 +132,7 @@ ts_status ts_array_row_indices(const ts_array *rows, int64_t extent, ts_array *o
         return TS_FAIL(err, TS_INVALID, "cannot choose among %" PRId64 " rows with the shape %s",
                        extent, ts_describe_shape(rows->rank, rows->shape).text);
     if (rows->dtype != TS_BOOL) return checked_indices(rows, extent, out, err);
-    if (rows->shape[0] == extent) return marked_positions(rows, out, err);
+    if (rows->shape[0] == extent) return pick(NULL, rows, out, err);
     return TS_FAIL(err, TS_INVALID, "the mask has %" PRId64 " rows, but the data has %" PRId64,
                    rows->shape[0], extent);
 }
@@ -95,13 +142,11 @@ ts_status ts_array_take(const ts_array *a, const ts_array *rows, ts_array *out, 
     ts_array indices = {0}, result = *a;
     *out = (ts_array){0};
     if (a->rank == 0) return TS_FAIL(err, TS_INVALID, "a complex number has no rows");
-    ts_status status = rows->dtype == TS_BOOL && ts_array_same_shape(a, rows)
-                           ? marked_positions(rows, &indices, err)
-                           : ts_array_row_indices(rows, a->shape[0], &indices, err);
+    if (rows->dtype == TS_BOOL && ts_array_same_shape(a, rows)) return pick(a, rows, out, err);
+    ts_status status = ts_array_row_indices(rows, a->shape[0], &indices, err);
     if (status) goto done;
 
     result.shape[0] = indices.shape[0];
-    if (rows->rank > 1) result.rank = 1;
     if ((status = ts_array_new(a->dtype, result.rank, result.shape, out, err))) goto done;
     const take_job job = {ts_elements_of(a, TS_READ), ts_array_acquire(&indices, TS_READ),
                           a->shape[0], indices.shape[0], ts_array_acquire(out, TS_WRITE)};

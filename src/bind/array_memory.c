@@ -50,7 +50,7 @@ void ts_pace_collector(lua_State *L)
     unreported_bytes += allocated - seen;
     seen = allocated;
     const uint64_t kilobytes = unreported_bytes / 1024;
-    if (kilobytes < 64) return;
+    if (kilobytes < 1024) return; /* a step may be a whole cycle, which small arrays must share */
     unreported_bytes = 0;
     if (lua_gc(L, LUA_GCISRUNNING) != 1) return;
     lua_gc(L, LUA_GCSTEP, kilobytes < INT_MAX ? (int)kilobytes : INT_MAX);

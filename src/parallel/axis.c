@@ -1,5 +1,6 @@
 #include "parallel/axis.h"
 
+#include <math.h>
 #include <stdatomic.h>
 #include <string.h>
 
@@ -227,6 +228,57 @@ ts_status ts_axis_find(const ts_array *mask, int axis, ts_array *out, ts_error *
     ts_program_of_array(&marks, mask, TS_BOOL);
     status = ts_for_strips(ts_array_count(mask), search_strip, &(search){&marks, &first}, err);
     fill(out, first);
+    return status;
+}
+
+typedef struct extremes {
+    const ts_program *values;
+    ts_fold *fold;
+    int64_t *of_strips; /* or f64, which has the same size */
+} extremes;
+
+static ts_status note_extreme(const void *context, ts_span span, ts_error *err)
+{
+    const extremes *e = context;
+    ts_strip room;
+    e->fold(span.count, ts_program_read(e->values, span, &room, err),
+            &e->of_strips[span.first / TS_STRIP]);
+    return TS_OK;
+}
+
+/* The index, from 0, of the first value that is *wanted, which may be NaN. There is one. */
+static int64_t index_of(const void *values, const ts_scalar *wanted)
+{
+    const double *reals = values;
+    int64_t i = 0;
+    if (wanted->dtype == TS_I64)
+        while (((const int64_t *)values)[i] != wanted->as.i64) i++;
+    else if (isnan(wanted->as.f64))
+        while (!isnan(reals[i])) i++;
+    else
+        while (reals[i] != wanted->as.f64) i++;
+    return i;
+}
+
+ts_status ts_locate_extreme(ts_operator op, const ts_array *a, int64_t *position, ts_error *err)
+{
+    const int64_t count = ts_array_count(a), strips = ts_strip_count(count);
+    ts_scalar extreme = {.dtype = ts_wide_dtype(a->dtype)};
+    ts_array partial;
+    ts_status status = ts_array_new(extreme.dtype, 1, &strips, &partial, err);
+    if (status) return status;
+    ts_program values;
+    ts_program_of_array(&values, a, extreme.dtype);
+    const extremes e = {&values, ts_loops()->folds[op][extreme.dtype],
+                        ts_array_acquire(&partial, TS_WRITE)};
+    if (!(status = ts_for_strips(count, note_extreme, &e, err))) {
+        e.fold(strips, e.of_strips, &extreme.as);
+        const int64_t first = TS_STRIP * index_of(e.of_strips, &extreme);
+        const ts_span span = {first, least(TS_STRIP, count - first)};
+        ts_strip room;
+        *position = first + index_of(ts_program_read(&values, span, &room, err), &extreme) + 1;
+    }
+    ts_array_release(&partial);
     return status;
 }
 

@@ -22,6 +22,10 @@ ts_status ts_axis_fold(ts_operator op, ts_dtype dtype, const ts_array *a, int ax
 /* The same for the position, from 1, of a mask's first true value, or TS_NOWHERE. */
 ts_status ts_axis_find(const ts_array *mask, int axis, ts_array *out, ts_error *err);
 
+/* The position, from 1, of the first extreme or NaN in a whole array of real numbers, which is not
+ * empty. It takes one pass. */
+ts_status ts_locate_extreme(ts_operator op, const ts_array *a, int64_t *position, ts_error *err);
+
 /* Writes the running results, worked out in sequence, into a new array of a's shape. */
 ts_status ts_axis_scan(ts_operator op, const ts_array *a, int axis, const ts_array *out,
                        ts_error *err);

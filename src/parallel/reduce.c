@@ -178,6 +178,11 @@ ts_status ts_all(const ts_array *a, int axis, ts_array *out, ts_error *err)
 static ts_status find_extreme(ts_operator op, const ts_array *a, int axis, ts_array *out,
                               ts_error *err)
 {
+    if (ts_check_ordered(a, err) || check_not_empty(a, axis, err)) return TS_INVALID;
+    if (ts_axis_length(a, axis) == ts_array_count(a)) {
+        const ts_status made = ts_axis_new_result(a, axis, TS_I64, out, err);
+        return made ? made : ts_locate_extreme(op, a, ts_array_acquire(out, TS_WRITE), err);
+    }
     ts_array value = {0};
     ts_status status = extreme(op, a, axis, &value, err);
     if (!status) status = find(a, TS_EQ_OR_NAN, &value, axis, out, err);

@@ -15,8 +15,9 @@
 
 enum {
     MOST_INSERTED = 24,
-    MOST_BITS = 12,
-    BUCKETS = 1 << MOST_BITS,
+    MOST_BITS = 15,
+    STREAM_BITS = 11, /* for keys that do not fit in the cache */
+    BUCKETS = 4096,
     FINE_BITS = 16, /* of the histogram from which a team balances its buckets */
     FINE_BUCKETS = 1 << FINE_BITS,
     WORTH_A_TEAM = 1 << 18
@@ -121,9 +122,11 @@ static void sort_alone(items a, items spare, int64_t count)
     const range r = range_of(a.keys, count);
     if (r.low == r.high || ts_interrupted()) return;
     const int wanted = width_of((uint64_t)count) + 1;
-    const int shift = shift_for(r, wanted < MOST_BITS ? wanted : MOST_BITS);
+    const int shift = shift_for(r, wanted <= MOST_BITS       ? wanted
+                                   : wanted <= MOST_BITS + 2 ? MOST_BITS
+                                                             : STREAM_BITS);
     const int buckets = (int)((r.high - r.low) >> shift) + 1;
-    int64_t next[BUCKETS], largest = 0;
+    int64_t *next = __builtin_alloca((size_t)buckets * sizeof *next), largest = 0;
     memset(next, 0, (size_t)buckets * sizeof *next);
     for (int64_t i = 0; i < count; i++) next[(a.keys[i] - r.low) >> shift]++;
     for (int64_t b = 0, start = 0; b < buckets; b++) {

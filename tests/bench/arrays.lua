@@ -25,7 +25,7 @@ local cases = {
   { "ts.accumulate('+', a)", "np.cumsum(a)" },
   { "ts.softmax(m)", "softmax(m)" },
   { "ts.sort(a)", "np.sort(a)" },
-  { "ts.argsort(a)", "np.argsort(a)", largest = 2e6 },
+  { "ts.argsort(a)", "np.argsort(a) + 1", largest = 2e6 },
   { "ts.fft(a)", "np.fft.fft(a)", largest = 2e6 },
 }
 

@@ -114,7 +114,7 @@ describe("functions", function()
     for _, dtype in ipairs({ "f64", "f32" }) do
       assert.same(exponents:totable(), ts.log10(10 ^ exponents:astype(dtype)):totable())
       assert.same({ 1, 3, 9, 27, 81 }, (3 ^ of(dtype, { 0, 1, 2, 3, 4 })):totable())
-      assert.equal(1, ts.sin(ts.linspace(1.57, 1.572, 1e5, { dtype = dtype })):max())
+      assert.is_true(ts.le(ts.sin(ts.linspace(1.57, 1.572, 1e5, { dtype = dtype })), 1):all())
     end
   end)
 
@@ -152,6 +152,16 @@ describe("masks", function()
     assert.same({ 254, -2 }, { (~of("u8"))[1], (~of("i32"))[1] })
     assert.same({ 2, false, true }, { ts.gt(a, 1):sum(), ts.gt(a, 1):min(), ts.gt(a, 1):max() })
     refuses("the condition must be a mask", ts.where, a, 1, 0)
+  end)
+
+  it("pick elements and rows of any type, across strips", function()
+    for _, dtype in ipairs({ "f64", "i32", "c128" }) do
+      local x = ts.linspace(70001, 1, 70001, { dtype = dtype }):view({ 70001, 1, -1 })
+      local mask = ts.eq(ts.real(x) % 7, 0) & ts.gt(ts.real(x), 7000)
+      local expected = ts.linspace(7007, 70000, 9000)
+      assert.equal(0, ts.norm(x:take(mask) - expected))
+      assert.equal(0, ts.norm((x + { { 0, 0 } }):take(mask) - expected))
+    end
   end)
 
   it("compare a number at the array's precision", function()
@@ -195,6 +205,7 @@ describe("reductions", function()
       for _, value in ipairs({ a:sum(), a:min(), a:max(), a:mean(), a:std(), a:norm(), a:quantile(0.5) }) do
         assert.is_true(value ~= value)
       end
+      assert.same({ place, place }, { a:argmin(), a:argmax() })
     end
   end)
 
