@@ -40,6 +40,7 @@ static void find_repeated_sites(ts_model *model, const double *values)
             model->repeated[a < b] = b;
         }
         model->repeats_agree = values[sites->rows[i]] == values[a];
+        model->copies += sites->rows[i] != a;
         if (!model->repeats_agree) return;
     }
 }

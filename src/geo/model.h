@@ -32,6 +32,7 @@ typedef struct ts_model {
      * nearest other place, and the diagonal of the box around all. */
     double closest, spacing, extent;
     int64_t repeated[2]; /* two rows at one place, or -1 */
+    int64_t copies;      /* if the repeats agree: the rows that add nothing to an earlier one */
     bool repeats_agree;  /* there are such rows, and each place has one value */
 } ts_model;
 

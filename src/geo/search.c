@@ -28,7 +28,7 @@ typedef struct fitter {
     ts_searcher *searcher;
     ts_space space;
     ts_problem problem;
-    bool approximate;
+    bool approximate, discounts_copies;
     double largest_error;
     ts_sample last; /* the last exact evaluation, whose factor the searcher holds */
 } fitter;
@@ -47,6 +47,8 @@ static ts_status objective(void *context, ts_sample *sample, ts_error *err)
     }
     const bool usable = !status && l.error <= f->largest_error && isfinite(l.value);
     sample->value = usable ? l.value : -INFINITY;
+    if (f->discounts_copies && usable)
+        sample->value += (double)f->model->copies / 2 * log(l.variance * shape.ratio);
     sample->noise = l.error;
     sample->outputs[TS_VARIANCE] = log(l.variance);
     sample->outputs[TS_RANGE] = log(shape.range);
@@ -207,6 +209,21 @@ static ts_status search(fitter *f, ts_space space, summit *best, ts_error *err)
     return status;
 }
 
+/* Each copied row adds -log(nugget)/2, a spike at zero that is no estimate. The search runs without
+ * those terms, and then climbs to the true likelihood's nearest maximum, if it has one. */
+static ts_status search_beside_spike(fitter *f, ts_space space, summit *best, ts_error *err)
+{
+    summit found;
+    double gain = 0;
+    f->discounts_copies = true;
+    ts_status status = search(f, space, &found, err);
+    f->discounts_copies = false;
+    if (status || found.newton.outcome != TS_CONVERGED) return status;
+    status = polish(f, &found, &gain, err);
+    if (found.newton.outcome == TS_CONVERGED) *best = found;
+    return status;
+}
+
 /* A smooth field can grow likelier as its matrix nears singularity. A nugget that may vary is then
  * kept large enough for f64; otherwise the simplex finds what it can beside the edge. */
 static ts_status search_beside_edge(fitter *f, summit *best, bool *limited, ts_error *err)
@@ -259,7 +276,10 @@ ts_status ts_find_maximum(ts_searcher *searcher, const ts_constraints *constrain
 
     summit best;
     bool limited = false;
-    ts_status status = search(&f, f.space, &best, err);
+    const ts_space space = f.space;
+    ts_status status = search(&f, space, &best, err);
+    if (!status && best.newton.outcome != TS_CONVERGED && f.model->repeats_agree)
+        status = search_beside_spike(&f, space, &best, err);
     if (!status && best.newton.outcome != TS_CONVERGED)
         status = search_beside_edge(&f, &best, &limited, err);
     if (status || (status = return_to(&f, &best, err))) return status;
