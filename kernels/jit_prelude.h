@@ -33,6 +33,12 @@ typedef union {
                 const volatile _Bool *interrupted)
 #define TS_STOP(site, first, second) return fault[0] = site, fault[1] = first, fault[2] = second, 1
 
+#if defined(__AVX512F__) && !defined(__clang__)
+#define TS_HALF_LINES __attribute__((target("prefer-vector-width=256")))
+#else
+#define TS_HALF_LINES
+#endif
+
 /* glibc has vector forms of these. */
 #define TS_PURE __attribute__((const, nothrow))
 #if defined(__x86_64__) && defined(__GLIBC__)

@@ -8,11 +8,13 @@ local HEADER_BYTES = 32
 
 -- In the order of their numbers.
 local OPCODES = {}
-for name in ([[MOVE LOADI LOADF LOADK LOADKX LOADFALSE LFALSESKIP LOADTRUE LOADNIL GETUPVAL SETUPVAL GETTABUP
+for name in
+  ([[MOVE LOADI LOADF LOADK LOADKX LOADFALSE LFALSESKIP LOADTRUE LOADNIL GETUPVAL SETUPVAL GETTABUP
   GETTABLE GETI GETFIELD SETTABUP SETTABLE SETI SETFIELD NEWTABLE SELF ADDI ADDK SUBK MULK MODK POWK DIVK IDIVK BANDK
   BORK BXORK SHRI SHLI ADD SUB MUL MOD POW DIV IDIV BAND BOR BXOR SHL SHR MMBIN MMBINI MMBINK UNM BNOT NOT LEN CONCAT
   CLOSE TBC JMP EQ LT LE EQK EQI LTI LEI GTI GEI TEST TESTSET CALL TAILCALL RETURN RETURN0 RETURN1 FORLOOP FORPREP
-  TFORPREP TFORCALL TFORLOOP SETLIST CLOSURE VARARG VARARGPREP EXTRAARG]]):gmatch("%S+") do
+  TFORPREP TFORCALL TFORLOOP SETLIST CLOSURE VARARG VARARGPREP EXTRAARG]]):gmatch("%S+")
+do
   OPCODES[#OPCODES + 1] = name
 end
 
@@ -126,7 +128,8 @@ local function decode(words, pc, constants)
   local word = words[pc]
   local number = word & 0x7f
   local name = OPCODES[number + 1]
-  local f = { pc = pc, a = word >> 7 & 255, k = word >> 15 & 1 == 1, b = word >> 16 & 255, c = word >> 24, bx = word >> 15 }
+  local f =
+    { pc = pc, a = word >> 7 & 255, k = word >> 15 & 1 == 1, b = word >> 16 & 255, c = word >> 24, bx = word >> 15 }
   if DECODERS[name] then return DECODERS[name](f, constants, (words[pc + 1] or 0) >> 7) end
   if name == "JMP" then return { op = "jump", target = jump_target(words, pc) } end
   if name:match("^[GS]ET") then return decode_access(name, f, constants) end

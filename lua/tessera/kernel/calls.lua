@@ -21,7 +21,9 @@ end
 
 local function close_boxes(P, frame, level)
   for _, box in ipairs(frame.boxes) do
-    if box.register >= level and not P.state.contents[box] then P.state:set(box, 1, P.state:get(frame, box.register)) end
+    if box.register >= level and not P.state.contents[box] then
+      P.state:set(box, 1, P.state:get(frame, box.register))
+    end
   end
 end
 
@@ -135,7 +137,8 @@ function HANDLERS.closure(P, frame, i)
   local f = { kind = "function", proto = frame.proto.children[i.child], upvalues = {} }
   for index = 0, #f.proto.upvalues do
     local upvalue = f.proto.upvalues[index]
-    f.upvalues[index] = upvalue and (upvalue.in_stack and box_for(P, frame, upvalue.index) or upvalue_of(frame.callee, upvalue.index))
+    f.upvalues[index] = upvalue
+      and (upvalue.in_stack and box_for(P, frame, upvalue.index) or upvalue_of(frame.callee, upvalue.index))
   end
   return f
 end
@@ -231,7 +234,8 @@ local function inline(P, f, arguments, results_used)
   P.frame = frame
   P.state:open(frame)
   for n = 1, proto.parameters do
-    local v, name = arguments[n] or values.NIL, bytecode.local_name(proto, 2, n - 1) or bytecode.local_name(proto, 1, n - 1)
+    local v, name =
+      arguments[n] or values.NIL, bytecode.local_name(proto, 2, n - 1) or bytecode.local_name(proto, 1, n - 1)
     if v.kind == "array" and name and v.array.input and v.array.input.step == "argument" and not v.array.named then
       v.array.name, v.array.named = name, true
     end

@@ -21,7 +21,8 @@ local function new_unit(request)
   unit.uniforms, unit.inputs, unit.arrays, unit.protos, unit.unrolled, unit.dimensions = {}, {}, {}, {}, {}, {}
   for d = 1, request.rank do
     local first, step, centre = inputs.slot(unit, "integer"), inputs.slot(unit, "integer"), inputs.slot(unit, "integer")
-    unit.dimensions[d] = { first = first, step = request.unit_steps >> d - 1 & 1 == 1 and values.ONE or step, centre = centre }
+    unit.dimensions[d] =
+      { first = first, step = request.unit_steps >> d - 1 & 1 == 1 and values.ONE or step, centre = centre }
   end
   return unit
 end
@@ -33,7 +34,10 @@ local function new_program(unit, fast)
 end
 
 local function root(P, position)
-  local name = position == 1 and "the kernel" or position == 2 and "op" or position == 3 and "init" or "argument " .. position - 3
+  local name = position == 1 and "the kernel"
+    or position == 2 and "op"
+    or position == 3 and "init"
+    or "argument " .. position - 3
   return inputs.follow(P, P.unit.root, "argument", position, name)
 end
 
@@ -41,14 +45,17 @@ end
 local function declare_indices(P)
   for _, dimension in ipairs(P.unit.dimensions) do
     dimension.form = forms.symbol(P, { kind = "index", centre = dimension.centre })
-    dimension.place = dimension.step.known and forms.combine(P, dimension.form, values.constant(-1), forms.of(dimension.first)) or nil
+    dimension.place = dimension.step.known
+        and forms.combine(P, dimension.form, values.constant(-1), forms.of(dimension.first))
+      or nil
   end
 end
 
 local function version(unit, fast)
   local P, arguments = new_program(unit, fast), {}
   for d, dimension in ipairs(unit.dimensions) do
-    arguments[d] = P:compute("integer", "$1 + $2 * $3", dimension.first, { code = "t" .. d, recipe = true }, dimension.step)
+    arguments[d] =
+      P:compute("integer", "$1 + $2 * $3", dimension.first, { code = "t" .. d, recipe = true }, dimension.step)
     arguments[d].form = dimension.form
   end
   local f = root(P, 1)
@@ -75,7 +82,9 @@ local function attempt(unit)
     programs.start, programs.combine = new_program(unit, false), new_program(unit, false)
     local P = programs.combine
     reduction.start(programs.start, root(P, 3))
-    if not unit.totals.in_sequence then reduction.accumulate(P, root(P, 2), root(P, 3), select(2, reduction.variables(unit, "b"))) end
+    if not unit.totals.in_sequence then
+      reduction.accumulate(P, root(P, 2), root(P, 3), select(2, reduction.variables(unit, "b")))
+    end
   end
   return programs
 end
@@ -121,10 +130,17 @@ function compile.raise_race(request, write_number, other_number)
   local accesses = select(5, build(request))
   local write, other = accesses[write_number], accesses[other_number]
   local target, line = ("'%s'"):format(write.array.name), other.place and other.place:match("%d+$") or "?"
-  local conflict = ("an element of %s that another %s on line %s"):format(target, other.mode == "read" and "reads" or "writes", line)
-  if other.array ~= write.array then conflict = ("%s through '%s', which shares its memory"):format(conflict, other.array.name) end
+  local conflict = ("an element of %s that another %s on line %s"):format(
+    target,
+    other.mode == "read" and "reads" or "writes",
+    line
+  )
+  if other.array ~= write.array then
+    conflict = ("%s through '%s', which shares its memory"):format(conflict, other.array.name)
+  end
   local remedy = "write to a second array, or use ts.parallel_reduce or an atomic such as ts.atomic_add"
-  local message = "possible race: one iteration may write %s; %s. If no two ever meet, add independent = true to the range"
+  local message =
+    "possible race: one iteration may write %s; %s. If no two ever meet, add independent = true to the range"
   Program.raise(write.place, message:format(conflict, remedy))
 end
 

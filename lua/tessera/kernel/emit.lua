@@ -29,7 +29,10 @@ local function declarations(P)
   end
   for _, kind in ipairs({ "integer", "float", "boolean" }) do
     for first = 1, #names[kind], 12 do
-      lines[#lines + 1] = ("%s %s;"):format(C_TYPES[kind], table.concat(names[kind], ", ", first, math.min(first + 11, #names[kind])))
+      lines[#lines + 1] = ("%s %s;"):format(
+        C_TYPES[kind],
+        table.concat(names[kind], ", ", first, math.min(first + 11, #names[kind]))
+      )
     end
   end
   return lines
@@ -63,7 +66,9 @@ local function preamble(unit, lines)
   end
   for _, array in ipairs(unit.arrays) do
     local declaration = "%s *const %s = slots[%s].p;"
-    needed[#needed + 1] = used[array.code] and declaration:format(memory.TYPES[array.dtype].c, array.code, array.code:sub(2)) or nil
+    needed[#needed + 1] = used[array.code]
+        and declaration:format(memory.TYPES[array.dtype].c, array.code, array.code:sub(2))
+      or nil
   end
   return needed
 end
@@ -117,9 +122,24 @@ local function plain_loops(P)
   return lines
 end
 
+-- A stencil's rows seldom start on a cache line, and every 64-byte store then splits across two.
+-- Where memory sets the pace, 32-byte vectors are up to a quarter faster.
+local function is_light_stencil(P)
+  local cost, writes = 0, false
+  for _, entry in ipairs(P.costs) do
+    cost = cost + entry[2]
+  end
+  for _, access in ipairs(P.accesses) do
+    if access.array.dtype ~= "f64" then return false end
+    writes = writes or access.mode == "write"
+  end
+  return P.fast and writes and #P.unit.dimensions > 1 and #P.loops == 0 and #P.accesses >= 5 and cost <= 5 * #P.accesses
+end
+
 ---A version of the kernel as the function `name`, and any declarations that go before it.
 function emit.run(P, name)
-  local lines, loops, before = { "int late_fault = 0;" }, nil, ""
+  local lines, before = { "int late_fault = 0;" }, ""
+  local loops
   for d = 1, #P.unit.dimensions do
     lines[#lines + 1] = ("const i64 end%d = box[%d];"):format(d, 2 * d - 1)
   end
@@ -129,7 +149,7 @@ function emit.run(P, name)
     loops = with_totals(P.unit, plain_loops(P))
   end
   append(append(lines, loops), { "if (late_fault) TS_STOP(late_fault, 0, 0);", "return 0;" })
-  return before .. define(P.unit, ("TS_RUN(%s)"):format(name), lines)
+  return before .. define(P.unit, ("%sTS_RUN(%s)"):format(is_light_stencil(P) and "TS_HALF_LINES " or "", name), lines)
 end
 
 function emit.start(P) return define(P.unit, "TS_START", with_totals(P.unit, body(P))) end

@@ -15,9 +15,10 @@ local function edge_here(P, state) return { state = state, hole = P:hole(), move
 ---Leaves for `target`: always, or only if the C condition holds. Returns the state that leaves.
 function flow.jump(P, frame, target, condition)
   if condition then P:emit("if (%s) {", condition) end
-  local edge = edge_here(P, condition and P.state:copy() or P.state)
+  local state = assert(P.state)
+  local edge = edge_here(P, condition and state:copy() or state)
   if condition then P:emit("}") end
-  P.state = condition and P.state or nil
+  P.state = condition and state or nil
   frame.waiting[target] = frame.waiting[target] or {}
   table.insert(frame.waiting[target], edge)
   return edge.state

@@ -5,6 +5,7 @@ local compile = require("tessera.kernel.compile")
 local interpreter = require("tessera.kernel.interpreter")
 local kernel = require("tessera.core.kernel")
 local new = require("tessera.core.constructors")
+local values = require("tessera.kernel.values")
 
 local functional = {}
 
@@ -32,7 +33,7 @@ local function result_dtype(caller, f, ...)
   request.typing = true
   local result = compile.results(request)[1] or { kind = "nil" }
   if DTYPES[result.kind] then return DTYPES[result.kind] end
-  local found = result.reason or "is " .. require("tessera.kernel.values").describe(result)
+  local found = result.reason or ("is " .. values.describe(result))
   check.raise("%s: the function must return a number or a boolean, but its result %s", caller, found)
 end
 

@@ -59,7 +59,11 @@ local function scratch_type(P, name, kept, items)
   end
   for _, array in ipairs(P.allocations) do
     local copies = array.space == "private" and items or 1
-    fields[#fields + 1] = ("_Alignas(64) %s %s[%d];"):format(memory.TYPES[array.dtype].c, array.code, array.count * copies)
+    fields[#fields + 1] = ("_Alignas(64) %s %s[%d];"):format(
+      memory.TYPES[array.dtype].c,
+      array.code,
+      array.count * copies
+    )
   end
   local text = "struct %s_scratch {\n    %s\n};\nconst i64 %s_scratch_bytes = sizeof(struct %s_scratch);\n\n"
   return text:format(name, table.concat(fields, "\n    "), name, name)
@@ -87,7 +91,9 @@ local function phase(add, P, entry, of_all, declarations, lines, pragma)
   for _, line in ipairs(declarations) do
     add("%s", line)
   end
-  local function labelled(line) return (line:gsub("%f[%w_]L(%w+)", ("L%d%s_%%1"):format(entry, of_all and "" or "some"))) end
+  local function labelled(line)
+    return (line:gsub("%f[%w_]L(%w+)", ("L%d%s_%%1"):format(entry, of_all and "" or "some")))
+  end
   if not of_all then add("if (!keep->stop[item]) continue;") end
   if entry > 0 then add("%s", labelled(("goto Lresume%d;"):format(entry))) end
   for _, line in ipairs(lines) do

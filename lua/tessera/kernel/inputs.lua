@@ -137,4 +137,10 @@ function inputs.pin(...)
   if changed then error(inputs.RESTART) end
 end
 
+---The value as a Lua integer, pinned if need be.
+function inputs.known_integer(P, v, what)
+  if v and values.is_number(v) and inputs.can_pin(v) then inputs.pin(v) end
+  return v and math.tointeger(v.constant) or P:fail("%s must be a constant whole number in a kernel", what)
+end
+
 return inputs

@@ -103,7 +103,8 @@ local function integer_loop(loop, start, limit, step)
   repeat_passes(loop, function()
     local variable = P:compute("integer", "$1 + $2 * $3", start, counter, step)
     if forms.of(start) and forms.of(limit) and step.uniform then
-      variable.form = forms.symbol(P, { kind = "loop", a = forms.of(start), b = forms.of(limit), m = step, loop = loop })
+      variable.form =
+        forms.symbol(P, { kind = "loop", a = forms.of(start), b = forms.of(limit), m = step, loop = loop })
       loop.symbol = variable.form and variable.form[1][1]
     end
     return variable
@@ -122,7 +123,10 @@ local function counted_loop(loop, start, limit, step)
   end
   if not (loop.unrollable == "now" and (P.unit.unrolled[instruction] or #steps < 2)) then
     local undo = flow.checkpoint(P, loop.frame)
-    P:require(step.known and constant(step.constant ~= 0) or P:compute("boolean", "$1 != 0", step), "'for' step is zero")
+    P:require(
+      step.known and constant(step.constant ~= 0) or P:compute("boolean", "$1 != 0", step),
+      "'for' step is zero"
+    )
     loop.active = true
     local whole = start.kind == "integer" and step.kind == "integer"
     local ok, thrown = pcall(whole and integer_loop or float_loop, loop, start, limit, step)
@@ -141,7 +145,14 @@ end
 local function describe(P, frame, run)
   local pc = frame.pc
   clear_registers(P, frame, frame.proto.code[pc].first)
-  return { P = P, frame = frame, pc = pc, instruction = frame.proto.code[pc], run = run, bind = function(v) return v end }
+  return {
+    P = P,
+    frame = frame,
+    pc = pc,
+    instruction = frame.proto.code[pc],
+    run = run,
+    bind = function(v) return v end,
+  }
 end
 
 function loops.numeric(P, frame, run, start, limit, step)
@@ -153,7 +164,9 @@ end
 
 function loops.generic(P, frame, run, iterator)
   local loop, t = describe(P, frame, run), iterator.over
-  if iterator.kind ~= "iterator" then P:fail("a kernel's 'for .. in' takes only ipairs or pairs; use a numeric loop") end
+  if iterator.kind ~= "iterator" then
+    P:fail("a kernel's 'for .. in' takes only ipairs or pairs; use a numeric loop")
+  end
   if t.kind == "array" then
     loop.bind = function(i) return i, objects.index(P, t, i) end
     return counted_loop(loop, values.ONE, objects.length(P, t), values.ONE)

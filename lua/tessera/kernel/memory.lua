@@ -11,8 +11,20 @@ local memory = {}
 memory.TYPES = {
   f64 = { c = "double", bytes = 8, kind = "float", atomic = true },
   f32 = { c = "float", bytes = 4, kind = "float", atomic = true },
-  f16 = { c = "u16", bytes = 2, kind = "float", load = "ts_f16_to_float(%s)", store = "ts_float_to_f16(ts_round_to_odd(%s))" },
-  bf16 = { c = "u16", bytes = 2, kind = "float", load = "ts_bf16_to_float(%s)", store = "ts_float_to_bf16(ts_round_to_odd(%s))" },
+  f16 = {
+    c = "u16",
+    bytes = 2,
+    kind = "float",
+    load = "ts_f16_to_float(%s)",
+    store = "ts_float_to_f16(ts_round_to_odd(%s))",
+  },
+  bf16 = {
+    c = "u16",
+    bytes = 2,
+    kind = "float",
+    load = "ts_bf16_to_float(%s)",
+    store = "ts_float_to_bf16(ts_round_to_odd(%s))",
+  },
   i64 = { c = "i64", bytes = 8, kind = "integer", atomic = true },
   i32 = { c = "int", bytes = 4, kind = "integer", low = -0x80000000, high = 0x7fffffff, atomic = true },
   u8 = { c = "u8", bytes = 1, kind = "integer", low = 0, high = 255 },
@@ -49,7 +61,9 @@ function memory.is_element(view) return #view.indices == #view.array.extents end
 -- Notes the access for the launcher, and returns the element as C writes it.
 local function element(P, view, mode)
   local array, terms = view.array, {}
-  if mode ~= "read" and view.read_only then P:fail("an array from ts.shared is read-only; write to the array itself") end
+  if mode ~= "read" and view.read_only then
+    P:fail("an array from ts.shared is read-only; write to the array itself")
+  end
   local access = { array = array, mode = mode, place = P:place(), forms = {} }
   for axis, index in ipairs(view.indices) do
     access.forms[axis] = forms.of(index)
@@ -72,7 +86,9 @@ end
 
 -- The value as a number that the element's type holds, and the condition for that, if any.
 local function storable(P, type, v)
-  if v.kind == "boolean" then v = v.known and values.constant(v.constant and 1 or 0) or P:compute("integer", "$1", v) end
+  if v.kind == "boolean" then
+    v = v.known and values.constant(v.constant and 1 or 0) or P:compute("integer", "$1", v)
+  end
   if v.kind == "complex" then
     local real = P:compute("boolean", "$1 == 0", v.im)
     P:require(real, "a real array cannot hold a number whose imaginary part is %s", v.im)
@@ -86,7 +102,9 @@ local function storable(P, type, v)
   end
   local float = scalars.float(P, v)
   local bounds = type.low and (" & ($1 >= %d.0) & ($1 <= %d.0)"):format(type.low, type.high) or ""
-  return P:compute("integer", "ts_to_integer($1)", float), P:compute("boolean", "ts_is_integer($1)" .. bounds, float), float
+  return P:compute("integer", "ts_to_integer($1)", float),
+    P:compute("boolean", "ts_is_integer($1)" .. bounds, float),
+    float
 end
 
 function memory.store(P, view, v)
@@ -116,7 +134,9 @@ end
 function memory.atomic(P, operation, view, operands, result_used)
   local array = view.array
   local type = memory.TYPES[array.dtype]
-  if not type.atomic then P:fail("atomics take f64, f32, i64 or i32 arrays, but %s is %s", name_of(array), array.dtype) end
+  if not type.atomic then
+    P:fail("atomics take f64, f32, i64 or i32 arrays, but %s is %s", name_of(array), array.dtype)
+  end
   local arguments = { "&" .. element(P, view, operation == "add" and not result_used and "sum" or "atomic") }
   for position, operand in ipairs(operands) do
     local number, fits, given = storable(P, type, operand)
@@ -150,7 +170,12 @@ function memory.allocate(P, space, extents, dtype)
     bytes = bytes + (other.space == space and other.bytes or 0)
   end
   if bytes > LIMITS[space] then
-    P:fail("ts.%s needs %.0f KiB, over the limit of %d KiB; pass an array instead", space, bytes / 1024, LIMITS[space] >> 10)
+    P:fail(
+      "ts.%s needs %.0f KiB, over the limit of %d KiB; pass an array instead",
+      space,
+      bytes / 1024,
+      LIMITS[space] >> 10
+    )
   end
   P:add("allocations", array)
   if space == "private" then P:emit("__builtin_memset(%s, 0, %d);", array.code, array.bytes) end

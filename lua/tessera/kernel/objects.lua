@@ -124,7 +124,9 @@ end
 local function field_key(P, key)
   local k = key.constant
   if type(k) == "number" and k == k then return math.tointeger(k) or k end
-  if type(k) ~= "string" then P:fail("attempt to index a table with %s; use a number or a name", values.describe(key)) end
+  if type(k) ~= "string" then
+    P:fail("attempt to index a table with %s; use a number or a name", values.describe(key))
+  end
   return k
 end
 
@@ -143,7 +145,11 @@ function objects.index(P, v, key)
   if v.kind == "choice" and key.known then return of_each_option(P, v, objects.index, key) end
   if v.kind == "complex" and (key.constant == "re" or key.constant == "im") then return v[key.constant] end
   if not is_table(v) and v.kind ~= "shape" then
-    P:fail("attempt to index %s%s", values.describe(v), v.kind == "string" and "; do text work outside the kernel" or "")
+    P:fail(
+      "attempt to index %s%s",
+      values.describe(v),
+      v.kind == "string" and "; do text work outside the kernel" or ""
+    )
   end
   if not key.known then return pick(P, choices(P, v, key)) end
   local k = field_key(P, key)
@@ -202,7 +208,10 @@ function objects.equal(P, a, b)
   if a.kind == "table" and b.kind == "table" and not (a.frozen or b.frozen) then return constant(a == b) end
   if a.known and b.known then return constant(a.constant == b.constant) end
   if a.kind == "boolean" then return P:compute("boolean", "$1 == $2", a, b) end
-  P:fail("a kernel cannot compare %s with another; compare them before the launch and pass a boolean", values.describe(a))
+  P:fail(
+    "a kernel cannot compare %s with another; compare them before the launch and pass a boolean",
+    values.describe(a)
+  )
 end
 
 return objects

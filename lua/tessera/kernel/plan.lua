@@ -71,7 +71,13 @@ function Builder:costs(fast, vectorised)
   end
   self:row("loops", nil, -1, -1, costs[0])
   for id, loop in ipairs(fast.loops) do
-    self:row("loops", nil, loop.parent and loop.parent.id or 0, loop.symbol and loop.symbol.id - 1 or -1, costs[id] or 0)
+    self:row(
+      "loops",
+      nil,
+      loop.parent and loop.parent.id or 0,
+      loop.symbol and loop.symbol.id - 1 or -1,
+      costs[id] or 0
+    )
   end
 end
 
@@ -100,7 +106,8 @@ local function runs_crosswise(accesses)
   return false
 end
 
-local LISTS = { "numbers", "terms", "forms", "symbols", "assumptions", "accesses", "loops", "arrays", "guards", "totals" }
+local LISTS =
+  { "numbers", "terms", "forms", "symbols", "assumptions", "accesses", "loops", "arrays", "guards", "totals" }
 
 ---@return table plan
 ---@return table[] numbers the uniform values that the plan's numbers stand for
@@ -127,6 +134,7 @@ function plan.build(unit, checked, fast, vectorised)
     b:row("totals", nil, KINDS[total.kind], total.op and total.op.extreme or 0)
   end
   b:costs(fast, vectorised)
+  ---@type table<string, any>
   local out = { objects = b:guards(unit), slots = unit.slots, irregular = fast:has("irregular") }
   out.crosswise = runs_crosswise(accesses)
   out.by_function = unit.totals and not unit.totals[1].op

@@ -153,11 +153,13 @@ function Program:into(hole, f, ...)
   return result
 end
 
-local UNDONE = { "statements", "variables", "accesses", "assumptions", "loops", "allocations", "barriers", "traits", "costs" }
+local UNDONE =
+  { "statements", "variables", "accesses", "assumptions", "loops", "allocations", "barriers", "traits", "costs" }
 
 ---Returns a function that takes back all that has been added since.
 function Program:checkpoint()
-  local lists, frame, loop, statements = { [self.unit.symbols] = #self.unit.symbols }, self.frame, self.loop, self.statements
+  local lists, frame, loop, statements =
+    { [self.unit.symbols] = #self.unit.symbols }, self.frame, self.loop, self.statements
   for _, name in ipairs(UNDONE) do
     lists[self[name]] = #self[name]
   end

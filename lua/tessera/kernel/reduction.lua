@@ -83,9 +83,13 @@ local function describe_totals(P, op, init, results)
   if #results ~= count then P:fail("parallel_reduce: the kernel must return %d values, not %d", count, #results) end
   local totals = {}
   for k, v in ipairs(results) do
-    if v.kind == "conflict" then P:fail("parallel_reduce: what the kernel returns %s; return a value on every path", v.reason) end
+    if v.kind == "conflict" then
+      P:fail("parallel_reduce: what the kernel returns %s; return a value on every path", v.reason)
+    end
     if op.kind == "function" or op.kind == "builtin" then
-      if not (v.code or v.kind == "complex") then P:fail("parallel_reduce: the kernel must return numbers or booleans, not %s", values.describe(v)) end
+      if not (v.code or v.kind == "complex") then
+        P:fail("parallel_reduce: the kernel must return numbers or booleans, not %s", values.describe(v))
+      end
       local kind, mixed = common_kind({ item(P, init, k), v })
       totals[k] = { kind = kind or item(P, init, k).kind, mixed = mixed }
       totals.in_sequence = totals.in_sequence or not kind
@@ -111,7 +115,9 @@ local function apply_function(P, op, arguments)
   for k, total in ipairs(totals) do
     local v = objects.usable(P, results[k])
     local kind, mixed = common_kind({ arguments[k], v })
-    if not kind then P:fail("parallel_reduce: 'op' returns %s where 'init' has %s", values.describe(v), values.describe(arguments[k])) end
+    if not kind then
+      P:fail("parallel_reduce: 'op' returns %s where 'init' has %s", values.describe(v), values.describe(arguments[k]))
+    end
     if kind ~= total.kind then
       total.kind, total.mixed = kind, mixed
       error(inputs.RESTART)

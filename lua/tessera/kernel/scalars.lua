@@ -39,7 +39,8 @@ local ON_FLOATS = {
   mod = "ts_float_modulo($1, $2)",
   idiv = "__builtin_floor($1 / $2)",
 }
-local ON_BITS = { band = "$1 & $2", bor = "$1 | $2", bxor = "$1 ^ $2", shl = "ts_shift($1, $2)", shr = "ts_shift($1, -$2)" }
+local ON_BITS =
+  { band = "$1 & $2", bor = "$1 | $2", bxor = "$1 ^ $2", shl = "ts_shift($1, $2)", shr = "ts_shift($1, -$2)" }
 local RELATIONS = { eq = "==", lt = "<", le = "<=" }
 
 function scalars.need_number(P, v, action)
@@ -83,7 +84,9 @@ local function form_after(P, name, a, b)
   end
   if not (x and y) then return nil end
   if name == "add" or name == "sub" then return forms.combine(P, x, constant(name == "add" and 1 or -1), y) end
-  if name == "mul" and (a.uniform or b.uniform) then return forms.combine(P, nil, a.uniform and a or b, a.uniform and y or x) end
+  if name == "mul" and (a.uniform or b.uniform) then
+    return forms.combine(P, nil, a.uniform and a or b, a.uniform and y or x)
+  end
   if name == "idiv" and b.uniform then return forms.symbol(P, { kind = "quotient", a = x, m = b }) end
   if (name == "shl" or name == "shr") and b.known and b.constant >= 0 and b.constant < 62 then
     local power = constant(1 << b.constant)
@@ -151,7 +154,9 @@ function scalars.negate(P, a)
   return result
 end
 
-local function is_exact_as_float(v) return v.kind == "float" or v.rounded or v.known and math.abs(v.constant + 0.0) < 2 ^ 53 end
+local function is_exact_as_float(v)
+  return v.kind == "float" or v.rounded or v.known and math.abs(v.constant + 0.0) < 2 ^ 53
+end
 
 ---"eq", "lt" or "le" of two numbers. An integer and a float are compared exactly.
 function scalars.compare(P, name, a, b)

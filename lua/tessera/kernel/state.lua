@@ -90,7 +90,9 @@ local function conflict(list)
   local first = values.describe({ kind = list[1].kind, indices = {} })
   for _, v in ipairs(list) do
     local other = values.describe({ kind = v.kind, indices = {} })
-    if other ~= first then return { kind = "conflict", reason = ("is %s on one path and %s on another"):format(first, other) } end
+    if other ~= first then
+      return { kind = "conflict", reason = ("is %s on one path and %s on another"):format(first, other) }
+    end
   end
   return { kind = "conflict", reason = ("is %s, but not the same one on every path"):format(first) }
 end
@@ -134,19 +136,28 @@ function Merger:differing(list, depth)
     return variable
   elseif all(list, values.is_numeric) then
     list = map(list, function(v, i) return P:into(self.edges[i].hole, complex.from, P, v) end)
-    local function part(name) return self:value(map(list, function(v) return v[name] end), depth) end
+    local function part(name)
+      return self:value(map(list, function(v) return v[name] end), depth)
+    end
     return { kind = "complex", re = part("re"), im = part("im") }
   elseif depth < DEEPEST_TABLE and all(list, function(v) return v.kind == "table" end) then
     return self:tables(list, depth)
-  elseif first.kind == "array" and all(list, function(v) return v.array == first.array and v.kind == "array" and #v.indices == #first.indices end) then
-    local indices = map(first.indices, function(_, axis) return self:value(map(list, function(v) return v.indices[axis] end), depth) end)
+  elseif
+    first.kind == "array"
+    and all(list, function(v) return v.array == first.array and v.kind == "array" and #v.indices == #first.indices end)
+  then
+    local indices = map(first.indices, function(_, axis)
+      return self:value(map(list, function(v) return v.indices[axis] end), depth)
+    end)
     return { kind = "array", array = first.array, indices = indices, name = first.name, read_only = first.read_only }
   end
   return conflict(list)
 end
 
 function Merger:value(list, depth)
-  if all(list, function(v) return values.same(v, list[1]) or v.kind == "nil" and list[1].kind == "nil" end) then return list[1] end
+  if all(list, function(v) return values.same(v, list[1]) or v.kind == "nil" and list[1].kind == "nil" end) then
+    return list[1]
+  end
   local merged = self:differing(list, depth)
   self.fresh[merged] = true
   return merged
@@ -173,7 +184,9 @@ function State.merge(P, edges, frame, is_live)
   -- A table that only some paths made may still be reached through a merged one.
   for i = 2, #edges do
     for container, fields in pairs(edges[i].state.contents) do
-      if container.kind == "table" and not merger.state.contents[container] then merger.state.contents[container] = fields end
+      if container.kind == "table" and not merger.state.contents[container] then
+        merger.state.contents[container] = fields
+      end
     end
   end
   return merger.state, merger.fresh
@@ -206,7 +219,10 @@ function Fitter:value(expected, found)
     found.frozen = true
     return self:fields(self.head.contents[expected], self.edge.state.contents[found], always)
   end
-  return expected.kind == "array" and found.kind == "array" and expected.array == found.array and self:fields(expected.indices, found.indices, always)
+  return expected.kind == "array"
+    and found.kind == "array"
+    and expected.array == found.array
+    and self:fields(expected.indices, found.indices, always)
 end
 
 function State.fits(P, head, fresh, edge, frame, is_live)
@@ -216,7 +232,15 @@ function State.fits(P, head, fresh, edge, frame, is_live)
     changed[container] = found and found ~= fields or nil
   end
   for _, container in ipairs(State.ordered_keys(changed)) do
-    if not fitter:fields(head.contents[container], edge.state.contents[container], container == frame and is_live or always) then return false end
+    if
+      not fitter:fields(
+        head.contents[container],
+        edge.state.contents[container],
+        container == frame and is_live or always
+      )
+    then
+      return false
+    end
   end
   return true
 end

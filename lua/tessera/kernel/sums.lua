@@ -59,7 +59,8 @@ function sums.vectorise(P, loop, counter, last)
     local total, updated = move[1], move[2]
     if total.kind == "boolean" or not is_sum(text, total, updated, 1) then return end
     totals[i] = total.code
-    updates[i], results[i] = ("%s = %s;"):format(total.code, updated.code), ("%s = %s;"):format(updated.code, total.code)
+    updates[i], results[i] =
+      ("%s = %s;"):format(total.code, updated.code), ("%s = %s;"):format(updated.code, total.code)
   end
   for name in ("\n" .. text):gmatch("\n(v%d+) = ") do
     temporaries[#temporaries + 1] = name
@@ -73,7 +74,8 @@ function sums.vectorise(P, loop, counter, last)
   }
   -- What follows finds that this was the last pass, and leaves with the totals.
   local leave = ("%s = %s;"):format(counter.code, last.code)
-  statements[trace.last] = { statements[trace.last], table.concat(updates, " "), "}", table.concat(results, " "), label, leave }
+  statements[trace.last] =
+    { statements[trace.last], table.concat(updates, " "), "}", table.concat(results, " "), label, leave }
   P:add("traits", "vector_loops")
 end
 

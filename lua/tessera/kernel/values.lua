@@ -63,7 +63,7 @@ local WORDS = {
 ---@return string
 function values.describe(v)
   if v.kind == "array" and #v.indices > 0 then return "a row of an array" end
-  local words = WORDS[v.kind] or "a " .. v.kind
+  local words = WORDS[v.kind] or ("a " .. v.kind)
   return v.name and ("%s ('%s')"):format(words, v.name) or words
 end
 

@@ -1,0 +1,32 @@
+---@meta tessera.core.kernel
+
+local kernel = {}
+
+---Calls f(i, j, .., ...) for every index of the range, as native code on all threads.
+---@param range tessera.LaunchRange
+---@param f function
+---@param ... any
+function kernel.parallel_for(range, f, ...) end
+
+---Combines what f(i, j, .., ...) returns for every index of the range.
+---@param range tessera.LaunchRange
+---@param f function
+---@param ... any
+---@return any ...
+function kernel.parallel_reduce(range, f, ...) end
+
+---The C code that the launch would run.
+---@param range tessera.LaunchRange
+---@param f function
+---@param ... any
+---@return string
+function kernel.explain(range, f, ...) end
+
+---What tessera.kernel.compile takes for this launch.
+---@param range tessera.LaunchRange
+---@param f function
+---@param ... any
+---@return table
+function kernel.request(range, f, ...) end
+
+return kernel
