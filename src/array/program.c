@@ -8,7 +8,7 @@ static ts_step *add_step(ts_program *p, ts_dtype dtype)
     step->loop = NULL;
     step->guard = NULL;
     step->dtype = dtype;
-    step->inputs = 0;
+    step->inputs = step->in[0] = step->in[1] = step->in[2] = 0;
     step->gives = NULL;
     return step;
 }
@@ -52,17 +52,16 @@ static int emit_pending(ts_program *p, const ts_storage *storage)
     return value;
 }
 
-/* Pending operands come first, so that loaded ones do not hold room while they are worked out. */
 static int emit_formula(ts_program *p, const ts_formula *f, const ts_array *like)
 {
     int in[TS_MAX_OPERANDS];
     for (int i = 0; i < f->arity; i++) {
         const ts_array *a = f->operands[i].array;
-        in[i] = a && ts_array_is_pending(a) ? emit_pending(p, a->storage) : -1;
+        const int value = a && ts_array_is_pending(a)
+                              ? emit_pending(p, a->storage)
+                              : emit_load(p, &f->operands[i], a ? a->dtype : f->read[i], like);
+        in[i] = emit_conversion(p, value, f->read[i]);
     }
-    for (int i = 0; i < f->arity; i++)
-        in[i] = in[i] < 0 ? emit_load(p, &f->operands[i], f->read[i], like)
-                          : emit_conversion(p, in[i], f->read[i]);
     ts_step *step = add_step(p, f->produced);
     step->loop = f->loop;
     step->guard = f->guard;
@@ -71,19 +70,22 @@ static int emit_formula(ts_program *p, const ts_formula *f, const ts_array *like
     return p->count - 1;
 }
 
-/* A value's room is used again after its last reader, so that a strip's work stays in cache. */
-static void assign_slots(ts_program *p)
+/* With short blocks, every operand streams in from memory while the others' steps run, which
+ * halves the time of a long expression. A single loop does that by itself. */
+static void plan_blocks(ts_program *p)
 {
-    int taken_until[TS_MOST_STEPS];
-    for (int i = 0; i < p->count; i++)
-        for (int k = 0; k < p->steps[i].inputs; k++) p->steps[p->steps[i].in[k]].last_use = i;
-    p->slots = 0;
+    enum { BLOCK_BYTES = 512 };
+    int loops = 0;
+    size_t widest = sizeof(float);
+    for (int i = 0; i < p->count; i++) {
+        loops += p->steps[i].inputs > 0;
+        if (ts_dtype_size(p->steps[i].dtype) > widest) widest = sizeof(double);
+    }
+    p->block = loops > 1 ? BLOCK_BYTES / (int64_t)widest : TS_STRIP;
+    p->scratch_bytes = 0;
     for (int i = 0; i < p->count - 1; i++) {
-        int slot = 0;
-        while (slot < p->slots && taken_until[slot] >= i) slot++;
-        if (slot == p->slots) p->slots++;
-        taken_until[slot] = p->steps[i].last_use;
-        p->steps[i].slot = slot;
+        p->steps[i].offset = p->scratch_bytes;
+        p->scratch_bytes += (size_t)p->block * ts_dtype_size(p->steps[i].dtype);
     }
 }
 
@@ -94,43 +96,72 @@ void ts_program_of_array(ts_program *p, const ts_array *a, ts_dtype dtype)
         emit_conversion(p, emit_pending(p, a->storage), dtype);
     else
         emit_load(p, &(ts_operand){.array = a}, dtype, a);
-    assign_slots(p);
+    plan_blocks(p);
 }
 
 void ts_program_of_formula(ts_program *p, const ts_formula *f, const ts_array *like)
 {
     p->count = 0;
     emit_formula(p, f, like);
-    assign_slots(p);
+    plan_blocks(p);
 }
 
-static const void *run_step(const ts_program *p, const ts_step *step, const void *const values[],
-                            ts_span span, void *room, ts_error *err)
+/* Where a step's values for the current block lie. A load moves on by `advance` bytes a block, for
+ * as long as it stays in one column. */
+typedef struct cursor {
+    const char *values;
+    int64_t left, advance;
+} cursor;
+
+static void seek(const ts_program *p, const ts_step *step, ts_span span, void *room, cursor *c)
 {
-    if (!step->inputs) return ts_span_read(&step->source, span, step->dtype, room, err);
-    const void *in[TS_MAX_OPERANDS] = {0};
-    for (int k = 0; k < step->inputs; k++) in[k] = values[step->in[k]];
-    if (!step->loop) {
-        const ts_run from = {(void *)in[0], p->steps[step->in[0]].dtype, 1};
-        return ts_convert((ts_run){room, step->dtype, 1}, from, span.count, err) ? NULL : room;
+    const ts_elements *source = &step->source;
+    ts_error unused; /* a load at most widens */
+    c->values = ts_span_read(source, span, step->dtype, room, &unused);
+    const bool in_place = c->values != room;
+    c->advance = in_place ? p->block * (int64_t)ts_dtype_size(step->dtype) : 0;
+    c->left = in_place || source->strides[0] == 0 ? ts_left_in_column(source, span.first) : 0;
+}
+
+static inline ts_status run_step(const ts_program *p, int index, cursor cursors[], ts_span span,
+                                 void *room, ts_error *err)
+{
+    const ts_step *step = &p->steps[index];
+    cursor *c = &cursors[index];
+    if (!step->inputs) {
+        c->left -= p->block;
+        c->values += c->advance;
+        if (c->left < span.count) seek(p, step, span, room, c);
+        return TS_OK;
     }
-    if (step->guard && step->guard(span.count, in, err)) return NULL;
+    const void *const in[] = {cursors[step->in[0]].values, cursors[step->in[1]].values,
+                              cursors[step->in[2]].values};
+    c->values = room;
+    if (!step->loop)
+        return ts_convert((ts_run){room, step->dtype, 1},
+                          (ts_run){(void *)in[0], p->steps[step->in[0]].dtype, 1}, span.count, err);
+    if (step->guard && step->guard(span.count, in, err)) return TS_INVALID;
     step->loop(span.count, room, in);
-    return room;
+    return TS_OK;
 }
 
 const void *ts_program_read(const ts_program *p, ts_span span, void *room, ts_error *err)
 {
-    /* TS_MOST_FUSED keeps this to some twenty strips, and most programs need two or three. */
-    ts_strip *slots =
-        __builtin_alloca_with_align((size_t)p->slots * sizeof(ts_strip), 8 * _Alignof(ts_strip));
-    const void *values[TS_MOST_STEPS];
     const int last = p->count - 1;
-    for (int i = 0; i < last; i++) {
-        values[i] = run_step(p, &p->steps[i], values, span, &slots[p->steps[i].slot], err);
-        if (!values[i]) return NULL;
+    const ts_step *steps = p->steps;
+    if (last == 0) return ts_span_read(&steps->source, span, steps->dtype, room, err);
+    char *scratch = __builtin_alloca_with_align(p->scratch_bytes, 8 * _Alignof(ts_strip));
+    cursor cursors[TS_MOST_STEPS];
+    for (int i = 0; i <= last; i++) cursors[i] = (cursor){.values = scratch};
+    for (int64_t done = 0; done < span.count; done += p->block) {
+        const int64_t left = span.count - done;
+        const ts_span block = {span.first + done, left < p->block ? left : p->block};
+        char *out = (char *)room + (size_t)done * ts_dtype_size(steps[last].dtype);
+        for (int i = 0; i <= last; i++)
+            if (run_step(p, i, cursors, block, i == last ? out : scratch + steps[i].offset, err))
+                return NULL;
     }
-    return run_step(p, &p->steps[last], values, span, room, err);
+    return room;
 }
 
 typedef struct store_job {

@@ -10,18 +10,20 @@ typedef struct ts_step {
     ts_guard *guard;
     ts_dtype dtype;
     int inputs, in[TS_MAX_OPERANDS];
-    int last_use, slot;
+    size_t offset;           /* of its values in the scratch room */
     const ts_storage *gives; /* the pending array whose values these are, or NULL */
     ts_elements source;
 } ts_step;
 
 /* A reduction may put a few operations on top of two of the largest expressions. Each operation
- * takes a step for each operand, one for its loop and one to round. */
-enum { TS_MOST_STEPS = (2 * TS_MOST_FUSED + 8) * (TS_MAX_OPERANDS + 2) };
+ * takes at most two steps for each operand, one for its loop and one to round. */
+enum { TS_MOST_STEPS = (2 * TS_MOST_FUSED + 8) * (2 * TS_MAX_OPERANDS + 2) };
 
 /* Borrows the formulas and the elements that it reads. */
 typedef struct ts_program {
-    int count, slots;
+    int count;
+    int64_t block; /* elements that go through all the steps together */
+    size_t scratch_bytes;
     ts_step steps[TS_MOST_STEPS];
 } ts_program;
 

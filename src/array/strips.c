@@ -36,15 +36,10 @@ void *ts_element_at(const ts_elements *e, int64_t position)
     return e->data + offset * (int64_t)ts_dtype_size(e->dtype);
 }
 
-static int64_t left_in_column(const ts_elements *e, int64_t position)
-{
-    return e->shape[0] - (e->rank == 1 ? position : position % e->shape[0]);
-}
-
 void *ts_span_room(const ts_elements *e, ts_span span, ts_dtype dtype, void *spare)
 {
     const bool in_place =
-        e->dtype == dtype && e->strides[0] == 1 && span.count <= left_in_column(e, span.first);
+        e->dtype == dtype && e->strides[0] == 1 && span.count <= ts_left_in_column(e, span.first);
     return in_place ? ts_element_at(e, span.first) : spare;
 }
 
@@ -52,7 +47,7 @@ static ts_status transfer(const ts_elements *e, ts_span span, ts_run packed, ts_
                           ts_error *err)
 {
     while (span.count > 0) {
-        const int64_t left = left_in_column(e, span.first);
+        const int64_t left = ts_left_in_column(e, span.first);
         const int64_t count = left < span.count ? left : span.count;
         const ts_run column = {ts_element_at(e, span.first), e->dtype, e->strides[0]};
         const ts_status status = access == TS_READ ? ts_convert(packed, column, count, err)

@@ -22,6 +22,12 @@ ts_elements ts_elements_of(const ts_array *a, ts_access access);
 /* The address of the element at a column-major position, counting from 0. */
 void *ts_element_at(const ts_elements *e, int64_t position);
 
+/* The elements from a position on that are strides[0] apart. */
+static inline int64_t ts_left_in_column(const ts_elements *e, int64_t position)
+{
+    return e->shape[0] - (e->rank == 1 ? position : position % e->shape[0]);
+}
+
 /* Where the span lies, if it is contiguous and of this type; else `spare`. */
 void *ts_span_room(const ts_elements *e, ts_span span, ts_dtype dtype, void *spare);
 

@@ -117,10 +117,43 @@ static int l_reduction(lua_State *L) /* a:sum(), a:sum(dim), a:sum { dim =, keep
     return push_reduction(L, r->name, r, a, axis, a->rank && is_set(L, 2, "keep"));
 }
 
-static int leave_to_compiler(lua_State *L, const char *function)
+/* Calls the kernel compiler's version with (f, a, { dim =, init = }), which have been checked. */
+static int leave_to_compiler(lua_State *L, const char *function, const ts_array *a, int axis)
 {
-    ts_call_lua(L, "tessera.kernel.functional", function, lua_gettop(L), LUA_MULTRET);
-    return lua_gettop(L);
+    if (a->rank == 0) ts_raise(L, "%s: expected an array or a list, not a single number", function);
+    lua_settop(L, 3);
+    lua_pushvalue(L, 1);
+    lua_pushvalue(L, 2);
+    lua_newtable(L);
+    if (ts_get_option(L, 3, "init")) lua_setfield(L, -2, "init");
+    if (axis != TS_ALL_AXES) {
+        lua_pushinteger(L, axis + 1);
+        lua_setfield(L, -2, "dim");
+    }
+    ts_call_lua(L, "tessera.kernel.functional", function, 3, 1);
+    return 1;
+}
+
+/* Gives the result on top of the stack an extent of 1 on the axis that it has lost. */
+static int restore_axis(lua_State *L, const ts_array *a, int axis)
+{
+    const ts_array *result = ts_check_operand(L, lua_gettop(L), "reduce");
+    ts_array *view = ts_push_view(L, ts_check_contiguous(L, -1, result->dtype));
+    int64_t shape[TS_MAX_RANK];
+    ts_axis_result_shape(a, axis, shape);
+    ts_error err;
+    ts_check_status(L, "reduce", ts_array_reshape(view, a->rank, shape, &err), &err);
+    return 1;
+}
+
+/* Pushes the option init of the third argument, if it is there. */
+static bool get_init(lua_State *L, const char *function)
+{
+    ts_scalar init;
+    if (!ts_get_option(L, 3, "init")) return false;
+    if (!ts_to_scalar(L, -1, &init))
+        ts_raise(L, "%s: option 'init' must be a number, not %s", function, ts_describe(L, -1));
+    return true;
 }
 
 /* With nothing to compare, the result is the option init, which is on top of the stack. */
@@ -140,38 +173,42 @@ static int push_init_alone(lua_State *L, const ts_array *a, int axis, bool keep)
 
 static int l_reduce(lua_State *L) /* reduce(op, a, { dim =, keep =, init = }) */
 {
-    if (lua_isfunction(L, 1)) return leave_to_compiler(L, "reduce");
-    const int op = ts_check_choice(L, 1, "reduce", "op", operator_names);
+    const bool named = !lua_isfunction(L, 1);
+    const int op = named ? ts_check_choice(L, 1, "reduce", "op", operator_names) : 0;
     const ts_array *a = ts_check_operand(L, 2, "reduce");
     const int axis = check_axis(L, 3, "reduce", reduce_options, a, TS_ALL_AXES);
-    const bool keep = a->rank && is_set(L, 3, "keep");
-    if (!ts_get_option(L, 3, "init"))
-        return push_reduction(L, "reduce", &reductions[op], a, axis, keep);
-    ts_scalar init;
-    if (!ts_to_scalar(L, 4, &init))
-        ts_raise(L, "reduce: option 'init' must be a number, not %s", ts_describe(L, 4));
-    if (op >= TS_MINIMUM && !ts_axis_length(a, axis)) return push_init_alone(L, a, axis, keep);
+    const bool keep = a->rank && is_set(L, 3, "keep"), has_init = get_init(L, "reduce");
+    if (!named) {
+        leave_to_compiler(L, "reduce", a, axis);
+        return keep ? restore_axis(L, a, axis) : 1;
+    }
+    if (has_init && op >= TS_MINIMUM && !ts_axis_length(a, axis))
+        return push_init_alone(L, a, axis, keep);
     push_reduction(L, "reduce", &reductions[op], a, axis, keep);
-    return ts_apply(L, 4, "reduce", ts_operation_of((ts_operator)op), NULL);
+    return has_init ? ts_apply(L, 4, "reduce", ts_operation_of((ts_operator)op), NULL) : 1;
 }
 
-static int l_accumulate(lua_State *L) /* accumulate(op, a, { dim = }) */
+static int l_accumulate(lua_State *L) /* accumulate(op, a, { dim =, init = }) */
 {
-    if (lua_isfunction(L, 1)) return leave_to_compiler(L, "accumulate");
-    const ts_operator op = (ts_operator)ts_check_choice(L, 1, "accumulate", "op", operator_names);
+    static const ts_option known[] = {{"dim", "integer"}, {"init", "any"}, {0}};
+    const bool named = !lua_isfunction(L, 1);
+    const ts_operator op = named ? ts_check_choice(L, 1, "accumulate", "op", operator_names) : 0;
     const ts_array *a = ts_check_operand(L, 2, "accumulate");
-    const int axis = check_axis(L, 3, "accumulate", dim_option, a, 0);
+    const int axis = check_axis(L, 3, "accumulate", known, a, 0);
+    const bool has_init = get_init(L, "accumulate");
+    if (!named) return leave_to_compiler(L, "accumulate", a, axis);
     ts_array *out = ts_push_array(L);
     ts_error err;
     TS_MAKE(L, "accumulate", out, ts_accumulate(op, a, axis, out, &err), &err);
-    return 1;
+    return has_init ? ts_apply(L, 4, "accumulate", ts_operation_of(op), NULL) : 1;
 }
 
-static int l_findfirst(lua_State *L)
+static int l_findfirst(lua_State *L) /* findfirst(mask) or findfirst(f, a) */
 {
-    if (lua_isfunction(L, 1)) return leave_to_compiler(L, "findfirst");
-    refuse_more(L, 1, "findfirst");
-    const ts_array *mask = ts_check_operand(L, 1, "findfirst");
+    const bool tests = lua_isfunction(L, 1);
+    refuse_more(L, 1 + tests, "findfirst");
+    const ts_array *mask = ts_check_operand(L, 1 + tests, "findfirst");
+    if (tests) return leave_to_compiler(L, "findfirst", mask, TS_ALL_AXES);
     if (mask->dtype != TS_BOOL && ts_array_count(mask))
         ts_raise(L, "findfirst: expected a function or a mask, such as ts.gt gives, not %s",
                  ts_dtype_names[mask->dtype]);

@@ -170,11 +170,16 @@ static ts_status fold_into(walk *w, const ts_array *a, int axis, const ts_array 
     return status;
 }
 
+void ts_axis_result_shape(const ts_array *a, int axis, int64_t shape[TS_MAX_RANK])
+{
+    for (int k = 0; k < a->rank; k++) shape[k] = k == axis || axis == TS_ALL_AXES ? 1 : a->shape[k];
+}
+
 ts_status ts_axis_new_result(const ts_array *a, int axis, ts_dtype dtype, ts_array *out,
                              ts_error *err)
 {
     int64_t shape[TS_MAX_RANK];
-    for (int k = 0; k < a->rank; k++) shape[k] = k == axis || axis == TS_ALL_AXES ? 1 : a->shape[k];
+    ts_axis_result_shape(a, axis, shape);
     return ts_array_new(dtype, a->rank, shape, out, err);
 }
 

@@ -10,7 +10,8 @@ enum { TS_ALL_AXES = -1 };   /* as an axis: all the elements, in column-major or
 /* The number of values that are combined into each result. */
 int64_t ts_axis_length(const ts_array *a, int axis);
 
-/* Makes *out an array like a, with extent 1 on the axis. */
+/* a's shape with extent 1 on the axis, and a new array of that shape. */
+void ts_axis_result_shape(const ts_array *a, int axis, int64_t shape[TS_MAX_RANK]);
 ts_status ts_axis_new_result(const ts_array *a, int axis, ts_dtype dtype, ts_array *out,
                              ts_error *err);
 

@@ -160,6 +160,17 @@ describe("reduce, accumulate and findfirst", function()
     refuses("option 'init' must be a number", ts.reduce, "+", m, { init = "0" })
   end)
 
+  it("take the same arguments with a function as with a name", function()
+    local m = { { 1, 2 }, { 3, 4 } }
+    for _, op in ipairs({ "+", joins["+"] }) do
+      assert.same({ { 13 }, { 17 } }, ts.reduce(op, m, { dim = 2, keep = true, init = 10 }):totable())
+      assert.same({ { { 10 } }, { 4, 6 } }, { ts.reduce(op, m, { keep = true }):totable(), ts.reduce(op, m, 1):totable() })
+      assert.same({ { 11, 13 }, { 13, 17 } }, ts.accumulate(op, m, { dim = 2, init = 10 }):totable())
+      refuses("unknown option 'dims'", ts.accumulate, op, m, { dims = 2 })
+    end
+    assert.equal(3, ts.findfirst(function(x) return x == 2 end, m))
+  end)
+
   it("accumulate with the bits of a plain loop", function()
     for _, shape in ipairs(shapes) do
       local a = ts.rand(shape, { seed = 1 }) * 0.01 + 0.995

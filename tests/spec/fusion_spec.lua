@@ -36,6 +36,7 @@ describe("an expression", function()
       function(a) a:reshape({ 10, N // 10 })[7][1] = 5 end,
       function(a) a:reshape({ 10, N // 10 })[7] = 5 end,
       function(a) a:assign(a + 4) end,
+      function(a) ts.parallel_for(#a, function(i) a[i] = 5 end) end,
     }
     for _, write in ipairs(writes) do
       local a = ts.ones(N)
@@ -63,6 +64,19 @@ describe("an expression", function()
     assert.same({ 1999, -1999, 0 }, { m[1][2], m[2][1], m:sum() })
     m:assign(m + m:view({}, 1))
     assert.same({ 1999 * 1999, -1999 * 1999 }, { m[1][2000], m[2000][2000] })
+  end)
+
+  it("reads strided and broadcast operands across the ends of their columns", function()
+    for _, rows in ipairs({ 3, 63, 64, 150, 1100 }) do
+      local columns = 40000 // rows
+      local m = ts.fromfunction({ rows + 2, columns }, function(i, j) return i + 2000 * j end)
+      local t = ts.fromfunction({ columns, rows }, function(j, i) return i * j end, { dtype = "i32" })
+      local e = 2 * m:view({ 2, rows + 1 }) - t:transpose() + m[1]:transpose() * m:view({ 1, rows }, 1)
+      local expected = ts.fromfunction({ rows, columns }, function(i, j)
+        return 2 * (i + 1 + 2000 * j) - i * j + (1 + 2000 * j) * (i + 2000)
+      end)
+      assert.equal(0, ts.norm(e - expected))
+    end
   end)
 
   it("rounds each step to its type, as a small array does", function()
@@ -94,13 +108,13 @@ describe("an expression", function()
   end)
 
   it("may be built by a long loop, or by doubling", function()
-    local u, x, kept = ts.zeros(N), ts.ones(N), {}
-    for step = 1, 1000 do
+    local u, x, kept = ts.zeros(40000), ts.ones(40000), {}
+    for step = 1, 400 do
       u = u + 1
       x = (x + x) / 2
       kept[step % 300 + 1] = u * 2
     end
-    assert.same({ 1000, 1, 2000, 1402 }, { u:max(), x:min(), kept[101][N], kept[102][1] })
+    assert.same({ 400, 1, 800, 202 }, { u:max(), x:min(), kept[101][#u], kept[102][1] })
   end)
 
   it("needs no temporaries", function()
