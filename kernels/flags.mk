@@ -4,7 +4,7 @@ $(KERNEL_OBJECT)%.o: TS_CFLAGS += -O3 -ffp-contract=fast -fno-trapping-math -fno
 
 # So are the arrays' loops, but with no fused products: a sum has the same bits on every CPU.
 LOOP_OBJECT := $(BUILD)/obj/src/parallel/loops_
-$(LOOP_OBJECT)%.o: TS_CFLAGS += -ffp-contract=off -fno-trapping-math
+$(LOOP_OBJECT)%.o: TS_CFLAGS += -ffp-contract=off -fno-trapping-math -fpeel-loops
 
 ifneq ($(filter x86_64%,$(shell $(CC) -dumpmachine)),)
 AVX512_FLAGS := -mavx512f -mavx512bw -mavx512dq -mavx512vl -mfma -mprefer-vector-width=512

@@ -9,7 +9,11 @@ enum { WORTH_A_TEAM = 64 * TS_STRIP };
 
 ts_elements ts_elements_of(const ts_array *a, ts_access access)
 {
-    ts_elements e = {ts_array_acquire(a, access), a->dtype, 1, {1}, {1}};
+    ts_elements e; /* clearing the unused axes would be a tenth of a small operation's time */
+    e.data = ts_array_acquire(a, access);
+    e.dtype = a->dtype;
+    e.rank = 1;
+    e.shape[0] = e.strides[0] = 1;
     for (int axis = 0; axis < a->rank; axis++) {
         const int64_t extent = a->shape[axis], stride = a->strides[axis];
         int last = e.rank - 1;

@@ -141,6 +141,17 @@ static inline c128 complex_power(c128 x, c128 y)
     return creal(y) < 0 ? 1 / product : product;
 }
 
+/* libmvec's rounding can carry a sine past 1, where it has no arcsine. */
+static inline f64 within_one_f64(f64 x)
+{
+    return fabs(x) > 1 ? trunc(x) : x;
+}
+
+static inline f32 within_one_f32(f32 x)
+{
+    return fabsf(x) > 1 ? truncf(x) : x;
+}
+
 static inline c128 make_complex(f64 re, f64 im)
 {
     return (union {
@@ -161,12 +172,6 @@ static inline c128 make_complex(f64 re, f64 im)
 #define BOUNDED_LOOPS(fn) \
     LIBRARY_LOOP(fn, f64, 1, within_one_f64(fn(x))) \
     LIBRARY_LOOP(fn, f32, 1, within_one_f32(fn##f(x))) UNARY(fn, c128, c##fn(x))
-
-/* libmvec's rounding can carry a sine past 1, where it has no arcsine. */
-#define WITHIN_ONE(T) \
-    static inline T within_one_##T(T x) { const T capped = x > 1 ? 1 : x; return capped < -1 ? -1 : capped; }
-WITHIN_ONE(f64) WITHIN_ONE(f32)
-
 ANALYTIC_FUNCTIONS(ANALYTIC_LOOPS)
 BOUNDED_FUNCTIONS(BOUNDED_LOOPS)
 REAL_FUNCTIONS(REAL_LOOP)

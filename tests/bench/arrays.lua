@@ -2,7 +2,7 @@
 local ts = require("tessera")
 local harness = require("harness")
 
-local SECONDS = 0.3 -- spent on each case by each side, in at least three rounds
+local SECONDS = 0.2 -- spent on each case by each side, in at least three rounds
 
 -- a, b and c are vectors of n values; f is a in f32; m is a as a square matrix.
 local cases = {
@@ -59,11 +59,11 @@ local function duration(seconds)
   return seconds < 1e-3 and ("%.3g us"):format(seconds * 1e6) or ("%.3g ms"):format(seconds * 1e3)
 end
 
-for _, n in ipairs({ 1000, 2000000, 20000000 }) do
+for _, n in ipairs({ 1000, 100000, 2000000, 20000000 }) do
   local environment, calls = operands(n), math.max(1, 1000000 // n)
   local chosen, expressions = {}, {}
   for _, case in ipairs(cases) do
-    if n == 1000 or n == (case.largest or 2e7) then
+    if n <= 1e5 or n == (case.largest or 2e7) then
       table.insert(chosen, case)
       table.insert(expressions, case[2])
     end

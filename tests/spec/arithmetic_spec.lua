@@ -114,7 +114,8 @@ describe("functions", function()
     for _, dtype in ipairs({ "f64", "f32" }) do
       assert.same(exponents:totable(), ts.log10(10 ^ exponents:astype(dtype)):totable())
       assert.same({ 1, 3, 9, 27, 81 }, (3 ^ of(dtype, { 0, 1, 2, 3, 4 })):totable())
-      assert.is_true(ts.le(ts.sin(ts.linspace(1.57, 1.572, 1e5, { dtype = dtype })), 1):all())
+      local near_peak = math.pi / 2 + ts.randn(1e5, { seed = 1 }) * (dtype == "f32" and 1e-4 or 1e-8)
+      assert.is_true(ts.sin(near_peak:astype(dtype)):max() <= 1)
     end
   end)
 

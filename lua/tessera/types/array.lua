@@ -17,6 +17,21 @@
 ---@class tessera.RandomOptions: tessera.ShapeOptions
 ---@field seed integer?
 
+---@class tessera.AxisOptions
+---@field dim integer?
+
+---@class tessera.ReductionOptions: tessera.AxisOptions
+---@field keep boolean? leaves the axis in the result, with extent 1
+
+---@class tessera.ReduceOptions: tessera.ReductionOptions
+---@field init tessera.Scalar?
+
+---@class tessera.AccumulateOptions: tessera.AxisOptions
+---@field init tessera.Scalar?
+
+---@class tessera.SortOptions: tessera.AxisOptions
+---@field descending boolean?
+
 ---@class tessera.Array
 ---@field shape integer[]
 ---@field dtype tessera.Dtype
@@ -53,10 +68,18 @@
 ---@field mean tessera.Reduction
 ---@field std tessera.Reduction
 ---@field norm tessera.Reduction
+---@field prod tessera.Reduction
+---@field any tessera.Reduction
+---@field all tessera.Reduction
+---@field argmin tessera.Reduction
+---@field argmax tessera.Reduction
 ---@field dot fun(a: tessera.Operand, b: tessera.Operand): any
 ---@field quantile fun(a: tessera.Operand, probabilities: tessera.Operand): any
 
----@alias tessera.Reduction fun(a: tessera.Operand): any
+---@alias tessera.Reduction fun(a: tessera.Operand, dim: integer|tessera.ReductionOptions?): any
+---@alias tessera.Transform fun(a: tessera.Operand, options: tessera.AxisOptions?): tessera.Array
+---@alias tessera.Sort fun(a: tessera.Operand, options: tessera.SortOptions?): tessera.Array
+---@alias tessera.Operator "+"|"*"|"min"|"max"|function
 ---@alias tessera.Unary fun(x: tessera.Operand): any an array, or a number for a number
 ---@alias tessera.Binary fun(x: tessera.Operand, y: tessera.Operand): any
 ---@alias tessera.Filled fun(shape: tessera.Shape|tessera.ShapeOptions, options: tessera.ShapeOptions?): tessera.Array
@@ -84,6 +107,19 @@
 ---@field mean tessera.Reduction
 ---@field std tessera.Reduction
 ---@field norm tessera.Reduction
+---@field prod tessera.Reduction
+---@field any tessera.Reduction
+---@field all tessera.Reduction
+---@field argmin tessera.Reduction
+---@field argmax tessera.Reduction
+---@field reduce fun(op: tessera.Operator, a: tessera.Operand, options: tessera.ReduceOptions?): any
+---@field accumulate fun(op: tessera.Operator, a: tessera.Operand, options: tessera.AccumulateOptions?): tessera.Array
+---@field findfirst fun(mask_or_test: tessera.Operand|function, a: tessera.Operand?): integer?
+---@field sort tessera.Sort
+---@field argsort tessera.Sort
+---@field softmax tessera.Transform
+---@field fft tessera.Transform
+---@field ifft tessera.Transform
 ---@field lt tessera.Binary
 ---@field le tessera.Binary
 ---@field gt tessera.Binary
