@@ -145,7 +145,8 @@ end
 ---@return tessera.Frame
 function summary.summarize(d, options)
   check.value("summarize", "the data", d, "frame")
-  options = check.options("summarize", options, { by = "string|table", stats = "string|table", columns = "string|table" })
+  local listed = "string|table"
+  options = check.options("summarize", options, { by = listed, stats = listed, columns = listed })
   local stats = name_list("stats", options.stats or { "mean", "std" })
   for _, stat in ipairs(stats) do
     check.value("summarize", "a statistic", stat, check.sorted_keys(statistics))

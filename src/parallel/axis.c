@@ -183,13 +183,17 @@ ts_status ts_axis_new_result(const ts_array *a, int axis, ts_dtype dtype, ts_arr
     return ts_array_new(dtype, a->rank, shape, out, err);
 }
 
-static void fill(const ts_array *out, int64_t value)
+static ts_status fill(const ts_array *out, int64_t value, ts_error *err)
 {
-    const ts_elements elements = ts_elements_of(out, TS_WRITE);
-    ts_error unused;
-    for (int64_t i = 0, count = ts_array_count(out); i < count; i++)
-        ts_store_scalar(ts_element_at(&elements, i), out->dtype,
-                        (ts_scalar){TS_I64, {.i64 = value}}, &unused);
+    if (ts_array_count(out) == 1)
+        return ts_store_scalar(ts_array_acquire(out, TS_WRITE), out->dtype,
+                               (ts_scalar){TS_I64, {.i64 = value}}, err);
+    ts_array one;
+    ts_status status = ts_array_new(out->dtype, 0, NULL, &one, err);
+    if (!status) status = fill(&one, value, err);
+    if (!status) status = ts_array_initialize(out, &one, err);
+    ts_array_release(&one);
+    return status;
 }
 
 ts_status ts_axis_fold(ts_operator op, ts_dtype dtype, const ts_array *a, int axis, ts_array *out,
@@ -198,8 +202,7 @@ ts_status ts_axis_fold(ts_operator op, ts_dtype dtype, const ts_array *a, int ax
     const ts_status status = ts_axis_new_result(a, axis, dtype, out, err);
     if (status) return status;
     if (ts_array_count(a)) return fold_into(&(walk){.op = op, .dtype = dtype}, a, axis, out, err);
-    fill(out, op == TS_MULTIPLY);
-    return TS_OK;
+    return fill(out, op == TS_MULTIPLY, err);
 }
 
 typedef struct search {
@@ -232,8 +235,7 @@ ts_status ts_axis_find(const ts_array *mask, int axis, ts_array *out, ts_error *
     ts_program marks;
     ts_program_of_array(&marks, mask, TS_BOOL);
     status = ts_for_strips(ts_array_count(mask), search_strip, &(search){&marks, &first}, err);
-    fill(out, first);
-    return status;
+    return status ? status : fill(out, first, err);
 }
 
 typedef struct extremes {

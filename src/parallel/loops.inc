@@ -75,7 +75,7 @@ enum { BLOCK = 1 };
                                                      const void *const in[])                       \
     {                                                                                              \
         const In *xs = in[0], *ys = in[(operands)-1];                                              \
-        In *results = out, x[BLOCK], y[BLOCK];                                                     \
+        In x[BLOCK], y[BLOCK], *results = out;                                                     \
         for (; count >= BLOCK; count -= BLOCK, results += BLOCK, xs += BLOCK, ys += BLOCK)         \
             name##_block_##In(BLOCK, results, (const void *const[]){xs, ys});                      \
         if (count == 0) return;                                                                    \
@@ -187,8 +187,8 @@ BINARY(quotient, f64, floor(x / y))
 BINARY(quotient, i64, floor_quotient(x, y))
 BINARY(remainder, f64, floor_remainder(x, y))
 BINARY(remainder, i64, (i64)((u64)x - (u64)floor_quotient(x, y) * (u64)y))
-REALS(minimum, (x < y) | (x != x) ? x : y) BINARY(minimum, i64, x < y ? x : y)
-REALS(maximum, (x > y) | (x != x) ? x : y) BINARY(maximum, i64, x > y ? x : y)
+REALS(minimum, ((x < y) | (x != x)) ? x : y) BINARY(minimum, i64, x < y ? x : y)
+REALS(maximum, ((x > y) | (x != x)) ? x : y) BINARY(maximum, i64, x > y ? x : y)
 LIBRARY(atan2, 2, x, y)
 LIBRARY(hypot, 2, x, y)
 LOOP(pair, f64, c128, 2, make_complex(x, y))

@@ -140,7 +140,8 @@ static void sort_alone(items a, items spare, int64_t count)
     for (int64_t b = 0, start = 0; largest > MOST_INSERTED && b < buckets; start = next[b++])
         if (next[b] - start > MOST_INSERTED)
             sort_alone(skip(spare, start), skip(a, start), next[b] - start);
-    insert(a, spare, count);
+    /* An interrupt leaves long runs unsorted, on which insertion would take hours. */
+    if (!ts_interrupted()) insert(a, spare, count);
 }
 
 /* A team's level. Floating-point keys crowd into a few leading digits, so neighbouring fine digits

@@ -75,7 +75,7 @@ for _, n in ipairs({ 1000, 100000, 2000000, 20000000 }) do
     local seconds, norm = time_case(case[1], environment, calls)
     assert(math.abs(norm / peer.norm - 1) < 1e-5, "the results differ: " .. case[1])
     local target = n == 2e7 and case.target or nil
-    harness.report(("%s, n = %g"):format(case[1], n), ("%s, NumPy %s"):format(duration(seconds), duration(peer.seconds)),
-      peer.seconds / seconds, target and "at least", target)
+    local detail = ("%s, NumPy %s"):format(duration(seconds), duration(peer.seconds))
+    harness.report(("%s, n = %g"):format(case[1], n), detail, peer.seconds / seconds, target and "at least", target)
   end
 end

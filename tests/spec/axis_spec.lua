@@ -99,7 +99,8 @@ describe("reductions along an axis", function()
 
   it("drop the axis, or keep it for broadcasting", function()
     local m = ts.array({ { 1, 2, 3 }, { 4, 5, 9 } })
-    assert.same({ { 5, 7, 12 }, { 2, 6 }, { 6, 180 } }, { m:sum(1):totable(), m:mean(2):totable(), m:prod(2):totable() })
+    assert.same({ { 5, 7, 12 }, { 2, 6 }, { 6, 180 } },
+      { m:sum(1):totable(), m:mean(2):totable(), m:prod(2):totable() })
     assert.same({ { -1.5, -1.5, -3 }, { 1.5, 1.5, 3 } }, (m - m:mean({ dim = 1, keep = true })):totable())
     assert.same({ 6, 6, { { 24 } } }, { m[1]:sum(1), m:argmax(), m:sum({ keep = true }):totable() })
     assert.same({ 5, 9 }, m:transpose():view({ 2, 3 }):max(2):totable())
@@ -152,7 +153,8 @@ end)
 describe("reduce, accumulate and findfirst", function()
   it("reduce by name, counting init once", function()
     local m = of("i32", { { 1, 2 }, { 3, 4 } })
-    assert.same({ 10, 24, 1, 110 }, { ts.reduce("+", m), ts.reduce("*", m), ts.reduce("min", m), ts.reduce("+", m, { init = 100 }) })
+    assert.same({ 10, 24, 1, 110 },
+      { ts.reduce("+", m), ts.reduce("*", m), ts.reduce("min", m), ts.reduce("+", m, { init = 100 }) })
     assert.same({ 3, 4 }, ts.reduce("max", m, { dim = 2, init = 3 }):totable())
     assert.same({ 7, { 7, 7 } }, { ts.reduce("min", {}, { init = 7 }),
       ts.reduce("min", ts.zeros({ 0, 2 }), { dim = 1, init = 7 }):totable() })
@@ -164,7 +166,8 @@ describe("reduce, accumulate and findfirst", function()
     local m = { { 1, 2 }, { 3, 4 } }
     for _, op in ipairs({ "+", joins["+"] }) do
       assert.same({ { 13 }, { 17 } }, ts.reduce(op, m, { dim = 2, keep = true, init = 10 }):totable())
-      assert.same({ { { 10 } }, { 4, 6 } }, { ts.reduce(op, m, { keep = true }):totable(), ts.reduce(op, m, 1):totable() })
+      assert.same({ { { 10 } }, { 4, 6 } },
+        { ts.reduce(op, m, { keep = true }):totable(), ts.reduce(op, m, 1):totable() })
       assert.same({ { 11, 13 }, { 13, 17 } }, ts.accumulate(op, m, { dim = 2, init = 10 }):totable())
       refuses("unknown option 'dims'", ts.accumulate, op, m, { dims = 2 })
     end

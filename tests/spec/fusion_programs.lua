@@ -29,7 +29,9 @@ local function operations(abs, minimum, maximum, if_less)
 end
 
 local on_numbers = operations(math.abs, math.min, math.max, function(x, y, a, b) return x < y and a or b end)
-local on_arrays = operations(ts.abs, ts.minimum, ts.maximum, function(x, y, a, b) return ts.where(ts.lt(x, y), a, b) end)
+local on_arrays = operations(ts.abs, ts.minimum, ts.maximum, function(x, y, a, b)
+  return ts.where(ts.lt(x, y), a, b)
+end)
 
 local function expression(x, y)
   local choice = math.random(#on_arrays)
