@@ -97,6 +97,12 @@ local statements = {
     x.array:assign(source.array)
     return source
   end,
+  function(x, y) -- a pass, then a write to what it read
+    local made, i = expression(x, y), math.random(N)
+    assert(made.array:max() == math.max(table.unpack(made.cells)), "max differs")
+    y.array[i], y.cells[y.first + (i - 1) * y.step] = 0.5, 0.5
+    return made
+  end,
   function(x)
     local top, where = -math.huge, nil
     for i, value in ipairs(values_of(x)) do
@@ -125,7 +131,11 @@ return function(seed, length)
   for _ = 1, length do
     local statement = statements[math.random(#statements)]
     local made = statement(variables[math.random(#variables)], variables[math.random(#variables)], parent)
-    if type(made) == "table" then variables[math.random(#variables)] = made end
+    if type(made) == "table" then
+      local replaced = math.random(#variables)
+      if math.random(2) == 1 then verify(variables[replaced]) end
+      variables[replaced] = made
+    end
   end
   for _, variable in ipairs(variables) do
     verify(variable)
