@@ -36,15 +36,6 @@
         }                                                                                          \
     } while (0)
 
-/* Rounds to the odd neighbour, so that rounding again to 16 bits equals rounding once. */
-static inline float round_to_odd(double value)
-{
-    ts_float_bits near = {.value = (float)value};
-    if (fabs((double)near.value) > fabs(value)) near.bits--;
-    if ((double)near.value != value) near.bits |= 1;
-    return near.value;
-}
-
 FOR_EACH_CPU static void move(ts_run to, ts_run from, int64_t count)
 {
     if (to.stride == 1 && from.stride == 1) {
@@ -83,8 +74,8 @@ FOR_EACH_CPU static void narrow(ts_run to, ts_run from, int64_t count)
 {
     switch (to.dtype) {
     case TS_F32: MAP(float, double, (float)x); break;
-    case TS_F16: MAP(uint16_t, double, ts_float_to_f16(round_to_odd(x))); break;
-    case TS_BF16: MAP(uint16_t, double, ts_float_to_bf16(round_to_odd(x))); break;
+    case TS_F16: MAP(uint16_t, double, ts_float_to_f16(ts_round_to_odd(x))); break;
+    case TS_BF16: MAP(uint16_t, double, ts_float_to_bf16(ts_round_to_odd(x))); break;
     case TS_I32: MAP(int32_t, int64_t, (int32_t)x); break;
     case TS_U8:
     case TS_BOOL: MAP(uint8_t, int64_t, (uint8_t)x); break;
