@@ -8,6 +8,8 @@
 #include "base/threads.h"
 #include "bind/device.h"
 #include "cli/cli.h"
+#include "cli/progress.h"
+#include "cli/trace.h"
 
 static const char help[] =
     "Usage: tessera [options] script.lua [key=value ...]\n"
@@ -18,7 +20,8 @@ static const char help[] =
     "Options:\n"
     "  --threads N     use N threads (default: OMP_NUM_THREADS, else every core allowed)\n"
     "  --device NAME   cpu, auto or interpreter (default: TESSERA_DEVICE, else auto)\n"
-    "  --quiet         print no warnings\n"
+    "  --trace FILE    write the timeline of tasks, as JSON that Perfetto opens\n"
+    "  --quiet         print no warnings and no progress\n"
     "  --help          print this text\n"
     "  --version       print the version\n"
     "\n"
@@ -64,6 +67,12 @@ static void set_threads(const char *text)
     ts_set_thread_count((int)count);
 }
 
+static void start_trace(const char *path)
+{
+    ts_error err;
+    if (ts_start_trace(path, &err)) refuse("%s", err.message);
+}
+
 /* Reads one option, and returns the device that is in force after it. */
 static const char *read_option(ts_command *command, const char *device)
 {
@@ -75,10 +84,13 @@ static const char *read_option(ts_command *command, const char *device)
         command->quiet = true;
     else if ((value = option_value(command, "--threads")))
         set_threads(value);
+    else if ((value = option_value(command, "--trace")))
+        start_trace(value);
     else if (!(command->code = option_value(command, "-e")))
-        refuse("unknown option '%s'; the options are --threads, --device, --quiet, --help, "
-               "--version and -e",
-               word);
+        refuse(
+            "unknown option '%s'; the options are --threads, --device, --trace, --quiet, --help, "
+            "--version and -e",
+            word);
     return device;
 }
 
@@ -101,6 +113,7 @@ int main(int argc, char **argv)
 {
     ts_command command = {.argc = argc, .argv = argv, .script = 1};
     read_options(&command);
+    ts_show_progress(!command.quiet);
     if (command.code) return ts_run_script(&command);
     if (command.script >= argc) {
         if (isatty(STDIN_FILENO)) refuse("give a script to run");

@@ -17,6 +17,9 @@ static const double NEGLIGIBLE_UPDATE = 1e-30;
 /* The check needs |E|_F well below 1, whatever the tolerance. */
 static const double LARGEST_BUDGET = 0.2;
 
+/* For progress: the check is one pass over A, and a factorization one more for so many rows. */
+static const double ROWS_PER_PASS = 2500;
+
 typedef struct description {
     char text[64];
 } description;
@@ -95,8 +98,15 @@ static ts_status not_positive_definite(const ts_exact *exact, int64_t site, ts_e
               "a shorter range or a lower smoothness");
 }
 
+double ts_exact_passes(const ts_model *model)
+{
+    return 2 + (double)model->n / ROWS_PER_PASS;
+}
+
 static ts_status factor_planned(ts_exact *exact, ts_error *err)
 {
+    exact->progress.total = exact->progress.done + ts_exact_passes(exact->model);
+    exact->progress.nested = ts_exact_passes(exact->model) - 1;
     exact->report.factorizations++;
     ts_status status = ts_matrix_place(&exact->factor, describe_matrix(exact->model).text, err);
     if (!status) status = ts_cholesky(exact->graph, &exact->factor, &exact->source.source, err);
@@ -137,6 +147,7 @@ double ts_rounding_floor(double sensitivity)
 static ts_status assess(ts_exact *exact, const ts_shape *shape, ts_likelihood *out, ts_error *err)
 {
     ts_audit *audit = &exact->audit;
+    exact->progress.nested = 1;
     const ts_status status =
         ts_audit_run(audit, exact->graph, &exact->factor, &exact->source.source, err);
     if (status) return status;
@@ -159,8 +170,7 @@ static bool was_mixed(const ts_shares *shares)
     return shares->storage[TS_F64] < 1 || shares->updates[TS_IN_F64] < 1;
 }
 
-ts_status ts_exact_evaluate(ts_exact *exact, const ts_shape *shape, ts_likelihood *out,
-                            ts_error *err)
+static ts_status evaluate(ts_exact *exact, const ts_shape *shape, ts_likelihood *out, ts_error *err)
 {
     const ts_accuracy *accuracy = &exact->accuracy;
     const bool automatic = accuracy->precision.band_count == 0;
@@ -184,4 +194,13 @@ ts_status ts_exact_evaluate(ts_exact *exact, const ts_shape *shape, ts_likelihoo
     const ts_precision bands = automatic ? ts_uniform_precision(TS_F64) : accuracy->precision;
     status = ts_exact_factor(exact, shape, &bands, err);
     return status ? status : assess(exact, shape, out, err);
+}
+
+ts_status ts_exact_evaluate(ts_exact *exact, const ts_shape *shape, ts_likelihood *out,
+                            ts_error *err)
+{
+    ts_progress_begin(&exact->progress, "likelihood", 0);
+    const ts_status status = evaluate(exact, shape, out, err);
+    ts_progress_end(&exact->progress);
+    return status;
 }

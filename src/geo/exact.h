@@ -1,6 +1,7 @@
 /* The exact likelihood of a model, by a tile Cholesky factorization that is checked afterwards. */
 #ifndef TS_EXACT_H
 #define TS_EXACT_H
+#include "base/progress.h"
 #include "geo/model.h"
 #include "linalg/audit.h"
 #include "linalg/precision.h"
@@ -33,6 +34,7 @@ typedef struct ts_exact {
     ts_gls gls;
     double floor; /* the part of the error that f64 has too */
     ts_report report;
+    ts_progress progress; /* of the evaluation under way */
 } ts_exact;
 
 /* Refuses a model too large for the memory. The caller owns *out, NULL on failure. */
@@ -48,6 +50,9 @@ ts_status ts_exact_factor(ts_exact *exact, const ts_shape *shape, const ts_preci
 /* Under "auto", out->error is within the tolerance unless f64's own is not. */
 ts_status ts_exact_evaluate(ts_exact *exact, const ts_shape *shape, ts_likelihood *out,
                             ts_error *err);
+
+/* The work of an evaluation, in passes over the matrix; a factorization's grows with its order. */
+double ts_exact_passes(const ts_model *model);
 
 /* The error that rounding A's entries to f64 can cause, given tr A^-1 + |A^-1 z|^2 for
  * standardised values z. No check in f64 can see it. */

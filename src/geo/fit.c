@@ -106,10 +106,12 @@ ts_status ts_model_fit(const ts_model *model, const ts_constraints *constraints,
         return TS_FAIL(err, TS_INVALID, "all the rows are at one site, so they show no range");
     *out = (ts_fit){0};
     bounded_fit f = {.constraints = constraints, .fit = out};
+    ts_progress_begin(&f.searcher.progress, "fit", 0);
     ts_status status;
     if (!(status = ts_exact_new(model, accuracy, &f.searcher.exact, err)) &&
         !(status = ts_vecchia_init(&f.searcher.vecchia, model, err)))
         status = maximise_within_bounds(&f, err);
+    ts_progress_end(&f.searcher.progress);
     out->evaluations = f.searcher.evaluations;
     out->approximate_evaluations = f.searcher.approximate_evaluations;
     ts_vecchia_release(&f.searcher.vecchia);

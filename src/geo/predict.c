@@ -28,9 +28,10 @@ typedef struct kriging {
 
     ts_sites batch; /* borrows from the run */
     ts_correlation_source source;
-    ts_matrix whitened; /* k^T L^-T, a row for each target */
-    ts_thin products;   /* k^T A^-1 basis */
-    ts_thin squares;    /* |L^-1 k|^2, in the first column */
+    ts_matrix whitened;   /* k^T L^-T, a row for each target */
+    ts_thin products;     /* k^T A^-1 basis */
+    ts_thin squares;      /* |L^-1 k|^2, in the first column */
+    ts_progress progress; /* in passes over A */
 } kriging;
 
 /* A tile, and a part of `squares`. */
@@ -61,7 +62,8 @@ static void batch_loop(ts_graph *graph, void *context)
         for (ts_walk w = ts_tiles(&k->whitened); ts_next(&w);)
             ts_submit(graph, (ts_task){add_row_squares, 2 * w.j + 1,
                                        TS_USES(ts_read(&k->whitened, w.i, w.j),
-                                               ts_thin_use(&k->squares, w.i, TS_READ_WRITE))});
+                                               ts_thin_use(&k->squares, w.i, TS_READ_WRITE)),
+                                       .kind = "row squares"});
     }
     ts_submit_source_product(graph, &k->source.source, false, &k->exact->audit.solution,
                              &k->products);
@@ -112,10 +114,18 @@ static void finish_target(const kriging *k, int64_t i)
         k->shape.most_variance * (unexplained + total * ts_gls_variance(trend, gls, terms));
 }
 
+/* A target's variance takes 3/n of a factorization's arithmetic, and its mean 2/n of a pass. */
+static double passes_for(const ts_model *model, const ts_targets *targets, int64_t count)
+{
+    const double each = targets->variances ? 3 * ts_exact_passes(model) : 2;
+    return each * (double)count / (double)model->n;
+}
+
 static ts_status predict_batch(kriging *k, int64_t first, int64_t count, ts_error *err)
 {
     const ts_exact *exact = k->exact;
     const int64_t order = exact->factor.order;
+    k->progress.nested = passes_for(exact->model, k->targets, count);
     k->batch = (ts_sites){.count = count,
                           .points = ts_points_from(&k->run.points, first),
                           .rows = k->run.rows + first};
@@ -186,10 +196,15 @@ ts_status ts_model_predict(const ts_model *model, const ts_parameters *parameter
                            ts_report *report, ts_error *err)
 {
     kriging k = {.shape = ts_shape_of(parameters), .targets = targets};
+    const double passes = ts_exact_passes(model);
+    ts_progress_begin(&k.progress, "prediction",
+                      passes + passes_for(model, targets, targets->coordinates.count));
+    k.progress.nested = passes;
     ts_status status;
     if (!(status = ts_exact_new(model, accuracy, &k.exact, err))) status = solve_weights(&k, err);
     for (; !status && k.first < targets->coordinates.count; k.first += RUN)
         status = predict_run(&k, err);
+    ts_progress_end(&k.progress);
     if (!status) *report = k.exact->report;
     ts_matrix_release(&k.whitened);
     ts_table_release(&k.table);

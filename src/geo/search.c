@@ -41,6 +41,8 @@ static ts_status objective(void *context, ts_sample *sample, ts_error *err)
     ts_status status = TS_NOT_POSITIVE_DEFINITE;
     if (shape.ratio > 0 || (shape.ratio > -0.5 && f->model->repeated[0] < 0)) {
         ts_searcher *s = f->searcher;
+        s->progress.total = fmax(20, s->evaluations + 3);
+        s->progress.nested = !f->approximate;
         *(f->approximate ? &s->approximate_evaluations : &s->evaluations) += 1;
         status = f->approximate ? ts_vecchia_evaluate(&s->vecchia, &shape, &l, err)
                                 : ts_exact_evaluate(s->exact, &shape, &l, err);

@@ -11,6 +11,7 @@ typedef struct ts_searcher {
     ts_exact *exact;
     ts_vecchia vecchia;
     int evaluations, approximate_evaluations;
+    ts_progress progress;
 } ts_searcher;
 
 typedef struct ts_maximum {

@@ -39,6 +39,9 @@ ts_status ts_model_simulate(const ts_model *model, const ts_parameters *paramete
     ts_shape shape = ts_shape_of(parameters);
     ts_exact *exact = NULL;
     ts_thin white = {0}, field = {0};
+    ts_progress progress;
+    ts_progress_begin(&progress, "simulation", 1);
+    progress.nested = 0.98; /* the factorization */
     ts_status status;
     if ((status = ts_exact_new(model, &accuracy, &exact, err)) ||
         (status = factor_regularised(exact, &shape, err)) ||
@@ -52,6 +55,7 @@ ts_status ts_model_simulate(const ts_model *model, const ts_parameters *paramete
     for (int64_t i = 0; i < model->n; i++)
         values[model->sites.rows[i]] = deviation * *ts_thin_at(&field, i, 0);
 done:
+    ts_progress_end(&progress);
     ts_thin_release(&white);
     ts_thin_release(&field);
     ts_exact_free(exact);

@@ -5,10 +5,11 @@
 #include <string.h>
 
 #include "base/memory.h"
+#include "base/progress.h"
 #include "base/random.h"
 #include "linalg/cholesky.h"
 
-enum { FEWEST_PROBES = 6, MOST_REFINEMENTS = 30 };
+enum { FEWEST_PROBES = 6, MOST_REFINEMENTS = 30, PRODUCT_IN_SOLVES = 4 };
 
 /* Past this |E|_F the series I - E + E^2 may not approach (I + E)^-1. */
 static const double CORRECTABLE = 0.5;
@@ -85,23 +86,35 @@ static void read_probes(ts_audit *audit)
     audit->logdet_error = fabs(trace) + 3 * sqrt(2 * squares / count) + squares;
 }
 
-ts_status ts_audit_run(ts_audit *audit, ts_graph *graph, const ts_matrix *l, const ts_source *a,
-                       ts_error *err)
+static ts_status measure_defect(ts_audit *audit, ts_graph *graph, const ts_matrix *l,
+                                const ts_source *a, ts_progress *progress, ts_error *err)
 {
     const ts_thin *y = &audit->whitened;
     ts_status status;
     ts_thin_load(y, audit->b, audit->columns);
+    progress->nested = 1;
     if ((status = ts_solve_thin(graph, l, false, y, err))) return status;
     const double *probe = audit->probes;
     for (int64_t j = audit->columns; j < y->columns; j++)
         for (int64_t i = 0; i < y->rows; i++) *ts_thin_at(y, i, j) = *probe++;
     ts_thin_copy(&audit->solution, y);
-    if ((status = ts_solve_thin(graph, l, true, &audit->solution, err)) ||
-        (status = whiten_residual(audit, graph, l, a, 0, err)))
-        return status;
+    progress->nested = 1;
+    if ((status = ts_solve_thin(graph, l, true, &audit->solution, err))) return status;
+    progress->nested = PRODUCT_IN_SOLVES;
+    if ((status = whiten_residual(audit, graph, l, a, 0, err))) return status;
     ts_thin_subtract(&audit->defect, y);
     read_probes(audit);
     return TS_OK;
+}
+
+ts_status ts_audit_run(ts_audit *audit, ts_graph *graph, const ts_matrix *l, const ts_source *a,
+                       ts_error *err)
+{
+    ts_progress progress;
+    ts_progress_begin(&progress, "check", 3 + PRODUCT_IN_SOLVES);
+    const ts_status status = measure_defect(audit, graph, l, a, &progress, err);
+    ts_progress_end(&progress);
+    return status;
 }
 
 void ts_audit_gram(const ts_audit *audit, double *gram)

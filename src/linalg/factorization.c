@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "base/memory.h"
+#include "base/progress.h"
 #include "linalg/cholesky.h"
 
 enum { PATCH = 48, SOLVED_TOGETHER = 32 * TS_THIN };
@@ -127,7 +128,7 @@ void ts_factorization_lower(const ts_factorization *f, double *out)
 
 /* The kernels take subnormals as zero, so each column is scaled to a largest entry near 1. */
 static ts_status solve_columns(ts_graph *graph, const ts_factorization *f, const double *b,
-                               int64_t columns, double *x, ts_error *err)
+                               int64_t columns, double *x, ts_progress *progress, ts_error *err)
 {
     const int64_t n = f->l.rows;
     double units[SOLVED_TOGETHER];
@@ -140,8 +141,10 @@ static ts_status solve_columns(ts_graph *graph, const ts_factorization *f, const
         for (int64_t i = 0; i < n; i++)
             *ts_thin_at(&work, i, j) = b[i + j * n] / f->scales[i] / units[j];
     }
-    if (!status) status = ts_solve_thin(graph, &f->l, false, &work, err);
-    if (!status) status = ts_solve_thin(graph, &f->l, true, &work, err);
+    for (int transpose = 0; !status && transpose < 2; transpose++) {
+        progress->nested = (double)columns / 2;
+        status = ts_solve_thin(graph, &f->l, transpose, &work, err);
+    }
     for (int64_t j = 0; !status && j < columns; j++)
         for (int64_t i = 0; i < n; i++)
             x[i + j * n] = *ts_thin_at(&work, i, j) * units[j] / f->scales[i];
@@ -154,10 +157,13 @@ ts_status ts_factorization_solve(const ts_factorization *f, const double *b, int
 {
     const int64_t n = f->l.rows;
     ts_graph *graph;
+    ts_progress progress;
+    ts_progress_begin(&progress, "solution", (double)columns);
     ts_status status = ts_graph_new(&graph, err);
     for (int64_t j = 0; !status && n > 0 && j < columns; j += SOLVED_TOGETHER)
         status = solve_columns(graph, f, b + j * n, ts_min(SOLVED_TOGETHER, columns - j), x + j * n,
-                               err);
+                               &progress, err);
+    ts_progress_end(&progress);
     ts_graph_free(graph);
     return status;
 }

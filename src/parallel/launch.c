@@ -8,6 +8,7 @@
 
 #include "base/interrupt.h"
 #include "base/memory.h"
+#include "base/progress.h"
 #include "base/threads.h"
 
 enum { CHUNKS_PER_TRIAL = 64 };
@@ -117,6 +118,7 @@ typedef struct team {
     ts_slot *partials; /* each chunk's totals, `stride` apart */
     _Atomic int64_t next_chunk, failed_chunk;
     ts_fault fault;
+    ts_progress *progress; /* the first thread's share stands for all */
 } team;
 
 static runner furnish(const team *t, int thread)
@@ -158,6 +160,7 @@ static void take_part(team *t)
     for (int64_t chunk = chunks * thread / threads;; chunk++) {
         if (k->plan.irregular) chunk = t->next_chunk++;
         if (chunk >= end || chunk > t->failed_chunk) break;
+        if (thread == 0) ts_progress_reach(t->progress, (double)chunk / (double)end);
         ts_slot *totals = t->partials + chunk * t->stride;
         if (t->stride) k->code.start(r.slots, totals, chunk == 0);
         if (run_chunk(&r, chunk, totals)) continue;
@@ -216,6 +219,16 @@ static bool combine_partials(const team *t, ts_slot *totals)
     return true;
 }
 
+static void run_in_sequence(runner *r, ts_slot *totals)
+{
+    const int64_t chunks = r->kernel->schedule.chunks;
+    ts_progress progress;
+    ts_progress_begin(&progress, "kernel", (double)chunks);
+    for (int64_t chunk = 0; chunk < chunks && run_chunk(r, chunk, totals); chunk++)
+        ts_progress_reach(&progress, (double)chunk + 1);
+    ts_progress_end(&progress);
+}
+
 static ts_status run_alone(const ts_kernel *k, ts_slot *totals, ts_fault *fault, ts_error *err)
 {
     runner r = {k, k->slots, NULL, {0}};
@@ -224,7 +237,8 @@ static ts_status run_alone(const ts_kernel *k, ts_slot *totals, ts_fault *fault,
         return TS_NO_MEMORY;
     set_exclusive(k, true);
     if (k->plan.totals.count) k->code.start(k->slots, totals, true);
-    for (int64_t chunk = 0; chunk < k->schedule.chunks && run_chunk(&r, chunk, totals);) chunk++;
+    if (k->schedule.chunks == 1) run_chunk(&r, 0, totals);
+    if (k->schedule.chunks > 1) run_in_sequence(&r, totals);
     *fault = r.fault;
     free(r.scratch);
     return ts_poll_interrupt(err);
@@ -256,8 +270,11 @@ ts_status ts_kernel_launch(ts_kernel *kernel, ts_slot totals[TS_TOTAL_SLOTS], ts
                                 err)))
         return TS_NO_MEMORY;
     t.partials = (ts_slot *)(t.rooms + rooms);
+    ts_progress progress;
+    ts_progress_begin(t.progress = &progress, "kernel", 1);
 #pragma omp parallel num_threads(t.threads)
     take_part(&t);
+    ts_progress_end(&progress);
     *fault = t.fault;
     /* A function may fail on partial totals that the sequential loop never sees. */
     const bool failed = t.failed_chunk < chunks;

@@ -9,7 +9,9 @@
 #include "base/clock.h"
 #include "base/interrupt.h"
 #include "base/memory.h"
+#include "base/progress.h"
 #include "base/threads.h"
+#include "base/trace.h"
 #include "task/pool.h"
 #include "task/ready.h"
 
@@ -36,6 +38,7 @@ struct ts_worker {
     ts_graph *graph;
     void *scratch;
     size_t scratch_bytes;
+    ts_progress *progress; /* the calling thread's alone */
 };
 
 struct ts_graph {
@@ -50,6 +53,7 @@ struct ts_graph {
     ts_error error;
     ts_pool pool;
     ts_worker *submitter;
+    double expected;
 };
 
 ts_status ts_graph_new(ts_graph **out, ts_error *err)
@@ -137,8 +141,18 @@ static void execute(ts_worker *worker, const ts_job *job)
     if (worker->graph->status) return;
     ts_error err;
     ts_status status = ts_poll_interrupt(&err);
+    const double started = ts_tracing ? ts_seconds() : 0;
     if (!status) status = job->task.body(&job->task, worker, &err);
+    if (ts_tracing) ts_tracing(job->task.kind ? job->task.kind : "task", started);
     keep_first_failure(worker->graph, status, &err);
+}
+
+static void count_progress(const ts_worker *worker, int64_t unfinished)
+{
+    const ts_graph *graph = worker->graph;
+    const double submitted = (double)graph->submitted;
+    worker->progress->total = graph->expected > submitted ? graph->expected : submitted;
+    ts_progress_reach(worker->progress, submitted - (double)unfinished);
 }
 
 /* Holds the lock on entry and on return. */
@@ -150,8 +164,10 @@ static void run_or_wait(ts_worker *worker)
         return;
     }
     ts_job *job = ts_ready_pop(graph->ready, graph->ready_count--);
+    const int64_t unfinished = graph->in_flight - 1;
     pthread_mutex_unlock(&graph->lock);
     execute(worker, job);
+    if (worker->progress && !graph->status) count_progress(worker, unfinished);
     pthread_mutex_lock(&graph->lock);
     for (int i = 0; i < job->task.use_count; i++) release(graph, job->task.uses[i].handle);
     ts_pool_give(&graph->pool, job);
@@ -197,11 +213,12 @@ void ts_submit(ts_graph *graph, ts_task task)
     pthread_mutex_unlock(&graph->lock);
 }
 
-static void take_part(ts_graph *graph, ts_loop *loop, void *context)
+static void take_part(ts_graph *graph, ts_loop *loop, void *context, ts_progress *progress)
 {
     ts_worker worker = {.graph = graph};
     const bool submits = omp_get_thread_num() == 0;
     if (submits) {
+        worker.progress = progress;
         graph->submitter = &worker;
         loop(graph, context);
         graph->submitter = NULL;
@@ -220,10 +237,20 @@ ts_status ts_graph_run(ts_graph *graph, ts_loop *loop, void *context, ts_error *
 {
     graph->status = TS_OK;
     graph->submitting = true;
+    graph->submitted = 0;
+    graph->expected = 0;
+    ts_progress progress;
+    ts_progress_begin(&progress, NULL, 0);
 #pragma omp parallel num_threads(ts_thread_count())
-    take_part(graph, loop, context);
+    take_part(graph, loop, context, &progress);
+    ts_progress_end(&progress);
     if (graph->status) *err = graph->error;
     return graph->status;
+}
+
+void ts_graph_expect(ts_graph *graph, double tasks)
+{
+    graph->expected += tasks;
 }
 
 bool ts_graph_failed(const ts_graph *graph)

@@ -39,6 +39,7 @@ struct ts_task {
     int64_t row, column; /* for the body */
     int use_count;
     const ts_use *uses; /* copied at submission; a task names each handle once */
+    const char *kind;   /* its name in a trace */
 };
 
 /* The designated initialisers of use_count and uses. */
@@ -62,6 +63,10 @@ ts_status ts_graph_run(ts_graph *graph, ts_loop *loop, void *context, ts_error *
 
 /* Only from a loop. While too many tasks are in flight, the caller runs some. */
 void ts_submit(ts_graph *graph, ts_task task);
+
+/* Only from a loop: it will submit this many tasks more than it has said so far. Without that,
+ * progress is counted against the tasks submitted, which run only a bounded way ahead. */
+void ts_graph_expect(ts_graph *graph, double tasks);
 
 /* Whether the run has failed, so that a long loop may stop submitting. */
 bool ts_graph_failed(const ts_graph *graph);

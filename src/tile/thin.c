@@ -110,13 +110,16 @@ static void submit_source_tile(ts_graph *graph, const ts_source *a, bool mirrore
         uses[2] = ts_thin_use(x, i, TS_READ);
         uses[3] = ts_thin_use(y, j, TS_READ_WRITE);
     }
-    ts_submit(graph, (ts_task){source_product, .context = a, .row = i * y->order,
-                               .column = j * x->order, .use_count = mirrored ? 4 : 2, uses});
+    ts_submit(graph,
+              (ts_task){source_product, .context = a, .row = i * y->order, .column = j * x->order,
+                        .use_count = mirrored ? 4 : 2, uses, .kind = "generate and multiply"});
 }
 
 void ts_submit_source_product(ts_graph *graph, const ts_source *a, bool symmetric, const ts_thin *x,
                               const ts_thin *y)
 {
+    const double parts = (double)x->part_count;
+    ts_graph_expect(graph, (double)y->part_count * (symmetric ? (parts + 1) / 2 : parts));
     /* In a round, part j meets part (round - j) mod the count, so no two tasks share a part. */
     for (int64_t round = 0; round < y->part_count; round++) {
         for (int64_t j = 0; j < x->part_count; j++) {

@@ -1,0 +1,3 @@
+#include "base/trace.h"
+
+ts_tracer *ts_tracing;
