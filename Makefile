@@ -142,3 +142,7 @@ bench:
 		TESSERA_PYTHON="$$python" TESSERA_BASELINES='$(BASELINES)' \
 		TESSERA_KERNEL_PEER='$(KERNEL_PEER)' TESSERA_CACHE='$(abspath $(BUILD)/cache)' \
 		$(BUILD)/bin/tessera tests/bench/run.lua $(ARGS)
+
+.PHONY: reference
+reference: all
+	$(BUILD)/bin/tessera -e 'io.write(require("tessera.help").reference())' > docs/reference.md

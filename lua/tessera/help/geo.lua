@@ -1,0 +1,80 @@
+return {
+  title = "Geostatistics",
+  page = "geostatistics.md",
+  {
+    usage = "ts.geo.model(options)",
+    text = [[A model of observations as a trend, a Gaussian field and noise. Options: `data` (a frame), `value`
+      (its observed column), `coords`, `covariance` ("matern", "exponential" or "gaussian"), `trend`
+      ("constant", "none", "linear" or a list of columns) and `distance` ("euclidean" or "sphere"). Rows
+      with a missing value are dropped.]],
+    example = [[
+local params = { variance = 1, range = 0.1, smoothness = 0.5, nugget = 0.1 }
+local d = ts.geo.simulate(ts.geo.locations(64, { seed = 1 }), params, { seed = 1 })
+local model = ts.geo.model { data = d, coords = { "x", "y" }, value = "value" }
+print(model:fit())]],
+  },
+  {
+    usage = "ts.geo.locations(n, options)",
+    text = [[A frame `x`, `y` of n sites: a jittered grid on the unit square. Option: `seed`.]],
+    example = [[print(ts.geo.locations(9, { seed = 1 }))]],
+  },
+  {
+    usage = "ts.geo.simulate(sites, params, options)",
+    text = [[The sites with a column `value`: one draw of the field, with zero mean and its noise. Options:
+      `seed`, `coords`, `covariance`, `distance` and `value`.]],
+    example = [[
+local params = { variance = 1, range = 0.1, smoothness = 0.5, nugget = 0.1 }
+local d = ts.geo.simulate(ts.geo.locations(64, { seed = 1 }), params, { seed = 1 })
+print(d)]],
+  },
+  {
+    usage = "ts.geo.score(predictions, truth)",
+    text = [[Compares predictions with observations. Gives `mae`, `rmse`, `crps`, and the `interval` score and
+      `coverage` of the central 95% intervals.]],
+    example = [[
+local params = { variance = 1, range = 0.1, smoothness = 0.5, nugget = 0.1 }
+local d = ts.geo.simulate(ts.geo.locations(64, { seed = 1 }), params, { seed = 1 })
+local train, test = ts.split(d, 0.2, { seed = 1 })
+print(ts.geo.score(ts.geo.model { data = train }:predict(params, test), test.value).rmse)]],
+  },
+  {
+    usage = "model:loglik(params, options)",
+    text = [[The log-likelihood of `variance`, `range`, `smoothness` and `nugget`. Options: `precision` ("auto",
+      a type or bands), `tolerance` (0.01), `method` and `tile`.]],
+    example = [[
+local params = { variance = 1, range = 0.1, smoothness = 0.5, nugget = 0.1 }
+local d = ts.geo.simulate(ts.geo.locations(64, { seed = 1 }), params, { seed = 1 })
+local model = ts.geo.model { data = d }
+print(model:loglik(params, { precision = "f64" }))]],
+  },
+  {
+    usage = "model:fit(options)",
+    text = [[The maximum-likelihood fit, with the fields `params`, `stderr`, `beta`, `loglik` and `converged`.
+      The options `fixed`, `start`, `lower` and `upper` each take any of the parameters; those of
+      `model:loglik` apply too.]],
+    example = [[
+local params = { variance = 1, range = 0.1, smoothness = 0.5, nugget = 0.1 }
+local d = ts.geo.simulate(ts.geo.locations(64, { seed = 1 }), params, { seed = 1 })
+local model = ts.geo.model { data = d }
+print(model:fit { fixed = { smoothness = 0.5 } })]],
+  },
+  {
+    usage = "model:predict(params, targets, options)",
+    text = [[Universal kriging: a frame of the coordinates, `mean`, `variance` and `noise`. It takes the options
+      of `model:loglik`, and `variance = false` to save time.]],
+    example = [[
+local params = { variance = 1, range = 0.1, smoothness = 0.5, nugget = 0.1 }
+local d = ts.geo.simulate(ts.geo.locations(64, { seed = 1 }), params, { seed = 1 })
+local model = ts.geo.model { data = d }
+print(model:predict(params, { x = { 0.5 }, y = { 0.5 } }))]],
+  },
+  {
+    usage = "fit:predict(targets, options)",
+    text = [[`model:predict` at the fit's estimates, and in its precision.]],
+    example = [[
+local params = { variance = 1, range = 0.1, smoothness = 0.5, nugget = 0.1 }
+local d = ts.geo.simulate(ts.geo.locations(64, { seed = 1 }), params, { seed = 1 })
+local fit = ts.geo.model { data = d }:fit()
+print(fit:predict { x = { 0.5 }, y = { 0.5 } })]],
+  },
+}
