@@ -32,6 +32,8 @@ typedef union {
     int combine(const ts_slot *slots, ts_slot *totals, const ts_slot *other, i64 *fault,           \
                 const volatile _Bool *interrupted)
 #define TS_STOP(site, first, second) return fault[0] = site, fault[1] = first, fault[2] = second, 1
+#define TS_POLL                                                                                    \
+    if (*interrupted) return 1
 
 #if defined(__AVX512F__) && !defined(__clang__)
 #define TS_HALF_LINES __attribute__((target("prefer-vector-width=256")))

@@ -8,6 +8,9 @@
  * may pass between looks at the interrupt flag. */
 static const double LEAST_CHUNK = 6e4, LARGEST_CHUNK = 1e9;
 
+/* An iteration that costs more runs in the checked version, whose inner loops look at the flag. */
+static const double LONGEST_ITERATION = 4e9;
+
 enum { USUAL_CHUNKS = 512, MOST_CHUNKS = 1 << 18, PLANE_ITEMS = 8192, WORTH_RECOMPILING = 4096 };
 enum { SQUARE_WIDTH = 16, SQUARE_LENGTH = 128 };
 
@@ -107,7 +110,9 @@ ts_verdict ts_kernel_prepare(ts_kernel *kernel, const ts_range *range, ts_race *
         kernel->guesses_badly = !covers_most(range, s->interior) &&
                                 !covers_most(range, ts_find_interior(plan, range, true));
         keep_whole_groups(range, &s->interior);
-        cut(range, plan, ts_iteration_cost(&footprint), s);
+        const double cost = ts_iteration_cost(&footprint);
+        if (cost > LONGEST_ITERATION) s->interior = (ts_range_box){0};
+        cut(range, plan, cost, s);
     }
     memcpy(previous, plan->numbers, bytes);
     kernel->stale = false;

@@ -77,7 +77,9 @@ local function attempt(unit)
   declare_indices(new_program(unit, false))
   local programs = {}
   programs.checked, programs.results = version(unit, false)
+  unit.guessing = unit.guesses
   programs.fast = version(unit, true)
+  unit.guessing = false
   if unit.totals then
     programs.start, programs.combine = new_program(unit, false), new_program(unit, false)
     local P = programs.combine
@@ -94,7 +96,12 @@ local function translate(request)
   while true do
     local ok, outcome = pcall(attempt, unit)
     if ok then return unit, outcome end
-    if outcome ~= inputs.RESTART then error(outcome, 0) end
+    if outcome ~= inputs.RESTART then
+      -- A wrong guess can lead only to `error`, or to what cannot be compiled.
+      if not unit.guessing then error(outcome, 0) end
+      unit.guesses = false
+    end
+    unit.guessing = false
   end
 end
 

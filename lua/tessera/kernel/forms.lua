@@ -63,13 +63,20 @@ function forms.find(P, symbol)
   end
 end
 
+-- Two symbols that are made from unknown integers need not be equal, however alike they look.
+local function is_determined(symbol)
+  if symbol.kind == "min" or symbol.kind == "max" then return symbol.a and symbol.b end
+  return symbol.kind ~= "index" and symbol.kind ~= "loop" and symbol.a
+end
+
 ---The form of a symbol: its `kind`, the forms `a` and `b`, and the uniform `m`.
 function forms.symbol(P, symbol)
   local symbols = P.unit.symbols
-  local shared = symbol.kind ~= "index" and symbol.kind ~= "loop"
+  local shared = is_determined(symbol)
   local known = shared and forms.find(P, symbol)
   if not known then
-    if #symbols == MOST_SYMBOLS then return nil end
+    -- Those that only bound a value leave room for those that tell iterations apart.
+    if #symbols >= ((symbol.a or symbol.b) and MOST_SYMBOLS or MOST_SYMBOLS // 2) then return nil end
     symbol.id, symbol.key = #symbols + 1, shared and key_of(symbol)
     symbols[symbol.id] = symbol
   end
@@ -104,6 +111,7 @@ function forms.guess_order(P, a, b)
   local offset = difference.constant.constant
   if not offset or math.abs(offset) > NEAR_EDGE then sign = -sign end
   P:assume(difference, sign > 0 and values.ONE or nil, sign < 0 and values.constant(-1) or nil, true)
+  P:assume(forms.of(a), values.constant(math.mininteger), nil, true) -- fails where a might wrap
   return sign
 end
 

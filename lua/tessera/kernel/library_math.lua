@@ -98,9 +98,9 @@ function maths.fmod(P, a, b)
 end
 
 function maths.modf(P, v)
-  if number(P, v).kind == "integer" then return float(P, v), constant(0.0) end
+  if number(P, v).kind == "integer" then return v, constant(0.0) end
   local whole = ts.trunc(P, v)
-  return whole, P:compute("float", "$1 == $2 ? 0.0 : $1 - $2", v, whole)
+  return scalars.rounded(P, whole), P:compute("float", "$1 == $2 ? 0.0 : $1 - $2", v, whole)
 end
 
 function maths.tointeger(P, v)

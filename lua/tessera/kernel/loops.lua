@@ -58,6 +58,7 @@ local function repeat_passes(loop, variable, advance)
     pass(loop, loop.bind(variable()))
     if not P.state then return end
     loop.trace.last = #P.statements
+    if not P.fast then P:emit("TS_POLL;") end
     leave_if(loop, advance())
     flow.jump(P, frame, loop)
     loop.trace.back = frame.waiting[loop][1]

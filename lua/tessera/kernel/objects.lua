@@ -10,6 +10,7 @@ local objects = {}
 
 local constant = values.constant
 local MOST_FIELDS = 1024
+local UNEVEN_LENGTH = "this table's length differs between paths; use ts.private(n), and count the items in a number"
 
 ---A value that is about to be used.
 function objects.usable(P, v, name)
@@ -44,6 +45,7 @@ function objects.length(P, v)
   local length = 0
   while P.state:get(v, length + 1).kind ~= "nil" do
     length = length + 1
+    if P.state:get(v, length).may_be_nil then P:fail(UNEVEN_LENGTH) end
   end
   return constant(length)
 end

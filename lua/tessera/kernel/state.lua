@@ -83,18 +83,23 @@ local function assign(P, edge, variable, v)
   edge.moves[#edge.moves + 1] = { variable, P:into(edge.hole, scalars.as, P, variable.kind, v) }
 end
 
-local function conflict(list)
+local function disagreement(list)
   for _, v in ipairs(list) do
-    if v.kind == "conflict" then return v end
+    if v.reason then return v.reason end
   end
   local first = values.describe({ kind = list[1].kind, indices = {} })
   for _, v in ipairs(list) do
     local other = values.describe({ kind = v.kind, indices = {} })
-    if other ~= first then
-      return { kind = "conflict", reason = ("is %s on one path and %s on another"):format(first, other) }
-    end
+    if other ~= first then return ("is %s on one path and %s on another"):format(first, other) end
   end
-  return { kind = "conflict", reason = ("is %s, but not the same one on every path"):format(first) }
+  return ("is %s, but not the same one on every path"):format(first)
+end
+
+local function may_be_nil(v) return v.kind == "nil" or v.may_be_nil end
+
+local function conflict(list)
+  local never_nil = all(list, function(v) return not may_be_nil(v) end)
+  return { kind = "conflict", reason = disagreement(list), may_be_nil = not never_nil }
 end
 
 -- Merges the edges' states into `state`. `fresh` collects the values that it makes.
@@ -205,7 +210,8 @@ function Fitter:fields(expected, found, is_live)
 end
 
 function Fitter:value(expected, found)
-  if values.same(expected, found) or expected.kind == "conflict" then return true end
+  if values.same(expected, found) then return true end
+  if expected.kind == "conflict" then return expected.may_be_nil or not may_be_nil(found) end
   if not self.fresh[expected] then return expected.kind == "nil" and found.kind == "nil" end
   if expected.code then
     local kind, mixed = scalars.common_kind({ expected, found })

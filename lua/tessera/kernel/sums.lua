@@ -2,7 +2,7 @@
 -- cannot vectorise these unless it is told that they are reductions.
 local sums = {}
 
-local FEWEST_PASSES = 16
+local FEWEST_PASSES, STRIP = 16, 1 << 20
 
 -- The loop's statements as text, if they are straight code that writes no array.
 local function straight_text(statements, first, last)
@@ -47,11 +47,23 @@ local function reads_across_iterations(P, loop, first_access)
   return false
 end
 
+-- What goes before and after the passes. The checked version looks for Ctrl-C between strips.
+local function enclosure(P, pragma, last)
+  if P.fast then return { pragma, ("for (i64 pass = 0; pass <= %s; pass++) {"):format(last.code) }, "}" end
+  return {
+    ("for (i64 strip = 0; strip <= %s; strip += %d) {"):format(last.code, STRIP),
+    "TS_POLL;",
+    ("const i64 strip_last = ts_least(%s, strip + %d);"):format(last.code, STRIP - 1),
+    pragma,
+    "for (i64 pass = strip; pass <= strip_last; pass++) {",
+  }, { "}", "}" }
+end
+
 ---Rewrites the loop that has just been compiled as a vector loop, if it suits one. `loop.trace` has
 ---the places of its statements, and the edges that leave it and lead back.
 function sums.vectorise(P, loop, counter, last)
   local trace, statements = loop.trace, P.statements
-  if not (P.fast and loop.symbol and trace.back) or loop.passes and loop.passes < FEWEST_PASSES then return end
+  if not (loop.symbol and trace.back) or loop.passes and loop.passes < FEWEST_PASSES then return end
   local text = straight_text(statements, trace.first, trace.last)
   if not text or #trace.back.moves == 0 or reads_across_iterations(P, loop, trace.first_access) then return end
   local totals, updates, results, temporaries = {}, {}, {}, {}
@@ -67,15 +79,13 @@ function sums.vectorise(P, loop, counter, last)
   end
   local pragma = "#pragma omp simd reduction(+ : %s) private(%s)"
   local label = statements[trace.first - 1]
-  statements[trace.first - 1] = {
-    pragma:format(table.concat(totals, ", "), table.concat(temporaries, ", ")),
-    ("for (i64 pass = 0; pass <= %s; pass++) {"):format(last.code),
-    ("const i64 %s = pass;"):format(counter.code),
-  }
+  local opening, closing =
+    enclosure(P, pragma:format(table.concat(totals, ", "), table.concat(temporaries, ", ")), last)
+  statements[trace.first - 1] = { opening, ("const i64 %s = pass;"):format(counter.code) }
   -- What follows finds that this was the last pass, and leaves with the totals.
   local leave = ("%s = %s;"):format(counter.code, last.code)
   statements[trace.last] =
-    { statements[trace.last], table.concat(updates, " "), "}", table.concat(results, " "), label, leave }
+    { statements[trace.last], table.concat(updates, " "), closing, table.concat(results, " "), label, leave }
   P:add("traits", "vector_loops")
 end
 
