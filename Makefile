@@ -10,13 +10,15 @@ LUA_CFLAGS ?= $(shell $(PKG_CONFIG) --cflags lua5.4 2>/dev/null)
 LUA_LIBS ?= $(shell $(PKG_CONFIG) --libs lua5.4 2>/dev/null)
 
 WARNINGS := -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wvla $(WERROR)
-TS_CPPFLAGS := -D_GNU_SOURCE -Isrc -I. $(LUA_CFLAGS) $(CPPFLAGS)
+TS_CPPFLAGS := -D_GNU_SOURCE -Isrc -I. -Iinclude $(LUA_CFLAGS) $(CPPFLAGS)
 TS_CFLAGS := -std=c11 -fopenmp -fno-math-errno $(WARNINGS) $(CFLAGS)
 CORE_LIBS := $(BLAS_LIBS) -lnlopt -lcsv -lxxhash -ldl -lm
 
 FRONT_SOURCES := $(wildcard src/bind/*.c src/cli/*.c)
 CORE_SOURCES := $(filter-out $(FRONT_SOURCES),$(wildcard src/*/*.c))
-FRONT_OBJECTS := $(FRONT_SOURCES:%.c=$(BUILD)/obj/%.o)
+C_LIBRARY_OBJECT := $(BUILD)/obj/src/bind/c_library.o
+FRONT_OBJECTS := $(filter-out $(C_LIBRARY_OBJECT),$(FRONT_SOURCES:%.c=$(BUILD)/obj/%.o))
+GENERATED_OBJECTS := $(BUILD)/gen/lua_sources.o
 CORE_OBJECTS := $(CORE_SOURCES:%.c=$(BUILD)/obj/%.o)
 
 .PHONY: all clean
@@ -47,7 +49,7 @@ $(BUILD)/gen/lua_sources.c: $(LUA_SOURCES) $(LUA_FOLDERS)
 $(BUILD)/gen/lua_sources.o: $(BUILD)/gen/lua_sources.c src/bind/modules.h | $(BUILD)/dependencies-found
 	$(CC) $(TS_CPPFLAGS) $(TS_CFLAGS) -c $< -o $@
 
-$(BUILD)/bin/tessera: $(FRONT_OBJECTS) $(BUILD)/gen/lua_sources.o $(BUILD)/lib/libtessera.a
+$(BUILD)/bin/tessera: $(FRONT_OBJECTS) $(GENERATED_OBJECTS) $(BUILD)/lib/libtessera.a
 	@mkdir -p $(@D)
 	$(CC) $(TS_CFLAGS) $(LDFLAGS) $^ $(LUA_LIBS) $(CORE_LIBS) -o $@
 
@@ -56,14 +58,14 @@ clean:
 
 -include $(wildcard $(BUILD)/obj/*/*.d $(BUILD)/obj/*/*/*.d)
 
-include kernels/flags.mk
+include kernels/flags.mk packaging/install.mk
 
 # Dependencies. A target that installs them builds in a sub-make, which sees the new packages.
 SETUP = CC='$(CC)' CPPFLAGS='$(CPPFLAGS)' LDFLAGS='$(LDFLAGS)' LUA_CFLAGS='$(LUA_CFLAGS)' \
 	BLAS_LIBS='$(BLAS_LIBS)' scripts/setup
 MAKEFLAGS += --no-print-directory
 
-$(FRONT_OBJECTS) $(CORE_OBJECTS): | $(BUILD)/dependencies-found
+$(FRONT_OBJECTS) $(C_LIBRARY_OBJECT) $(CORE_OBJECTS): | $(BUILD)/dependencies-found
 $(BUILD)/dependencies-found: third_party/apt-build.txt
 	@$(SETUP) --check build
 	@mkdir -p $(@D) && touch $@
@@ -97,14 +99,15 @@ test test-full:
 	@SLOW=$(if $(filter test-full,$@),1,0) TESSERA_CACHE='$(abspath $(BUILD)/cache)' \
 		tests/run $(C_TESTS) $(SPECS)
 
-C_FILES = $(sort $(shell find $(wildcard src kernels tests) -name '*.[ch]' -o -name '*.inc'))
+C_FILES = $(sort $(shell find $(wildcard src kernels tests include examples packaging) -name '*.[ch]' -o -name '*.inc'))
 
 lint:
 	@$(SETUP) build lint bench
 	@$(MAKE) run-lint
 
 run-lint:
-	@C_FILES='$(C_FILES)' TIDY_FLAGS='$(TS_CPPFLAGS) -std=c11 -fopenmp' scripts/lint $(CHECKS)
+	@C_FILES='$(C_FILES)' TIDY_FLAGS='$(TS_CPPFLAGS) -DTESSERA_VERSION="" -std=c11 -fopenmp' \
+		scripts/lint $(CHECKS)
 
 format:
 	@$(SETUP) lint
