@@ -1,3 +1,9 @@
+# This checkout's own settings, which git ignores.
+-include config.mk
+ifdef DEPS
+include packaging/deps.mk
+endif
+
 BUILD ?= build
 CFLAGS ?= -O2 -g
 PKG_CONFIG ?= pkg-config
@@ -62,7 +68,7 @@ include kernels/flags.mk packaging/install.mk
 
 # Dependencies. A target that installs them builds in a sub-make, which sees the new packages.
 SETUP = CC='$(CC)' CPPFLAGS='$(CPPFLAGS)' LDFLAGS='$(LDFLAGS)' LUA_CFLAGS='$(LUA_CFLAGS)' \
-	BLAS_LIBS='$(BLAS_LIBS)' scripts/setup
+	BLAS_LIBS='$(BLAS_LIBS)' DEPS='$(DEPS)' scripts/setup
 MAKEFLAGS += --no-print-directory
 
 $(FRONT_OBJECTS) $(C_LIBRARY_OBJECT) $(CORE_OBJECTS): | $(BUILD)/dependencies-found
@@ -75,8 +81,14 @@ SPEC :=
 CHECKS :=
 ARGS :=
 
-.PHONY: demo test test-full lint run-lint format bench peers
+.PHONY: setup setup-user demo test test-full run-tests lint run-lint format bench peers
 export TESSERA_BIN := $(abspath $(BUILD)/bin/tessera)
+
+setup:
+	@$(SETUP) build
+
+setup-user:
+	@$(SETUP) --user build
 
 demo:
 	@$(SETUP) build
@@ -95,9 +107,10 @@ $(BUILD)/tests/c/%: tests/c/%.c $(BUILD)/lib/libtessera.a
 
 test test-full:
 	@$(SETUP) build test
-	@$(MAKE) -s $(if $(SPECS),all) $(BUILD)/lib/libtessera.a $(C_TESTS)
-	@SLOW=$(if $(filter test-full,$@),1,0) TESSERA_CACHE='$(abspath $(BUILD)/cache)' \
-		tests/run $(C_TESTS) $(SPECS)
+	@SLOW=$(if $(filter test-full,$@),1,0) $(MAKE) -s run-tests
+
+run-tests: $(if $(SPECS),all) $(if $(filter %/install_spec.lua,$(SPECS)),libraries) $(C_TESTS)
+	@TESSERA_CACHE='$(abspath $(BUILD)/cache)' tests/run $(C_TESTS) $(SPECS)
 
 C_FILES = $(sort $(shell find $(wildcard src kernels tests include examples packaging) -name '*.[ch]' -o -name '*.inc'))
 

@@ -1,6 +1,7 @@
 # One set of objects serves the command and the shared libraries.
 TS_CFLAGS += -fPIC -fno-semantic-interposition
-$(FRONT_OBJECTS) $(C_LIBRARY_OBJECT) $(CORE_OBJECTS) $(GENERATED_OBJECTS): kernels/flags.mk
+$(FRONT_OBJECTS) $(C_LIBRARY_OBJECT) $(CORE_OBJECTS) $(GENERATED_OBJECTS): kernels/flags.mk \
+	$(wildcard config.mk)
 
 # The kernels are compiled once for each instruction set, and chosen at run time.
 KERNEL_OBJECT := $(BUILD)/obj/src/tile/kernels_

@@ -29,7 +29,7 @@ $(BUILD)/tests/c/test_library: tests/c/test_library.c tests/c/check.h $(C_LIBRAR
 	$(CC) -Iinclude -std=c11 $(WARNINGS) $(CFLAGS) $(LDFLAGS) $< $(C_LIBRARY) \
 		-Wl,-rpath,'$$ORIGIN/../../lib' -lm -o $@
 
-.PHONY: module libraries install uninstall
+.PHONY: module libraries install uninstall dist
 module: $(LUA_MODULE)
 libraries: $(C_LIBRARY) $(LUA_MODULE)
 
@@ -43,3 +43,8 @@ install:
 
 uninstall:
 	@scripts/install --remove "$$TARGET"
+
+dist:
+	@$(SETUP) build test dist
+	@$(MAKE) -s all libraries
+	@CC='$(CC)' scripts/dist $(BUILD) $(VERSION)

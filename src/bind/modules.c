@@ -44,6 +44,20 @@ void ts_require(lua_State *L, const char *module)
     lua_call(L, 1, 1);
 }
 
+/* Another interpreter has set `arg` already; the command hands over its arguments later. */
+static void adopt_arguments(lua_State *L)
+{
+    if (lua_getglobal(L, "arg") == LUA_TTABLE && lua_rawlen(L, -1) > 0) {
+        lua_newtable(L);
+        for (lua_Integer i = (lua_Integer)lua_rawlen(L, -2); i > 0; i--) {
+            lua_rawgeti(L, -2, i);
+            lua_rawseti(L, -2, i);
+        }
+        ts_call_lua(L, "tessera.params", "start", 1, 0);
+    }
+    lua_pop(L, 1);
+}
+
 int luaopen_tessera(lua_State *L)
 {
     lua_getglobal(L, "require");
@@ -56,6 +70,7 @@ int luaopen_tessera(lua_State *L)
         lua_setfield(L, -2, source->module);
     }
     ts_require(L, "tessera.core.array"); /* any binding may push an array */
+    adopt_arguments(L);
     lua_getfield(L, -2, "tessera");
     lua_call(L, 0, 1);
     return 1;
