@@ -138,6 +138,7 @@ describe("reductions along an axis", function()
   end)
 
   it("give the same bits on any number of threads", function()
+    if not pcall(ts.fft, { 1 }) then return pending("needs FFTW") end
     local code = shell.quote([[local a = ts.randn({ 7, 300, 200 }, { seed = 2 })
       for dim = 1, 3 do
         print(("%a %a %a"):format(a:std(dim):sum(), ts.softmax(a, dim):norm(), ts.fft(a, dim):norm()))
@@ -288,6 +289,7 @@ describe("fft", function()
   end
 
   it("matches the definition at any length, along every axis, and is undone by ifft", function()
+    if not pcall(ts.fft, { 1 }) then return pending("needs FFTW") end
     for dtype, result in pairs({ f64 = "c128", c128 = "c128", f32 = "c64", c64 = "c64" }) do
       local tolerance = result == "c64" and 1e-4 or 1e-12
       for _, shape in ipairs({ { 1 }, { 2 }, { 37 }, { 5, 12, 3 } }) do
@@ -306,6 +308,7 @@ describe("fft", function()
   end)
 
   it("finds a tone in a long pending signal", function()
+    if not pcall(ts.fft, { 1 }) then return pending("needs FFTW") end
     local n = 100003
     local power = ts.abs(ts.fft(ts.cos(2 * math.pi * 50 / n * ts.linspace(0, n - 1, n))))
     assert_lists({ n / 2, n / 2, n }, { power[51], power[n - 49], power:sum() }, 1e-5)

@@ -3,7 +3,7 @@ local scratch = require("scratch")
 local shell = require("shell")
 
 if not io.open("Makefile") then
-  return describe("installing", function() pending("needs the source tree") end)
+  return it("installing", function() pending("needs the source tree") end)
 end
 
 local quote = shell.quote
