@@ -1,4 +1,5 @@
 # This checkout's own settings, which git ignores.
+DEPS :=
 -include config.mk
 ifdef DEPS
 include packaging/deps.mk
