@@ -7,13 +7,14 @@ local params = {}
 local words = {} -- the script's arguments
 local unused = {} -- by position: each key=value that the script has not yet seen
 
-local function refuse(format, ...)
-  runtime.raise(format:format(...), true)
-end
+local function refuse(format, ...) runtime.raise(format:format(...), true) end
 
-local function split(word)
-  return word:match("^([%a_\128-\255][%w_.%-\128-\255]*)=(.*)$")
-end
+---The two halves of name=value; nothing for another word.
+---@param word string
+---@return string? name
+---@return string text
+function params.split(word) return word:match("^([%a_\128-\255][%w_.%-\128-\255]*)=(.*)$") end
+local split = params.split
 
 ---Takes the command line, and returns the table `arg`. A key=value is held back from that table
 ---until it is read, which tells whether the script ever looked at it.
@@ -56,19 +57,37 @@ for _, word in ipairs({ "false", "no", "off", "0" }) do
 end
 local INFINITIES = { inf = math.huge, ["+inf"] = math.huge, ["-inf"] = -math.huge }
 
-local function parse(name, text, default)
+---The value that a text gives to a parameter with this default; nil and the reason if it gives none.
+---@param name string
+---@param text string
+---@param default number|string|boolean
+---@return number|string|boolean|nil
+---@return string? reason
+function params.parse(name, text, default)
   if type(default) == "string" then return text end
   if type(default) == "boolean" then
     local value = BOOLEANS[text:lower()]
-    if value == nil then refuse("parameter '%s' must be true or false, not '%s'", name, text) end
+    if value == nil then return nil, ("parameter '%s' must be true or false, not '%s'"):format(name, text) end
     return value
   end
   local value = tonumber(text) or INFINITIES[text:lower()]
-  if not value then refuse("parameter '%s' must be a number, not '%s'", name, text) end
+  if not value then return nil, ("parameter '%s' must be a number, not '%s'"):format(name, text) end
   -- `range = 30` does not promise that a range is whole, so a fraction passes as it is.
   if math.type(default) == "integer" then return math.tointeger(value) or value end
   return value + 0.0
 end
+
+---Refuses a name that the defaults lack.
+---@param name string
+---@param defaults table<string, number|string|boolean>
+function params.check_known(name, defaults)
+  if defaults[name] ~= nil then return end
+  refuse("unknown parameter '%s'; %s", name, check.suggest(name, check.sorted_keys(defaults), "parameters"))
+end
+
+---A sweep sets this to learn a script's defaults.
+---@type fun(defaults: table<string, number|string|boolean>)?
+params.on_defaults = nil
 
 local COMMAND_OPTIONS = { ["--threads"] = true, ["--device"] = true, ["--quiet"] = true }
 
@@ -93,16 +112,17 @@ function params.params(defaults)
     end
     values[name] = default
   end
+  if params.on_defaults then params.on_defaults(values) end
   for _, word in ipairs(words) do
     local name, text = split(word)
-    if not name then
-      refuse_near_miss(word, defaults)
-    elseif defaults[name] == nil then
-      refuse("unknown parameter '%s'; %s", name, check.suggest(name, check.sorted_keys(defaults), "parameters"))
-    elseif given[name] then
-      refuse("parameter '%s' is given twice", name)
+    if name then
+      params.check_known(name, defaults)
+      if given[name] then refuse("parameter '%s' is given twice", name) end
+      local value, reason = params.parse(name, text, defaults[name])
+      if reason then refuse("%s", reason) end
+      values[name], given[name] = value, true
     else
-      values[name], given[name] = parse(name, text, defaults[name]), true
+      refuse_near_miss(word, defaults)
     end
   end
   unused = {}

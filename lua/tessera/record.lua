@@ -22,21 +22,27 @@ local function word(text)
   return (("%q"):format(text):gsub("\n", "n"))
 end
 
-local function value_text(name, value)
+local function value_text(value)
   if math.type(value) == "float" then return float_text(value) end
-  check.value("record", ("'%s'"):format(name), value, "number|string|boolean")
   return type(value) == "string" and word(value) or tostring(value)
 end
 
----Prints a row of results to standard output, as name=value in the order of the names.
+---A sweep sets this to take the rows in place of standard output.
+---@type fun(row: table<string, number|string|boolean>)?
+record.on_row = nil
+
+---Prints a row of results to standard output, as name=value in the order of the names. In a sweep
+---the row goes to the results file instead.
 ---@param row table<string, number|string|boolean>
 function record.record(row)
-  for name in pairs(check.value("record", "the row", row, "table")) do
+  for name, value in pairs(check.value("record", "the row", row, "table")) do
     check.value("record", "a result's name", name, "string")
+    if type(value) ~= "number" then check.value("record", ("'%s'"):format(name), value, "number|string|boolean") end
   end
+  if record.on_row then return record.on_row(row) end
   local fields = {}
   for position, name in ipairs(check.sorted_keys(row)) do
-    fields[position] = word(name) .. "=" .. value_text(name, row[name])
+    fields[position] = word(name) .. "=" .. value_text(row[name])
   end
   local done, reason = stdout:write(table.concat(fields, " "), "\n")
   if done then

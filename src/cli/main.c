@@ -9,12 +9,14 @@
 #include "bind/device.h"
 #include "cli/cli.h"
 #include "cli/progress.h"
+#include "cli/sweep.h"
 #include "cli/trace.h"
 
 static const char help[] =
     "Usage: tessera [options] script.lua [key=value ...]\n"
     "       tessera [options] -e CODE [key=value ...]\n"
     "       tessera [options] - [key=value ...]      read the script from standard input\n"
+    "       tessera [options] sweep script.lua key=a,b ...   see tessera sweep --help\n"
     "       tessera [options] info                   describe this build and machine\n"
     "\n"
     "Options:\n"
@@ -120,6 +122,7 @@ int main(int argc, char **argv)
         return ts_run_script(&command);
     }
     const char *word = argv[command.script];
+    if (strcmp(word, "sweep") == 0) return ts_run_sweep(&command);
     if (strcmp(word, "info") == 0) {
         if (command.script + 1 < argc) refuse("info takes no arguments");
         ts_print_info();

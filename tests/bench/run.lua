@@ -5,7 +5,7 @@ local harness = require("harness")
 
 harness.options = ts.params({ only = "all", kernels = "all", peers = true })
 local only = harness.options.kernels == "all" and harness.options.only or "kernels"
-for _, suite in ipairs({ "geo", "arrays", "kernels" }) do
+for _, suite in ipairs({ "geo", "arrays", "kernels", "sweep" }) do
   if only == "all" or only == suite then require(suite) end
 end
 print(("%d targets missed"):format(harness.missed))
