@@ -251,15 +251,47 @@ static bool apart(const analysis *a, const meeting *m, int64_t differing, int de
     return false;
 }
 
+/* Adds factor * (index - value) to one side. That is zero where the index has that value. */
+static void add_zero(linear *x, int d, double value, double factor)
+{
+    add_term(x, d, factor);
+    add_term(x, -1, -factor * value);
+}
+
+/* The same for accesses under tests such as i == 1. The index is replaced by its value; failing
+ * that, it gets the other side's coefficient, so that v[1] reads as v[i]. */
+static bool apart_where_fixed(const analysis *a, meeting m,
+                              const ts_element_access *const *accesses, int differing)
+{
+    const int64_t *numbers = a->plan->numbers;
+    const int64_t fixed[] = {accesses[0]->fixed[differing], accesses[1]->fixed[differing]};
+    if (fixed[0] >= 0 && fixed[1] >= 0 && numbers[fixed[0]] == numbers[fixed[1]]) return true;
+    for (int i = 0; i < 2 * m.count; i++) {
+        linear *x = &m.sides[i / 2][i % 2];
+        for (int d = 0; d < a->range->rank; d++) {
+            const int64_t value = accesses[i % 2]->fixed[d];
+            if (value >= 0) add_zero(x, d, (double)numbers[value], -coefficient_of(x, d));
+        }
+    }
+    if (apart(a, &m, differing, 0)) return true;
+    const int side = fixed[0] < 0;
+    if (fixed[side] < 0) return false;
+    for (int i = 0; i < m.count; i++)
+        add_zero(&m.sides[i][side], differing, (double)numbers[fixed[side]],
+                 coefficient_of(&m.sides[i][!side], differing));
+    return apart(a, &m, differing, 0);
+}
+
 static bool may_race(const analysis *a, const ts_array *const *arrays,
                      const ts_element_access *write, const ts_element_access *other)
 {
     meeting m;
     m.arrays[0] = arrays[write->array], m.arrays[1] = arrays[other->array];
     if (m.arrays[0]->storage != m.arrays[1]->storage) return false;
-    describe_meeting(a, (const ts_element_access *[]){write, other}, &m);
+    const ts_element_access *accesses[] = {write, other};
+    describe_meeting(a, accesses, &m);
     for (int d = 0; d < a->range->rank; d++)
-        if (!apart(a, &m, d, 0)) return true;
+        if (!apart(a, &m, d, 0) && !apart_where_fixed(a, m, accesses, d)) return true;
     return false;
 }
 

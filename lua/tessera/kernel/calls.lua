@@ -1,7 +1,9 @@
 -- Compiles a call by inlining it, one instruction at a time.
+local alternatives = require("tessera.kernel.alternatives")
 local bytecode = require("tessera.kernel.bytecode")
 local complex = require("tessera.kernel.complex")
 local flow = require("tessera.kernel.flow")
+local forms = require("tessera.kernel.forms")
 local inputs = require("tessera.kernel.inputs")
 local loops = require("tessera.kernel.loops")
 local objects = require("tessera.kernel.objects")
@@ -69,7 +71,7 @@ local function write_run(P, frame, i, list)
   frame.top = i.a + #list
 end
 
-local function truth(v) return v.kind == "boolean" and v or values.constant(v.kind ~= "nil") end
+local function truth(v) return v.kind == "boolean" and v or v.present or values.constant(v.kind ~= "nil") end
 
 calls.truth = truth
 
@@ -86,6 +88,16 @@ local UNARY = {
 function calls.binary(P, name, x, y)
   return ((x.kind == "complex" or y.kind == "complex") and complex or scalars).binary(P, name, x, y)
 end
+
+local function all_present(P, list)
+  for n, v in ipairs(list) do
+    list[n] = alternatives.present(P, objects.usable(P, v))
+  end
+  return list
+end
+
+-- By an instruction's name, or else its op: those whose first two operands cannot be missing.
+local NEEDS_PRESENCE = { index = true, store = true, method = true, lt = true, le = true, unm = true, bnot = true }
 
 local run
 
@@ -148,19 +160,33 @@ function HANDLERS.jump(P, frame, i, x)
   flow.jump(P, frame, i.target)
 end
 
+-- Notes what a test has shown in the states where it holds and where it fails.
+local function learn(P, frame, i, x, y, holds, fails)
+  if x.kind == "optional" and (not y or y.known and y.constant == x.absent.constant) then
+    holds:set(frame, i.x, y and x.absent or x.value)
+    fails:set(frame, i.x, y and x.value or x.absent)
+  elseif i.name == "eq" then
+    local dimension, value = forms.solve(P, x, y)
+    if dimension then holds:fix(dimension, value) end
+  end
+end
+
 function HANDLERS.branch(P, frame, i, x, y)
   local test = not i.name and truth(x) or i.name == "eq" and objects.equal(P, x, y) or scalars.compare(P, i.name, x, y)
   if not test.known or test.constant == i.expected then
     local condition = not test.known and (i.expected and "" or "!") .. test.code or nil
     local leaving = flow.jump(P, frame, i.target, condition)
-    if i.copy then leaving:set(frame, i.copy, x.kind == "boolean" and values.constant(i.expected) or x) end
+    if condition then learn(P, frame, i, x, y, i.expected and leaving or P.state, i.expected and P.state or leaving) end
+    if i.copy then
+      leaving:set(frame, i.copy, x.kind == "boolean" and values.constant(i.expected) or leaving:get(frame, i.x))
+    end
     if condition and i.target <= frame.pc then P:add("traits", "irregular") end
   end
   return nil, frame.pc + 2
 end
 
 function HANDLERS.numeric_for(P, frame, i)
-  loops.numeric(P, frame, run, table.unpack(read_run(P, frame, i)))
+  loops.numeric(P, frame, run, table.unpack(all_present(P, read_run(P, frame, i))))
   return nil, i.target
 end
 
@@ -191,6 +217,9 @@ local function step(P, frame, pc)
   frame.pc = pc
   P:count_step()
   local x, y, z = i.x and read(P, frame, i.x), i.y and read(P, frame, i.y), i.z and read(P, frame, i.z)
+  if i.op == "binary" or NEEDS_PRESENCE[i.name or i.op] then
+    x, y = alternatives.present(P, x), alternatives.present(P, y)
+  end
   local value, following = HANDLERS[i.op](P, frame, i, x, y, z)
   if value then P.state:set(frame, i.a, value) end
   return following or pc + 1
@@ -265,11 +294,8 @@ function calls.call(P, f, arguments, results_used)
     })[f.name] or "call it before the launch and capture the result, or write it in Lua"
     P:fail("a kernel cannot call %s; %s", f.name, advice)
   end
-  for _, v in ipairs(arguments) do
-    objects.usable(P, v)
-  end
   P.results_used = results_used
-  return { f.call(P, table.unpack(arguments)) }
+  return { f.call(P, table.unpack(all_present(P, arguments))) }
 end
 
 return calls

@@ -146,6 +146,9 @@ function compile.raise_race(request, write_number, other_number)
     conflict = ("%s through '%s', which shares its memory"):format(conflict, other.array.name)
   end
   local remedy = "write to a second array, or use ts.parallel_reduce or an atomic such as ts.atomic_add"
+  if not write.forms[1] and #write.array.extents == 1 then
+    remedy = "compute the index from the launch's by integer arithmetic (// rather than /), " .. remedy
+  end
   local message =
     "possible race: one iteration may write %s; %s. If no two ever meet, add independent = true to the range"
   Program.raise(write.place, message:format(conflict, remedy))

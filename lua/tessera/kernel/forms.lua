@@ -52,7 +52,10 @@ function forms.key(form)
 end
 
 local function key_of(symbol)
-  return table.concat({ symbol.kind, forms.key(symbol.a), forms.key(symbol.b), symbol.m and symbol.m.code }, " ")
+  return table.concat(
+    { symbol.rounding or symbol.kind, forms.key(symbol.a), forms.key(symbol.b), symbol.m and symbol.m.code },
+    " "
+  )
 end
 
 ---The symbol like this one, if there is one.
@@ -81,6 +84,23 @@ function forms.symbol(P, symbol)
     symbols[symbol.id] = symbol
   end
   return { constant = values.ZERO, { known or symbol, values.ONE } }
+end
+
+---The form of math.floor or math.ceil of a / m. It is exact wherever the launcher can bound it.
+function forms.rounded_ratio(P, rounding, a, m)
+  local shift = { constant = rounding == "ceil" and values.ONE or values.ZERO }
+  local lowered = forms.combine(P, a, values.constant(-1), shift)
+  local quotient = forms.symbol(P, { kind = "quotient", rounding = rounding, a = lowered, m = m })
+  return quotient and forms.combine(P, quotient, values.ONE, shift)
+end
+
+---The dimension whose index a == b leaves with one value, and that value.
+function forms.solve(P, a, b)
+  local difference = forms.of(a) and forms.of(b) and forms.combine(P, forms.of(a), values.constant(-1), forms.of(b))
+  if not difference or #difference ~= 1 then return nil end
+  local symbol, sign = difference[1][1], difference[1][2].constant
+  if symbol.kind ~= "index" or sign ~= 1 and sign ~= -1 then return nil end
+  return symbol.id, multiply(P, values.constant(-sign), difference.constant)
 end
 
 -- The one index of the launch in a form that has only that and loops' variables, and its sign.

@@ -32,6 +32,7 @@ local function result_dtype(caller, f, ...)
   local request = kernel.request(1, f, ...)
   request.typing = true
   local result = compile.results(request)[1] or { kind = "nil" }
+  if result.kind == "optional" and result.may_be_nil then result = result.value end
   if DTYPES[result.kind] then return DTYPES[result.kind] end
   local found = result.reason or ("is " .. values.describe(result))
   check.raise("%s: the function must return a number or a boolean, but its result %s", caller, found)

@@ -37,9 +37,10 @@ local function split_at_barriers(P, statements)
     elseif line.barrier then
       local saves, restores = {}, {}
       for _, v in ipairs(P.variables) do
-        if v.recipe and first[v.code] < at then
+        local exists = (first[v.code] or math.huge) < at
+        if exists and v.recipe then
           restores[#restores + 1] = (" %s = %s;"):format(v.code, v.recipe)
-        elseif first[v.code] and first[v.code] < at and last[v.code] > at then
+        elseif exists and last[v.code] > at then
           saves[#saves + 1] = ("keep->%s[item] = %s; "):format(v.code, v.code)
           restores[#restores + 1] = (" %s = keep->%s[item];"):format(v.code, v.code)
           kept[#kept + 1], is_kept[v] = not is_kept[v] and v or nil, true

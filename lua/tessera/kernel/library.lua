@@ -28,12 +28,21 @@ function base.assert(P, v, message, ...)
   return v, message, ...
 end
 
-local TYPE_NAMES =
-  { integer = "number", float = "number", record = "table", choice = "table", shape = "table", builtin = "function" }
+local TYPE_NAMES = {
+  integer = "number",
+  float = "number",
+  record = "table",
+  choice = "table",
+  shape = "table",
+  builtin = "function",
+  array = "userdata",
+  either = "userdata",
+  complex = "userdata",
+}
 
 function base.type(_, v)
   local kind = (v or NIL).kind
-  return constant(TYPE_NAMES[kind] or (kind == "array" or kind == "complex") and "userdata" or kind)
+  return constant(TYPE_NAMES[kind] or kind)
 end
 
 function base.select(P, n, ...)

@@ -1,5 +1,6 @@
 -- Lua's `math`, and the functions of `ts` on single numbers. See library.lua.
 local complex = require("tessera.kernel.complex")
+local forms = require("tessera.kernel.forms")
 local scalars = require("tessera.kernel.scalars")
 local values = require("tessera.kernel.values")
 
@@ -70,7 +71,11 @@ end
 for _, name in ipairs({ "floor", "ceil" }) do
   maths[name] = function(P, v)
     if number(P, v).known then return constant(math[name](v.constant)) end
-    return v.kind == "integer" and v or scalars.rounded(P, ts[name](P, v))
+    if v.kind == "integer" then return v end
+    local whole = scalars.rounded(P, ts[name](P, v))
+    whole.sample = v.sample and math.tointeger(math[name](v.sample))
+    whole.form = v.ratio and forms.rounded_ratio(P, name, table.unpack(v.ratio))
+    return whole
   end
 end
 

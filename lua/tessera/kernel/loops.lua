@@ -1,4 +1,5 @@
 -- Numeric and generic `for`. `run(P, frame, first, last)` compiles a stretch of instructions.
+local counters = require("tessera.kernel.counters")
 local flow = require("tessera.kernel.flow")
 local forms = require("tessera.kernel.forms")
 local inputs = require("tessera.kernel.inputs")
@@ -54,7 +55,7 @@ end
 local function repeat_passes(loop, variable, advance)
   local P, frame = loop.P, loop.frame
   flow.loop(P, frame, loop, loop, loop.instruction.finish, function()
-    loop.trace = { first = #P.statements + 1, first_access = #P.accesses + 1 }
+    loop.trace = { first = #P.statements + 1, first_access = #P.accesses + 1, head = P.state:copy() }
     pass(loop, loop.bind(variable()))
     if not P.state then return end
     loop.trace.last = #P.statements
@@ -101,7 +102,9 @@ local function integer_loop(loop, start, limit, step)
   local last = P:compute("integer", "ts_last_pass($1, $2, $3)", start, limit, step)
   local counter = P:evaluate("integer", "0")
   if not empty.uniform then P:add("traits", "irregular") end
-  repeat_passes(loop, function()
+  local undo, entry, running = flow.checkpoint(P, loop.frame), P.state:copy(), nil
+  local function next_variable()
+    counters.describe(P, loop.frame, running or {})
     local variable = P:compute("integer", "$1 + $2 * $3", start, counter, step)
     if forms.of(start) and forms.of(limit) and step.uniform then
       variable.form =
@@ -109,7 +112,14 @@ local function integer_loop(loop, start, limit, step)
       loop.symbol = variable.form and variable.form[1][1]
     end
     return variable
-  end, function() return P:evaluate("boolean", ("%s++ == %s"):format(counter.code, last.code)) end)
+  end
+  local function advance() return P:evaluate("boolean", ("%s++ == %s"):format(counter.code, last.code)) end
+  repeat_passes(loop, next_variable, advance)
+  running = counters.find(P, loop, entry, last, empty)
+  if running then
+    undo()
+    repeat_passes(loop, next_variable, advance)
+  end
   loop.passes = start.known and limit.known and step.known and (limit.constant - start.constant) // step.constant or nil
   sums.vectorise(P, loop, counter, last)
 end
@@ -168,7 +178,7 @@ function loops.generic(P, frame, run, iterator)
   if iterator.kind ~= "iterator" then
     P:fail("a kernel's 'for .. in' takes only ipairs or pairs; use a numeric loop")
   end
-  if t.kind == "array" then
+  if t.kind == "array" or t.kind == "either" then
     loop.bind = function(i) return i, objects.index(P, t, i) end
     return counted_loop(loop, values.ONE, objects.length(P, t), values.ONE)
   end
@@ -177,6 +187,7 @@ function loops.generic(P, frame, run, iterator)
     if n > MOST_ITEMS then P:fail("a loop over a table is unrolled, up to %d items; use an array", MOST_ITEMS) end
     local key = keys and keys[n] or constant(n)
     local item = P.state and objects.index(P, t, key) or values.NIL
+    if item.may_be_nil then P:fail("an item of this table %s; give it a number on every path", item.reason) end
     if item.kind ~= "nil" then pass(loop, key, item) end
     if item.kind == "nil" and not keys then break end
   end

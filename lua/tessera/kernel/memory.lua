@@ -64,7 +64,7 @@ local function element(P, view, mode)
   if mode ~= "read" and view.read_only then
     P:fail("an array from ts.shared is read-only; write to the array itself")
   end
-  local access = { array = array, mode = mode, place = P:place(), forms = {} }
+  local access = { array = array, mode = mode, place = P:place(), forms = {}, fixed = P.state.fixed }
   for axis, index in ipairs(view.indices) do
     access.forms[axis] = forms.of(index)
     local stride = array.strides[axis]

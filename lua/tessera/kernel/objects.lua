@@ -1,5 +1,6 @@
 -- Indexing, length and equality, for every kind of value.
 local State = require("tessera.kernel.state")
+local alternatives = require("tessera.kernel.alternatives")
 local complex = require("tessera.kernel.complex")
 local inputs = require("tessera.kernel.inputs")
 local memory = require("tessera.kernel.memory")
@@ -36,7 +37,7 @@ local function of_each_option(P, choice, f, key)
 end
 
 function objects.length(P, v)
-  if v.kind == "choice" then return of_each_option(P, v, objects.length) end
+  if v.options then return of_each_option(P, v, objects.length) end
   if v.kind == "array" then return inputs.extent(v.array, #v.indices + 1) end
   if v.kind == "shape" then return constant(#v.array.extents - #v.indices) end
   if v.kind == "record" then return inputs.follow(P, v.input, "length", 0) end
@@ -98,13 +99,22 @@ end
 
 -- One of several tables is a "choice": what is done to it is done to each of its `options`.
 function pick(P, items, index)
-  local alike, tables = true, true
+  local alike, tables, arrays, complexes = true, true, true, true
   for _, item in ipairs(items) do
     alike = alike and (values.same(item, items[1]) or item.kind == "nil" and items[1].kind == "nil")
-    tables = tables and is_table(item)
+    tables = tables and (is_table(item) or item.kind == "shape")
+    arrays, complexes = arrays and item.kind == "array", complexes and item.kind == "complex"
   end
   if alike then return items[1] end
   if tables then return { kind = "choice", options = items, index = index } end
+  if arrays then
+    seek_constant(index, true)
+    return { kind = "either", options = items, index = index }
+  elseif complexes then
+    local choice = { options = items, index = index }
+    local function part(name) return of_each_option(P, choice, objects.index, constant(name)) end
+    return { kind = "complex", re = part("re"), im = part("im") }
+  end
   local kind, mixed = scalars.common_kind(items)
   if not kind then refuse_computed_index(P, index) end
   local codes = {}
@@ -112,7 +122,8 @@ function pick(P, items, index)
     codes[i] = scalars.as(P, kind, item).code
   end
   local list = ("(const %s[]){%s}"):format(values.C_TYPES[kind], table.concat(codes, ", "))
-  local value = P:evaluate(kind, ("%s[%s - 1]"):format(list, index.code))
+  local of_two = #codes == 2 and ("%s == 1 ? %s : %s"):format(index.code, codes[1], codes[2])
+  local value = P:evaluate(kind, of_two or ("%s[%s - 1]"):format(list, index.code))
   value.mixed = mixed
   return value
 end
@@ -144,6 +155,7 @@ end
 
 function objects.index(P, v, key)
   if v.kind == "array" then return index_array(P, v, key) end
+  if v.kind == "either" then return pick(P, alternatives.on_chosen(P, v, index_array, key), v.index) end
   if v.kind == "choice" and key.known then return of_each_option(P, v, objects.index, key) end
   if v.kind == "complex" and (key.constant == "re" or key.constant == "im") then return v[key.constant] end
   if not is_table(v) and v.kind ~= "shape" then
@@ -164,7 +176,8 @@ function objects.index(P, v, key)
 end
 
 function objects.store(P, t, key, v)
-  if t.kind == "array" then return memory.store(P, memory.narrow(P, t, key), v) end
+  if t.kind == "array" then return memory.store(P, memory.narrow(P, t, key), alternatives.present(P, v)) end
+  if t.kind == "either" then return alternatives.on_chosen(P, t, objects.store, key, v) end
   if t.kind == "record" then
     local what = t.name == "_ENV" and ("the global '%s'"):format(key.constant) or values.describe(t) .. " from outside"
     P:fail("a kernel cannot write to %s; use a local variable, an array or ts.parallel_reduce", what)
@@ -203,10 +216,25 @@ function objects.keys(P, t)
   return keys
 end
 
+local function equals_optional(P, a, b)
+  if values.is_number(b) then
+    return P:compute("boolean", "$1 & $2", a.present, scalars.compare(P, "eq", a.value, b))
+  end
+  if b.kind == "optional" or b.kind == "boolean" and not b.known then
+    P:fail("a kernel cannot compare a value that %s with this; test for a number first", a.reason)
+  end
+  return b.known and b.constant == a.absent.constant and P:compute("boolean", "!$1", a.present) or constant(false)
+end
+
+local FAMILIES = { record = "table", choice = "table", either = "array" }
+
 function objects.equal(P, a, b)
+  if a.kind == "optional" then return equals_optional(P, a, b) end
+  if b.kind == "optional" then return equals_optional(P, b, a) end
   if values.is_number(a) and values.is_number(b) then return scalars.compare(P, "eq", a, b) end
   if a.kind == "complex" and b.kind == "complex" then return complex.equal(P, a, b) end
-  if a.kind ~= b.kind and not (a.options and is_table(b) or b.options and is_table(a)) then return constant(false) end
+  local may_be_one = (a.options or b.options) and (FAMILIES[a.kind] or a.kind) == (FAMILIES[b.kind] or b.kind)
+  if a.kind ~= b.kind and not may_be_one then return constant(false) end
   if a.kind == "table" and b.kind == "table" and not (a.frozen or b.frozen) then return constant(a == b) end
   if a.known and b.known then return constant(a.constant == b.constant) end
   if a.kind == "boolean" then return P:compute("boolean", "$1 == $2", a, b) end

@@ -17,7 +17,7 @@ local MODES = numbered({ "read", "write", "atomic", "sum" })
 local STEPS = numbered({ "argument", "upvalue", "field", "length", "extent", "size" })
 local CLASSES = numbered({ "constant", "integer", "float", "complex", "array", "function", "table" })
 local KINDS = numbered({ "integer", "float", "boolean", "complex" })
-local MOST_RANK, SCALAR_SLOWNESS = 8, 5
+local MOST_RANK, MOST_DIMENSIONS, SCALAR_SLOWNESS = 8, 6, 5
 
 local Builder = {}
 Builder.__index = Builder
@@ -55,6 +55,9 @@ function Builder:accesses(checked)
     local axes = {}
     for axis = 1, MOST_RANK do
       axes[axis] = self:form(access.forms[axis])
+    end
+    for d = 1, MOST_DIMENSIONS do
+      axes[MOST_RANK + d] = self:number(access.fixed[d])
     end
     local _, is_new = self:keyed_row("accesses", access.array.id - 1, MODES[access.mode], table.unpack(axes))
     kept[#kept + 1] = is_new and access or nil

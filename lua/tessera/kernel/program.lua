@@ -9,7 +9,7 @@ local values = require("tessera.kernel.values")
 local Program = {}
 Program.__index = Program
 
-local MOST_STEPS = 1000000
+local MOST_STEPS = 200000
 
 ---@param unit table
 ---@param fast boolean

@@ -2,6 +2,7 @@
 --
 -- `unit.totals` has a value for each result, made of the C variables a0, a1 .., which a run loads
 -- from its slots and stores back. The slot after them says whether they hold anything yet.
+local alternatives = require("tessera.kernel.alternatives")
 local calls = require("tessera.kernel.calls")
 local complex = require("tessera.kernel.complex")
 local inputs = require("tessera.kernel.inputs")
@@ -113,7 +114,8 @@ local function apply_function(P, op, arguments)
     P:fail("parallel_reduce: 'op' must return as many values as the kernel, %d, not %d", #totals, #results)
   end
   for k, total in ipairs(totals) do
-    local v = objects.usable(P, results[k])
+    local v = alternatives.present(P, objects.usable(P, results[k]))
+    results[k] = v
     local kind, mixed = common_kind({ arguments[k], v })
     if not kind then
       P:fail("parallel_reduce: 'op' returns %s where 'init' has %s", values.describe(v), values.describe(arguments[k]))
@@ -129,6 +131,10 @@ end
 ---Emits totals <- op(totals, results).
 function reduction.accumulate(P, op, init, results)
   local unit = P.unit
+  for k, v in ipairs(results) do
+    results[k] =
+      alternatives.present(P, v, "parallel_reduce: the kernel returned no number; return a value on every path")
+  end
   unit.totals = unit.totals or describe_totals(P, op, init, results)
   local list, totals = reduction.variables(unit, "a")
   if #list > MOST_SCALARS then P:fail("parallel_reduce: a kernel may return at most %d values", MOST_SCALARS) end

@@ -64,7 +64,7 @@ function scalars.integer(P, v, message)
   local fits = P:compute("boolean", v.rounded and "ts_fits($1)" or "ts_is_integer($1)", float)
   P:require(fits, message or "number %s has no integer representation", float)
   local integer = P:compute("integer", "ts_to_integer($1)", float)
-  integer.sample = v.sample and math.tointeger(v.sample)
+  integer.sample, integer.form = v.sample and math.tointeger(v.sample), v.form
   return integer
 end
 
@@ -95,6 +95,14 @@ local function form_after(P, name, a, b)
   end
 end
 
+-- A sum with a uniform term remembers what it was made from: see counters.lua.
+local function shift_of(name, a, b)
+  if name == "add" and a.uniform then return { from = b, by = a, sign = values.ONE } end
+  if (name == "add" or name == "sub") and b.uniform then
+    return { from = a, by = b, sign = constant(name == "add" and 1 or -1) }
+  end
+end
+
 local function on_integers(P, name, a, b)
   a, b = scalars.integer(P, a), scalars.integer(P, b)
   if name == "mod" or name == "idiv" then
@@ -106,7 +114,7 @@ local function on_integers(P, name, a, b)
   end
   local result = P:compute("integer", ON_INTEGERS[name] or ON_BITS[name], a, b)
   if not result.uniform then
-    result.form = form_after(P, name, a, b)
+    result.form, result.shift = form_after(P, name, a, b), shift_of(name, a, b)
   elseif a.sample and b.sample then
     local ok, sample = pcall(FOLDS[name], a.sample, b.sample)
     result.sample = ok and sample or nil
@@ -139,6 +147,9 @@ function scalars.binary(P, name, a, b)
   local x, y = scalars.float(P, a), scalars.float(P, b)
   if name == "pow" then return power(P, x, y) end
   local result = P:compute("float", ON_FLOATS[name], x, y)
+  result.sample = result.uniform and a.sample and b.sample and FOLDS[name](a.sample + 0.0, b.sample + 0.0) or nil
+  result.ratio = name == "div" and a.form and b.uniform and b.kind == "integer" and not b.rounded and { a.form, b }
+    or nil
   result.addends = name == "add" and { x, y } or name == "sub" and { x } or nil
   -- `mixed` marks a float that stands for an integer on some paths.
   result.mixed = ON_INTEGERS[name] and (a.mixed or a.kind == "integer") and (b.mixed or b.kind == "integer") or nil

@@ -2,7 +2,9 @@
 --
 -- A state maps containers (call frames, local tables, closed upvalues) to their contents. States
 -- share contents until one of them writes. An edge is a state, and a hole for the statements that
--- carry it to its destination.
+-- carry it to its destination. `fixed` has, by dimension, the one value that tests such as `i == 1`
+-- have left to an index of the launch.
+local alternatives = require("tessera.kernel.alternatives")
 local complex = require("tessera.kernel.complex")
 local scalars = require("tessera.kernel.scalars")
 local values = require("tessera.kernel.values")
@@ -12,7 +14,7 @@ State.__index = State
 
 local DEEPEST_TABLE = 8
 
-function State.new() return setmetatable({ contents = {}, owned = {} }, State) end
+function State.new() return setmetatable({ contents = {}, owned = {}, fixed = {} }, State) end
 
 local function copy_of(t)
   local copy = {}
@@ -24,7 +26,12 @@ end
 
 function State:copy()
   self.owned = {}
-  return setmetatable({ contents = copy_of(self.contents), owned = {} }, State)
+  return setmetatable({ contents = copy_of(self.contents), owned = {}, fixed = self.fixed }, State)
+end
+
+function State:fix(dimension, value)
+  self.fixed = copy_of(self.fixed)
+  self.fixed[dimension] = value
 end
 
 function State:get(container, key)
@@ -129,6 +136,27 @@ function Merger:tables(list, depth)
   return merged
 end
 
+function Merger:optional(list, depth, absent)
+  local presents, numbers, zero = {}, {}, values.ZERO
+  for i, v in ipairs(list) do
+    presents[i], numbers[i] = alternatives.split(v)
+    if numbers[i] and numbers[i].kind == "float" and not numbers[i].mixed then zero = values.constant(0.0) end
+  end
+  return {
+    kind = "optional",
+    present = self:value(presents, depth),
+    value = self:value(map(list, function(_, i) return numbers[i] or zero end), depth),
+    absent = absent,
+    reason = disagreement(list),
+    may_be_nil = absent.kind == "nil",
+  }
+end
+
+function Merger:either(list, depth, options)
+  local function position(v, i) return self.P:into(self.edges[i].hole, alternatives.position, self.P, options, v) end
+  return { kind = "either", options = options, index = self:value(map(list, position), depth) }
+end
+
 function Merger:differing(list, depth)
   local P, first = self.P, list[1]
   local kind, mixed = scalars.common_kind(list)
@@ -156,7 +184,8 @@ function Merger:differing(list, depth)
     end)
     return { kind = "array", array = first.array, indices = indices, name = first.name, read_only = first.read_only }
   end
-  return conflict(list)
+  local absent, arrays = alternatives.absent_of(list), alternatives.arrays_of(P, list)
+  return absent and self:optional(list, depth, absent) or arrays and self:either(list, depth, arrays) or conflict(list)
 end
 
 function Merger:value(list, depth)
@@ -172,6 +201,10 @@ end
 ---edge the assignments that it needs. `is_live` says which of `frame`'s registers still matter.
 function State.merge(P, edges, frame, is_live)
   local merger = setmetatable({ P = P, edges = edges, state = edges[1].state:copy(), fresh = {} }, Merger)
+  for dimension, value in pairs(edges[1].state.fixed) do
+    local function agrees(edge) return values.same(value, edge.state.fixed[dimension] or values.NIL) end
+    if not all(edges, agrees) then merger.state:fix(dimension, nil) end
+  end
   local changed = {}
   for container, fields in pairs(edges[1].state.contents) do
     for _, edge in ipairs(edges) do
@@ -221,6 +254,14 @@ function Fitter:value(expected, found)
   elseif expected.kind == "complex" and values.is_numeric(found) then
     found = self.P:into(self.edge.hole, complex.from, self.P, found)
     return self:value(expected.re, found.re) and self:value(expected.im, found.im)
+  elseif expected.kind == "optional" then
+    if not alternatives.absent_of({ expected, found }) then return false end
+    local present, number = alternatives.split(found)
+    return self:value(expected.present, present) and self:value(expected.value, number or expected.value)
+  elseif expected.kind == "either" then
+    local options = alternatives.arrays_of(self.P, { expected, found })
+    if not options or #options > #expected.options then return false end
+    return self:value(expected.index, self.P:into(self.edge.hole, alternatives.position, self.P, options, found))
   elseif expected.kind == "table" and found.kind == "table" then
     found.frozen = true
     return self:fields(self.head.contents[expected], self.edge.state.contents[found], always)

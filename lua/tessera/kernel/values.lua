@@ -8,6 +8,8 @@
 --   record                   a table from outside the kernel: its `input`.
 --   table                    a local table, whose fields are in the state.
 --   choice                   the one of several tables that an `index` picks.
+--   either                   the same, of arrays or their rows.
+--   optional                 the number `value` if `present`, else `absent`, which is nil or false.
 --   function, builtin, iterator
 --   conflict                 differs in kind between paths; using it is an error.
 local values = {}
@@ -54,6 +56,8 @@ local WORDS = {
   shape = "an array's shape",
   record = "a table",
   choice = "a table",
+  either = "one of several arrays",
+  optional = "a number that may be missing",
   builtin = "a function",
   iterator = "an iterator",
   ["nil"] = "nil",
