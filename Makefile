@@ -19,7 +19,8 @@ LUA_LIBS ?= $(shell $(PKG_CONFIG) --libs lua5.4 2>/dev/null)
 WARNINGS := -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wvla $(WERROR)
 TS_CPPFLAGS := -D_GNU_SOURCE -Isrc -I. -Iinclude $(LUA_CFLAGS) $(CPPFLAGS)
 TS_CFLAGS := -std=c11 -fopenmp -fno-math-errno $(WARNINGS) $(CFLAGS)
-CORE_LIBS := $(BLAS_LIBS) -lnlopt -lcsv -lxxhash -ldl -lm
+# OpenBLAS is loaded on first use, so only its run path is linked in.
+CORE_LIBS := $(filter-out -lopenblas,$(BLAS_LIBS)) -lnlopt -lcsv -lxxhash -ldl -lm
 
 FRONT_SOURCES := $(wildcard src/bind/*.c src/cli/*.c)
 CORE_SOURCES := $(filter-out $(FRONT_SOURCES),$(wildcard src/*/*.c))

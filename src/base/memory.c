@@ -9,6 +9,7 @@
 #include <sys/resource.h>
 
 #include "base/cgroup.h"
+#include "base/threads.h"
 
 enum {
     HUGE_PAGE = 2 << 20,
@@ -22,12 +23,17 @@ static double address_space_left(int resource, const char *used_key)
     return (double)limit.rlim_cur - 1024 * ts_kernel_value("/proc/self", "status", used_key, 0);
 }
 
+double ts_address_space_left(void)
+{
+    return fmin(address_space_left(RLIMIT_AS, "VmSize:"),
+                address_space_left(RLIMIT_DATA, "VmData:"));
+}
+
 double ts_memory_available(void)
 {
     double bytes = 1024 * ts_kernel_value("/proc", "meminfo", "MemAvailable:", INFINITY);
     bytes = fmin(bytes, ts_cgroup_memory_left(""));
-    bytes = fmin(bytes, address_space_left(RLIMIT_AS, "VmSize:"));
-    bytes = fmin(bytes, address_space_left(RLIMIT_DATA, "VmData:"));
+    bytes = fmin(bytes, ts_address_space_left() - ts_thread_stack_bytes());
     return fmax(bytes, 0);
 }
 

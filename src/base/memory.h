@@ -11,6 +11,9 @@ enum { TS_ALIGNMENT = 64 };
  * address-space limit allow. */
 double ts_memory_available(void);
 
+/* Bytes left under `ulimit -v` and `ulimit -d`; infinite without them. */
+double ts_address_space_left(void);
+
 /* Refuses a need beyond ts_memory_available, as "<what> needs 3.2 GiB of memory, but ...". */
 ts_status ts_memory_require(double bytes, const char *what, ts_error *err);
 

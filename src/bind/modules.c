@@ -1,5 +1,6 @@
 #include "bind/modules.h"
 
+#include "base/threads.h"
 #include "bind/bind.h"
 
 /* X(name) makes ts_open_<name>, a lua_CFunction, the loader of the module "tessera.core.<name>". */
@@ -60,6 +61,7 @@ static void adopt_arguments(lua_State *L)
 
 int luaopen_tessera(lua_State *L)
 {
+    ts_thread_count(); /* settles the size of every OpenMP team */
     lua_getglobal(L, "require");
     lua_setfield(L, LUA_REGISTRYINDEX, require_key);
     luaL_getsubtable(L, LUA_REGISTRYINDEX, LUA_PRELOAD_TABLE);

@@ -1,6 +1,6 @@
-#include <cblas.h>
 #include <stdio.h>
 
+#include "base/lapack.h"
 #include "base/memory.h"
 #include "base/threads.h"
 #include "cli/cli.h"
@@ -14,8 +14,8 @@ void ts_print_info(void)
     printf("threads      %d\n", ts_thread_count());
     printf("memory       %.1f GiB available\n", ts_memory_available() / 0x1p30);
     printf("tile kernel  %s\n", ts_kernels()->name);
-    printf("BLAS         %s\n", openblas_get_config());
-    printf("BLAS kernel  %s\n", openblas_get_corename());
+    printf("BLAS         %s\n", ts_lapack_description());
+    printf("BLAS kernel  %s\n", ts_lapack_kernel());
     ts_cache_paths paths;
     ts_cache_locate(&paths);
     printf("compiler     %s\n", paths.compiler[0] ? paths.compiler : "none found");

@@ -1,8 +1,9 @@
 #include "geo/newton.h"
 
-#include <lapack.h>
 #include <math.h>
 #include <string.h>
+
+#include "base/lapack.h"
 
 enum { N = TS_MOST_VARIABLES, MOST_ITERATIONS = 40, MOST_SHRINKS = 4, MOST_RETREATS = 6 };
 
@@ -44,10 +45,7 @@ static axes principal_axes(int count, matrix m, const bool *held)
     matrix vectors;
     for (int i = 0; i < out.count; i++)
         for (int j = 0; j < out.count; j++) vectors[i][j] = m[index[i]][index[j]];
-    double work[8 * N];
-    const lapack_int n = out.count, leading = N, room = 8 * N;
-    lapack_int info;
-    LAPACK_dsyev("V", "L", &n, &vectors[0][0], &leading, out.curvature, work, &room, &info);
+    ts_lapack_small_eigen(out.count, &vectors[0][0], N, out.curvature);
     for (int k = 0; k < out.count; k++)
         for (int i = 0; i < out.count; i++) out.direction[k][index[i]] = vectors[k][i];
     return out;

@@ -1,9 +1,9 @@
 #include "tile/routines.h"
 
-#include <lapack.h>
 #include <math.h>
 #include <string.h>
 
+#include "base/lapack.h"
 #include "tile/kernels.h"
 
 _Static_assert((int)TS_ARITHMETICS <= (int)TS_FORMS, "each arithmetic has a packed form");
@@ -30,9 +30,7 @@ ts_block ts_widen(ts_worker *worker, const ts_block *a, ts_error *err)
 
 int64_t ts_factor_block(const ts_block *a)
 {
-    const lapack_int n = (lapack_int)a->rows, leading = (lapack_int)a->leading;
-    lapack_int info = 0;
-    if (n > 0) LAPACK_dpotrf("L", &n, a->data, &leading, &info);
+    const int64_t n = a->rows, info = ts_lapack_cholesky(n, a->data, a->leading);
     for (int64_t j = 0; j < n; j++) {
         double *column = ts_block_at(a, 0, j);
         /* OpenBLAS lets NaN pass. */

@@ -155,8 +155,8 @@ end
 function help.reference()
   local parts = {
     "# Reference",
-    "Every public name, as `?NAME` shows it in the [REPL](repl.md). `make reference` writes this page from the files in\n"
-      .. "`lua/tessera/help/`.",
+    "Every public name, as `?NAME` shows it in the [REPL](repl.md).",
+    "`make reference` writes this page from the files in `lua/tessera/help/`.",
   }
   for _, section in ipairs(help.sections()) do
     parts[#parts + 1] = ("## %s\n\nMore in [%s](%s)."):format(section.title, section.page, section.page)

@@ -1,0 +1,163 @@
+#include "base/lapack.h"
+
+#include <dlfcn.h>
+#include <lapack.h>
+#include <math.h>
+#include <pthread.h>
+#include <stdlib.h>
+
+#include "base/memory.h"
+
+enum { JACOBI_SWEEPS = 12 }; /* convergence is quadratic: six reach rounding at these orders */
+
+typedef char *describer(void);
+
+typedef struct library {
+    __typeof__(LAPACK_GLOBAL(dpotrf, DPOTRF)) *dpotrf;
+    __typeof__(LAPACK_GLOBAL(dsyev, DSYEV)) *dsyev;
+    const char *description, *kernel;
+} library;
+
+/* The lengths that Fortran passes after the arguments, for headers that declare them. */
+#ifdef LAPACK_FORTRAN_STRLEN_END
+#define ONE_CHARACTER , 1
+#else
+#define ONE_CHARACTER
+#endif
+
+static library loaded = {.kernel = "none"};
+
+static const char *describe(void *handle, const char *function, const char *otherwise)
+{
+    describer *answer = (describer *)dlsym(handle, function);
+    return answer ? answer() : otherwise;
+}
+
+static void load(void)
+{
+    loaded.description = "built-in loops, because the address space is limited";
+    if (!isinf(ts_address_space_left())) return;
+    loaded.description = "built-in loops, because OpenBLAS was not found";
+    const char *chosen = getenv("TESSERA_BLAS_LIBRARY");
+    const char *name = chosen && *chosen ? chosen : "libopenblas.so.0";
+    void *handle = dlopen(name, RTLD_LAZY);
+    if (!handle) return;
+    const library found = {(__typeof__(found.dpotrf))dlsym(handle, "dpotrf_"),
+                           (__typeof__(found.dsyev))dlsym(handle, "dsyev_"),
+                           describe(handle, "openblas_get_config", name),
+                           describe(handle, "openblas_get_corename", "unknown")};
+    if (found.dpotrf && found.dsyev) loaded = found;
+}
+
+static const library *lapack(void)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, load);
+    return &loaded;
+}
+
+/* column[j..n) -= sum over k < j of L[j][k] L[j..n)[k], four columns at a time. */
+static void subtract_earlier_columns(int64_t n, double *a, int64_t leading, int64_t j)
+{
+    double *column = a + j * leading;
+    int64_t k = 0;
+    for (; k + 4 <= j; k += 4) {
+        const double *p = a + k * leading, *q = p + leading, *r = q + leading, *s = r + leading;
+        const double pj = p[j], qj = q[j], rj = r[j], sj = s[j];
+#pragma omp simd
+        for (int64_t i = j; i < n; i++)
+            column[i] -= (pj * p[i] + qj * q[i]) + (rj * r[i] + sj * s[i]);
+    }
+    for (; k < j; k++)
+        for (int64_t i = j; i < n; i++) column[i] -= a[j + k * leading] * a[i + k * leading];
+}
+
+static int64_t plain_cholesky(int64_t n, double *a, int64_t leading)
+{
+    for (int64_t j = 0; j < n; j++) {
+        subtract_earlier_columns(n, a, leading, j);
+        double *column = a + j * leading;
+        if (!(column[j] > 0)) return j + 1;
+        column[j] = sqrt(column[j]);
+        for (int64_t i = j + 1; i < n; i++) column[i] /= column[j];
+    }
+    return 0;
+}
+
+int64_t ts_lapack_cholesky(int64_t n, double *a, int64_t leading)
+{
+    if (n == 0 || !lapack()->dpotrf) return plain_cholesky(n, a, leading);
+    const lapack_int order = (lapack_int)n, step = (lapack_int)leading;
+    lapack_int info = 0;
+    lapack()->dpotrf("L", &order, a, &step, &info ONE_CHARACTER);
+    return info;
+}
+
+/* (x, y) <- (c x - s y, s x + c y) */
+static void rotate(int n, double *x, double *y, int64_t step, double c, double s)
+{
+    for (int i = 0; i < n; i++, x += step, y += step) {
+        const double old = *x;
+        *x = c * old - s * *y;
+        *y = s * old + c * *y;
+    }
+}
+
+static void sort_eigenpairs(int n, double *vectors, int leading, double *values)
+{
+    for (int i = 0; i < n; i++)
+        for (int j = i + 1; j < n; j++) {
+            if (values[i] <= values[j]) continue;
+            const double larger = values[i];
+            values[i] = values[j];
+            values[j] = larger;
+            rotate(n, vectors + i * leading, vectors + j * leading, 1, 0, 1);
+        }
+}
+
+/* Jacobi's method: each rotation zeroes the entry (p, q). */
+static void plain_eigen(int n, double *a, int leading, double *values)
+{
+    double m[TS_SMALL_ORDER][TS_SMALL_ORDER];
+    for (int j = 0; j < n; j++)
+        for (int i = j; i < n; i++) {
+            m[i][j] = m[j][i] = a[i + j * leading];
+            a[i + j * leading] = a[j + i * leading] = i == j;
+        }
+    for (int sweep = 0; sweep < JACOBI_SWEEPS; sweep++)
+        for (int p = 0; p < n; p++)
+            for (int q = p + 1; q < n; q++) {
+                if (m[p][q] == 0) continue;
+                const double angle = atan(2 * m[p][q] / (m[q][q] - m[p][p])) / 2;
+                const double c = cos(angle), s = sin(angle);
+                rotate(n, m[p], m[q], 1, c, s);
+                for (int i = 0; i < n; i++) rotate(1, &m[i][p], &m[i][q], 1, c, s);
+                rotate(n, a + p * leading, a + q * leading, 1, c, s);
+                m[p][q] = m[q][p] = 0;
+            }
+    for (int i = 0; i < n; i++) values[i] = m[i][i];
+    sort_eigenpairs(n, a, leading, values);
+}
+
+void ts_lapack_small_eigen(int n, double *a, int leading, double *values)
+{
+    if (!lapack()->dsyev) {
+        plain_eigen(n, a, leading, values);
+        return;
+    }
+    double work[8 * TS_SMALL_ORDER];
+    const lapack_int order = n, step = leading, room = 8 * TS_SMALL_ORDER;
+    lapack_int info;
+    lapack()->dsyev("V", "L", &order, a, &step, values, work, &room,
+                    &info ONE_CHARACTER ONE_CHARACTER);
+}
+
+const char *ts_lapack_description(void)
+{
+    return lapack()->description;
+}
+
+const char *ts_lapack_kernel(void)
+{
+    return lapack()->kernel;
+}
