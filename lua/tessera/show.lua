@@ -1,12 +1,19 @@
 -- Arrays and frames as aligned text. Only what is shown is read, so any size prints at once.
 local show = {}
 
-local WIDTH = 100
-local MOST_ROWS, EDGE_ROWS = 20, 5
-local MOST_COLUMNS = 24
 local MOST_SLICES, EDGE_SLICES = 4, 1
 local LONGEST_TEXT = 32
 local GAP, DOTS = "  ", "..."
+
+local page = { width = 100, columns = 24, rows = 20, edge_rows = 5 }
+
+---Sets the size of all later text to a terminal's, less the lines of headings and prompts.
+---@param columns integer
+---@param lines integer
+function show.fit_to(columns, lines)
+  local rows = math.max(lines - 4, 3)
+  page = { width = columns - 1, columns = columns, rows = rows, edge_rows = (rows - 1) // 2, is_terminal = true }
+end
 
 -- 1 .. count, with `false` in place of the middle if there are more than `most`.
 local function visible(count, most, edge)
@@ -84,7 +91,7 @@ end
 -- Takes columns from both ends for as long as they fit; `false` stands for the rest.
 local function fitting_columns(count, cells_of, room)
   local left, right = {}, {}
-  for taken = 0, math.min(count, MOST_COLUMNS) - 1 do
+  for taken = 0, math.min(count, page.columns) - 1 do
     local from_left = taken % 2 == 0
     local cells = cells_of(from_left and #left + 1 or count - #right)
     room = room - #GAP - cells.width
@@ -105,25 +112,28 @@ local function add_lines(lines, columns)
   end
 end
 
-local function add_matrix(lines, a)
-  local rows = visible(#a, MOST_ROWS, EDGE_ROWS)
+local function add_matrix(lines, a, most_rows)
+  local rows = visible(#a, most_rows, math.min(page.edge_rows, (most_rows - 1) // 2))
   local function cells_of(j)
     return column_cells(a.shape[2] and a:view({}, j) or a, rows)
   end
-  add_lines(lines, fitting_columns(a.shape[2] or 1, cells_of, WIDTH))
+  add_lines(lines, fitting_columns(a.shape[2] or 1, cells_of, page.width))
 end
 
 -- The matrices a:view({}, {}, k, ...), each under the ranges that give it.
 local function add_slices(lines, a, count)
   local shape = a.shape
-  for _, slice in ipairs(visible(count, MOST_SLICES, EDGE_SLICES)) do
+  local slices = visible(count, MOST_SLICES, EDGE_SLICES)
+  local shown = count <= MOST_SLICES and count or 2 * EDGE_SLICES
+  local most_rows = page.is_terminal and math.max(page.rows // shown - 1, 3) or page.rows
+  for _, slice in ipairs(slices) do
     if slice then
       local indices, rest = {}, slice - 1
       for axis = 3, #shape do
         indices[axis - 2], rest = rest % shape[axis] + 1, rest // shape[axis]
       end
       lines[#lines + 1] = ("view({}, {}, %s)"):format(table.concat(indices, ", "))
-      add_matrix(lines, a:view({}, {}, table.unpack(indices)))
+      add_matrix(lines, a:view({}, {}, table.unpack(indices)), most_rows)
     else
       lines[#lines + 1] = DOTS
     end
@@ -140,7 +150,7 @@ function show.array(a)
     count = count * extent
   end
   if count > 0 and #shape <= 2 then
-    add_matrix(lines, a)
+    add_matrix(lines, a, page.rows)
   elseif count > 0 then
     add_slices(lines, a, count // (shape[1] * shape[2]))
   end
@@ -157,12 +167,12 @@ end
 function show.frame(d, names)
   local lines = { ("frame of %s, %s"):format(counted(#d, "row"), counted(#names, "column")) }
   if #names == 0 then return lines[1] end
-  local rows = visible(#d, MOST_ROWS, EDGE_ROWS)
+  local rows = visible(#d, page.rows, page.edge_rows)
   local numbers = column_cells(setmetatable({}, { __index = function(_, row) return row end }), rows, "")
   local function cells_of(j)
     return column_cells(d[names[j]], rows, names[j])
   end
-  local columns = fitting_columns(#names, cells_of, WIDTH - #GAP - numbers.width)
+  local columns = fitting_columns(#names, cells_of, page.width - #GAP - numbers.width)
   table.insert(columns, 1, numbers)
   add_lines(lines, columns)
   return table.concat(lines, "\n")

@@ -17,7 +17,8 @@ static pthread_t lua_thread;
 static void stop(lua_State *L, lua_Debug *frame)
 {
     (void)frame;
-    ts_raise(L, "interrupted");
+    if (ts_interrupted()) ts_raise(L, "interrupted");
+    lua_sethook(L, NULL, 0, 0); /* left over from an interrupt that was withdrawn */
 }
 
 static void switch_to(lua_State *L)
@@ -89,4 +90,10 @@ void ts_unwatch_interrupts(lua_State *L)
     signal(SIGINT, SIG_DFL);
     running = NULL;
     lua_sethook(L, NULL, 0, 0);
+}
+
+void ts_withdraw_interrupt(lua_State *L)
+{
+    ts_set_interrupted(false);
+    if (lua_gethook(L) == stop) lua_sethook(L, NULL, 0, 0);
 }

@@ -14,12 +14,14 @@
 
 static const char help[] =
     "Usage: tessera [options] script.lua [key=value ...]\n"
+    "       tessera [options]                        start the REPL\n"
     "       tessera [options] -e CODE [key=value ...]\n"
     "       tessera [options] - [key=value ...]      read the script from standard input\n"
     "       tessera [options] sweep script.lua key=a,b ...   see tessera sweep --help\n"
     "       tessera [options] info                   describe this build and machine\n"
     "\n"
     "Options:\n"
+    "  -i              stay in the REPL after the script, with its variables\n"
     "  --threads N     use N threads (default: OMP_NUM_THREADS, else every core allowed)\n"
     "  --device NAME   cpu, auto or interpreter (default: TESSERA_DEVICE, else auto)\n"
     "  --trace FILE    write the timeline of tasks, as JSON that Perfetto opens\n"
@@ -84,6 +86,8 @@ static const char *read_option(ts_command *command, const char *device)
     if ((value = option_value(command, "--device"))) return value;
     if (strcmp(word, "--quiet") == 0)
         command->quiet = true;
+    else if (strcmp(word, "-i") == 0)
+        command->interactive = true;
     else if ((value = option_value(command, "--threads")))
         set_threads(value);
     else if ((value = option_value(command, "--trace")))
@@ -91,7 +95,7 @@ static const char *read_option(ts_command *command, const char *device)
     else if (!(command->code = option_value(command, "-e")))
         refuse(
             "unknown option '%s'; the options are --threads, --device, --trace, --quiet, --help, "
-            "--version and -e",
+            "--version, -i and -e",
             word);
     return device;
 }
@@ -118,7 +122,7 @@ int main(int argc, char **argv)
     ts_show_progress(!command.quiet);
     if (command.code) return ts_run_script(&command);
     if (command.script >= argc) {
-        if (isatty(STDIN_FILENO)) refuse("give a script to run");
+        command.interactive |= isatty(STDIN_FILENO);
         return ts_run_script(&command);
     }
     const char *word = argv[command.script];

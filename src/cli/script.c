@@ -24,8 +24,7 @@ int ts_finish_output(int exit_code)
     return exit_code ? exit_code : TS_EXIT_FAILURE;
 }
 
-/* The message handler: the error as text, then the lines of the user's code that led to it. */
-static int explain(lua_State *L)
+int ts_explain_error(lua_State *L)
 {
     lua_getfield(L, LUA_REGISTRYINDEX, TS_USAGE_ERROR);
     if (lua_isstring(L, 1) && lua_rawequal(L, 1, -1)) failure_code = TS_EXIT_USAGE;
@@ -98,17 +97,27 @@ static void load_script(lua_State *L, const ts_command *command)
     if (status != LUA_OK) lua_error(L);
 }
 
+int ts_push_script_arguments(lua_State *L, const ts_command *command)
+{
+    const int count = command->script < command->argc ? command->argc - command->script - 1 : 0;
+    luaL_checkstack(L, count + LUA_MINSTACK, "too many arguments");
+    for (int i = 1; i <= count; i++) lua_pushstring(L, command->argv[command->script + i]);
+    return count;
+}
+
 static int run_protected(lua_State *L)
 {
     const ts_command *command = lua_touserdata(L, 1);
     open_libraries(L, command);
     ts_watch_interrupts(L);
     set_arguments(L, command);
+    if (command->interactive) {
+        has_arguments = false; /* the REPL checks them once, after the script */
+        ts_run_repl(L, command);
+        return 0;
+    }
     load_script(L, command);
-    const int count = has_arguments ? command->argc - command->script - 1 : 0;
-    luaL_checkstack(L, count, "too many arguments");
-    for (int i = 1; i <= count; i++) lua_pushstring(L, command->argv[command->script + i]);
-    lua_call(L, count, 0);
+    lua_call(L, ts_push_script_arguments(L, command), 0);
     check_arguments_used(L);
     return 0;
 }
@@ -120,7 +129,7 @@ int ts_run_script(const ts_command *command)
         fputs("tessera: not enough memory to start\n", stderr);
         return TS_EXIT_FAILURE;
     }
-    lua_pushcfunction(L, explain);
+    lua_pushcfunction(L, ts_explain_error);
     lua_pushcfunction(L, run_protected);
     lua_pushlightuserdata(L, (void *)command);
     const bool failed = lua_pcall(L, 1, 0, 1) != LUA_OK;
