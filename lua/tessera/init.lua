@@ -22,6 +22,7 @@ local homes = {
   netcdf = "open_netcdf",
   netcdf_write = "write_netcdf",
   params = "params",
+  plot = true,
   record = "record",
   rows = "take split grid",
   summary = "summarize",

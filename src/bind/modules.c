@@ -16,6 +16,8 @@
     X(linalg) \
     X(netcdf) \
     X(netcdf_write) \
+    X(plot) \
+    X(plot_picture) \
     X(random) \
     X(runtime)
 /* clang-format on */
