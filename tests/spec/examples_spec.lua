@@ -2,8 +2,9 @@ local scratch = require("scratch")
 local shell = require("shell")
 local ts = require("tessera")
 
-local function run(example, rest)
-  local status, out, err = shell.run(("%s examples/%s.lua %s"):format(shell.tessera, example, rest or ""))
+local function run(example, rest, variables)
+  local command = ("%s %s examples/%s.lua %s"):format(variables or "", shell.tessera, example, rest or "")
+  local status, out, err = shell.run(command)
   assert.equal(0, status, err)
   return out
 end
@@ -20,11 +21,17 @@ describe("the example", function()
   teardown(scratch.remove)
 
   it("wind predicts far better than the mean, and writes its map", function()
-    local out = run("wind", "output=" .. scratch.path("wind.nc"))
-    assert.matches("Converged", out)
+    local out = run("wind", "output=" .. scratch.path("wind.nc") .. " pictures=" .. scratch.path(""))
+    assert.matches("Converged.*predicted.*█.*wind_mean.png.*Standard error.*█.*wind_stderr.png", out)
+    assert.equal("\137PNG", scratch.read(scratch.path("wind_stderr.png")):sub(1, 4))
     local spread = ts.read_csv("examples/data/coads_wind.csv").wspd:std()
     assert.is_true(tonumber(out:match("RMSE (%S+)")) < spread / 3)
     assert.equal(161 * 81, #ts.open_netcdf(scratch.path("wind.nc")):read("mean"))
+  end)
+
+  it("wind finishes without cairo", function()
+    local out = run("wind", "pictures=" .. scratch.path(""), "TESSERA_CAIRO_LIBRARY=" .. scratch.path("absent.so"))
+    assert.matches("libcairo2.*Standard error.*█", out)
   end)
 
   it("precisions finds the same likelihood and error in f64, auto and f32", function()

@@ -90,6 +90,7 @@ function figures.curves(caller, x, y, options, joined)
   xs.names = across.names
   local figure = { legend = style_series(caller, series, options, joined) }
   figure.x = axis.new(caller, "x", options, xs)
+  figure.x.whole = not (x or options.x)
   figure.y = axis.new(caller, "y", options, axis_data(series, "values", label, MARGIN))
   function figure.draw(canvas, view)
     for _, one in ipairs(series) do
@@ -146,7 +147,7 @@ local function bin_edges(caller, series, range, options)
   if exponent < 0 or high - low <= MOST_DEFAULT_BINS / 2 then
     digit, exponent = 1, 0
   end
-  return new.array(axis.multiples(math.ceil(low), math.floor(high) + 1, digit, exponent)) - 0.5
+  return new.array(axis.multiples(math.floor(low), math.floor(high) + 1, digit, exponent)) - 0.5
 end
 
 local function clamped(a, value) return math.max(0, math.min(1, axis.fraction(a, value))) end

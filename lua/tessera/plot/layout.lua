@@ -51,8 +51,13 @@ end
 
 local function vertical_ticks(canvas, a, height)
   local lines = height // canvas.line
-  local count = a.names and lines or math.max(3, math.min(10, math.floor(lines / 2.5)))
-  return fit_labels(canvas, axis.ticks(a, count), canvas.width * (a.names and 0.25 or 0.35))
+  local count, ticks = a.names and lines or math.max(5, math.min(10, lines // 2)), {}
+  for _, tick in ipairs(axis.ticks(a, count)) do
+    if #ticks == 0 or math.abs(tick.at - ticks[#ticks].at) * height > 0.999 * canvas.line then
+      ticks[#ticks + 1] = tick
+    end
+  end
+  return fit_labels(canvas, ticks, canvas.width * (a.names and 0.25 or 0.35))
 end
 
 local function are_apart(canvas, ticks, width)
@@ -68,7 +73,7 @@ local function horizontal_ticks(canvas, a, width)
     local count = math.max(1, math.min(#a.names, width // (5 * canvas.gap)))
     return (fit_labels(canvas, axis.ticks(a, count), width / count - canvas.gap))
   end
-  for count = math.max(3, math.min(10, width // (3 * canvas.line))), 2, -1 do
+  for count = math.max(5, math.min(10, width // (2 * canvas.line))), 2, -1 do
     local ticks = axis.ticks(a, count)
     if are_apart(canvas, ticks, width) then return ticks end
   end
