@@ -114,13 +114,26 @@ describe("a plot in the terminal", function()
 
   it("fits any data into any size", function()
     local samples = {
-      {}, { NAN }, { INF, -INF }, { 0 }, { 7, 7 }, { -1.79e308, 1.79e308 }, { 1.797e308 }, { 5e-324, 1e-323 },
-      { 1e-300, 1e300 }, { 1, 1 + 2 ^ -52 }, { 1e15, 1e15 + 1000 }, { -3, -2 }, { true, false },
+      {},
+      { NAN },
+      { INF, -INF },
+      { 0 },
+      { 7, 7 },
+      { -1.79e308, 1.79e308 },
+      { 1.797e308 },
+      { 5e-324, 1e-323 },
+      { 1e-300, 1e300 },
+      { 1, 1 + 2 ^ -52 },
+      { 1e15, 1e15 + 1000 },
+      { -3, -2 },
+      { true, false },
     }
     for i, values in ipairs(samples) do
       local d = ts.frame({ v = values })
       for kind, columns in pairs({
-        line = { x = "v", y = "v" }, histogram = { value = "v" }, box = { value = "v" },
+        line = { x = "v", y = "v" },
+        histogram = { value = "v" },
+        box = { value = "v" },
         heatmap = { x = "v", y = "v", value = "v" },
       }) do
         for _, log in ipairs({ false, true }) do

@@ -39,8 +39,10 @@ return function(path)
     end
     rows[y] = row
   end
-  return width, height, function(x, y)
-    local row = rows[y]
-    return row[3 * x + 1] << 16 | row[3 * x + 2] << 8 | row[3 * x + 3]
-  end
+  return width,
+    height,
+    function(x, y)
+      local row = rows[y]
+      return row[3 * x + 1] << 16 | row[3 * x + 2] << 8 | row[3 * x + 3]
+    end
 end
