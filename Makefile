@@ -95,7 +95,7 @@ setup-user:
 demo:
 	@$(SETUP) build
 	@$(MAKE) all
-	$(BUILD)/bin/tessera examples/wind.lua
+	$(BUILD)/bin/tessera examples/wind.lua pictures=$(BUILD)
 
 SELECTED := $(sort $(wildcard tests/c/*$(SPEC)* tests/spec/*$(SPEC)*))
 C_TESTS := $(patsubst %.c,$(BUILD)/%,$(filter tests/c/test_%.c,$(SELECTED)))

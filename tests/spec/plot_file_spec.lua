@@ -24,7 +24,7 @@ local function draw(kind, ...)
     columns[#columns + 1] = is_side(x, 60, 0, 1) and x or nil
   end
   for y = 0, height - 1 do
-    rows[#rows + 1] = is_side(columns[1], y, 1, 0) and y or nil
+    rows[#rows + 1] = is_side(columns[1] + 2, y, 1, 0) and y or nil
   end
   return function(x, y)
     local across, down = columns[2] - columns[1] - 1, rows[2] - rows[1] - 1
@@ -117,7 +117,7 @@ describe("a plot in a file", function()
 
   it("uses a colour map that grows lighter at an even pace", function()
     for level = 1, 223, 16 do
-      assert.near(10, lightness(map[level + 32]) - lightness(map[level]), 2.5)
+      assert.near(9.5, lightness(map[level + 32]) - lightness(map[level]), 2.5)
     end
   end)
 

@@ -14,6 +14,13 @@ local MOST_SERIES = 100
 ---@field label string? for an axis
 ---@field name string? for a legend
 ---@field names string[]? the texts that the values 1, 2, ... stand for
+---@field is_mask boolean?
+
+---@class tessera.plot.Series
+---@field values tessera.Array
+---@field name string?
+---@field rows tessera.Array? of the frame, if not all
+---@field [string] any what a kind of plot works out for it
 
 ---@param count integer
 ---@return tessera.Array # 1, 2, ... count
@@ -115,7 +122,7 @@ end
 ---@param caller string
 ---@param what string
 ---@param given any
----@return tessera.plot.Variable[]
+---@return tessera.plot.Series[]
 function data.several(caller, what, given)
   check.value(caller, what, given, "array|table")
   local list, advice = {}, "each column of a matrix, or item of a list of lists, is one"
@@ -171,7 +178,7 @@ end
 ---@param options table
 ---@param option string
 ---@param bare? boolean whether to leave the columns of `by` out of the series' names
----@return { values: tessera.Array, name: string, rows: tessera.Array? }[] series
+---@return tessera.plot.Series[] series
 ---@return string? label for the values' axis
 ---@return string label of the groups
 function data.grouped(caller, d, options, option, bare)

@@ -71,7 +71,7 @@ end
 local function pen_of(style)
   if style.joined then return LINE_WIDTH / 2, 0.9 end
   local crowding = math.min(1, math.max(0, math.log(style.crowd, 10) - 1.5) / 3.5)
-  return 3.2 - 2.2 * crowding, 1 - 0.75 * crowding
+  return 3.2 - 2 * crowding, 1 - 0.6 * crowding
 end
 
 function Canvas:series(view, x, y, style)
