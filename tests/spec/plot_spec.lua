@@ -93,6 +93,12 @@ describe("a plot in the terminal", function()
     end
   end)
 
+  it("marks the few coordinates of a sweep's grid, and every name that fits", function()
+    local d = ts.frame({ n = { 1000, 8000, 1000, 8000 }, nu = { 0.5, 0.5, 1.75, 1.75 }, s = { 1, 2, 3, 4 } })
+    assert.matches("1.75 ┤.* 0.5 ┤.*\n +1000 +8000\n", drawn("heatmap", d, { x = "n", y = "nu", value = "s" }))
+    assert.matches(" 1 +2 +3 +4 +5 +6 +7 +8 +9 +10 +11 +12 +13 +14\n", drawn("box", ts.ones({ 1, 14 }), {}))
+  end)
+
   it("gives each whole number a bar of its own", function()
     local text = drawn("histogram", { 1, 2, 2, 2, 2, 3, 3 }, { ylim = { 0, 4 } })
     local _, top = place(text, "█")
@@ -151,6 +157,7 @@ describe("a plot in the terminal", function()
   end)
 
   it("takes a terminal's size and colour, unless NO_COLOR is set or it is piped", function()
+    if shell.run("command -v script") ~= 0 then return pending("needs util-linux's script") end
     local command = scratch.command("ts.plot.heatmap({ { 1, 2 } })")
     local function in_terminal(variables)
       local line = ("stty cols 50 rows 15; env NO_COLOR= COLORTERM= TERM=xterm %s %s"):format(variables, command)

@@ -10,6 +10,7 @@ local axis = {}
 ---@field [3] boolean whether it is a log axis
 ---@field label string?
 ---@field names string[]? of the categories at 1, 2, ...
+---@field marks number[]? the values that deserve ticks, if there is room for all
 ---@field whole boolean? whether only whole numbers deserve ticks
 ---@field unplaced integer how many values are infinite, or not positive on a log axis
 
@@ -190,6 +191,15 @@ local function named_ticks(names, count)
   return ticks
 end
 
+local function marked_ticks(marks)
+  local ticks = {}
+  for i, value in ipairs(marks) do
+    ticks[i] = { value = value, label = ("%.7g"):format(value) }
+    if i > 1 and ticks[i].label == ticks[i - 1].label then return nil end
+  end
+  return ticks
+end
+
 ---Ticks that cut the axis into about `count` parts, or fewer.
 ---@param a tessera.plot.Axis
 ---@param count integer
@@ -197,6 +207,7 @@ end
 function axis.ticks(a, count)
   local low, high = math.min(a[1], a[2]), math.max(a[1], a[2])
   local all = a.names and named_ticks(a.names, count)
+    or a.marks and #a.marks <= count and marked_ticks(a.marks)
     or a[3] and log_ticks(low, high, count)
     or linear_ticks(low, high, count, a.whole)
   local ticks = {}

@@ -12,9 +12,12 @@ local field = {}
 ---@field x tessera.Array the cells' edges, ascending
 ---@field y tessera.Array
 ---@field values tessera.Array
+---@field x_marks number[]? the points' coordinates, if they are few
+---@field y_marks number[]?
 
 local SCATTERED_CELLS = 600 -- along each axis
 local SPARSEST_GRID = 16 -- cells to a point
+local MOST_MARKS = 10
 local LARGEST = axis.LARGEST
 
 local function linear(values, log) return log and arrays.log10(values) or values end
@@ -55,6 +58,10 @@ local function even_edges(centres)
   return new.linspace(math.max(low - margin, -LARGEST), math.min(high + margin, LARGEST), SCATTERED_CELLS + 1)
 end
 
+local function marks(centres, log)
+  return #centres > 0 and #centres <= MOST_MARKS and restored(centres, log):totable() or nil
+end
+
 ---Points that fill enough of a grid become its cells, and others colour their surroundings.
 ---@param x tessera.plot.Variable
 ---@param y tessera.plot.Variable
@@ -70,6 +77,9 @@ function field.from_points(x, y, values, options)
   end
   local cells = { x = edges(xs, options.logx), y = edges(ys, options.logy) }
   cells.values = core.gather(cells.x, cells.y, values, x.values, y.values, scattered)
+  if not scattered then
+    cells.x_marks, cells.y_marks = marks(xs, options.logx), marks(ys, options.logy)
+  end
   return cells
 end
 

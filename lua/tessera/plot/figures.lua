@@ -275,6 +275,7 @@ function figures.heatmap(caller, given, options)
   figure.y = axis.new(caller, "y", options, { cells.y, label = y.label, names = y.names })
   figure.c = axis.new(caller, "c", options, { cells.values, label = value.label })
   figure.x.whole, figure.y.whole = not options.x, not options.y
+  figure.x.marks, figure.y.marks = not options.xlim and cells.x_marks or nil, not options.ylim and cells.y_marks or nil
   figure.x.unplaced, figure.y.unplaced = unplaced(x, options.logx), unplaced(y, options.logy)
   if value.values then figure.c.unplaced = unplaced(value, options.logc) end
   if options.colours == "diverging" and not options.clim then

@@ -37,6 +37,7 @@ local layout = {}
 ---@field draw fun(canvas: tessera.plot.Canvas, view: table)
 
 local UNIT = { 0, 1, false }
+local SAMPLED_NAMES = 100 -- enough to judge their width by
 
 local function snap(length, grain) return math.floor(length / grain + 1e-9) * grain end
 
@@ -70,7 +71,9 @@ end
 
 local function horizontal_ticks(canvas, a, width)
   if a.names then
-    local count = math.max(1, math.min(#a.names, width // (5 * canvas.gap)))
+    local _, widest = fit_labels(canvas, axis.ticks(a, SAMPLED_NAMES), 4 * canvas.gap)
+    local count = math.max(1, math.min(#a.names, width // (widest + canvas.gap)))
+    count = math.max(1, #axis.ticks(a, count))
     return (fit_labels(canvas, axis.ticks(a, count), width / count - canvas.gap))
   end
   for count = math.max(5, math.min(10, width // (2 * canvas.line))), 2, -1 do
