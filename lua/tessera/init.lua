@@ -25,6 +25,7 @@ local homes = {
   plot = true,
   record = "record",
   rows = "take split grid",
+  snapshots = "create_netcdf",
   summary = "summarize",
   tile = true,
 }

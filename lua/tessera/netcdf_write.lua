@@ -272,6 +272,38 @@ local function put_attributes(writer, variable_name, attributes)
   end
 end
 
+---The dimensions, variables and attributes of a file.
+---@param data table
+---@param options tessera.WriteNetcdfOptions
+---@return table
+function netcdf_write.lay_out(data, options)
+  local layout = { dimensions = {}, lengths = {}, variables = {}, named = {}, attributes = { Conventions = "CF-1.9" } }
+  local lay_out = frame.is_frame(data) and lay_out_frame or lay_out_arrays
+  lay_out(layout, data, options)
+  if #layout.variables == 0 then check.raise("%s: there are no variables to write", CALLER) end
+  add_attributes(layout, options.attributes or {})
+  mark_packed(layout, options.pack)
+  return layout
+end
+
+---@param writer userdata
+---@param layout table
+---@param compress? boolean
+function netcdf_write.put_layout(writer, layout, compress)
+  for _, name in ipairs(layout.dimensions) do
+    core.dimension(writer, name, layout.lengths[name])
+  end
+  for _, variable in ipairs(layout.variables) do
+    add_geographic_units(variable)
+    local storage = take_storage(variable)
+    storage.compress = compress
+    core.variable(writer, variable.name, variable.dimensions, variable.values, storage)
+    if variable.marks_nan then variable.attributes._FillValue = 0 / 0 end -- its values are still to come
+    put_attributes(writer, variable.name, variable.attributes)
+  end
+  put_attributes(writer, nil, layout.attributes)
+end
+
 ---Writes arrays on a grid, or the columns of a frame, as a NetCDF-4 file that follows CF.
 ---@param path string
 ---@param data table<string, tessera.Array|number|string|table>|tessera.Frame
@@ -280,25 +312,9 @@ function netcdf_write.write_netcdf(path, data, options)
   check.value(CALLER, "the path", path, "string")
   check.value(CALLER, "the variables", data, "table|frame")
   options = check.options(CALLER, options, OPTIONS)
-  local layout = { dimensions = {}, lengths = {}, variables = {}, named = {}, attributes = { Conventions = "CF-1.9" } }
-  local lay_out = frame.is_frame(data) and lay_out_frame or lay_out_arrays
-  lay_out(layout, data, options)
-  if #layout.variables == 0 then check.raise("%s: there are no variables to write", CALLER) end
-  add_attributes(layout, options.attributes or {})
-  mark_packed(layout, options.pack)
-
+  local layout = netcdf_write.lay_out(data, options)
   local writer <close> = core.create(path)
-  for _, name in ipairs(layout.dimensions) do
-    core.dimension(writer, name, layout.lengths[name])
-  end
-  for _, variable in ipairs(layout.variables) do
-    add_geographic_units(variable)
-    local storage = take_storage(variable)
-    storage.compress = options.compress
-    core.variable(writer, variable.name, variable.dimensions, variable.values, storage)
-    put_attributes(writer, variable.name, variable.attributes)
-  end
-  put_attributes(writer, nil, layout.attributes)
+  netcdf_write.put_layout(writer, layout, options.compress)
   core.finish(writer)
 end
 

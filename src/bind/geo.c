@@ -1,6 +1,7 @@
 /* The C half of ts.geo. The Lua half checks values and words the errors that name rows; this one
  * checks what memory safety and termination need. */
 #include <math.h>
+#include <string.h>
 
 #include "bind/linalg.h"
 #include "geo/fit.h"
@@ -198,8 +199,18 @@ static void push_fit(lua_State *L, const ts_fit *fit, int terms)
     ts_set_number(L, "loglik", fit->loglik);
     ts_set_integer(L, "evaluations", fit->evaluations);
     ts_set_integer(L, "approximate_evaluations", fit->approximate_evaluations);
+    ts_set_integer(L, "replayed", fit->replayed);
     lua_pushstring(L, outcomes[fit->outcome]);
     lua_setfield(L, -2, "outcome");
+}
+
+static const char *option_checkpoint(lua_State *L, int arg)
+{
+    if (!ts_get_option(L, arg, "checkpoint")) return NULL;
+    size_t length;
+    const char *path = luaL_checklstring(L, -1, &length);
+    if (strlen(path) != length) ts_raise(L, "fit: option 'checkpoint' has a zero byte");
+    return path;
 }
 
 static int l_fit(lua_State *L) /* fit(model, start, lower, upper, options) -> report, result */
@@ -209,9 +220,11 @@ static int l_fit(lua_State *L) /* fit(model, start, lower, upper, options) -> re
                                         check_parameters(L, 3, false),
                                         check_parameters(L, 4, false)};
     const ts_accuracy accuracy = check_accuracy(L, 5, "fit");
+    const char *checkpoint = option_checkpoint(L, 5);
     ts_fit fit;
     ts_error err;
-    ts_check_status(L, "fit", ts_model_fit(model, &constraints, &accuracy, &fit, &err), &err);
+    ts_check_status(L, "fit", ts_model_fit(model, &constraints, &accuracy, checkpoint, &fit, &err),
+                    &err);
     push_report(L, &fit.report, &accuracy);
     push_fit(L, &fit, model->trend.terms);
     return 2;

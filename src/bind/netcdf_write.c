@@ -1,4 +1,4 @@
-/* tessera.core.netcdf_write, behind lua/tessera/netcdf_write.lua. */
+/* tessera.core.netcdf_write, behind lua/tessera/netcdf_write.lua and snapshots.lua. */
 #include "io/netcdf_write.h"
 
 #include <math.h>
@@ -8,6 +8,7 @@
 int ts_open_netcdf_write(lua_State *L);
 
 static const char writer_type[] = "tessera.netcdf_writer", caller[] = "write_netcdf";
+static const char appender_type[] = "tessera.netcdf_appender";
 
 static ts_netcdf_writer *check_writer(lua_State *L)
 {
@@ -21,14 +22,15 @@ static int discard(lua_State *L)
     return 0;
 }
 
-static int l_create(lua_State *L) /* (path) -> writer, which is discarded unless finished */
+static int l_create(lua_State *L) /* (path, growing) -> writer, discarded unless finished */
 {
+    const bool growing = lua_toboolean(L, 2);
     const char *path = ts_check_c_string(L, 1, caller, "the path");
     ts_netcdf_writer *w = ts_push_owner(L, writer_type, sizeof *w, discard);
     lua_pushvalue(L, 1);
     lua_setiuservalue(L, -2, 1);
     ts_error err;
-    ts_check_status(L, caller, ts_netcdf_create(path, w, &err), &err);
+    ts_check_status(L, caller, ts_netcdf_create(path, growing, w, &err), &err);
     return 1;
 }
 
@@ -93,11 +95,76 @@ static int l_attribute(lua_State *L) /* (writer, variable or nil, name, string o
     return 0;
 }
 
+/* From lists of names and of arrays, at 2 and 3. */
+static ts_netcdf_record check_record(lua_State *L)
+{
+    int64_t count;
+    luaL_checktype(L, 3, LUA_TTABLE);
+    const ts_text *names = ts_push_texts_of(L, 2, "append", &count);
+    ts_netcdf_field *fields = lua_newuserdatauv(L, (size_t)count * sizeof *fields, 0);
+    for (int64_t i = 0; i < count; i++) {
+        lua_rawgeti(L, 3, i + 1);
+        fields[i] = (ts_netcdf_field){names[i].text, ts_check_array(L, lua_gettop(L))};
+        lua_pop(L, 1);
+    }
+    return (ts_netcdf_record){fields, count};
+}
+
+static int l_first_record(lua_State *L) /* (writer, names, arrays) */
+{
+    ts_netcdf_writer *w = check_writer(L);
+    ts_error err;
+    ts_check_status(L, "append", ts_netcdf_put_first_record(w, check_record(L), &err), &err);
+    return 0;
+}
+
+static int drop_appender(lua_State *L)
+{
+    ts_error unused;
+    ts_netcdf_release(luaL_checkudata(L, 1, appender_type), &unused);
+    return 0;
+}
+
+/* (path, function) -> appender, whether the file holds anything; or nothing if it has a writer */
+static int l_claim(lua_State *L)
+{
+    const char *function = luaL_checkstring(L, 2);
+    const char *path = ts_check_c_string(L, 1, function, "the path");
+    ts_netcdf_appender *a = ts_push_owner(L, appender_type, sizeof *a, drop_appender);
+    lua_pushvalue(L, 1);
+    lua_setiuservalue(L, -2, 1);
+    ts_netcdf_finding found;
+    ts_error err;
+    ts_check_status(L, function, ts_netcdf_claim(path, a, &found, &err), &err);
+    lua_pushboolean(L, found == TS_NETCDF_PRESENT);
+    return found == TS_NETCDF_TAKEN ? 0 : 2;
+}
+
+static int l_append(lua_State *L) /* (appender, names, arrays) */
+{
+    ts_netcdf_appender *a = luaL_checkudata(L, 1, appender_type);
+    ts_error err;
+    ts_check_status(L, "append", ts_netcdf_append(a, check_record(L), &err), &err);
+    return 0;
+}
+
+static int l_release(lua_State *L) /* (appender, function) */
+{
+    ts_netcdf_appender *a = luaL_checkudata(L, 1, appender_type);
+    const char *function = luaL_checkstring(L, 2);
+    ts_error err;
+    ts_check_status(L, function, ts_netcdf_release(a, &err), &err);
+    return 0;
+}
+
 int ts_open_netcdf_write(lua_State *L)
 {
-    static const luaL_Reg functions[] = {{"create", l_create},       {"finish", l_finish},
-                                         {"dimension", l_dimension}, {"variable", l_variable},
-                                         {"attribute", l_attribute}, {NULL, NULL}};
+    static const luaL_Reg functions[] = {
+        {"create", l_create},       {"finish", l_finish},
+        {"dimension", l_dimension}, {"variable", l_variable},
+        {"attribute", l_attribute}, {"first_record", l_first_record},
+        {"claim", l_claim},         {"append", l_append},
+        {"release", l_release},     {NULL, NULL}};
     luaL_newlib(L, functions);
     return 1;
 }

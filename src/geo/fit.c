@@ -8,6 +8,7 @@ typedef struct bounded_fit {
     const ts_constraints *constraints;
     ts_searcher searcher;
     ts_fit *fit;
+    double total_variance; /* the field's and the nugget, at the latest maximum */
 } bounded_fit;
 
 static ts_standing standing_of(const ts_space *space, ts_parameter p, double *value)
@@ -21,8 +22,9 @@ static ts_standing standing_of(const ts_space *space, ts_parameter p, double *va
     return standing;
 }
 
-static void summarise(const ts_exact *exact, const ts_maximum *maximum, ts_fit *fit)
+static void summarise(bounded_fit *f, const ts_maximum *maximum)
 {
+    ts_fit *fit = f->fit;
     const ts_newton *newton = &maximum->newton;
     const ts_sample *best = &newton->best;
     const ts_shape shape = ts_space_shape(&maximum->space, best->x);
@@ -34,18 +36,16 @@ static void summarise(const ts_exact *exact, const ts_maximum *maximum, ts_fit *
     if (maximum->at_precision_limit) fit->standing[TS_NUGGET] = TS_AT_PRECISION_LIMIT;
     /* Given the shape, the logarithm of a profiled variance has a variance of 2/n. */
     const bool profiled = shape.least_variance < shape.most_variance;
-    const double own = profiled ? 2 / (double)exact->model->n : 0;
+    const double own = profiled ? 2 / (double)f->searcher.exact->model->n : 0;
     for (int p = 0; p < TS_PARAMETERS; p++) {
         const double value = fit->parameters.of[p], spread = newton->variances[p];
         const double error = p == TS_NUGGET ? sqrt(spread + own * value * value)
                                             : value * sqrt(spread + (p == TS_VARIANCE ? own : 0));
         fit->errors.of[p] = fit->standing[p] == TS_ESTIMATED ? error : NAN;
     }
-    ts_trend_coefficients(&exact->model->trend, &exact->gls, variance * (1 + shape.ratio),
-                          fit->beta, fit->beta_errors);
+    f->total_variance = variance * (1 + shape.ratio);
     fit->loglik = best->value;
     fit->outcome = newton->outcome;
-    fit->report = exact->report;
 }
 
 /* A bound on the variance or the nugget would put a kink in the profiled likelihood. So each is
@@ -65,7 +65,7 @@ static ts_status maximise_holding(bounded_fit *f, const ts_standing *held, ts_er
     ts_maximum maximum;
     const ts_status status = ts_find_maximum(&f->searcher, &smooth, &maximum, err);
     if (status) return status;
-    summarise(f->searcher.exact, &maximum, f->fit);
+    summarise(f, &maximum);
     for (int i = 0; i < 2; i++)
         if (held[i] != TS_ESTIMATED) f->fit->standing[SCALED[i]] = held[i];
     return TS_OK;
@@ -99,22 +99,44 @@ static ts_status maximise_within_bounds(bounded_fit *f, ts_error *err)
     return maximise_holding(f, crossed, err);
 }
 
+static ts_status estimate(const ts_model *model, const ts_constraints *constraints,
+                          const ts_accuracy *accuracy, ts_checkpoint *checkpoint, ts_fit *out,
+                          ts_error *err)
+{
+    bounded_fit f = {constraints, {.checkpoint = checkpoint}, .fit = out};
+    ts_searcher *s = &f.searcher;
+    ts_progress_begin(&s->progress, "fit", 0);
+    ts_status status;
+    if (!(status = ts_exact_new(model, accuracy, &s->exact, err)) &&
+        !(status = ts_vecchia_init(&s->vecchia, model, err)) &&
+        !(status = maximise_within_bounds(&f, err)) && !(status = ts_searcher_settle(s, err))) {
+        ts_trend_coefficients(&model->trend, &s->exact->gls, f.total_variance, out->beta,
+                              out->beta_errors);
+        out->report = s->exact->report;
+    }
+    ts_progress_end(&s->progress);
+    out->evaluations = s->evaluations;
+    out->approximate_evaluations = s->approximate_evaluations;
+    out->replayed = s->replayed;
+    ts_vecchia_release(&s->vecchia);
+    ts_exact_free(s->exact);
+    return status;
+}
+
 ts_status ts_model_fit(const ts_model *model, const ts_constraints *constraints,
-                       const ts_accuracy *accuracy, ts_fit *out, ts_error *err)
+                       const ts_accuracy *accuracy, const char *checkpoint_path, ts_fit *out,
+                       ts_error *err)
 {
     if (model->extent == 0)
         return TS_FAIL(err, TS_INVALID, "all the rows are at one site, so they show no range");
     *out = (ts_fit){0};
-    bounded_fit f = {.constraints = constraints, .fit = out};
-    ts_progress_begin(&f.searcher.progress, "fit", 0);
-    ts_status status;
-    if (!(status = ts_exact_new(model, accuracy, &f.searcher.exact, err)) &&
-        !(status = ts_vecchia_init(&f.searcher.vecchia, model, err)))
-        status = maximise_within_bounds(&f, err);
-    ts_progress_end(&f.searcher.progress);
-    out->evaluations = f.searcher.evaluations;
-    out->approximate_evaluations = f.searcher.approximate_evaluations;
-    ts_vecchia_release(&f.searcher.vecchia);
-    ts_exact_free(f.searcher.exact);
+    if (!checkpoint_path) return estimate(model, constraints, accuracy, NULL, out, err);
+    ts_checkpoint checkpoint;
+    ts_status status =
+        ts_checkpoint_open(checkpoint_path, model, constraints, accuracy, &checkpoint, err);
+    if (!status && !ts_checkpoint_result(&checkpoint, out) &&
+        !(status = estimate(model, constraints, accuracy, &checkpoint, out, err)))
+        status = ts_checkpoint_finish(&checkpoint, *out, err);
+    ts_checkpoint_close(&checkpoint);
     return status;
 }

@@ -19,9 +19,12 @@ typedef struct ts_fit {
     double loglik;
     ts_outcome outcome;
     int evaluations, approximate_evaluations;
+    int replayed;     /* the exact evaluations that a checkpoint spared */
     ts_report report; /* of the evaluation at the estimates */
 } ts_fit;
 
+/* With the path of a checkpoint, goes on from what an earlier run of the same fit left there. */
 ts_status ts_model_fit(const ts_model *model, const ts_constraints *constraints,
-                       const ts_accuracy *accuracy, ts_fit *out, ts_error *err);
+                       const ts_accuracy *accuracy, const char *checkpoint_path, ts_fit *out,
+                       ts_error *err);
 #endif

@@ -2,6 +2,7 @@
 
 #include <math.h>
 #include <stdlib.h>
+#include <xxhash.h>
 
 #include "base/memory.h"
 
@@ -52,6 +53,18 @@ static int64_t coarse_count(int64_t n)
     return tiles < 12 ? 0 : (tiles + 28) / 40 * order;
 }
 
+static ts_fingerprint fingerprint_of(const ts_observations *from)
+{
+    const ts_coordinates *c = &from->coordinates;
+    const size_t bytes = (size_t)c->count * sizeof(double);
+    ts_fingerprint f = {.values = XXH3_64bits(from->values.values, bytes), .sphere = c->sphere};
+    for (int i = 0; i < c->dimension; i++)
+        f.places = XXH3_64bits_withSeed(c->axis[i], bytes, f.places);
+    for (int i = 0; i < from->terms - 1; i++)
+        f.covariates = XXH3_64bits_withSeed(from->covariates[i].values, bytes, f.covariates);
+    return f;
+}
+
 static ts_status build(ts_model *model, const ts_observations *from, ts_error *err)
 {
     const int64_t n = model->n = from->coordinates.count;
@@ -69,6 +82,7 @@ static ts_status build(ts_model *model, const ts_observations *from, ts_error *e
         (status = measure_distances(model, err)))
         return status;
     if (!from->values.values) return TS_OK;
+    model->fingerprint = fingerprint_of(from);
     find_repeated_sites(model, from->values.values);
     return ts_trend_init(&model->trend, from->terms, from->covariates, from->values, n,
                          model->sites.rows, err);

@@ -24,6 +24,12 @@ typedef struct ts_observations {
     bool coarse_first;
 } ts_observations;
 
+/* Hashes of the observations as they were given, which are the same on any machine. */
+typedef struct ts_fingerprint {
+    uint64_t places, values, covariates;
+    bool sphere;
+} ts_fingerprint;
+
 typedef struct ts_model {
     int64_t n, coarse; /* the sites, and the coarse ones among them */
     ts_sites sites;
@@ -34,6 +40,7 @@ typedef struct ts_model {
     int64_t repeated[2]; /* two rows at one place, or -1 */
     int64_t copies;      /* if the repeats agree: the rows that add nothing to an earlier one */
     bool repeats_agree;  /* there are such rows, and each place has one value */
+    ts_fingerprint fingerprint;
 } ts_model;
 
 /* Keeps copies of what it needs. The caller owns *out, NULL on failure. */

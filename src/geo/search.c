@@ -30,24 +30,24 @@ typedef struct fitter {
     ts_problem problem;
     bool approximate, discounts_copies;
     double largest_error;
-    ts_sample last; /* the last exact evaluation, whose factor the searcher holds */
+    ts_sample last; /* the last exact evaluation, which gives the trend */
 } fitter;
 
 static ts_status objective(void *context, ts_sample *sample, ts_error *err)
 {
     fitter *f = context;
     const ts_shape shape = ts_space_shape(&f->space, sample->x);
-    ts_likelihood l = {0};
-    ts_status status = TS_NOT_POSITIVE_DEFINITE;
+    ts_evaluation e = {.approximate = f->approximate, .shape = shape};
+    ts_status status = TS_OK;
     if (shape.ratio > 0 || (shape.ratio > -0.5 && f->model->repeated[0] < 0)) {
         ts_searcher *s = f->searcher;
-        s->progress.total = fmax(20, s->evaluations + 3);
-        s->progress.nested = !f->approximate;
         *(f->approximate ? &s->approximate_evaluations : &s->evaluations) += 1;
-        status = f->approximate ? ts_vecchia_evaluate(&s->vecchia, &shape, &l, err)
-                                : ts_exact_evaluate(s->exact, &shape, &l, err);
+        s->variables = f->space.count;
+        status = ts_searcher_evaluate(s, &e, err);
     }
-    const bool usable = !status && l.error <= f->largest_error && isfinite(l.value);
+    const ts_likelihood l = e.likelihood;
+    const bool usable =
+        !status && e.positive_definite && l.error <= f->largest_error && isfinite(l.value);
     sample->value = usable ? l.value : -INFINITY;
     if (f->discounts_copies && usable)
         sample->value += (double)f->model->copies / 2 * log(l.variance * shape.ratio);
@@ -57,7 +57,7 @@ static ts_status objective(void *context, ts_sample *sample, ts_error *err)
     sample->outputs[TS_SMOOTHNESS] = isinf(shape.smoothness) ? 0 : log(shape.smoothness);
     sample->outputs[TS_NUGGET] = l.variance * shape.ratio;
     if (!f->approximate) f->last = *sample;
-    return status == TS_NOT_POSITIVE_DEFINITE ? TS_OK : status;
+    return status;
 }
 
 static void use_space(fitter *f, const ts_space *space)
@@ -87,11 +87,10 @@ static ts_status retreat(fitter *f, ts_sample *sample, ts_error *err)
 static ts_status adapt_space(fitter *f, ts_sample *sample, ts_error *err)
 {
     const ts_shape shape = ts_space_shape(&f->space, sample->x);
-    ts_likelihood ignored;
-    ts_vecchia *vecchia = &f->searcher->vecchia;
-    const ts_status status = ts_vecchia_evaluate(vecchia, &shape, &ignored, err);
-    if (status) return status == TS_NOT_POSITIVE_DEFINITE ? TS_OK : status;
-    ts_space_adapt(&f->space, &shape, vecchia->typical_variance * (1 + shape.ratio));
+    ts_evaluation e = {.approximate = true, .shape = shape};
+    const ts_status status = ts_searcher_evaluate(f->searcher, &e, err);
+    if (status || !e.positive_definite) return status;
+    ts_space_adapt(&f->space, &shape, e.carried * (1 + shape.ratio));
     ts_space_bounds(&f->space, &f->problem);
     ts_space_point(&f->space, &shape, sample->x);
     return TS_OK;

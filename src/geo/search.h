@@ -2,17 +2,7 @@
  * evaluations reach the exact optimum and measure the information there. */
 #ifndef TS_SEARCH_H
 #define TS_SEARCH_H
-#include "geo/exact.h"
-#include "geo/space.h"
-#include "geo/vecchia.h"
-
-/* Room for any number of searches, and a count of their work. */
-typedef struct ts_searcher {
-    ts_exact *exact;
-    ts_vecchia vecchia;
-    int evaluations, approximate_evaluations;
-    ts_progress progress;
-} ts_searcher;
+#include "geo/searcher.h"
 
 typedef struct ts_maximum {
     ts_space space;
@@ -20,8 +10,8 @@ typedef struct ts_maximum {
     bool at_precision_limit; /* the nugget is as small as f64 can resolve */
 } ts_maximum;
 
-/* The variance and the nugget must each be fixed or have no bounds. Leaves the factor at the
- * maximum in searcher->exact. */
+/* The variance and the nugget must each be fixed or have no bounds. The last exact evaluation is
+ * the one at the maximum. */
 ts_status ts_find_maximum(ts_searcher *searcher, const ts_constraints *constraints, ts_maximum *out,
                           ts_error *err);
 #endif

@@ -14,7 +14,8 @@
     X(get_vars_text) X(get_vars_string) X(get_vars_double) X(get_vars_longlong) \
     X(def_dim) X(def_var) X(def_var_deflate) X(def_var_fletcher32) \
     X(put_att_text) X(put_att_double) X(put_att_longlong) \
-    X(put_vara) X(put_vara_double)
+    X(put_vara) X(put_vara_double) \
+    X(_open) X(abort) X(sync) X(set_fill) X(redef) X(enddef)
 /* clang-format on */
 
 /* ts_nc.open is nc_open, and so on, once ts_netcdf_load has succeeded. */

@@ -34,12 +34,14 @@ static ts_status check_open(const ts_netcdf_writer *w, ts_error *err)
     return w->open ? TS_OK : TS_FAIL(err, TS_INVALID, "the file is closed");
 }
 
-ts_status ts_netcdf_create(const char *path, ts_netcdf_writer *out, ts_error *err)
+ts_status ts_netcdf_create(const char *path, bool growing, ts_netcdf_writer *out, ts_error *err)
 {
     ts_status status;
     if ((status = ts_netcdf_load(err)) || (status = ts_output_begin(&out->output, path, true, err)))
         return status;
-    const int code = ts_nc.create(out->output.temporary, NC_NETCDF4 | NC_CLOBBER, &out->id);
+    const int format = growing ? NC_64BIT_DATA : NC_NETCDF4;
+    const int code = ts_nc.create(out->output.temporary, format | NC_CLOBBER, &out->id);
+    out->growing = growing;
     out->open = !code;
     return code ? ts_output_end(&out->output, check(out, "the header", code, err), err) : TS_OK;
 }
@@ -74,7 +76,7 @@ static int define(const ts_netcdf_writer *w, variable *v, nc_type type, int64_t 
     }
     if (cells != (double)elements) return NC_EEDGE;
     code = ts_nc.def_var(w->id, d->name, type, d->rank, dimensions, &v->id);
-    if (code || !d->rank || type == NC_STRING) return code;
+    if (code || !d->rank || type == NC_STRING || w->growing) return code;
     if (d->compress && (code = ts_nc.def_var_deflate(w->id, v->id, 1, 1, DEFLATE_LEVEL)))
         return code;
     return ts_nc.def_var_fletcher32(w->id, v->id, NC_FLETCHER32);
@@ -233,13 +235,25 @@ ts_status ts_netcdf_put_numbers(ts_netcdf_writer *w, const ts_netcdf_definition 
                            e.fill, ts_dtype_names[values->dtype])
                  : check(w, name, code, err);
     if (status || !count) goto done;
+    /* The classic formats are either being defined or taking data. */
+    if (w->growing && (status = check(w, name, ts_nc.enddef(w->id), err))) goto done;
     if (definition->pack || (values->dtype <= TS_BF16 && !isnan(e.fill)))
         status = put_encoded(w, &v, &e, &reals, err);
     else
         status = put_unchanged(w, &v, values, err);
+    if (w->growing && !status) status = check(w, name, ts_nc.redef(w->id), err);
 done:
     ts_array_release(&reals);
     return status;
+}
+
+ts_status ts_netcdf_put_first_record(ts_netcdf_writer *w, ts_netcdf_record record, ts_error *err)
+{
+    if (check_open(w, err)) return TS_INVALID;
+    int old_mode, code = ts_nc.set_fill(w->id, NC_NOFILL, &old_mode);
+    if (!code) code = ts_nc.enddef(w->id);
+    const ts_status status = check(w, "the header", code, err);
+    return status ? status : ts_netcdf_put_record(w->id, w->output.path, 0, record, err);
 }
 
 ts_status ts_netcdf_put_texts(ts_netcdf_writer *w, const ts_netcdf_definition *definition,
@@ -263,8 +277,8 @@ ts_status ts_netcdf_put_texts(ts_netcdf_writer *w, const ts_netcdf_definition *d
 
 static bool takes_variable_type(const char *attribute)
 {
-    static const char *const names[] = {"missing_value", "valid_range", "valid_min",
-                                        "valid_max",     "flag_values", "flag_masks"};
+    static const char *const names[] = {"missing_value", "valid_range", "valid_min", "valid_max",
+                                        "flag_values",   "flag_masks",  "_FillValue"};
     for (size_t i = 0; i < sizeof names / sizeof *names; i++)
         if (!strcmp(attribute, names[i])) return true;
     return false;

@@ -1,12 +1,13 @@
-/* Writes a NetCDF-4 file, piece by piece. Axes are listed fastest first. */
+/* Writes a NetCDF file, piece by piece. Axes are listed fastest first. */
 #ifndef TS_NETCDF_WRITE_H
 #define TS_NETCDF_WRITE_H
 #include "io/column.h"
+#include "io/netcdf_records.h"
 #include "io/output.h"
 
 /* A zeroed one is finished. */
 typedef struct ts_netcdf_writer {
-    bool open;
+    bool open, growing;
     int id;
     ts_output output;
 } ts_netcdf_writer;
@@ -22,8 +23,9 @@ typedef struct ts_netcdf_definition {
     double valid[2];      /* bounds that the attributes will state */
 } ts_netcdf_definition;
 
-/* Borrows path. */
-ts_status ts_netcdf_create(const char *path, ts_netcdf_writer *out, ts_error *err);
+/* A NetCDF-4 file; or one that can grow, in CDF-5, which has no texts and no compression. Its
+ * dimension of length 0 is that of the records. Borrows path. */
+ts_status ts_netcdf_create(const char *path, bool growing, ts_netcdf_writer *out, ts_error *err);
 
 /* Puts the file in place if status is TS_OK, else discards it and returns status. */
 ts_status ts_netcdf_finish(ts_netcdf_writer *w, ts_status status, ts_error *err);
@@ -32,6 +34,9 @@ ts_status ts_netcdf_put_dimension(ts_netcdf_writer *w, const char *name, int64_t
                                   ts_error *err);
 ts_status ts_netcdf_put_numbers(ts_netcdf_writer *w, const ts_netcdf_definition *definition,
                                 const ts_array *values, ts_error *err);
+
+/* Comes after everything else in a file that can grow. */
+ts_status ts_netcdf_put_first_record(ts_netcdf_writer *w, ts_netcdf_record record, ts_error *err);
 
 /* Each text is followed by a zero byte. */
 ts_status ts_netcdf_put_texts(ts_netcdf_writer *w, const ts_netcdf_definition *definition,

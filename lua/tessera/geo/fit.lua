@@ -15,9 +15,10 @@ local fits = {}
 ---@field reason string? why it did not converge
 ---@field evaluations integer of the exact likelihood
 ---@field approximate_evaluations integer of the cheap one that found the start
+---@field replayed integer the exact evaluations that were read from a checkpoint, not computed
 ---@field report tessera.geo.Report on the evaluation at the estimates
 ---@field model tessera.geo.Model
----@field package accuracy tessera.geo.Accuracy
+---@field accuracy tessera.geo.Accuracy the options that it was made with, and predicts with
 ---@field package range_unit string
 local Fit = { __name = "fit" }
 Fit.__index = Fit
@@ -50,6 +51,7 @@ function fits.new(model, range_unit, result, options)
     reason = REASONS[result.outcome],
     evaluations = result.evaluations,
     approximate_evaluations = result.approximate_evaluations,
+    replayed = result.replayed,
     report = model.last,
     model = model,
     accuracy = { precision = options.precision, tolerance = options.tolerance, tile = options.tile },
@@ -80,6 +82,13 @@ function Fit:predict(targets, options)
     end
   end
   return (self.model:predict(self.params, targets, merged))
+end
+
+---Writes the fit, with its model and data, as a NetCDF file for ts.geo.load.
+---@param path string
+function Fit:save(path)
+  if getmetatable(self) ~= Fit then check.raise("save: call it with a colon, as fit:save(path)") end
+  require("tessera.geo.saved").save(self, path)
 end
 
 local function row(name, value, stderr, remark)

@@ -9,6 +9,11 @@ local parameters = require("tessera.geo.parameters")
 
 local geo = { model = models.new }
 
+---The fit that fit:save wrote, which prints and predicts as it did.
+---@param path string
+---@return tessera.geo.Fit
+function geo.load(path) return (require("tessera.geo.saved").load(path)) end
+
 ---A frame x, y of n sites: a jittered grid on the unit square.
 ---@param n integer
 ---@param options? { seed: integer? }

@@ -43,6 +43,8 @@ local function state_of(caller, model)
   return states[model] or check.raise("%s: call it with a colon, as model:%s(...)", caller, caller)
 end
 
+models.state_of = state_of
+
 local function with_accuracy(known)
   known.precision, known.tolerance, known.method, known.tile = "string", "number", { "exact" }, "integer"
   return known
@@ -50,7 +52,8 @@ end
 
 local LOGLIK_OPTIONS = with_accuracy({})
 local PREDICT_OPTIONS = with_accuracy({ variance = "boolean" })
-local FIT_OPTIONS = with_accuracy({ fixed = "table", start = "table", lower = "table", upper = "table" })
+local FIT_OPTIONS =
+  with_accuracy({ fixed = "table", start = "table", lower = "table", upper = "table", checkpoint = "string" })
 
 -- The place of one of the rows that the model kept, and its coordinates.
 local function describe_site(state, kept_row)
@@ -140,6 +143,7 @@ end
 ---@field start tessera.geo.Parameters?
 ---@field lower tessera.geo.Parameters?
 ---@field upper tessera.geo.Parameters?
+---@field checkpoint string? a file that records the search, from which the same fit resumes
 
 ---Estimates the parameters by maximum likelihood.
 ---@param options? tessera.geo.FitOptions
@@ -250,6 +254,37 @@ local function read_trend(state, d, trend)
   end
 end
 
+---The model of a checked state, whose `data` holds the complete rows.
+---@param caller string
+---@param state table
+---@return tessera.geo.Model
+function models.assemble(caller, state)
+  local data = state.data
+  state.coordinates = data.coordinates
+  function state.new_handle(coarse_first)
+    return core.model(caller, data, state.space.east ~= nil, state.trend ~= "none", coarse_first)
+  end
+  local handle, first, second, agree = state.new_handle(true)
+  state.auto_handle, state.repeated = handle, { first, second, agree = agree }
+
+  local terms = state.trend == "none" and {} or { "constant" }
+  for _, column in ipairs(data.covariates) do
+    terms[#terms + 1] = column[1]
+  end
+  local n, names = #data.values[1][2], state.space.names
+  local model = setmetatable({
+    n = n,
+    dropped = #state.complete - n,
+    covariance = state.covariance,
+    distance = state.space.distance,
+    coords = table.move(names, 1, #names, 1, {}),
+    value = data.values[1][1],
+    terms = terms,
+  }, Model)
+  states[model] = state
+  return model
+end
+
 ---@class tessera.geo.ModelOptions
 ---@field data tessera.Frame|table
 ---@field coords string|string[]? 1 to 3 columns; by default lon and lat, or x, y and z
@@ -276,30 +311,8 @@ function models.new(options)
   local function keep(list)
     return (columns.map(list, function(column) return (column:take(state.complete)) end))
   end
-  state.coordinates = keep(coordinates)
-  local data = { coordinates = state.coordinates, values = keep(values), covariates = keep(covariates) }
-  function state.new_handle(coarse_first)
-    return core.model("model", data, state.space.east ~= nil, state.trend ~= "none", coarse_first)
-  end
-  local handle, first, second, agree = state.new_handle(true)
-  state.auto_handle, state.repeated = handle, { first, second, agree = agree }
-
-  local terms = state.trend == "none" and {} or { "constant" }
-  for _, column in ipairs(covariates) do
-    terms[#terms + 1] = column[1]
-  end
-  local n, names = #data.values[1][2], state.space.names
-  local model = setmetatable({
-    n = n,
-    dropped = #d - n,
-    covariance = state.covariance,
-    distance = state.space.distance,
-    coords = table.move(names, 1, #names, 1, {}),
-    value = value,
-    terms = terms,
-  }, Model)
-  states[model] = state
-  return model
+  state.data = { coordinates = keep(coordinates), values = keep(values), covariates = keep(covariates) }
+  return (models.assemble("model", state))
 end
 
 return models

@@ -1,0 +1,68 @@
+#include "geo/searcher.h"
+
+#include <math.h>
+
+/* The evaluations that a search usually takes, by the number of its variables. It explores on the
+ * approximation, unless the model is small. */
+static const double USUAL_EXACT[TS_MOST_VARIABLES + 1] = {1, 7, 14, 22};
+static const double USUAL_EXPLORING[TS_MOST_VARIABLES + 1] = {2, 30, 60, 160};
+
+/* An approximate evaluation costs as much as this many columns of a pass over A. */
+static const double APPROXIMATE_COLUMNS = 650;
+
+/* A search that has outrun the usual count is a hard one, and the longer so the more is left. */
+static double still_to_come(double usual, double made)
+{
+    return 1 + fmax(usual - made, made / 6);
+}
+
+/* Replayed evaluations take no time, so they count only by leaving fewer to come. */
+static void expect_rest(ts_searcher *s, bool approximate)
+{
+    const ts_model *model = s->exact->model;
+    const double cheap = APPROXIMATE_COLUMNS / (double)model->n / ts_exact_passes(model);
+    const double *usual = s->approximate_evaluations ? USUAL_EXACT : USUAL_EXPLORING;
+    double rest = still_to_come(usual[s->variables], s->evaluations);
+    if (approximate)
+        rest += cheap * still_to_come(USUAL_EXPLORING[s->variables], s->approximate_evaluations);
+    s->progress.total = s->progress.done + rest;
+    s->progress.nested = approximate ? cheap : 1;
+}
+
+static ts_status compute(ts_searcher *s, ts_evaluation *e, ts_error *err)
+{
+    expect_rest(s, e->approximate);
+    const ts_status status = e->approximate
+                                 ? ts_vecchia_evaluate(&s->vecchia, &e->shape, &e->likelihood, err)
+                                 : ts_exact_evaluate(s->exact, &e->shape, &e->likelihood, err);
+    if (status && status != TS_NOT_POSITIVE_DEFINITE) return status;
+    if (e->approximate) ts_progress_reach(&s->progress, s->progress.done + s->progress.nested);
+    e->positive_definite = !status;
+    e->carried = e->approximate ? s->vecchia.typical_variance : s->exact->caution;
+    return s->checkpoint ? ts_checkpoint_record(s->checkpoint, *e, err) : TS_OK;
+}
+
+ts_status ts_searcher_evaluate(ts_searcher *searcher, ts_evaluation *evaluation, ts_error *err)
+{
+    const bool replayed =
+        searcher->checkpoint && ts_checkpoint_replay(searcher->checkpoint, evaluation);
+    if (!evaluation->approximate) searcher->owes_factor = replayed;
+    if (!replayed) return compute(searcher, evaluation, err);
+    if (evaluation->approximate) return TS_OK;
+    searcher->replayed++;
+    searcher->owed_shape = evaluation->shape;
+    searcher->owed_caution = searcher->exact->caution;
+    searcher->exact->caution = evaluation->carried;
+    return TS_OK;
+}
+
+ts_status ts_searcher_settle(ts_searcher *searcher, ts_error *err)
+{
+    if (!searcher->owes_factor) return TS_OK;
+    searcher->owes_factor = false;
+    searcher->replayed--;
+    searcher->exact->caution = searcher->owed_caution;
+    searcher->progress.total = searcher->progress.done + (searcher->progress.nested = 1);
+    ts_likelihood known;
+    return ts_exact_evaluate(searcher->exact, &searcher->owed_shape, &known, err);
+}
