@@ -27,7 +27,21 @@
 C_MODULES(DECLARE)
 static const luaL_Reg c_modules[] = {C_MODULES(ENTRY){NULL, NULL}};
 
-static const char require_key[] = "tessera.require";
+static const char require_key[] = "tessera.require", globals_key[] = "tessera.globals";
+
+void ts_shield_modules(lua_State *L)
+{
+    lua_newtable(L);
+    lua_pushglobaltable(L);
+    for (lua_pushnil(L); lua_next(L, -2); lua_rawset(L, -5)) {
+        lua_pushvalue(L, -2);
+        lua_insert(L, -2);
+    }
+    lua_pop(L, 1);
+    lua_pushvalue(L, -1);
+    lua_setfield(L, -2, "_G");
+    lua_setfield(L, LUA_REGISTRYINDEX, globals_key);
+}
 
 static int load_embedded(lua_State *L)
 {
@@ -35,6 +49,10 @@ static int load_embedded(lua_State *L)
     const char *chunk = lua_pushfstring(L, TS_CHUNK_PREFIX "%s", source->module);
     if (luaL_loadbufferx(L, (const char *)source->text, source->size, chunk, "t"))
         return lua_error(L);
+    if (lua_getfield(L, LUA_REGISTRYINDEX, globals_key) == LUA_TTABLE)
+        lua_setupvalue(L, -2, 1); /* _ENV */
+    else
+        lua_pop(L, 1);
     lua_pushstring(L, source->module);
     lua_call(L, 1, 1);
     return 1;

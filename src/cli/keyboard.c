@@ -39,6 +39,10 @@ void ts_catch_signals(void)
 void ts_release_signals(void)
 {
     for (int i = 0; i < CAUGHT; i++) sigaction(caught[i], &previous[i], NULL);
+    /* Those that came after the last key go to their usual handlers, once each. */
+    bool raised[NSIG] = {false};
+    for (unsigned char number; read(signal_pipe[0], &number, 1) == 1; raised[number] = true)
+        if (!raised[number]) raise(number);
 }
 
 /* One byte at a time, so that what follows the line is left for io.read. */

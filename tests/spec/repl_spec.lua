@@ -108,6 +108,16 @@ if true then]])
     assert.matches("ts%[2%]:1: stop.*unexpected symbol.*unfinished string.*stack overflow.*'end' expected", err)
   end)
 
+  it("keeps working when Lua's own globals are overwritten", function()
+    local out, err = session([[
+error, debug, load, type, next, table, pairs, math, require, io = 1, 2, 3, 4, 5, 6, 7, 8, 9, 10
+local t = { load, ts.frame { x = { 1 } } }
+t, ts.parallel_reduce(3, function(i) return i * debug end), ts.map(function(x) return x + type end, ts.ones(1))[1]
+ts.zeros(1, { dtyp = 1 })]])
+    assert.equal("{ 3, <frame of 1 row, 1 column> }  12  5.0\n", out)
+    assert.matches("did you mean 'dtype'", err)
+  end)
+
   it("compiles kernels, which see changed values and name their line", function()
     local out, err = session([[
 local x, scale = ts.zeros(4), 2

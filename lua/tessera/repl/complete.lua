@@ -43,7 +43,7 @@ end
 
 local function variables()
   local members = scope.visible()
-  add_pairs(members, next, _G)
+  add_pairs(members, next, package.loaded._G)
   return members
 end
 

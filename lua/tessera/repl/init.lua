@@ -12,6 +12,7 @@ local RED, GREEN, PLAIN = "\27[31m", "\27[32m", "\27[0m"
 -- Kept here, so that io.output or a global named `io` cannot take the prompt away.
 local stdin, stdout, stderr = io.stdin, io.stdout, io.stderr
 
+local globals = package.loaded._G -- the user's: this module sees a copy
 local terminal, colours
 local inputs = {} -- the text of each, for quoting in errors
 
@@ -24,7 +25,7 @@ end
 function repl.start(given)
   terminal = given
   colours = (os.getenv("NO_COLOR") or "") == "" and (os.getenv("TERM") or "dumb") ~= "dumb"
-  _G.ts = require("tessera")
+  globals.ts = require("tessera")
   if terminal.typed then stderr:write(("Tessera %s. ? for help, Ctrl-D to leave.\n"):format(terminal.version)) end
 end
 
@@ -34,11 +35,11 @@ end
 function repl.run_script(code, path, ...)
   show.fit_to(size())
   if code then
-    scope.run(code, "=(command line)", ...)
+    scope.run(code, "=(command line)", 1, ...)
   else
     local file <close> = assert(io.open(path))
     local text = assert(file:read("a")):gsub("^\xEF\xBB\xBF", ""):gsub("^#[^\n]*", "")
-    scope.run(text, "@" .. path, ...)
+    scope.run(text, "@" .. path, 1, ...)
   end
   if select("#", ...) > 0 then require("tessera.params").finish() end
 end
@@ -75,14 +76,14 @@ local function print_help(name)
 end
 
 local function print_results(quiet, ...)
-  if ... ~= nil then _G.ans = ... end
+  if ... ~= nil then globals.ans = ... end
   if not quiet and select("#", ...) > 0 then stdout:write(pretty.values(table.pack(...), size()), "\n") end
 end
 
 local function run_piece(piece, chunk_name)
   if piece.kind == "help" then return print_help(piece.text:match("%?%s*(%S*)")) end
-  local text = ("\n"):rep(piece.line - 1) .. (piece.kind == "expression" and "return " or "") .. piece.text
-  print_results(piece.text:find(";%s*$"), scope.run(text, chunk_name))
+  local text = (piece.kind == "expression" and "return " or "") .. piece.text
+  print_results(piece.text:find(";%s*$"), scope.run(text, chunk_name, piece.line))
 end
 
 ---Reads one input and runs it. Returns false at the end of input.

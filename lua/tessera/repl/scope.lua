@@ -20,7 +20,8 @@ end
 ---@type table<string, { cell: function, constant: boolean? }>
 local variables = {}
 local to_close = {}
-local running ---@type { chunk: function, text: string, closes: table, constants: table }?
+---@type { chunk: function, text: string, skipped: integer, closes: table, constants: table }?
+local running
 
 local function cell_of(value)
   return function() return value end
@@ -122,17 +123,18 @@ end
 ---Runs source text among the variables so far, and returns what it returns.
 ---@param text string
 ---@param chunk_name string
+---@param first_line integer
 ---@return any ...
-function scope.run(text, chunk_name, ...)
-  local valid, problem = load(text, chunk_name, "t")
-  if not valid then error(problem, 0) end
+function scope.run(text, chunk_name, first_line, ...)
+  local above = ("\n"):rep(first_line - 1)
+  if not load(text, chunk_name, "t") then error(select(2, load(above .. text, chunk_name, "t")), 0) end
   local changed, closes = postpone_closing(text)
   local body, ending = split_at_return(changed)
-  local maker, refusal = load(wrapped(body, ending, names_in(text)), chunk_name, "t")
+  local maker, refusal = load(above .. wrapped(body, ending, names_in(text)), chunk_name, "t")
   if not maker then error(refusal, 0) end
   local chunk = maker(keep)
   join_earlier(chunk)
-  running = { chunk = chunk, text = text, closes = closes, constants = constants_in(body) }
+  running = { chunk = chunk, text = text, skipped = #above, closes = closes, constants = constants_in(body) }
   return chunk(...)
 end
 
@@ -169,7 +171,7 @@ function scope.salvage()
   running = nil
   local level = input and level_of(input.chunk)
   if not input or not level then return end
-  local expected = top_level_names(input.text, debug.getinfo(level, "l").currentline)
+  local expected = top_level_names(input.text, debug.getinfo(level, "l").currentline - input.skipped)
   for index = 1, math.maxinteger do
     local name, value = debug.getlocal(level, index)
     if not name then return end
