@@ -2,6 +2,7 @@
 #include "cli/sweep.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <lualib.h>
 #include <omp.h>
 #include <poll.h>
@@ -180,8 +181,17 @@ static void drop_thread_binding(char **argv)
     execv("/proc/self/exe", argv);
 }
 
+/* A closed one would be taken by the next file opened, and messages would land in that. */
+static void fill_standard_descriptors(void)
+{
+    int descriptor = STDIN_FILENO;
+    while (descriptor >= 0 && descriptor <= STDERR_FILENO) descriptor = open("/dev/null", O_RDWR);
+    if (descriptor >= 0) close(descriptor);
+}
+
 int ts_run_sweep(const ts_command *command)
 {
+    fill_standard_descriptors();
     drop_thread_binding(command->argv);
     lua_State *L = ts_start_keeper(&keeper, command) ? luaL_newstate() : NULL;
     if (!L) {

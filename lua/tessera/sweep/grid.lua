@@ -111,21 +111,32 @@ local function read_rows(path, read_options)
   return done and d or refuse("--rows: %s", (tostring(d):gsub("^read_csv: ", "")))
 end
 
+-- The parameter that a column stands for. Letter case matters only where it tells two apart.
+local function parameter_for(heading, defaults)
+  local matches = {}
+  for name in pairs(defaults) do
+    if name:lower() == heading:lower() then matches[#matches + 1] = name end
+  end
+  local name = #matches == 1 and matches[1] or heading
+  params.check_known(name, defaults)
+  return name
+end
+
 -- The first reading finds the names, so that the second can keep text as it is written.
 local function rows_axis(path, defaults)
   local frame = require("tessera.frame")
   if core.stat(path) == "other" then refuse("--rows needs an ordinary file, and %s is not one", path) end
-  local names, types = frame.names(read_rows(path, { header = true, rows = 1 })), {}
-  for _, name in ipairs(names) do
-    params.check_known(name, defaults)
-    types[name] = type(defaults[name]) ~= "number" and "text" or nil
+  local headings, names, types = frame.names(read_rows(path, { header = true, rows = 1 })), {}, {}
+  for position, heading in ipairs(headings) do
+    names[position] = parameter_for(heading, defaults)
+    types[heading] = type(defaults[names[position]]) ~= "number" and "text" or nil
   end
   local d, axis = read_rows(path, { header = true, types = types }), listed_axis(names, defaults)
   if #d == 0 then refuse("--rows: %s has no rows", path) end
   for row = 1, #d do
     local texts = {}
-    for _, name in ipairs(names) do
-      local value = d[name][row]
+    for position, name in ipairs(names) do
+      local value = d[headings[position]][row]
       if value ~= value then refuse("%s: parameter '%s' has no value", frame.describe_row(d, row), name) end
       texts[name] = grid.spell(value)
     end
