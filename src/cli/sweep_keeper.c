@@ -29,7 +29,7 @@ typedef struct run {
 static struct {
     int requests, replies, endings;
     sigset_t run_mask;
-    ts_command command;
+    bool quiet;
     run runs[TS_SWEEP_SLOTS];
     int slots_used;
 } keeper;
@@ -78,11 +78,11 @@ static _Noreturn void become_run(const ts_sweep_request *request, char *text, pi
     ts_set_thread_count(request->threads);
     pthread_sigmask(SIG_SETMASK, &keeper.run_mask, NULL);
 
-    ts_command command = keeper.command;
-    command.argc = count - LOG_WORDS;
-    command.argv = words + LOG_WORDS;
-    command.script = TS_SWEEP_SCRIPT_WORD;
-    command.code = "ts = nil return require('tessera.sweep.run').load()(...)";
+    const ts_command command = {.argc = count - LOG_WORDS,
+                                .argv = words + LOG_WORDS,
+                                .script = TS_SWEEP_SCRIPT_WORD,
+                                .code = "ts = nil return require('tessera.sweep.run').load()(...)",
+                                .quiet = keeper.quiet};
     exit(ts_run_script(&command));
 }
 
@@ -213,6 +213,6 @@ bool ts_start_keeper(ts_keeper *out, const ts_command *command)
     if (pid) return true;
     keeper.requests = out->requests;
     keeper.replies = out->replies;
-    keeper.command = *command;
+    keeper.quiet = command->quiet;
     keep();
 }
