@@ -70,7 +70,8 @@ end
 local function without_variables(options)
   local known, attributes = { time = true }, {}
   for key, pair in next, options.coords or {} do
-    known[type(key) == "string" and key or type(pair) == "table" and pair[1] or key] = true
+    local name = type(key) == "string" and key or type(pair) == "table" and pair[1]
+    if type(name) == "string" then known[name] = true end
   end
   for name, value in next, options.attributes or {} do
     if known[name] or type(value) ~= "table" or value[1] ~= nil then attributes[name] = value end
@@ -274,8 +275,15 @@ local function start(state)
   end
   local layout = state.empty_layout()
   local present = claim("create_netcdf", state)
-  if present and state.options.append then return continue(state, layout) end
-  write("create_netcdf", state, layout, nil, present)
+  local ok, failure
+  if present and state.options.append then
+    ok, failure = pcall(continue, state, layout)
+  else
+    ok, failure = pcall(write, "create_netcdf", state, layout, nil, present)
+  end
+  if ok then return end
+  core.release(state.handle, "create_netcdf")
+  error(failure, 0)
 end
 
 ---@class tessera.CreateNetcdfOptions

@@ -37,6 +37,7 @@ describe("progress", function()
   end)
 
   it("is a bar on a terminal, which fits its width and is erased", function()
+    if shell.run("command -v script") ~= 0 then return pending("needs util-linux's script") end
     local command = shell.quote("stty cols 50; sh " .. slow_fit(""))
     local code, screen = shell.run(("TERM=xterm script -qec %s %s"):format(command, scratch.path("typescript")))
     assert.equal(0, code)

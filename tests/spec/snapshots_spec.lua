@@ -138,6 +138,7 @@ describe("create_netcdf", function()
     refuses("'y' is in the file, but not in 'coords'", continued, { COORDS[1] })
     refuses("'z' is not in the file", continued, { COORDS[1], COORDS[2], { "z", { 1 } } })
     assert.is_true(before == scratch.read(path))
+    assert.equal(0, (shell.eval(("ts.create_netcdf(%q)"):format(path)))) -- the refusals left no claim on it
     local out <close> = continued(COORDS)
     assert.same({ 2, 1 }, { out.count, out.time })
     refuses("does not follow", out.append, out, { u = field(1) }, { time = 0.5 })
@@ -175,6 +176,15 @@ describe("create_netcdf", function()
       local count = count_whole_snapshots()
       assert.is_true(count == reported or count == reported + 1)
     end
+  end)
+
+  it("continues after a death in the middle of a snapshot", function()
+    local job = scratch.command(WRITER:format(path) .. "while out.count < 12 do append() end")
+    assert.not_equal(0, (shell.run("ulimit -c 0; ulimit -f 2000; " .. job))) -- SIGXFSZ
+    local count = count_whole_snapshots()
+    assert.is_true(count > 1 and count < 12)
+    assert.equal(0, (shell.run(job)))
+    assert.equal(12, count_whole_snapshots())
   end)
 
   it("takes back a snapshot that finds no room", function()
