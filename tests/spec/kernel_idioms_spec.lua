@@ -142,7 +142,30 @@ describe("a number that may be missing", function()
   end)
 end)
 
+describe("a local table", function()
+  it("may be appended to in a short loop", function()
+    runs(function(out)
+      ts.parallel_for(N, function(i)
+        local t = {}
+        for k = 1, 3 do
+          for _ = 1, 2 do t[#t + 1] = k * x[i] end
+        end
+        out[i] = #t + t[5]
+      end)
+    end)
+  end)
+end)
+
 describe("an array that a branch chooses", function()
+  it("must be like the others", function()
+    local matrix = ts.ones { N, N }
+    support.refuses_to_compile("not the same one", function()
+      ts.parallel_reduce(N, function(i)
+        return #(i > 3 and x or matrix) -- blamed
+      end)
+    end)
+  end)
+
   it("is read and written", function()
     for step = 1, 2 do
       runs(function(out)

@@ -1,5 +1,6 @@
 -- Values whose kind or identity only the running kernel knows: an "optional" and an "either". See
 -- values.lua.
+local memory = require("tessera.kernel.memory")
 local scalars = require("tessera.kernel.scalars")
 local values = require("tessera.kernel.values")
 
@@ -41,18 +42,24 @@ local function lasts(P, array)
   return array.input ~= nil
 end
 
+local function alike(a, b)
+  local x, y = memory.TYPES[a.dtype].kind, memory.TYPES[b.dtype].kind
+  return #a.extents == #b.extents and (x == y or values.is_number({ kind = x }) and values.is_number({ kind = y }))
+end
+
 local function place_among(options, v)
   for position, option in ipairs(options) do
     if option.array == v.array and option.read_only == v.read_only then return position end
   end
 end
 
----The different arrays that the list's values can be, if all are whole arrays.
+---The different arrays that the list's values can be, if all are whole arrays with like elements.
 function alternatives.arrays_of(P, list)
   local options = {}
   for _, v in ipairs(list) do
     for _, option in ipairs(v.kind == "either" and v.options or { v }) do
       if option.kind ~= "array" or #option.indices > 0 or not lasts(P, option.array) then return nil end
+      if options[1] and not alike(options[1].array, option.array) then return nil end
       if not place_among(options, option) then options[#options + 1] = option end
     end
   end

@@ -147,7 +147,7 @@ function compile.raise_race(request, write_number, other_number)
   end
   local remedy = "write to a second array, or use ts.parallel_reduce or an atomic such as ts.atomic_add"
   if not write.forms[1] and #write.array.extents == 1 then
-    remedy = "compute the index from the launch's by integer arithmetic (// rather than /), " .. remedy
+    remedy = remedy .. ", or make the index a formula of integers (with // rather than /)"
   end
   local message =
     "possible race: one iteration may write %s; %s. If no two ever meet, add independent = true to the range"

@@ -11,7 +11,6 @@ local objects = {}
 
 local constant = values.constant
 local MOST_FIELDS = 1024
-local UNEVEN_LENGTH = "this table's length differs between paths; use ts.private(n), and count the items in a number"
 
 ---A value that is about to be used.
 function objects.usable(P, v, name)
@@ -36,6 +35,16 @@ local function of_each_option(P, choice, f, key)
   return pick(P, items, choice.index)
 end
 
+-- A loop that appends to a table can do so if it is unrolled.
+local function refuse_uneven_length(P)
+  local loop = P.loop
+  while loop do
+    if loop.active and loop.unrollable then error(loop) end
+    loop = loop.parent
+  end
+  P:fail("this table's length differs between paths; use ts.private(n), and count the items in a number")
+end
+
 function objects.length(P, v)
   if v.options then return of_each_option(P, v, objects.length) end
   if v.kind == "array" then return inputs.extent(v.array, #v.indices + 1) end
@@ -46,7 +55,7 @@ function objects.length(P, v)
   local length = 0
   while P.state:get(v, length + 1).kind ~= "nil" do
     length = length + 1
-    if P.state:get(v, length).may_be_nil then P:fail(UNEVEN_LENGTH) end
+    if P.state:get(v, length).may_be_nil then refuse_uneven_length(P) end
   end
   return constant(length)
 end
