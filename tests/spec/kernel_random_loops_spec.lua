@@ -66,7 +66,8 @@ local SUMS = {
     "if k > i then s = s + <term> end", "add(<term>)",
   },
   bounds = { "1, m", "m, 1, -1", "i, m", "1, i - 1", "2, m, 3", "m, i, -2", "1, 17", "m, 0" },
-  loop = { "for k = <bounds> do <step> end", "for k = <bounds> do <step> <step> end", "for _ = 1, j do <loop> end" },
+  sum = { "s = s + <term>", "u = u - <term>", "t[1] = <term> + t[1]", "add(<term>) s = s + <term>" },
+  loop = { "for k = <bounds> do <sum> end", "for k = <bounds> do <sum> <step> end", "for _ = 1, j do <loop> end" },
 }
 local SUM_KERNEL = [[
   local _, x, out, m = ...

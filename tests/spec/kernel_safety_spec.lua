@@ -40,6 +40,18 @@ describe("a kernel's analysis", function()
     end))
   end)
 
+  it("does not take a recurrence for a sum", function()
+    local function doubled(i)
+      local s, last = x[i], 0.5
+      for _ = 1, 30 do
+        s = s + last
+        last = s
+      end
+      return s + last
+    end
+    assert.equal(doubled(1) + doubled(2), ts.parallel_reduce(2, doubled))
+  end)
+
   it("refuses the length of a table that grew on one path", function()
     support.refuses_to_compile("ts.private", function()
       ts.parallel_for(40, function(i)

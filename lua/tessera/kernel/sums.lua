@@ -66,11 +66,12 @@ function sums.vectorise(P, loop, counter, last)
   if not (loop.symbol and trace.back) or loop.passes and loop.passes < FEWEST_PASSES then return end
   local text = straight_text(statements, trace.first, trace.last)
   if not text or #trace.back.moves == 0 or reads_across_iterations(P, loop, trace.first_access) then return end
-  local totals, updates, results, temporaries = {}, {}, {}, {}
+  local totals, updates, results, temporaries, claimed = {}, {}, {}, {}, {}
   for i, move in ipairs(trace.back.moves) do
     local total, updated = move[1], move[2]
-    if total.kind == "boolean" or not is_sum(text, total, updated, 1) then return end
-    totals[i] = total.code
+    -- Two totals that end as one value, as after `s = s + t; t = s`, feed each other.
+    if total.kind == "boolean" or claimed[updated.code] or not is_sum(text, total, updated, 1) then return end
+    totals[i], claimed[updated.code] = total.code, true
     updates[i], results[i] =
       ("%s = %s;"):format(total.code, updated.code), ("%s = %s;"):format(updated.code, total.code)
   end
