@@ -41,6 +41,7 @@ typedef enum ts_mode { TS_MODE_READ, TS_MODE_WRITE, TS_MODE_ATOMIC, TS_MODE_SUM 
 typedef struct ts_element_access {
     int64_t array, mode, indices[TS_MAX_RANK];
     int64_t fixed[TS_MOST_DIMENSIONS]; /* the only value of each index at which it happens */
+    int64_t reached;                   /* zero in a launch whose numbers rule it out */
 } ts_element_access;
 
 /* The first is the kernel's body. */

@@ -282,12 +282,18 @@ static bool apart_where_fixed(const analysis *a, meeting m,
     return apart(a, &m, differing, 0);
 }
 
+static bool ruled_out(const ts_kernel_plan *plan, const ts_element_access *access)
+{
+    return access->reached >= 0 && !plan->numbers[access->reached];
+}
+
 static bool may_race(const analysis *a, const ts_array *const *arrays,
                      const ts_element_access *write, const ts_element_access *other)
 {
     meeting m;
     m.arrays[0] = arrays[write->array], m.arrays[1] = arrays[other->array];
     if (m.arrays[0]->storage != m.arrays[1]->storage) return false;
+    if (ruled_out(a->plan, write) || ruled_out(a->plan, other)) return false;
     const ts_element_access *accesses[] = {write, other};
     describe_meeting(a, accesses, &m);
     for (int d = 0; d < a->range->rank; d++)

@@ -179,6 +179,33 @@ describe("an array that a branch chooses", function()
     end
   end)
 
+  it("may change places with another from launch to launch", function()
+    runs(function(out)
+      local a, b = out:view { 1, N }:assign(x), ts.ones(N)
+      for step = 1, 5 do
+        ts.parallel_for({ { 2, N - 1 } }, function(i)
+          local from, to = a, b
+          if step % 2 == 0 then from, to = to, from end
+          to[i] = from[i - 1] - from[i + 1] / 2
+        end)
+        ts.parallel_for({ { 2, N } }, function(i)
+          if step > 2.5 then a[i] = a[i] + b[i - 1] else b[i] = b[i] + a[i - 1] end
+        end)
+      end
+    end)
+  end)
+
+  it("is refused in just those launches whose numbers make a race", function()
+    local a, b = ts.ones(N), ts.ones(N)
+    local function shift(i, from, to) (to > 1 and b or a)[i] = (from > 1 and b or a)[i - 1] end
+    local function either(i, from, to) if from > 1 or to > 1 then a[i] = a[i - 1] end end
+    for _, case in ipairs { { 1, 2 }, { 1, 1 }, { 2, 1 }, { 2, 2 }, { 1.0, 2.0 }, { 2.0, 2.0 } } do
+      local from, to = table.unpack(case)
+      assert.equal(from ~= to, (pcall(ts.parallel_for, { { 2, N } }, shift, from, to)))
+      assert.is_false(from + to > 2 and (pcall(ts.parallel_for, { { 2, N } }, either, from, to)))
+    end
+  end)
+
   it("may be swapped in a loop", function()
     runs(function(out)
       ts.parallel_for(N, function(i)

@@ -79,10 +79,12 @@ end
 
 ---What f(P, array, ...) gives for each array of an "either", of which only the chosen one runs.
 function alternatives.on_chosen(P, either, f, ...)
-  local results = {}
+  local results, index, fixed = {}, either.index, P.state.fixed
   for i, option in ipairs(either.options) do
-    P:emit("if (%s == %d) {", either.index.code, i)
+    P:emit("if (%s == %d) {", index.code, i)
+    if index.uniform then P.state:fix("chosen", P:compute("boolean", "$1 == " .. i, index)) end
     results[i] = f(P, option, ...)
+    P.state.fixed = fixed
     P:emit("}")
   end
   return results

@@ -161,7 +161,11 @@ function HANDLERS.jump(P, frame, i, x)
 end
 
 -- Notes what a test has shown in the states where it holds and where it fails.
-local function learn(P, frame, i, x, y, holds, fails)
+local function learn(P, frame, i, test, x, y, holds, fails)
+  if test.uniform then
+    holds:fix(test.code, test)
+    fails:fix(test.code, P:compute("boolean", "!$1", test))
+  end
   if x.kind == "optional" and (not y or y.known and y.constant == x.absent.constant) then
     holds:set(frame, i.x, y and x.absent or x.value)
     fails:set(frame, i.x, y and x.value or x.absent)
@@ -176,7 +180,9 @@ function HANDLERS.branch(P, frame, i, x, y)
   if not test.known or test.constant == i.expected then
     local condition = not test.known and (i.expected and "" or "!") .. test.code or nil
     local leaving = flow.jump(P, frame, i.target, condition)
-    if condition then learn(P, frame, i, x, y, i.expected and leaving or P.state, i.expected and P.state or leaving) end
+    if condition then
+      learn(P, frame, i, test, x, y, i.expected and leaving or P.state, i.expected and P.state or leaving)
+    end
     if i.copy then
       leaving:set(frame, i.copy, x.kind == "boolean" and values.constant(i.expected) or leaving:get(frame, i.x))
     end

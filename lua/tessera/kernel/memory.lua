@@ -65,6 +65,7 @@ local function element(P, view, mode)
     P:fail("an array from ts.shared is read-only; write to the array itself")
   end
   local access = { array = array, mode = mode, place = P:place(), forms = {}, fixed = P.state.fixed }
+  access.reached = not P.fast and P.state:reached(P) or nil
   for axis, index in ipairs(view.indices) do
     access.forms[axis] = forms.of(index)
     local stride = array.strides[axis]

@@ -59,6 +59,7 @@ function Builder:accesses(checked)
     for d = 1, MOST_DIMENSIONS do
       axes[MOST_RANK + d] = self:number(access.fixed[d])
     end
+    axes[#axes + 1] = self:number(access.reached)
     local _, is_new = self:keyed_row("accesses", access.array.id - 1, MODES[access.mode], table.unpack(axes))
     kept[#kept + 1] = is_new and access or nil
   end

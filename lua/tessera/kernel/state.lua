@@ -3,7 +3,8 @@
 -- A state maps containers (call frames, local tables, closed upvalues) to their contents. States
 -- share contents until one of them writes. An edge is a state, and a hole for the statements that
 -- carry it to its destination. `fixed` has, by dimension, the one value that tests such as `i == 1`
--- have left to an index of the launch.
+-- have left to an index of the launch; and by a uniform test's code, that test or its negation,
+-- whichever holds here.
 local alternatives = require("tessera.kernel.alternatives")
 local complex = require("tessera.kernel.complex")
 local scalars = require("tessera.kernel.scalars")
@@ -29,9 +30,9 @@ function State:copy()
   return setmetatable({ contents = copy_of(self.contents), owned = {}, fixed = self.fixed }, State)
 end
 
-function State:fix(dimension, value)
+function State:fix(key, value)
   self.fixed = copy_of(self.fixed)
-  self.fixed[dimension] = value
+  self.fixed[key] = value
 end
 
 function State:get(container, key)
@@ -69,6 +70,16 @@ function State.ordered_keys(...)
   end
   table.sort(keys, precedes)
   return keys
+end
+
+---A uniform boolean that is false in launches that never come here; nil if there is no such test.
+function State:reached(P)
+  local reached
+  for _, key in ipairs(State.ordered_keys(self.fixed)) do
+    local test = type(key) == "string" and self.fixed[key]
+    if test then reached = reached and P:compute("boolean", "$1 & $2", reached, test) or test end
+  end
+  return reached
 end
 
 local function map(list, f)
@@ -152,9 +163,22 @@ function Merger:optional(list, depth, absent)
   }
 end
 
+-- A uniform test that holds on the first of two edges and fails on the second.
+function Merger:parting_test()
+  if #self.edges ~= 2 then return nil end
+  local first, second = self.edges[1].state.fixed, self.edges[2].state.fixed
+  for _, key in ipairs(State.ordered_keys(first)) do
+    if type(key) == "string" and second[key] and not values.same(first[key], second[key]) then return first[key] end
+  end
+end
+
 function Merger:either(list, depth, options)
   local function position(v, i) return self.P:into(self.edges[i].hole, alternatives.position, self.P, options, v) end
-  return { kind = "either", options = options, index = self:value(map(list, position), depth) }
+  local positions, test = map(list, position), self:parting_test()
+  if test and positions[1].uniform and positions[2].uniform then
+    return { kind = "either", options = options, index = scalars.select(self.P, test, positions[1], positions[2]) }
+  end
+  return { kind = "either", options = options, index = self:value(positions, depth) }
 end
 
 function Merger:differing(list, depth)
