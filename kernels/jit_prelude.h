@@ -80,6 +80,14 @@ TS_HELPER i64 ts_bits(double x)
     return (ts_slot){.f = x}.i;
 }
 
+/* A product that no later sum is fused with, so that the launcher's copy of an index computed from
+ * it is the kernel's own. */
+TS_HELPER double ts_unfused(double x)
+{
+    __asm__("" : "+g"(x));
+    return x;
+}
+
 TS_HELPER i64 ts_least(i64 a, i64 b)
 {
     return a < b ? a : b;

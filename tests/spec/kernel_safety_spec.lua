@@ -52,6 +52,11 @@ describe("a kernel's analysis", function()
     assert.equal(doubled(1) + doubled(2), ts.parallel_reduce(2, doubled))
   end)
 
+  it("rounds what it computes from arguments alone as Lua does", function()
+    local function at(_, a, b) return x[math.ceil(a * b - 1) + 1] end
+    assert.equal(at(1, 0.1, 10.0), ts.parallel_reduce(1, at, 0.1, 10.0))
+  end)
+
   it("refuses the length of a table that grew on one path", function()
     support.refuses_to_compile("ts.private", function()
       ts.parallel_for(40, function(i)

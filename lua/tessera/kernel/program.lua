@@ -95,6 +95,7 @@ function Program:compute(kind, template, ...)
   end
   local expression = template:gsub("%$(%d+)", function(i) return operands[tonumber(i)].code end)
   if not uniform then return self:evaluate(kind, expression, repeatable and true) end
+  if kind == "float" and template:find("*", 1, true) then expression = ("ts_unfused(%s)"):format(expression) end
   local uniforms, key = self.unit.uniforms, kind .. expression
   if not uniforms[key] then
     uniforms[key] = self:new_name("k")
