@@ -134,7 +134,7 @@ describe("packaging", function()
   it("makes an archive that takes only glibc from the system, and runs specs #slow", function()
     local archive, root = make("dist"):match("(%S+%.tar%.gz):"), scratch.path("unpacked")
     run("mkdir %s && tar -xf %s -C %s --strip-components=1", root, archive, root)
-    local glibc = { libc = true, libm = true, libmvec = true, libresolv = true }
+    local glibc = { libc = true, libm = true, libmvec = true, libresolv = true, libutil = true }
     for name, path in run("cd %s && ldd bin/* libexec/* lib/tessera/*", root):gmatch("(%S+)%.so%S* => (%S+)") do
       assert.is_true(glibc[name] or path:sub(1, #root) == root, path)
     end
