@@ -51,6 +51,7 @@ describe("help", function()
   )
 
   it("has a working example for every public name and method, and for nothing else", function()
+    if not pcall(ts.fft, { 1 }) then return pending("needs FFTW") end
     local code, _, err = shell.run(("cd %s && %s -e %s"):format(scratch.path(""), shell.tessera, shell.quote(RUNNER)))
     assert.equal(0, code, err)
     local names = public_names(ts, "ts.", {})
