@@ -7,6 +7,9 @@
 
 static const double SECONDS_UNREPORTED = 1, SECONDS_BETWEEN_REPORTS = 0.1;
 
+/* The first moments are mostly setting up, and say little about the pace. */
+static const double TELLING_FRACTION = 0.02, TELLING_SECONDS = 20;
+
 static _Thread_local struct {
     ts_progress_reporter *reporter;
     ts_progress *innermost;
@@ -39,7 +42,9 @@ static void report(bool ended)
     if (!r.work) return;
     const double now = ts_seconds();
     r.seconds = now - r.work->started;
-    r.seconds_left = r.fraction > 0 ? r.seconds * (1 - r.fraction) / r.fraction : NAN;
+    const bool pace_is_known =
+        r.fraction >= TELLING_FRACTION || (r.fraction > 0 && r.seconds >= TELLING_SECONDS);
+    r.seconds_left = pace_is_known ? r.seconds * (1 - r.fraction) / r.fraction : NAN;
     state.due = now + SECONDS_BETWEEN_REPORTS;
     state.reported = true;
     state.reporter(&r);

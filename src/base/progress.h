@@ -25,7 +25,7 @@ void ts_progress_reach(ts_progress *work, double done);
 typedef struct ts_progress_report {
     const ts_progress *work;
     double fraction, seconds;
-    double seconds_left; /* NaN while there is nothing to tell it from */
+    double seconds_left; /* NaN while too little is done to tell */
     bool ended;
 } ts_progress_report;
 

@@ -15,7 +15,7 @@ enum { BAR_CELLS = 24, USUAL_COLUMNS = 80 };
 /* A log's lines grow further apart, so that a day's job leaves a few hundred. */
 static const double FIRST_GAP = 5, LONGEST_GAP = 300;
 
-static bool bar_is_drawn, work_is_logged;
+static bool bar_is_drawn, work_is_logged, estimate_is_owed;
 static double line_due, line_gap;
 
 typedef struct phrase {
@@ -91,9 +91,12 @@ static void draw_bar(const ts_progress_report *r)
 static void log_line(const ts_progress_report *r)
 {
     const double now = ts_seconds();
-    if (r->ended ? !work_is_logged : now < line_due) return;
+    const bool has_estimate = !isnan(r->seconds_left);
+    const bool is_due = now >= line_due || (estimate_is_owed && has_estimate);
+    if (r->ended ? !work_is_logged : !is_due) return;
     fflush(stdout); /* earlier results come first in a shared log */
     work_is_logged = !r->ended;
+    estimate_is_owed = !r->ended && !has_estimate;
     if (r->ended) {
         fprintf(stderr, "%s: ended after %s\n", name_of(r), duration(r->seconds).text);
         return;
@@ -112,7 +115,7 @@ static void display(const ts_progress_report *report)
 
 void ts_show_progress(bool shown)
 {
-    bar_is_drawn = work_is_logged = false;
+    bar_is_drawn = work_is_logged = estimate_is_owed = false;
     line_due = line_gap = 0;
     ts_set_progress_reporter(shown ? display : NULL);
 }

@@ -1,3 +1,4 @@
+#include <math.h>
 #include <unistd.h>
 
 #include "base/clock.h"
@@ -42,6 +43,18 @@ static void nested_work_fills_its_share_of_the_outermost(void)
     CHECK(latest.ended);
 }
 
+static void a_sliver_of_progress_gives_no_estimate_at_first(void)
+{
+    ts_progress work;
+    ts_progress_begin(&work, "slow to start", 1000);
+    await_report(&work, 1);
+    CHECK(isnan(latest.seconds_left) || latest.seconds >= 20);
+    work.started -= 20;
+    await_report(&work, 1);
+    CHECK_NEAR(latest.seconds * 999, latest.seconds_left, 1e-6);
+    ts_progress_end(&work);
+}
+
 static void short_work_is_not_reported(void)
 {
     ts_progress work;
@@ -82,6 +95,7 @@ static void a_graph_counts_against_the_tasks_expected(void)
 int main(void)
 {
     RUN(nested_work_fills_its_share_of_the_outermost);
+    RUN(a_sliver_of_progress_gives_no_estimate_at_first);
     RUN(short_work_is_not_reported);
     RUN(a_graph_counts_against_the_tasks_expected);
     return check_summary();

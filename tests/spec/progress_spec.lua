@@ -11,14 +11,15 @@ local MODEL = [[
 describe("progress", function()
   teardown(scratch.remove)
 
-  -- A fit that lasts over a second on any machine: it is stopped for that long once it is under way.
+  -- A fit that lasts over a second on any machine: it is stopped for that long once its checkpoint
+  -- holds a few evaluations. The header alone comes before the clock starts.
   local function slow_fit(options)
     local code = MODEL:format(1200)
       .. ("model:fit({ checkpoint = %q }) print('done')"):format(scratch.write("mark", ""))
     return scratch.write(
       "slow.sh",
       ([[%s --threads 1 %s -e %s & job=$!
-      while [ ! -s %s ] && kill -0 $job; do :; done
+      while [ $(wc -c <%s) -lt 1000 ] && kill -0 $job; do :; done
       kill -STOP $job; sleep 1.1; kill -CONT $job; wait $job]]):format(
         shell.tessera,
         options,
@@ -31,7 +32,8 @@ describe("progress", function()
   it("is a few plain lines in a log, about the outermost work", function()
     local code, out, err = shell.run("sh " .. slow_fit(""))
     assert.same({ 0, "done\n" }, { code, out })
-    assert.matches("^fit: %d+%% in %d+ s, about [%w ]+ left\n", err)
+    assert.matches("fit: %d+%% in %d+ s, about [%w ]+ left\n", err)
+    assert.not_matches("fit: [01]%% in %d s, about", err)
     assert.matches("\nfit: ended after %d+ s\n$", err)
     assert.equal("", (err:gsub("fit: [%w%%, ]+\n", "")))
   end)
@@ -41,7 +43,7 @@ describe("progress", function()
     local command = shell.quote("stty cols 50; sh " .. slow_fit(""))
     local code, screen = shell.run(("TERM=xterm script -qec %s %s"):format(command, scratch.path("typescript")))
     assert.equal(0, code)
-    assert.matches("^\rfit %[[#-]+%] %d+%% in %d+ s, about", screen)
+    assert.matches("^\rfit %[[#-]+%] %d+%% in %d+ s", screen)
     assert.matches("\r\27%[Kdone\r\n$", screen)
     for line in screen:gmatch("\r([^\r\27]*)") do
       assert.is_true(#line < 50)
