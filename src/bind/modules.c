@@ -29,7 +29,8 @@ static const luaL_Reg c_modules[] = {C_MODULES(ENTRY){NULL, NULL}};
 
 static const char require_key[] = "tessera.require", globals_key[] = "tessera.globals";
 
-void ts_shield_modules(lua_State *L)
+/* Our modules get a copy of the globals, so that `error = 0.1` in a script cannot break them. */
+static void shield_modules(lua_State *L)
 {
     lua_newtable(L);
     lua_pushglobaltable(L);
@@ -49,10 +50,8 @@ static int load_embedded(lua_State *L)
     const char *chunk = lua_pushfstring(L, TS_CHUNK_PREFIX "%s", source->module);
     if (luaL_loadbufferx(L, (const char *)source->text, source->size, chunk, "t"))
         return lua_error(L);
-    if (lua_getfield(L, LUA_REGISTRYINDEX, globals_key) == LUA_TTABLE)
-        lua_setupvalue(L, -2, 1); /* _ENV */
-    else
-        lua_pop(L, 1);
+    lua_getfield(L, LUA_REGISTRYINDEX, globals_key);
+    lua_setupvalue(L, -2, 1); /* _ENV */
     lua_pushstring(L, source->module);
     lua_call(L, 1, 1);
     return 1;
@@ -82,6 +81,7 @@ static void adopt_arguments(lua_State *L)
 int luaopen_tessera(lua_State *L)
 {
     ts_thread_count(); /* settles the size of every OpenMP team */
+    shield_modules(L);
     lua_getglobal(L, "require");
     lua_setfield(L, LUA_REGISTRYINDEX, require_key);
     luaL_getsubtable(L, LUA_REGISTRYINDEX, LUA_PRELOAD_TABLE);

@@ -20,10 +20,6 @@ extern const ts_lua_source ts_lua_sources[];
 /* Lets `require` find every module, and returns the module "tessera". */
 int luaopen_tessera(lua_State *L);
 
-/* Gives the modules loaded from now on a copy of the globals, so that they keep working after
- * someone types `error = 0.1` or `debug = true`. */
-void ts_shield_modules(lua_State *L);
-
 /* Pushes a module of ours, whatever the script has done to the global `require`. */
 void ts_require(lua_State *L, const char *module);
 

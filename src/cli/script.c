@@ -71,7 +71,6 @@ static void open_libraries(lua_State *L, const ts_command *command)
     lua_getfield(L, -1, "exit");
     lua_pushcclosure(L, checked_exit, 1);
     lua_setfield(L, -2, "exit");
-    if (command->interactive) ts_shield_modules(L);
     luaL_requiref(L, "tessera", luaopen_tessera, 0);
     if (command->code) lua_setglobal(L, "ts");
 }

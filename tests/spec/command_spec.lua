@@ -20,9 +20,22 @@ describe("the command", function()
     assert.same({ 0, "nil\t3.0\t2\ta b\ta b\t-x\n", "" }, { run_script(script, "'a b' -x") })
   end)
 
-  it("runs code, with a global ts", function()
-    assert.same({ 0, "true\n", "" }, { eval("print(ts == require 'tessera')") })
+  it("works on after a script assigns the names of Lua's own globals", function()
+    local script = [[local ts = require "tessera"
+      type, error, next, pairs, string, table, select, arg, require = "a", 0.1, 1, 2, 3, 4, 5, 6, 7
+      local p, x = ts.params { n = 1 }, ts.zeros(3)
+      ts.parallel_for(3, function(i) x[i] = math.abs(-i) end)
+      ts.record { n = p.n, sum = ts.frame { x = x }.x:sum() }
+      ts.record(7)]]
+    local code, out, err = run_script(script, "n=5")
+    assert.same({ 1, "n=5 sum=6\n" }, { code, out })
+    assert.matches("SCRIPT:6: record", err, 1, true)
   end)
+
+  it(
+    "runs code, with a global ts",
+    function() assert.same({ 0, "true\n", "" }, { eval("print(ts == require 'tessera')") }) end
+  )
 
   it("runs standard input", function()
     local echo = [[echo 'print(require("tessera").params{n = 1}.n)' | ]]
@@ -101,9 +114,12 @@ describe("an interrupt", function()
   -- The script has a child signal it, and then waits or works.
   local function interrupted(code, signals)
     local child = "read ready; " .. (signals or "sleep 0.05; kill -INT $PPID")
-    return run(("timeout -s KILL 20 %s -e %s"):format(tessera, shell.quote(
-      ("CHILD = io.popen(%q, 'w') io.write('kept') CHILD:write('\\n'):flush() "):format(child) .. code
-    )))
+    return run(
+      ("timeout -s KILL 20 %s -e %s"):format(
+        tessera,
+        shell.quote(("CHILD = io.popen(%q, 'w') io.write('kept') CHILD:write('\\n'):flush() "):format(child) .. code)
+      )
+    )
   end
 
   for name, code in pairs({
@@ -162,9 +178,10 @@ describe("ts.params", function()
     assert_fails(2, "'--threads' goes before the script's name", eval(script, "--threads 2"))
   end)
 
-  it("blames the script for a bad default", function()
-    assert_fails(1, "the default of 'n' must be", eval("ts.params{n = {}}"))
-  end)
+  it(
+    "blames the script for a bad default",
+    function() assert_fails(1, "the default of 'n' must be", eval("ts.params{n = {}}")) end
+  )
 
   it("never lets key=value go unread", function()
     assert_fails(2, "'n=5' had no effect", eval("", "n=5"))

@@ -65,6 +65,7 @@ end
 ---the script's text as it was when the sweep began.
 ---@return function
 function run.load()
+  local arg = package.loaded._G.arg -- this module sees a copy of the globals, from before it was set
   local path, columns, text = arg[-3], arg[-2], arg[-1]
   for position, word in pairs({ [-4] = false, [-3] = false, [-2] = false, [-1] = arg[-4] }) do
     rawset(arg, position, word or nil)
