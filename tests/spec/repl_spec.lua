@@ -20,6 +20,11 @@ end
 describe("the REPL", function()
   teardown(scratch.remove)
 
+  it("answers help, exit and quit with a hint, unless they are variables", function()
+    local hint = "Type ? for help, and Ctrl-D to leave.\n"
+    prints(hint:rep(3) .. "4\n", "help\nexit()\nquit\nlocal exit = 4\nexit\n")
+  end)
+
   it(
     "prints expressions, keeps ans, and stays quiet after a semicolon",
     function() prints("3\n6\nnil\n1  a\n7\n", "1 + 2\nans * 2\nnil\n1, 'a'\n7;\nnil;\nans\n") end

@@ -116,7 +116,7 @@ describe("at a terminal, the REPL", function()
       t:send("print('under' .. 'way') " .. code .. "\r"):expect("underway")
       os.execute("sleep 0.1") -- to be inside the routine; an earlier Ctrl-C must give the same
       local message = t:send(CTRL_C):until_prompt()
-      assert.matches("interrupted.*\nOnly arrays that were being written have changed", message)
+      assert.matches("interrupted.*\nFinished steps .* Only arrays that were being written may be partly", message)
     end
 
     it("drops the input at the prompt, however often", function()

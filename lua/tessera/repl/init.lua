@@ -6,7 +6,9 @@ local statements = require("tessera.repl.statements")
 
 local repl = {}
 
-local INTERRUPTED = "Only arrays that were being written have changed; they may be partly updated."
+local INTERRUPTED = "Finished steps keep their effects. Only arrays that were being written may be partly changed."
+local HINT = "Type ? for help, and Ctrl-D to leave."
+local WORDS_OF_OTHER_REPLS = { help = true, exit = true, quit = true }
 local RED, GREEN, PLAIN = "\27[31m", "\27[32m", "\27[0m"
 
 -- Kept here, so that io.output or a global named `io` cannot take the prompt away.
@@ -82,6 +84,10 @@ end
 
 local function run_piece(piece, chunk_name)
   if piece.kind == "help" then return print_help(piece.text:match("%?%s*(%S*)")) end
+  local word = piece.text:match("^%s*(%a+)%s*%(?%)?%s*$")
+  if WORDS_OF_OTHER_REPLS[word] and scope.run("return " .. word, chunk_name, piece.line) == nil then
+    return stdout:write(HINT, "\n")
+  end
   local text = (piece.kind == "expression" and "return " or "") .. piece.text
   print_results(piece.text:find(";%s*$"), scope.run(text, chunk_name, piece.line))
 end
