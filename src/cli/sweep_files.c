@@ -108,7 +108,7 @@ static int l_text_cell(lua_State *L) /* (text) -> cell, whether it would be text
     const ts_cell_kind kind = ts_cell_classify(text, &value);
     ts_cell_tally tally = {0};
     ts_cell_count(&tally, kind, text, true);
-    if (ts_cell_is_formula(text) || ts_cell_is_guarded(text) || !ts_cells_are_text(&tally, true)) {
+    if (ts_cell_needs_guard(text, !ts_cells_are_text(&tally, true))) {
         lua_pushliteral(L, "'");
         lua_pushvalue(L, 1);
         lua_concat(L, 2);

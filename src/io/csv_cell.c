@@ -148,3 +148,10 @@ bool ts_cell_is_guarded(ts_text cell)
     double value;
     return ts_cell_is_formula(cell) || ts_cell_is_number(ts_cell_classify(cell, &value));
 }
+
+bool ts_cell_needs_guard(ts_text text, bool numbers_too)
+{
+    double value;
+    return ts_cell_is_formula(text) || ts_cell_is_guarded(text) ||
+           (numbers_too && ts_cell_is_number(ts_cell_classify(text, &value)));
+}

@@ -46,4 +46,8 @@ bool ts_cells_are_text(const ts_cell_tally *tally, bool table_has_bare);
  * those behind such apostrophes: the reader then removes one, so the writer must add one. */
 bool ts_cell_is_guarded(ts_text cell);
 bool ts_cell_is_formula(ts_text cell);
+
+/* Whether a writer must put an apostrophe before this text. `numbers_too` is for a column that
+ * quotes alone would not keep as text. */
+bool ts_cell_needs_guard(ts_text text, bool numbers_too);
 #endif

@@ -25,12 +25,6 @@ typedef struct writer {
     char *guarded; /* room for the longest text behind an apostrophe */
 } writer;
 
-static bool reads_as_number(ts_text text)
-{
-    double value;
-    return ts_cell_is_number(ts_cell_classify(text, &value));
-}
-
 static ts_status admit_text(writer *w, const ts_column *column, ts_text text, ts_error *err)
 {
     if (text.length > w->longest) w->longest = text.length;
@@ -85,8 +79,7 @@ static ts_status prepare(writer *w, ts_error *err)
 
 static void put_text(const writer *w, ts_text text, bool guard_number, FILE *stream)
 {
-    if (ts_cell_is_formula(text) || ts_cell_is_guarded(text) ||
-        (guard_number && reads_as_number(text))) {
+    if (ts_cell_needs_guard(text, guard_number)) {
         w->guarded[0] = '\'';
         memcpy(w->guarded + 1, text.text, text.length);
         text = (ts_text){w->guarded, text.length + 1};
