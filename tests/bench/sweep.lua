@@ -1,7 +1,7 @@
 -- What a sweep costs for each run, beside GNU parallel on the same script, and its memory as it grows.
 local harness = require("harness")
 
-local RUNS, MANY_RUNS = 1000, 100000
+local RUNS, MANY_RUNS = 500, harness.options.sweep_runs
 local tessera = assert(os.getenv("TESSERA_BIN"), "TESSERA_BIN is not set")
 local folder = harness.lines("mktemp", "-d")[1]
 
