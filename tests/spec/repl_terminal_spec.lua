@@ -191,6 +191,7 @@ describe("at a terminal, the REPL", function()
     t:run("for i = 1, 20 do d['c' .. i] = d.x end")
     for _, size in ipairs({ { 44, 18 }, { 150, 40 } }) do
       shell.run(("stty -F %s cols %d rows %d"):format(t.device, size[1], size[2]))
+      t:send("print(6 * 7)\r"):expect("\n42\nts%[%d+%]> $") -- past the prompts that resizing redraws
       for _, code in ipairs({ "ts.rand { 99, 99 }", "ts.rand { 50, 50, 9 }", "d", "fit", "_G" }) do
         local rows, widest = 0, 0
         for line in t:run(code):gmatch("[^\n]+") do
