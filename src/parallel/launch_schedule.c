@@ -45,6 +45,10 @@ static void cut(const ts_range *range, const ts_kernel_plan *plan, double cost, 
         wanted = in_order && s->tiles[d] > 1 ? 1 : wanted / fmin((double)s->tile[d], count);
     }
     s->strip = in_squares ? SQUARE_WIDTH : s->tile[0];
+    /* At the most chunks, strips keep the looks at the interrupt flag frequent. */
+    const double strips = floor(work / (double)s->chunks / LARGEST_CHUNK);
+    if (strips > 1 && !in_squares && !range->group[0] && (range->rank == 1 || !in_order))
+        s->strip = round_up((int64_t)ceil((double)s->tile[0] / strips), 64);
 }
 
 static void keep_whole_groups(const ts_range *range, ts_range_box *box)
