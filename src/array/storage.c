@@ -15,7 +15,9 @@ enum {
     SMALL_SIZES = LEAST_BLOCK / SMALL_GRAIN + 1,
     MOST_SMALL_BYTES = 4 << 20,
     MOST_SPARES = 16,
-    FREELY_KEPT = 32 << 20
+    FREELY_KEPT = 32 << 20,
+    STAGGER_LINES = 64,
+    STAGGER_STEP = 23
 };
 
 typedef struct block {
@@ -37,6 +39,22 @@ uint64_t ts_array_bytes_allocated(void)
 uint64_t ts_array_bytes_freed(void)
 {
     return bytes_freed;
+}
+
+/* Large allocations all start at one place in a page, so a kernel's arrays would compete for the
+ * same cache sets. Each block is shifted, and has the allocation's address just before it. */
+static char *allocate_block(uint64_t size, ts_error *err)
+{
+    static unsigned blocks;
+    const uint64_t shift = TS_ALIGNMENT * (1 + blocks++ * STAGGER_STEP % STAGGER_LINES);
+    char *start = ts_allocate((int64_t)(size + shift), 1, "the array", err);
+    if (start) ((char **)(start + shift))[-1] = start;
+    return start ? start + shift : NULL;
+}
+
+static void free_block(char *bytes)
+{
+    free(((char **)bytes)[-1]);
 }
 
 static char *remove_spare(int index)
@@ -62,7 +80,7 @@ static void give_block(block given)
     pthread_mutex_lock(&spare_lock);
     spares[spare_count++] = given;
     spare_bytes += given.size;
-    while (too_much_is_kept()) free(remove_spare(0));
+    while (too_much_is_kept()) free_block(remove_spare(0));
     pthread_mutex_unlock(&spare_lock);
 }
 
@@ -72,10 +90,10 @@ static char *take_block(uint64_t size, ts_error *err)
     pthread_mutex_lock(&spare_lock);
     for (int i = spare_count - 1; i >= 0 && !bytes; i--)
         if (spares[i].size == size) bytes = remove_spare(i);
-    if (!bytes) bytes = ts_allocate((int64_t)size, 1, "the array", err);
+    if (!bytes) bytes = allocate_block(size, err);
     if (!bytes && spare_count) {
-        while (spare_count) free(remove_spare(0));
-        bytes = ts_allocate((int64_t)size, 1, "the array", err);
+        while (spare_count) free_block(remove_spare(0));
+        bytes = allocate_block(size, err);
     }
     pthread_mutex_unlock(&spare_lock);
     return bytes;

@@ -11,7 +11,7 @@ static const double LEAST_CHUNK = 6e4, LARGEST_CHUNK = 1e9;
 /* An iteration that costs more runs in the checked version, whose inner loops look at the flag. */
 static const double LONGEST_ITERATION = 4e9;
 
-enum { USUAL_CHUNKS = 512, MOST_CHUNKS = 1 << 18, PLANE_ITEMS = 8192, WORTH_RECOMPILING = 4096 };
+enum { USUAL_CHUNKS = 512, MOST_CHUNKS = 1 << 18, PLANE_ITEMS = 131072, WORTH_RECOMPILING = 4096 };
 enum { SQUARE_WIDTH = 16, SQUARE_LENGTH = 128 };
 
 static int64_t round_up(int64_t count, int64_t multiple)
