@@ -35,12 +35,6 @@ typedef union {
 #define TS_POLL                                                                                    \
     if (*interrupted) return 1
 
-#if defined(__AVX512F__) && !defined(__clang__)
-#define TS_HALF_LINES __attribute__((target("prefer-vector-width=256")))
-#else
-#define TS_HALF_LINES
-#endif
-
 /* glibc has vector forms of these. */
 #define TS_PURE __attribute__((const, nothrow))
 #if defined(__x86_64__) && defined(__GLIBC__)

@@ -85,6 +85,13 @@ local function time_kernels(chosen)
   for _, case in ipairs(list) do
     local ours, peer = measure(case), case.peer or case.name
     collectgarbage()
+    -- A shared machine's bandwidth drifts from second to second, so these take turns with C.
+    for _ = 1, with_peers and case.bytes and 4 or 0 do
+      local again = run_peer({ peer }, os.getenv("TESSERA_KERNEL_PEER"))[peer]
+      c[peer].seconds = math.min(c[peer].seconds, again.seconds)
+      ours.seconds = math.min(ours.seconds, measure(case).seconds)
+      collectgarbage()
+    end
     if with_peers then
       compare(case, ours, numba[peer], c[peer], c.setup.bandwidth)
     else

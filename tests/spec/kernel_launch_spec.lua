@@ -41,6 +41,16 @@ support.on_each_device("a range", function()
     end
   end)
 
+  it("runs a stencil on long and short rows, wherever they start", function()
+    for _, rows in ipairs({ 37, 1013 }) do
+      local u, v = ts.fromfunction({ rows, 11 }, function(i, j) return i * i + 3 * j * j end), ts.zeros({ rows, 11 })
+      ts.parallel_for({ { 2, rows - 1 }, { 2, 10 } }, function(i, j)
+        v[i][j] = v[i][j] + u[i - 1][j] + u[i + 1][j] + u[i][j - 1] + u[i][j + 1] - 4 * u[i][j]
+      end)
+      assert.same({ 8, 8 * 9 * (rows - 2) }, { v:max(), v:sum() })
+    end
+  end)
+
   it("has up to 6 dimensions, each with its own start and step", function()
     local cube, expected = ts.zeros { 4, 5, 6 }, ts.zeros { 4, 5, 6 }
     local function mark(i, j, k, a) a[i][j][k] = 100 * i + 10 * j + k end

@@ -72,7 +72,8 @@ local function element(P, view, mode)
     terms[axis] = ("(%s - 1)%s"):format(index.code, stride.constant == 1 and "" or " * " .. stride.code)
   end
   if array.input then P:add("accesses", access) end
-  return ("%s[%s]"):format(array.code, table.concat(terms, " + "))
+  access.indices, access.code = view.indices, ("%s[%s]"):format(array.code, table.concat(terms, " + "))
+  return access.code
 end
 
 function memory.load(P, view)
