@@ -41,7 +41,8 @@ typedef struct ts_kernel {
     ts_library *library;
     ts_kernel_code code;
 
-    /* The present launch's. The first slots are each dimension's first index, step and centre. */
+    /* The present launch's. The first slots are each dimension's first index, step and centre, and
+     * then whether the written arrays share no storage with others. */
     ts_slot *slots;
     int64_t slot_count;
     const ts_array **arrays;

@@ -91,7 +91,9 @@ ts_verdict ts_kernel_prepare(ts_kernel *kernel, const ts_range *range, ts_race *
 {
     const ts_kernel_plan *plan = &kernel->plan;
     const bool checks_races = !range->independent && !range->group[0];
-    const bool shares = checks_races && ts_inputs_share_storage(plan, kernel->arrays);
+    const bool unshared = !ts_inputs_share_storage(plan, kernel->arrays);
+    const bool shares = checks_races && !unshared;
+    kernel->slots[TS_SLOTS_PER_DIMENSION * range->rank].i = unshared;
     if (!same_range(range, &kernel->range)) kernel->stale = true;
     if (kernel->stale) set_range(kernel, range);
     /* Integers can be computed from floats, so those numbers are compared anew at each launch. */

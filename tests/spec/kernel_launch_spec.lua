@@ -51,6 +51,15 @@ support.on_each_device("a range", function()
     end
   end)
 
+  it("sees its own write through another name for the array", function()
+    local a, b = ts.zeros({ 1013, 3 }), ts.zeros({ 1013, 3 })
+    ts.parallel_for({ 1013, 3 }, function(i, j, written, read)
+      written[i][j] = 2.0
+      b[i][j] = read[i][j] + read[i][j] * read[i][j]
+    end, a, a)
+    assert.same({ 6, 6 }, { b:min(), b:max() })
+  end)
+
   it("has up to 6 dimensions, each with its own start and step", function()
     local cube, expected = ts.zeros { 4, 5, 6 }, ts.zeros { 4, 5, 6 }
     local function mark(i, j, k, a) a[i][j][k] = 100 * i + 10 * j + k end

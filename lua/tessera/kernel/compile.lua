@@ -24,6 +24,7 @@ local function new_unit(request)
     unit.dimensions[d] =
       { first = first, step = request.unit_steps >> d - 1 & 1 == 1 and values.ONE or step, centre = centre }
   end
+  unit.unshared = inputs.slot(unit, "integer") -- no written array shares storage with another
   return unit
 end
 

@@ -2,6 +2,7 @@
 local groups = require("tessera.kernel.groups")
 local memory = require("tessera.kernel.memory")
 local reduction = require("tessera.kernel.reduction")
+local rows = require("tessera.kernel.rows")
 local values = require("tessera.kernel.values")
 
 local emit = {}
@@ -109,67 +110,12 @@ function emit.simd_pragma(P)
   return pragma
 end
 
--- The first write whose address follows from the indices alone and steps along a dense row.
-local function row_write(P)
-  for _, access in ipairs(P.accesses) do
-    local term = access.forms[1] and access.forms[1][1]
-    local suits = access.mode == "write" and access.array.dense and term and term[1].id == 1 and term[2].constant == 1
-    for _, index in ipairs(access.indices) do
-      suits = suits and (index.recipe or index.uniform)
-    end
-    if suits then return access end
-  end
-end
-
-local LONG_ROW = 1000
-
-local function row_loop(P, pragma, from, to)
-  local lines = { pragma }
-  lines[#lines + 1] = ("for (i64 t1 = %s; t1 < %s; t1++) {"):format(from, to)
-  return append(append(lines, body(P)), { "}" })
-end
-
--- A stencil's rows seldom start on a cache line, and every 64-byte store would then split across
--- two. So a long row runs in two parts, the second of which starts on a line, and a short one in
--- vectors of half a line.
-local function stencil_row(P, pragma, write)
-  local lines = { ("if (end1 - box[0] >= %d) {"):format(LONG_ROW), "const i64 t1 = box[0];" }
-  append(lines, declarations(P))
-  for _, v in ipairs(P.variables) do
-    lines[#lines + 1] = v.recipe and ("%s = %s;"):format(v.code, v.recipe)
-  end
-  lines[#lines + 1] = ("const i64 cut = t1 + (-(u64)&%s & 63) / sizeof(double);"):format(write.code)
-  append(
-    lines,
-    { "for (int part = 0; part < 2; part++) {", "const i64 from = part ? cut : t1, to = part ? end1 : cut;" }
-  )
-  append(append(lines, row_loop(P, pragma, "from", "to")), { "}", "} else {" })
-  return append(append(lines, row_loop(P, pragma .. " simdlen(4)", "box[0]", "end1")), { "}" })
-end
-
--- Straight code on f64 arrays, with little arithmetic for each element.
-local function is_stencil(P)
-  local cost = 0
-  for _, entry in ipairs(P.costs) do
-    cost = cost + entry[2]
-  end
-  local suits = #P.unit.dimensions > 1 and not P.unit.totals and #P.accesses >= 5 and cost <= 5 * #P.accesses
-  for _, statement in ipairs(P.statements) do
-    suits = suits and type(statement) == "string"
-  end
-  for _, access in ipairs(P.accesses) do
-    suits = suits and access.array.dtype == "f64"
-  end
-  return suits
-end
-
 local function plain_loops(P)
   local lines, rank, pragma = {}, #P.unit.dimensions, emit.simd_pragma(P)
   for d = rank, 2, -1 do
     lines[#lines + 1] = ("for (i64 t%d = box[%d]; t%d < end%d; t%d++) {"):format(d, 2 * d - 2, d, d, d)
   end
-  local write = pragma and is_stencil(P) and row_write(P)
-  append(lines, write and stencil_row(P, pragma, write) or row_loop(P, pragma, "box[0]", "end1"))
+  append(lines, rows.loop(P, pragma, declarations(P), body(P)))
   for _ = 2, rank do
     lines[#lines + 1] = "}"
   end
