@@ -11,7 +11,7 @@ $(KERNEL_OBJECT)%.o: TS_CFLAGS += -O3 -ffp-contract=fast -fno-trapping-math -fno
 LOOP_OBJECT := $(BUILD)/obj/src/parallel/loops_
 $(LOOP_OBJECT)%.o: TS_CFLAGS += -ffp-contract=off -fno-trapping-math -fpeel-loops
 
-ifneq ($(filter x86_64%,$(shell $(CC) -dumpmachine)),)
+ifneq ($(filter x86_64%,$(shell $(CC) -dumpmachine 2>/dev/null)),)
 AVX512_FLAGS := -mavx512f -mavx512bw -mavx512dq -mavx512vl -mfma -mprefer-vector-width=512
 $(KERNEL_OBJECT)avx2.o $(LOOP_OBJECT)avx2.o: TS_CFLAGS += -mavx2 -mfma
 $(KERNEL_OBJECT)avx512.o $(LOOP_OBJECT)avx512.o: TS_CFLAGS += $(AVX512_FLAGS)

@@ -187,12 +187,12 @@ describe("at a terminal, the REPL", function()
   it("cuts what it prints to the terminal's size, as that changes", function()
     local t <close> = open()
     t:run("local d = ts.geo.locations(60, { seed = 1 }); d.value = ts.sin(9 * d.x) + ts.rand(60, { seed = 1 })")
-    t:run("local fit = ts.geo.model { data = d }:fit()")
+    t:run("local fit, seed = ts.geo.model { data = d }:fit(), { seed = 1 }")
     t:run("for i = 1, 20 do d['c' .. i] = d.x end")
     for _, size in ipairs({ { 44, 18 }, { 150, 40 } }) do
       shell.run(("stty -F %s cols %d rows %d"):format(t.device, size[1], size[2]))
       t:send("print(6 * 7)\r"):expect("\n42\nts%[%d+%]> $") -- past the prompts that resizing redraws
-      for _, code in ipairs({ "ts.rand { 99, 99 }", "ts.rand { 50, 50, 9 }", "d", "fit", "_G" }) do
+      for _, code in ipairs({ "ts.rand({ 99, 99 }, seed)", "ts.rand({ 50, 50, 9 }, seed)", "d", "fit", "_G" }) do
         local rows, widest = 0, 0
         for line in t:run(code):gmatch("[^\n]+") do
           rows, widest = rows + 1, math.max(widest, #line)
