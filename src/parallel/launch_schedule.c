@@ -2,6 +2,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "kernels/kernel_set.h"
 #include "parallel/launch.h"
 
 /* In vector operations: the least that repays handing work to another thread, and the most that
@@ -13,11 +14,6 @@ static const double LONGEST_ITERATION = 4e9;
 
 enum { USUAL_CHUNKS = 512, MOST_CHUNKS = 1 << 18, PLANE_ITEMS = 131072, WORTH_RECOMPILING = 4096 };
 enum { SQUARE_WIDTH = 16, SQUARE_LENGTH = 128 };
-
-static int64_t round_up(int64_t count, int64_t multiple)
-{
-    return (count + multiple - 1) / multiple * multiple;
-}
 
 /* A chunk takes whole rows before it takes a second. In three dimensions it takes slabs thin enough
  * that a stencil finds the planes beside them in the cache. */
@@ -39,7 +35,7 @@ static void cut(const ts_range *range, const ts_kernel_plan *plan, double cost, 
             length = fmin(length, fmax(8, PLANE_ITEMS / (double)s->tile[0]));
         length = ceil(count / ceil(count / length));
         const int64_t lanes = d > 0 ? 1 : count >= 4096 ? 64 : count >= 128 ? 8 : 1;
-        s->tile[d] = round_up((int64_t)length, range->group[d] ? range->group[d] : lanes);
+        s->tile[d] = ts_round_up((int64_t)length, range->group[d] ? range->group[d] : lanes);
         s->tiles[d] = (range->count[d] + s->tile[d] - 1) / s->tile[d];
         s->chunks *= s->tiles[d];
         wanted = in_order && s->tiles[d] > 1 ? 1 : wanted / fmin((double)s->tile[d], count);
@@ -48,13 +44,13 @@ static void cut(const ts_range *range, const ts_kernel_plan *plan, double cost, 
     /* At the most chunks, strips keep the looks at the interrupt flag frequent. */
     const double strips = floor(work / (double)s->chunks / LARGEST_CHUNK);
     if (strips > 1 && !in_squares && !range->group[0] && (range->rank == 1 || !in_order))
-        s->strip = round_up((int64_t)ceil((double)s->tile[0] / strips), 64);
+        s->strip = ts_round_up((int64_t)ceil((double)s->tile[0] / strips), 64);
 }
 
 static void keep_whole_groups(const ts_range *range, ts_range_box *box)
 {
     for (int d = 0; d < range->rank && range->group[d]; d++) {
-        box->of[d].begin = round_up(box->of[d].begin, range->group[d]);
+        box->of[d].begin = ts_round_up(box->of[d].begin, range->group[d]);
         box->of[d].end = box->of[d].end / range->group[d] * range->group[d];
     }
 }
