@@ -8,7 +8,8 @@ typedef enum ts_status {
     TS_NO_MEMORY,
     TS_NOT_POSITIVE_DEFINITE,
     TS_IO,
-    TS_INTERRUPTED
+    TS_INTERRUPTED,
+    TS_DEVICE_FAILED
 } ts_status;
 
 typedef struct ts_error {

@@ -213,7 +213,7 @@ void ts_submit(ts_graph *graph, ts_task task)
     pthread_mutex_unlock(&graph->lock);
 }
 
-static void take_part(ts_graph *graph, ts_loop *loop, void *context, ts_progress *progress)
+static void take_part(ts_graph *graph, ts_graph_loop *loop, void *context, ts_progress *progress)
 {
     ts_worker worker = {.graph = graph};
     const bool submits = omp_get_thread_num() == 0;
@@ -233,7 +233,7 @@ static void take_part(ts_graph *graph, ts_loop *loop, void *context, ts_progress
     ts_pool_give(&graph->pool, worker.scratch);
 }
 
-ts_status ts_graph_run(ts_graph *graph, ts_loop *loop, void *context, ts_error *err)
+ts_status ts_graph_run(ts_graph *graph, ts_graph_loop *loop, void *context, ts_error *err)
 {
     graph->status = TS_OK;
     graph->submitting = true;

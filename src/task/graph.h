@@ -58,8 +58,8 @@ void ts_graph_free(ts_graph *graph); /* accepts NULL */
 
 /* Calls loop on this thread while the team runs what it submits, and returns when all has run.
  * After the first failure or an interrupt, the remaining bodies are skipped. */
-typedef void ts_loop(ts_graph *graph, void *context);
-ts_status ts_graph_run(ts_graph *graph, ts_loop *loop, void *context, ts_error *err);
+typedef void ts_graph_loop(ts_graph *graph, void *context);
+ts_status ts_graph_run(ts_graph *graph, ts_graph_loop *loop, void *context, ts_error *err);
 
 /* Only from a loop. While too many tasks are in flight, the caller runs some. */
 void ts_submit(ts_graph *graph, ts_task task);
