@@ -18,5 +18,6 @@ $(KERNEL_OBJECT)avx512.o $(LOOP_OBJECT)avx512.o: TS_CFLAGS += $(AVX512_FLAGS)
 $(KERNEL_OBJECT)avx512_vnni.o: TS_CFLAGS += $(AVX512_FLAGS) -mavx512vnni
 endif
 
-# These are embedded as text.
-$(BUILD)/obj/src/parallel/launch_code.o: kernels/jit_prelude.h src/base/half.h
+# An object depends on the files that it embeds as text.
+EMBEDDED := $(shell grep -H '^TS_EMBED' src/*/*.c | sed 's/\.c:[^"]*"/.o:/; s/".*//')
+$(foreach pair,$(EMBEDDED),$(eval $(BUILD)/obj/$(pair)))

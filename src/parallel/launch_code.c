@@ -2,14 +2,12 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/embed.h"
 #include "base/memory.h"
 #include "parallel/launch.h"
 
-#define EMBED(name, path)                                                                          \
-    __asm__(".pushsection .rodata\n" #name ": .incbin \"" path "\"\n.byte 0\n.popsection")
-EMBED(ts_prelude_text, "kernels/jit_prelude.h");
-EMBED(ts_half_text, "src/base/half.h");
-__attribute__((visibility("hidden"))) extern const char ts_prelude_text[], ts_half_text[];
+TS_EMBED(ts_prelude_text, "kernels/jit_prelude.h");
+TS_EMBED(ts_half_text, "src/base/half.h");
 
 /* The compiler's time is most of a first launch, so what is seldom needed is left out. */
 int ts_kernel_prelude(const char *source, const char *pieces[TS_PRELUDE_PIECES])
