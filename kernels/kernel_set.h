@@ -6,7 +6,7 @@
 
 #include "base/dtype.h"
 
-/* Column-major numbers of one of the real floating-point types. */
+/* Column-major numbers of one of the floating-point types. */
 typedef struct ts_block {
     void *data;
     int64_t rows, columns, leading;

@@ -4,6 +4,8 @@
 #include <lapack.h>
 #include <math.h>
 #include <pthread.h>
+#include <stdbool.h>
+#include <stdio.h>
 #include <stdlib.h>
 
 #include "base/memory.h"
@@ -16,6 +18,7 @@ typedef struct library {
     __typeof__(LAPACK_GLOBAL(dpotrf, DPOTRF)) *dpotrf;
     __typeof__(LAPACK_GLOBAL(dsyev, DSYEV)) *dsyev;
     const char *description, *kernel;
+    void *handle;
 } library;
 
 /* The lengths that Fortran passes after the arguments, for headers that declare them. */
@@ -45,7 +48,7 @@ static void load(void)
     const library found = {(__typeof__(found.dpotrf))dlsym(handle, "dpotrf_"),
                            (__typeof__(found.dsyev))dlsym(handle, "dsyev_"),
                            describe(handle, "openblas_get_config", name),
-                           describe(handle, "openblas_get_corename", "unknown")};
+                           describe(handle, "openblas_get_corename", "unknown"), handle};
     if (found.dpotrf && found.dsyev) loaded = found;
 }
 
@@ -150,6 +153,38 @@ void ts_lapack_small_eigen(int n, double *a, int leading, double *values)
     lapack_int info;
     lapack()->dsyev("V", "L", &order, a, &step, values, work, &room,
                     &info ONE_CHARACTER ONE_CHARACTER);
+}
+
+static ts_status find(ts_lapack_routine *routine, ts_dtype dtype, ts_error *err)
+{
+    static const char letters[TS_DTYPES] = {
+        [TS_F64] = 'd', [TS_F32] = 's', [TS_C128] = 'z', [TS_C64] = 'c'};
+    const bool renamed = dtype >= TS_C128 && routine->complex_name;
+    char name[32];
+    const int length = snprintf(name, sizeof name, "%c%s_", letters[dtype],
+                                renamed ? routine->complex_name : routine->real_name);
+    if (lapack()->handle && (routine->found[dtype] = dlsym(lapack()->handle, name))) return TS_OK;
+    const char *cause = lapack()->handle ? "the library lacks it"
+                        : isinf(ts_address_space_left())
+                            ? "OpenBLAS was not found; install libopenblas0-openmp"
+                            : "OpenBLAS cannot run under ulimit -v or -d; lift that limit";
+    return TS_FAIL(err, TS_INVALID, "this needs LAPACK's %.*s, but %s", length - 1, name, cause);
+}
+
+#define FOUR(x, i) x(i), x((i) + 1), x((i) + 2), x((i) + 3)
+#define ALL_ARGUMENTS(x)                                                                           \
+    FOUR(x, 0), FOUR(x, 4), FOUR(x, 8), FOUR(x, 12), FOUR(x, 16), FOUR(x, 20), FOUR(x, 24)
+#define WORD(i) uintptr_t
+/* The words after the last argument are 1: the lengths of any characters, else ignored. */
+#define ARGUMENT(i) (arguments[i] ? (uintptr_t)arguments[i] : 1)
+
+ts_status ts_lapack_call(ts_lapack_routine *routine, ts_dtype dtype, ts_error *err,
+                         const void *const arguments[TS_MOST_LAPACK_ARGUMENTS])
+{
+    const ts_status status = routine->found[dtype] ? TS_OK : find(routine, dtype, err);
+    if (status) return status;
+    ((void (*)(ALL_ARGUMENTS(WORD)))routine->found[dtype])(ALL_ARGUMENTS(ARGUMENT));
+    return TS_OK;
 }
 
 const char *ts_lapack_description(void)

@@ -1,0 +1,71 @@
+/* BLAS on blocks of any size, on the calling thread. The arithmetic is that of the block that is
+ * written, which is f64, f32, c128 or c64. A block that is only read may have any floating-point
+ * type, but is complex only if the written one is. None of these can fail, or needs a library. */
+#ifndef TS_BLAS_H
+#define TS_BLAS_H
+#include "kernels/kernel_set.h"
+
+typedef double _Complex ts_number; /* real types take its real part */
+
+typedef enum ts_op { TS_PLAIN, TS_TRANSPOSE, TS_ADJOINT } ts_op;
+typedef enum ts_part { TS_WHOLE, TS_LOWER, TS_UPPER } ts_part; /* with the diagonal */
+
+/* How a triangular matrix is used. Its other triangle is never read, nor is a unit diagonal. */
+typedef struct ts_triangle {
+    bool right; /* it stands to the right of the other matrix */
+    bool upper;
+    ts_op op;
+    bool unit;
+} ts_triangle;
+
+static inline bool ts_is_complex(ts_dtype dtype)
+{
+    return dtype == TS_C128 || dtype == TS_C64;
+}
+
+/* The type of a magnitude. */
+static inline ts_dtype ts_real_dtype(ts_dtype dtype)
+{
+    return dtype == TS_C128 ? TS_F64 : dtype == TS_C64 ? TS_F32 : dtype;
+}
+
+/* C <- alpha op(A) op(B) + beta C. With beta 0, C is not read. */
+void ts_gemm(ts_op op_a, ts_op op_b, ts_number alpha, const ts_block *a, const ts_block *b,
+             ts_number beta, const ts_block *c);
+
+/* The same for one part of C alone. */
+void ts_gemm_part(ts_part part, ts_op op_a, ts_op op_b, ts_number alpha, const ts_block *a,
+                  const ts_block *b, ts_number beta, const ts_block *c);
+
+/* A part of C <- alpha op(A) op(A)^H + beta C, where op is TS_PLAIN or TS_ADJOINT. */
+void ts_herk(ts_part part, ts_op op, double alpha, const ts_block *a, double beta,
+             const ts_block *c);
+
+/* B <- alpha op(A)^-1 B, or alpha B op(A)^-1. */
+void ts_trsm(ts_triangle how, ts_number alpha, const ts_block *a, const ts_block *b);
+
+/* B <- alpha op(A) B, or alpha B op(A). */
+void ts_trmm(ts_triangle how, ts_number alpha, const ts_block *a, const ts_block *b);
+
+/* B <- op(A), between any floating-point types. They do not overlap. */
+void ts_block_copy(ts_op op, const ts_block *a, const ts_block *b);
+
+/* A part of B <- that part of A, which has B's shape. */
+void ts_block_copy_part(ts_part part, const ts_block *a, const ts_block *b);
+
+/* Sets a part's entries off the diagonal, and on it. */
+void ts_block_set(ts_part part, ts_number off_diagonal, ts_number diagonal, const ts_block *a);
+
+/* Sets the entries strictly outside a part to zero. */
+void ts_block_keep(ts_part part, const ts_block *a);
+
+/* A <- alpha A, and B <- B + alpha A. */
+void ts_block_scale(ts_number alpha, const ts_block *a);
+void ts_block_add(ts_number alpha, const ts_block *a, const ts_block *b);
+
+/* The largest magnitude of any real or imaginary part; NaN if one is. */
+double ts_block_largest(const ts_block *a);
+
+ts_number ts_block_get(const ts_block *a, int64_t row, int64_t column);
+void ts_block_put(const ts_block *a, int64_t row, int64_t column, ts_number value);
+#endif
