@@ -3,7 +3,7 @@
  * functions go by their plain names for both precisions: sqrt, fma, fabs. Signed overflow does not
  * wrap, so cast to u64 where it may happen. a * b + c is rounded twice, unless the text holds the
  * word TS_CONTRACTED somewhere, in a comment if need be. */
-#ifdef __OPENCL_VERSION__
+#ifdef __OPENCL_C_VERSION__
 #pragma OPENCL EXTENSION cl_khr_fp64 : enable
 #pragma OPENCL EXTENSION cl_khr_int64_base_atomics : enable
 #ifndef TS_MAY_FUSE
@@ -32,7 +32,7 @@ typedef struct {
 /* TS_KERNEL name(TS_GLOBAL double *x, i64 n) { TS_SHARED double part[256]; ... }
  * TS_SHARED declares a group's array, at a kernel's outermost level only; TS_LOCAL qualifies a
  * pointer into one. A dimension is a literal: 0, 1 or 2. Ids start at 0. */
-#ifdef __OPENCL_VERSION__
+#ifdef __OPENCL_C_VERSION__
 #define TS_KERNEL __kernel void
 #define TS_KERNEL_UP_TO(group) __kernel void
 #define TS_FUNCTION static inline
@@ -96,7 +96,7 @@ typedef struct {
 #define TS_NAN ts_f64_from_bits(0x7ff8000000000000)
 
 /* f16 and bf16 are stored as u16, and narrowing gives the CPU's bits. */
-#if defined(__OPENCL_VERSION__)
+#if defined(__OPENCL_C_VERSION__)
 TS_FUNCTION f32 ts_f16_to_float(u16 bits)
 {
     return vload_half(0, (const half *)&bits);
@@ -162,7 +162,7 @@ TS_FUNCTION f32 ts_round_to_odd(f64 value)
 /* ts_atomic_add_f64(element, value), and so min, max and cas(element, expected, value), for f64,
  * f32, i64 and i32. Each returns the old value; min and max pass on a NaN. They act on global
  * memory, and ts_local_atomic_add_f64 and its like on a group's. */
-#ifdef __OPENCL_VERSION__
+#ifdef __OPENCL_C_VERSION__
 #define ts_swap_u32 atomic_cmpxchg
 #define ts_swap_u64 atom_cmpxchg
 #define ts_fetch_add_u32 atomic_add
