@@ -66,6 +66,7 @@ clean:
 
 -include $(wildcard $(BUILD)/obj/*/*.d $(BUILD)/obj/*/*/*.d)
 
+include src/comm/flags.mk
 include kernels/flags.mk packaging/install.mk
 
 # Dependencies. A target that installs them builds in a sub-make, which sees the new packages.
@@ -121,7 +122,7 @@ lint:
 	@$(MAKE) run-lint
 
 run-lint:
-	@C_FILES='$(C_FILES)' TIDY_FLAGS='$(TS_CPPFLAGS) -DTESSERA_VERSION="" -std=c11 -fopenmp' \
+	@C_FILES='$(C_FILES)' TIDY_FLAGS='$(TS_CPPFLAGS) $(subst \,,$(MPI_CPPFLAGS)) -DTESSERA_VERSION="" -std=c11 -fopenmp' \
 		scripts/lint $(CHECKS)
 
 format:

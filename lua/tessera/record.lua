@@ -1,5 +1,6 @@
 -- A script's rows of results.
 local check = require("tessera.check")
+local runtime = require("tessera.core.runtime")
 
 local record = {}
 
@@ -40,6 +41,7 @@ function record.record(row)
     if type(value) ~= "number" then check.value("record", ("'%s'"):format(name), value, "number|string|boolean") end
   end
   if record.on_row then return record.on_row(row) end
+  if runtime.rank > 0 then return end
   local fields = {}
   for position, name in ipairs(check.sorted_keys(row)) do
     fields[position] = word(name) .. "=" .. value_text(row[name])

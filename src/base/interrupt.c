@@ -2,7 +2,7 @@
 
 #include <stdatomic.h>
 
-static atomic_bool requested;
+static atomic_bool requested, terminated;
 
 void ts_set_interrupted(bool interrupted)
 {
@@ -12,6 +12,17 @@ void ts_set_interrupted(bool interrupted)
 bool ts_interrupted(void)
 {
     return atomic_load_explicit(&requested, memory_order_relaxed);
+}
+
+void ts_set_terminated(void)
+{
+    atomic_store(&terminated, true);
+    ts_set_interrupted(true);
+}
+
+bool ts_terminated(void)
+{
+    return atomic_load(&terminated);
 }
 
 const volatile bool *ts_interrupt_flag(void)

@@ -8,7 +8,11 @@
 void ts_set_interrupted(bool interrupted);
 bool ts_interrupted(void);
 
-/* The same, for compiled kernels to watch. */
+/* The launcher is ending the job. That is an interrupt too, and is never withdrawn. */
+void ts_set_terminated(void);
+bool ts_terminated(void);
+
+/* The request, for compiled kernels to watch. */
 const volatile bool *ts_interrupt_flag(void);
 
 /* TS_INTERRUPTED, with its message, while the request stands. */

@@ -16,6 +16,13 @@ enum {
     UNCHECKED_BYTES = 32 << 20 /* below this, reading the limits costs more than filling the room */
 };
 
+static int ranks_on_node = 1;
+
+void ts_share_memory(int ranks)
+{
+    ranks_on_node = ranks;
+}
+
 static double address_space_left(int resource, const char *used_key)
 {
     struct rlimit limit;
@@ -32,7 +39,7 @@ double ts_address_space_left(void)
 double ts_memory_available(void)
 {
     double bytes = 1024 * ts_kernel_value("/proc", "meminfo", "MemAvailable:", INFINITY);
-    bytes = fmin(bytes, ts_cgroup_memory_left(""));
+    bytes = fmin(bytes, ts_cgroup_memory_left("")) / ranks_on_node;
     bytes = fmin(bytes, ts_address_space_left() - ts_thread_stack_bytes());
     return fmax(bytes, 0);
 }

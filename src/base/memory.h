@@ -11,6 +11,10 @@ enum { TS_ALIGNMENT = 64 };
  * address-space limit allow. */
 double ts_memory_available(void);
 
+/* For one of several ranks on a node. They run the same script, and so ask at the same moment:
+ * each may count on its part alone of what is free. */
+void ts_share_memory(int ranks);
+
 /* Bytes left under `ulimit -v` and `ulimit -d`; infinite without them. */
 double ts_address_space_left(void);
 

@@ -21,6 +21,7 @@ enum {
 };
 
 static atomic_int team_size; /* 0 until chosen */
+static int own_cores, ranks_on_node = 1;
 
 static double count_in(const char *variable)
 {
@@ -33,8 +34,10 @@ static int wanted_threads(void)
 {
     double count = omp_get_max_threads(); /* OMP_NUM_THREADS, else the affinity mask's cores */
     if (isinf(count_in("OMP_NUM_THREADS"))) {
-        count = fmin(count, ceil(ts_cgroup_cores("")));
-        count = fmin(count, fmin(count_in("SLURM_CPUS_PER_TASK"), count_in("SLURM_CPUS_ON_NODE")));
+        const double on_node = fmin(ceil(ts_cgroup_cores("")), count_in("SLURM_CPUS_ON_NODE"));
+        if (own_cores) count = own_cores;
+        count = fmin(count, fmax(1, floor(on_node / ranks_on_node)));
+        count = fmin(count, count_in("SLURM_CPUS_PER_TASK"));
     }
     return (int)fmin(count, fmin(omp_get_thread_limit(), TS_MAX_THREADS));
 }
@@ -119,6 +122,12 @@ void ts_set_thread_count(int count)
 {
     team_size = within_process_limit(within_address_space(count));
     omp_set_num_threads(team_size);
+}
+
+void ts_share_cores(int cores, int ranks)
+{
+    own_cores = cores;
+    ranks_on_node = ranks;
 }
 
 double ts_thread_stack_bytes(void)

@@ -3,6 +3,7 @@
 #include "base/memory.h"
 #include "bind/bind.h"
 #include "bind/modules.h"
+#include "comm/comm.h"
 
 int ts_open_runtime(lua_State *L);
 
@@ -39,5 +40,9 @@ int ts_open_runtime(lua_State *L)
     static const luaL_Reg functions[] = {
         {"time", l_time}, {"raise", l_raise}, {"require_memory", l_require_memory}, {NULL, NULL}};
     luaL_newlib(L, functions);
+    lua_pushinteger(L, ts_rank());
+    lua_setfield(L, -2, "rank");
+    lua_pushinteger(L, ts_rank_count());
+    lua_setfield(L, -2, "rank_count");
     return 1;
 }

@@ -31,6 +31,9 @@ void ts_run_repl(lua_State *L, const ts_command *command);
 void ts_watch_interrupts(lua_State *L);
 void ts_unwatch_interrupts(lua_State *L);
 
+/* The coroutine that runs now, between those two calls; else NULL. */
+lua_State *ts_running_state(void);
+
 /* Lets L run again after an interrupt. */
 void ts_withdraw_interrupt(lua_State *L);
 

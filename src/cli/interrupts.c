@@ -9,6 +9,7 @@
 #include "base/interrupt.h"
 #include "bind/bind.h"
 #include "cli/cli.h"
+#include "comm/comm.h"
 
 static lua_State *_Atomic running; /* a hook belongs to one coroutine */
 static pthread_t lua_thread;
@@ -34,7 +35,10 @@ static void on_interrupt(int signal_number)
         pthread_kill(lua_thread, signal_number);
         return;
     }
-    if (ts_interrupted()) _exit(TS_EXIT_INTERRUPT);
+    if (signal_number == SIGTERM)
+        ts_set_terminated();
+    else if (ts_interrupted())
+        _exit(TS_EXIT_INTERRUPT);
     ts_set_interrupted(true);
     switch_to(running);
 }
@@ -83,13 +87,19 @@ void ts_watch_interrupts(lua_State *L)
     struct sigaction action = {.sa_handler = on_interrupt};
     sigemptyset(&action.sa_mask);
     sigaction(SIGINT, &action, NULL);
+    if (ts_rank_count() > 1) sigaction(SIGTERM, &action, NULL); /* Open MPI's way to pass it on */
 }
 
 void ts_unwatch_interrupts(lua_State *L)
 {
-    signal(SIGINT, SIG_DFL);
+    if (ts_rank_count() == 1) signal(SIGINT, SIG_DFL); /* a rank has yet to leave its job */
     running = NULL;
     lua_sethook(L, NULL, 0, 0);
+}
+
+lua_State *ts_running_state(void)
+{
+    return running;
 }
 
 void ts_withdraw_interrupt(lua_State *L)

@@ -9,6 +9,7 @@
 #include "bind/device.h"
 #include "cli/cli.h"
 #include "cli/progress.h"
+#include "cli/ranks.h"
 #include "cli/sweep.h"
 #include "cli/trace.h"
 
@@ -34,18 +35,18 @@ static const char help[] =
 
 __attribute__((format(printf, 1, 2))) static _Noreturn void refuse(const char *format, ...)
 {
+    char cause[1024], message[sizeof cause + 32];
     va_list arguments;
     va_start(arguments, format);
-    fputs("tessera: ", stderr);
-    vfprintf(stderr, format, arguments);
-    fputs("\nTry 'tessera --help'.\n", stderr);
+    vsnprintf(cause, sizeof cause, format, arguments);
     va_end(arguments);
-    exit(TS_EXIT_USAGE);
+    snprintf(message, sizeof message, "%s\nTry 'tessera --help'.", cause);
+    ts_refuse_to_start(TS_EXIT_USAGE, message);
 }
 
 static _Noreturn void answer(const char *text)
 {
-    fputs(text, stdout);
+    if (!ts_is_later_rank()) fputs(text, stdout);
     exit(ts_finish_output(0));
 }
 
@@ -74,7 +75,7 @@ static void set_threads(const char *text)
 static void start_trace(const char *path)
 {
     ts_error err;
-    if (ts_start_trace(path, &err)) refuse("%s", err.message);
+    if (!ts_is_later_rank() && ts_start_trace(path, &err)) refuse("%s", err.message);
 }
 
 /* Reads one option, and returns the device that is in force after it. */

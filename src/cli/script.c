@@ -9,6 +9,8 @@
 #include "bind/bind.h"
 #include "bind/modules.h"
 #include "cli/cli.h"
+#include "cli/ranks.h"
+#include "comm/comm.h"
 
 enum { MOST_CALLERS_SHOWN = 10 };
 
@@ -44,6 +46,13 @@ int ts_explain_error(lua_State *L)
     return 1;
 }
 
+static int explain_uncaught_error(lua_State *L)
+{
+    ts_explain_error(L);
+    ts_note_failure(lua_tostring(L, -1));
+    return 1;
+}
+
 static void check_arguments_used(lua_State *L)
 {
     if (has_arguments) ts_call_lua(L, "tessera.params", "finish", 0, 0);
@@ -57,7 +66,12 @@ static int checked_exit(lua_State *L)
     if (code == 0) check_arguments_used(L);
     ts_unwatch_interrupts(L);
     lua_pushvalue(L, lua_upvalueindex(1));
-    lua_pushinteger(L, ts_finish_output(ts_interrupted() ? TS_EXIT_INTERRUPT : code));
+    const int outcome = ts_finish_output(ts_interrupted() ? TS_EXIT_INTERRUPT : code);
+    if (ts_rank_count() > 1) {
+        if (close) lua_close(L);
+        exit(ts_leave_job(outcome, NULL));
+    }
+    lua_pushinteger(L, outcome);
     lua_pushboolean(L, close);
     lua_call(L, 2, 0);
     return 0;
@@ -66,7 +80,8 @@ static int checked_exit(lua_State *L)
 static void open_libraries(lua_State *L, const ts_command *command)
 {
     luaL_openlibs(L);
-    lua_warning(L, command->quiet ? "@off" : "@on", 0);
+    ts_prepare_rank(L);
+    lua_warning(L, command->quiet || ts_rank() > 0 ? "@off" : "@on", 0);
     lua_getglobal(L, "os");
     lua_getfield(L, -1, "exit");
     lua_pushcclosure(L, checked_exit, 1);
@@ -124,12 +139,13 @@ static int run_protected(lua_State *L)
 
 int ts_run_script(const ts_command *command)
 {
+    ts_join_job();
     lua_State *L = luaL_newstate();
     if (!L) {
         fputs("tessera: not enough memory to start\n", stderr);
         return TS_EXIT_FAILURE;
     }
-    lua_pushcfunction(L, ts_explain_error);
+    lua_pushcfunction(L, explain_uncaught_error);
     lua_pushcfunction(L, run_protected);
     lua_pushlightuserdata(L, (void *)command);
     const bool failed = lua_pcall(L, 1, 0, 1) != LUA_OK;
@@ -137,10 +153,12 @@ int ts_run_script(const ts_command *command)
     int code = failed ? failure_code : 0;
     if (ts_interrupted()) code = TS_EXIT_INTERRUPT;
     const char *message = failed ? lua_tostring(L, -1) : NULL;
-    if (code) {
+    if (code && ts_rank_count() > 1)
+        ts_note_failure(message ? message : "interrupted");
+    else if (code) {
         fflush(stdout); /* results come before the message in a shared log */
         fprintf(stderr, "tessera: %s\n", message ? message : "interrupted");
     }
     lua_close(L);
-    return ts_finish_output(code);
+    return ts_leave_job(ts_finish_output(code), NULL);
 }

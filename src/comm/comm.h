@@ -10,6 +10,13 @@
 
 int ts_rank(void); /* from 0; any thread may ask */
 int ts_rank_count(void);
+int ts_node_rank(void); /* the same among the ranks of this node */
+int ts_node_rank_count(void);
+
+const char *ts_mpi_version(void); /* NULL without other ranks */
+
+/* Whether messages may lie in the memory of a device of this back end: "cuda" or "hip". */
+bool ts_mpi_reads_device_memory(const char *backend);
 
 /* Collectives take any size. A failure of MPI itself ends the job. */
 typedef enum ts_combination { TS_BY_SUM, TS_BY_PRODUCT, TS_BY_MIN, TS_BY_MAX } ts_combination;
@@ -28,15 +35,17 @@ ts_status ts_meet(const char *operation, uint64_t digest, ts_error *err);
 ts_status ts_agree(ts_status status, ts_error *err);
 
 /* Messages of any size. Between two ranks, those of one channel arrive in the order sent. */
-typedef enum ts_channel { TS_TASK_HEADERS, TS_TASK_DATA, TS_HALOS } ts_channel;
+typedef enum ts_channel { TS_TASK_HEADERS, TS_TASK_DATA, TS_HALOS, TS_SWEEP_RUNS } ts_channel;
 typedef struct ts_message {
     union {
         void *pointer;
         int64_t number;
     } request;
-} ts_message;
+    int64_t size;
+    bool pending;
+} ts_message; /* {0} is one that is done */
 
-/* The bytes must stay where they are until the message is done. */
+/* The bytes must stay where they are until the message is done. Only in a job of several ranks. */
 ts_message ts_send(int to, ts_channel channel, const void *bytes, int64_t size);
 ts_message ts_receive(int from, ts_channel channel, void *bytes, int64_t size);
 bool ts_message_done(ts_message *message); /* stays true, and moves every message along */
@@ -47,6 +56,9 @@ bool ts_probe(ts_channel channel, int *from, int64_t *size);
 
 /* For a loop that waits for other ranks: yields the core, and notices a job that has ended. */
 void ts_comm_idle(void);
+
+/* For a failure that other ranks cannot be told of in good order: ends all, with the message. */
+_Noreturn void ts_end_job(const char *message);
 
 int64_t ts_bytes_sent(void); /* by this rank's messages so far */
 #endif
