@@ -6,6 +6,7 @@
 #include <stdlib.h>
 
 #include "base/memory.h"
+#include "comm/comm.h"
 #include "geo/plan.h"
 #include "linalg/cholesky.h"
 
@@ -21,13 +22,14 @@ static const double LARGEST_BUDGET = 0.2;
 static const double ROWS_PER_PASS = 2500;
 
 typedef struct description {
-    char text[64];
+    char text[96];
 } description;
 
 static description describe_matrix(const ts_model *model)
 {
     description d;
-    snprintf(d.text, sizeof d.text, "the covariance matrix of %lld sites", (long long)model->n);
+    snprintf(d.text, sizeof d.text, "%sthe covariance matrix of %lld sites",
+             ts_rank_count() > 1 ? "a rank's share of " : "", (long long)model->n);
     return d;
 }
 
@@ -52,15 +54,18 @@ static ts_status prepare(ts_exact *exact, ts_error *err)
     exact->report.tile = tile;
     exact->caution = 1;
     exact->source = ts_correlations(&exact->table, &model->sites.points, &model->sites.points);
-    ts_status status;
-    if ((status = ts_memory_require(expected_bytes(model->n, &exact->accuracy.precision),
-                                    describe_matrix(model).text, err)) ||
-        (status = ts_graph_new(&exact->graph, err)) ||
-        (status = ts_matrix_init(&exact->factor, model->n, model->n, tile, true, err)))
-        return status;
-    if (!model->trend.basis) return TS_OK;
-    return ts_audit_init(&exact->audit, model->trend.basis, model->n, model->trend.terms + 1, tile,
-                         err);
+    const double bytes = expected_bytes(model->n, &exact->accuracy.precision) / ts_rank_count();
+    ts_status status = ts_memory_require(bytes, describe_matrix(model).text, err);
+    if (!status) status = ts_graph_new(&exact->graph, err);
+    if (!status &&
+        !(exact->weights = ts_allocate(model->n / tile + 1, sizeof(double), "the plan", err)))
+        status = TS_NO_MEMORY;
+    if (!status && model->trend.basis)
+        status = ts_audit_init(&exact->audit, model->trend.basis, model->n, model->trend.terms + 1,
+                               tile, err);
+    if ((status = ts_agree(status, err))) return status;
+    return ts_matrix_init_on_ranks(&exact->factor, model->n, model->n, tile, true,
+                                   &exact->accuracy.distribution, err);
 }
 
 ts_status ts_exact_new(const ts_model *model, const ts_accuracy *accuracy, ts_exact **out,
@@ -82,6 +87,7 @@ void ts_exact_free(ts_exact *exact)
     if (!exact) return;
     ts_audit_release(&exact->audit);
     ts_matrix_release(&exact->factor);
+    free(exact->weights);
     ts_table_release(&exact->table);
     ts_graph_free(exact->graph);
     free(exact);
@@ -121,6 +127,7 @@ ts_status ts_exact_factor(ts_exact *exact, const ts_shape *shape, const ts_preci
     const ts_status status =
         ts_model_tabulate(exact->model, shape, INFINITY, 0, &exact->table, err);
     if (status) return status;
+    exact->mixed = false;
     ts_apply_bands(bands, &exact->factor);
     for (ts_walk w = ts_tiles(&exact->factor); ts_next(&w);) w.tile->allowance = NEGLIGIBLE_UPDATE;
     return factor_planned(exact, err);
@@ -131,10 +138,12 @@ static ts_status factor_mixed(ts_exact *exact, const ts_shape *shape, ts_error *
     const ts_model *model = exact->model;
     ts_status status = ts_model_tabulate(model, shape, INFINITY, 0, &exact->table, err);
     if (status) return status;
-    ts_plan_weights(&exact->factor, &exact->source.source, shape, model->coarse);
+    ts_plan_weights(&exact->factor, &exact->source.source, shape, model->coarse, exact->weights);
+    exact->mixed = true;
     const double nt = (double)exact->factor.tile_rows, steps = nt * (nt + 1) * (nt + 2) / 6;
     const double budget = fmin(exact->accuracy.tolerance, LARGEST_BUDGET) * exact->caution;
-    const ts_plan plan = {&model->sites, model, shape, &exact->table, budget / sqrt(steps)};
+    const ts_plan plan = {&model->sites,        model,         shape, &exact->table,
+                          budget / sqrt(steps), exact->weights};
     status = ts_plan_storage(&exact->factor, &plan, err);
     return status ? status : factor_planned(exact, err);
 }

@@ -10,6 +10,7 @@ typedef struct ts_accuracy {
     ts_precision precision;
     double tolerance; /* in log-likelihood */
     int64_t tile;     /* 0 for the default order */
+    ts_distribution distribution;
 } ts_accuracy;
 
 /* What an evaluation did, for users who ask. */
@@ -30,6 +31,8 @@ typedef struct ts_exact {
     ts_correlation_table table;
     ts_correlation_source source;
     ts_matrix factor;
+    double *weights; /* for each row of tiles, while the factor is of mixed precision */
+    bool mixed;
     ts_audit audit;
     ts_gls gls;
     double floor; /* the part of the error that f64 has too */

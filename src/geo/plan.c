@@ -3,8 +3,11 @@
 #include <math.h>
 #include <stdalign.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "base/memory.h"
+#include "comm/comm.h"
+#include "linalg/precision.h"
 #include "tile/kernels.h"
 #include "tile/routines.h"
 
@@ -44,25 +47,24 @@ static double estimate_inverse_diagonal(const ts_source *source, int64_t first, 
     return sum * exp(2 * fmax(log_growth, 0));
 }
 
-static void set_weight(const ts_matrix *a, int64_t i, double inverse_diagonal)
-{
-    for (int64_t j = 0; j <= i; j++) ts_tile_at(a, i, j)->weight = sqrt(inverse_diagonal);
-}
-
 void ts_plan_weights(const ts_matrix *a, const ts_source *source, const ts_shape *shape,
-                     int64_t coarse)
+                     int64_t coarse, double *weights)
 {
     const double most = shape->ratio > 1e-30 ? 1 + 1 / shape->ratio : 1e30;
     const int64_t first = ts_min((coarse + a->order - 1) / a->order, a->tile_rows - 1);
+    const int ranks = ts_is_spread(a) ? ts_rank_count() : 1;
+    memset(weights, 0, (size_t)a->tile_rows * sizeof *weights);
 #pragma omp parallel for schedule(dynamic)
-    for (int64_t i = first; i < a->tile_rows; i++) {
-        const int64_t rows = ts_tile_at(a, i, i)->block.rows;
-        set_weight(a, i, fmin(estimate_inverse_diagonal(source, i * a->order, rows), most));
+    for (int64_t i = first + ts_rank() % ranks; i < a->tile_rows; i += ranks) {
+        const int64_t rows = ts_min(a->order, a->rows - i * a->order);
+        weights[i] = sqrt(fmin(estimate_inverse_diagonal(source, i * a->order, rows), most));
     }
+    if (ranks > 1) ts_allreduce(weights, a->tile_rows, TS_F64, TS_BY_SUM);
     /* The coarse sites' neighbours are not beside them, so they are taken to be like the rest. */
     double sum = 0;
-    for (int64_t i = first; i < a->tile_rows; i++) sum += pow(ts_tile_at(a, i, i)->weight, 2);
-    for (int64_t i = 0; i < first; i++) set_weight(a, i, sum / (double)(a->tile_rows - first));
+    for (int64_t i = first; i < a->tile_rows; i++) sum += pow(weights[i], 2);
+    for (int64_t i = 0; i < first; i++) weights[i] = sqrt(sum / (double)(a->tile_rows - first));
+    for (ts_walk w = ts_tiles(a); ts_next(&w);) w.tile->weight = weights[w.i];
 }
 
 /* A bound on the entries of a tile whose two sets of sites are this far apart. While the
@@ -99,7 +101,7 @@ static void plan_tiles(const ts_matrix *a, const ts_plan *plan, const ts_box *ro
 {
     for (ts_walk w = ts_tiles(a); ts_next(&w);) {
         ts_tile *tile = w.tile;
-        const double weight = tile->weight * (a->lower ? ts_tile_at(a, w.j, w.j)->weight : 1);
+        const double weight = tile->weight * (plan->column_weights ? plan->column_weights[w.j] : 1);
         const double entries = (double)(tile->block.rows * tile->block.columns);
         const double size = entry_size(plan, ts_box_gap(&row_boxes[w.i], &column_boxes[w.j]));
         tile->adaptive = true;
@@ -115,8 +117,9 @@ ts_status ts_plan_storage(const ts_matrix *a, const ts_plan *plan, ts_error *err
     ts_box *row_boxes = boxes_of(plan->rows, a->order, err);
     ts_box *column_boxes = row_boxes ? boxes_of(&plan->model->sites, a->order, err) : NULL;
     const ts_status status = column_boxes ? TS_OK : TS_NO_MEMORY;
+    ts_forget_bands(a);
     if (column_boxes) plan_tiles(a, plan, row_boxes, column_boxes);
     free(row_boxes);
     free(column_boxes);
-    return status;
+    return ts_is_spread(a) ? ts_agree(status, err) : status;
 }

@@ -8,9 +8,10 @@
 #include "geo/model.h"
 #include "tile/matrix.h"
 
-/* Sets each tile's weight, from the inverses of small blocks on A's diagonal. */
+/* Sets each tile's weight, from the inverses of small blocks on A's diagonal, and lists the
+ * weight of each row of tiles. */
 void ts_plan_weights(const ts_matrix *a, const ts_source *source, const ts_shape *shape,
-                     int64_t coarse);
+                     int64_t coarse, double *weights);
 
 /* The rows of a matrix of correlations, and the model whose sites are its columns. */
 typedef struct ts_plan {
@@ -19,6 +20,7 @@ typedef struct ts_plan {
     const ts_shape *shape;
     const ts_correlation_table *table;
     double allowance;
+    const double *column_weights; /* of a symmetric matrix, else NULL */
 } ts_plan;
 
 /* Gives each tile the allowance and the narrowest type whose rounding is within it. */

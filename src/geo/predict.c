@@ -8,6 +8,7 @@
 
 #include "base/memory.h"
 #include "base/threads.h"
+#include "comm/comm.h"
 #include "geo/plan.h"
 #include "linalg/cholesky.h"
 #include "tile/routines.h"
@@ -63,9 +64,10 @@ static void batch_loop(ts_graph *graph, void *context)
             ts_submit(graph, (ts_task){add_row_squares, 2 * w.j + 1,
                                        TS_USES(ts_read(&k->whitened, w.i, w.j),
                                                ts_thin_use(&k->squares, w.i, TS_READ_WRITE)),
-                                       .kind = "row squares"});
+                                       .kind = "row squares",
+                                       .home = ts_tile_home(&k->whitened, w.i, w.j)});
     }
-    ts_submit_source_product(graph, &k->source.source, false, &k->exact->audit.solution,
+    ts_submit_source_product(graph, &k->source.source, &k->whitened, &k->exact->audit.solution,
                              &k->products);
 }
 
@@ -75,20 +77,15 @@ static ts_status plan_batch(kriging *k, ts_error *err)
 {
     const ts_exact *exact = k->exact;
     const ts_matrix *l = &exact->factor;
-    ts_status status;
-    if (k->whitened.rows != k->batch.count) {
-        ts_matrix_release(&k->whitened);
-        if ((status = ts_matrix_init(&k->whitened, k->batch.count, l->rows, l->order, false, err)))
-            return status;
-    }
-    if (ts_tile_at(l, 0, 0)->adaptive) {
+    if (exact->mixed) {
         const double conditional = (double)l->rows / exact->audit.inverse_trace;
         const double tolerance =
             fmin(VARIANCE_TOLERANCE / (1 + k->shape.ratio), 1e-4 * conditional);
         for (ts_walk w = ts_tiles(&k->whitened); ts_next(&w);)
             w.tile->weight = 1 / sqrt((double)w.tile->block.rows);
-        const ts_plan plan = {&k->batch, exact->model, &k->shape, &k->table, tolerance};
-        if ((status = ts_plan_storage(&k->whitened, &plan, err))) return status;
+        const ts_plan plan = {&k->batch, exact->model, &k->shape, &k->table, tolerance, NULL};
+        const ts_status status = ts_plan_storage(&k->whitened, &plan, err);
+        if (status) return status;
     } else if (exact->report.shares.storage[TS_F64] < 0.5) {
         const ts_precision single = ts_uniform_precision(TS_F32);
         ts_apply_bands(&single, &k->whitened);
@@ -125,16 +122,25 @@ static ts_status predict_batch(kriging *k, int64_t first, int64_t count, ts_erro
 {
     const ts_exact *exact = k->exact;
     const int64_t order = exact->factor.order;
+    const ts_distribution how = {.grid = exact->factor.grid};
     k->progress.nested = passes_for(exact->model, k->targets, count);
     k->batch = (ts_sites){.count = count,
                           .points = ts_points_from(&k->run.points, first),
                           .rows = k->run.rows + first};
     k->source = ts_correlations(&k->table, &k->batch.points, &exact->model->sites.points);
-    ts_status status;
-    if (!(status = k->targets->variances ? plan_batch(k, err) : TS_OK) &&
-        !(status = ts_thin_init(&k->products, count, exact->audit.solution.columns, order, err)) &&
-        !(status = ts_thin_init(&k->squares, count, 1, order, err)))
-        status = ts_graph_run(exact->graph, batch_loop, k, err);
+    ts_status status = TS_OK;
+    if (k->whitened.rows != count) {
+        ts_matrix_release(&k->whitened);
+        status =
+            ts_matrix_init_on_ranks(&k->whitened, count, exact->model->n, order, false, &how, err);
+    }
+    if (!status && k->targets->variances) status = plan_batch(k, err);
+    if (!status)
+        status = ts_thin_init(&k->products, count, exact->audit.solution.columns, order, err);
+    if (!status) status = ts_thin_init(&k->squares, count, 1, order, err);
+    if (!(status = ts_agree(status, err)))
+        status = ts_thin_accumulate(exact->graph, batch_loop, k, &k->whitened, &k->products, err);
+    if (!status && k->targets->variances) ts_thin_sum_over_ranks(&k->whitened, &k->squares);
     for (int64_t i = 0; !status && i < count; i++) finish_target(k, i);
     ts_thin_release(&k->products);
     ts_thin_release(&k->squares);
@@ -163,8 +169,9 @@ static ts_status predict_run(kriging *k, ts_error *err)
     coordinates.count = ts_min(RUN, coordinates.count - k->first);
     for (int axis = 0; axis < coordinates.dimension; axis++) coordinates.axis[axis] += k->first;
     /* Enough rows to repay packing the factor, and to keep the team busy. */
-    const int64_t batch =
-        l->order * (8 + ts_min(2 * (int64_t)ts_thread_count(), 256) / l->tile_rows);
+    int64_t threads = ts_thread_count();
+    ts_allreduce(&threads, 1, TS_I64, TS_BY_MAX);
+    const int64_t batch = l->order * l->grid.rows * (8 + ts_min(2 * threads, 256) / l->tile_rows);
     const ts_arrangement how = {.unit = k->exact->model->sites.unit};
     ts_status status;
     if (!(status = ts_sites_init(&k->run, &coordinates, how, err))) status = tabulate_run(k, err);

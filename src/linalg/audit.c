@@ -50,13 +50,14 @@ static double column_dot(const ts_thin *x, int64_t i, const ts_thin *y, int64_t 
 
 typedef struct product {
     const ts_source *a;
+    const ts_matrix *like;
     const ts_thin *x, *y;
 } product;
 
 static void product_loop(ts_graph *graph, void *context)
 {
     const product *p = context;
-    ts_submit_source_product(graph, p->a, true, p->x, p->y);
+    ts_submit_source_product(graph, p->a, p->like, p->x, p->y);
 }
 
 /* defect <- L^-1 (A solution - the first `columns` of B) */
@@ -66,8 +67,8 @@ static ts_status whiten_residual(ts_audit *audit, ts_graph *graph, const ts_matr
     const ts_thin *defect = &audit->defect;
     ts_thin_load(defect, audit->b, columns);
     for (int64_t i = 0; columns && i < defect->rows * defect->columns; i++) defect->data[i] *= -1;
-    const ts_status status =
-        ts_graph_run(graph, product_loop, &(product){a, &audit->solution, defect}, err);
+    const ts_status status = ts_thin_accumulate(
+        graph, product_loop, &(product){a, l, &audit->solution, defect}, l, defect, err);
     return status ? status : ts_solve_thin(graph, l, false, defect, err);
 }
 

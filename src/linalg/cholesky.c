@@ -1,39 +1,48 @@
 #include "linalg/cholesky.h"
 
 #include <math.h>
+#include <stdlib.h>
 
 #include "base/progress.h"
+#include "comm/comm.h"
 #include "tile/routines.h"
 
-/* Panels are factored this many steps early, so that no step waits for its panel. Each step more
- * keeps another panel's packed copies alive. */
-enum { LOOKAHEAD = 1 };
-
-/* Work on column j in step k. */
-static int64_t priority(int64_t k, int64_t j)
+/* A read for a task that changes tile (i, j) of `target`. */
+static ts_use read_for(const ts_matrix *target, int64_t i, int64_t j, ts_use use)
 {
-    return ts_min(2 * k + 1, 2 * (j - LOOKAHEAD));
+    use.f32_suffices = target->f32_diagonals && target->f32_diagonals[llabs(i - j)];
+    return use;
 }
 
-static void submit_cholesky(ts_graph *graph, const ts_matrix *a)
+/* B_ik <- B_ik L_kk^-T, then B_ij <- B_ij - B_ik L_jk^T, from row `first` down. */
+static void submit_step(ts_graph *graph, const ts_matrix *l, const ts_matrix *b, int64_t k,
+                        int64_t first)
+{
+    const ts_tile_box panel = {first, b->tile_rows, k, k + 1};
+    for (ts_walk w = ts_tiles_touched(b, panel, ts_all_if_mine(l, k, k), TS_NONE); ts_next(&w);)
+        ts_submit(graph,
+                  (ts_task){ts_tile_solve, ts_step_priority(l, k, k),
+                            TS_USES(read_for(b, w.i, k, ts_read(l, k, k)), ts_modify(b, w.i, k)),
+                            .kind = "solve"});
+    const ts_tile_box rest = {first, b->tile_rows, k + 1, b->tile_columns};
+    for (ts_walk w = ts_tiles_touched(b, rest, ts_my_rows(b, k), ts_my_rows(l, k)); ts_next(&w);) {
+        const ts_use uses[] = {read_for(b, w.i, w.j, ts_read(b, w.i, k)),
+                               read_for(b, w.i, w.j, ts_read(l, w.j, k)), ts_modify(b, w.i, w.j)};
+        const int same = b == l && w.i == w.j;
+        ts_submit(graph, (ts_task){ts_tile_update, ts_step_priority(l, k, w.j),
+                                   .use_count = 3 - same, uses + same, .kind = "update"});
+    }
+}
+
+void ts_submit_cholesky(ts_graph *graph, const ts_matrix *a)
 {
     const double nt = (double)a->tile_rows;
     ts_graph_expect(graph, nt * (nt + 1) * (nt + 2) / 6);
     for (int64_t k = 0; k < a->tile_rows && !ts_graph_failed(graph); k++) {
-        ts_submit(graph, (ts_task){ts_tile_factor, priority(k, k) - 1, .row = k * a->order,
-                                   TS_USES(ts_modify(a, k, k)), .kind = "factor"});
-        for (ts_walk w = ts_tiles_of_columns(a, k, k + 1); ts_next(&w);)
-            if (w.i > k) /* A_ik <- A_ik L_kk^-T */
-                ts_submit(graph, (ts_task){ts_tile_solve, priority(k, k),
-                                           TS_USES(ts_read(a, k, k), ts_modify(a, w.i, k)),
-                                           .kind = "solve"});
-        for (ts_walk w = ts_tiles_of_columns(a, k + 1, a->tile_columns); ts_next(&w);) {
-            /* A_ij <- A_ij - L_ik L_jk^T */
-            const ts_use uses[] = {ts_read(a, w.i, k), ts_read(a, w.j, k), ts_modify(a, w.i, w.j)};
-            const int same = w.i == w.j;
-            ts_submit(graph, (ts_task){ts_tile_update, priority(k, w.j), .use_count = 3 - same,
-                                       uses + same, .kind = "update"});
-        }
+        ts_submit(graph,
+                  (ts_task){ts_tile_factor, ts_step_priority(a, k, k) - 1, .row = k * a->order,
+                            TS_USES(ts_modify(a, k, k)), .kind = "factor"});
+        submit_step(graph, a, a, k, k + 1);
     }
 }
 
@@ -41,17 +50,8 @@ void ts_submit_solve_right(ts_graph *graph, const ts_matrix *l, const ts_matrix 
 {
     const double nt = (double)l->tile_rows;
     ts_graph_expect(graph, (double)b->tile_rows * nt * (nt + 1) / 2);
-    for (int64_t k = 0; k < l->tile_rows && !ts_graph_failed(graph); k++) {
-        for (ts_walk w = ts_tiles_of_columns(b, k, k + 1); ts_next(&w);)
-            ts_submit(graph,
-                      (ts_task){ts_tile_solve, priority(k, k),
-                                TS_USES(ts_read(l, k, k), ts_modify(b, w.i, k)), .kind = "solve"});
-        for (ts_walk w = ts_tiles_of_columns(b, k + 1, b->tile_columns); ts_next(&w);)
-            ts_submit(graph, (ts_task){ts_tile_update, priority(k, w.j),
-                                       TS_USES(ts_read(b, w.i, k), ts_read(l, w.j, k),
-                                               ts_modify(b, w.i, w.j)),
-                                       .kind = "update"});
-    }
+    for (int64_t k = 0; k < l->tile_rows && !ts_graph_failed(graph); k++)
+        submit_step(graph, l, b, k, 0);
 }
 
 typedef struct operands {
@@ -65,7 +65,7 @@ static void cholesky_loop(ts_graph *graph, void *context)
 {
     const operands *o = context;
     ts_submit_fill(graph, o->matrix, o->source);
-    submit_cholesky(graph, o->matrix);
+    ts_submit_cholesky(graph, o->matrix);
 }
 
 ts_status ts_cholesky(ts_graph *graph, const ts_matrix *a, const ts_source *source, ts_error *err)
@@ -82,29 +82,43 @@ ts_status ts_cholesky(ts_graph *graph, const ts_matrix *a, const ts_source *sour
 double ts_cholesky_logdet(const ts_matrix *l)
 {
     long double sum = 0;
-    for (int64_t i = 0; i < l->rows; i++) sum += log(ts_matrix_entry(l, i, i));
-    return (double)(2 * sum);
+    for (int64_t i = 0; i < l->rows; i++)
+        if (ts_tile_at(l, i / l->order, i / l->order)) sum += log(ts_matrix_entry(l, i, i));
+    double logdet = (double)(2 * sum);
+    if (ts_is_spread(l)) ts_allreduce(&logdet, 1, TS_F64, TS_BY_SUM);
+    return logdet;
+}
+
+/* While a solve runs, each part of X is at home beside its diagonal tile. */
+static ts_use part_beside(const ts_matrix *l, const ts_thin *x, int64_t part, ts_access access)
+{
+    ts_use use = ts_thin_use(x, part, access);
+    use.home = ts_tile_home(l, part, part);
+    return use;
 }
 
 static void solve_loop(ts_graph *graph, void *context)
 {
     const operands *o = context;
-    const int64_t last = o->matrix->tile_rows - 1;
+    const ts_matrix *l = o->matrix;
+    const int64_t last = l->tile_rows - 1;
     const bool backward = o->operation.transpose;
     for (int64_t step = 0; step <= last; step++) {
         const int64_t k = backward ? last - step : step;
         ts_submit(graph,
-                  (ts_task){ts_thin_solve, priority(step, step), &o->operation,
-                            TS_USES(ts_read(o->matrix, k, k), ts_thin_use(o->x, k, TS_READ_WRITE)),
+                  (ts_task){ts_thin_solve, ts_step_priority(l, step, step), &o->operation,
+                            TS_USES(ts_read(l, k, k), part_beside(l, o->x, k, TS_READ_WRITE)),
                             .kind = "thin solve"});
         for (int64_t later = step + 1; later <= last; later++) {
             const int64_t i = backward ? last - later : later;
-            const ts_use tile = backward ? ts_read(o->matrix, k, i) : ts_read(o->matrix, i, k);
-            ts_submit(graph, (ts_task){ts_thin_product, priority(step, later), &o->operation,
-                                       TS_USES(tile, ts_thin_use(o->x, k, TS_READ),
-                                               ts_thin_use(o->x, i, TS_READ_WRITE)),
-                                       .kind = "thin product"});
+            const ts_use tile = backward ? ts_read(l, k, i) : ts_read(l, i, k);
+            ts_submit(graph,
+                      (ts_task){ts_thin_product, ts_step_priority(l, step, later), &o->operation,
+                                TS_USES(tile, part_beside(l, o->x, k, TS_READ),
+                                        part_beside(l, o->x, i, TS_READ_WRITE)),
+                                .kind = "thin product", .home = tile.home});
         }
+        ts_submit_broadcast(graph, part_beside(l, o->x, k, TS_READ), 2 * last + 2);
     }
 }
 
@@ -123,12 +137,12 @@ static void multiply_loop(ts_graph *graph, void *context)
                   (ts_task){ts_thin_product, .context = &o->operation,
                             TS_USES(ts_read(o->matrix, w.i, w.j), ts_thin_use(o->x, w.j, TS_READ),
                                     ts_thin_use(o->y, w.i, TS_READ_WRITE)),
-                            .kind = "thin product"});
+                            .kind = "thin product", .home = ts_tile_home(o->matrix, w.i, w.j)});
 }
 
 ts_status ts_multiply_thin(ts_graph *graph, const ts_matrix *l, const ts_thin *x, const ts_thin *y,
                            ts_error *err)
 {
-    return ts_graph_run(graph, multiply_loop,
-                        &(operands){l, .x = x, .y = y, .operation = {false, 1}}, err);
+    return ts_thin_accumulate(graph, multiply_loop,
+                              &(operands){l, .x = x, .y = y, .operation = {false, 1}}, l, y, err);
 }

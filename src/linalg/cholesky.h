@@ -1,9 +1,12 @@
 /* Tile Cholesky, and work with its factor L. The matrices have lower tiles only, and should be
- * scaled to a diagonal near 1: subnormal numbers are taken as zero. */
+ * scaled to a diagonal near 1: subnormal numbers are taken as zero. All of this is
+ * collective; thin matrices are the same on every rank, before and after. */
 #ifndef TS_CHOLESKY_H
 #define TS_CHOLESKY_H
 #include "tile/matrix.h"
 #include "tile/thin.h"
+
+void ts_submit_cholesky(ts_graph *graph, const ts_matrix *a); /* A <- L */
 
 /* Fills a from the source and overwrites it with L, where A = L L^T. */
 ts_status ts_cholesky(ts_graph *graph, const ts_matrix *a, const ts_source *source, ts_error *err);

@@ -50,16 +50,28 @@ bool ts_has_low_bands(const ts_precision *precision)
     return false;
 }
 
+static ts_dtype type_of_diagonal(const ts_precision *precision, const ts_matrix *a, int64_t away)
+{
+    double left = 100 * (double)away / (double)a->tile_rows;
+    int band = 0;
+    for (; band + 1 < precision->band_count && left >= precision->bands[band].percent; band++)
+        left -= precision->bands[band].percent;
+    return precision->bands[band].dtype;
+}
+
 void ts_apply_bands(const ts_precision *precision, const ts_matrix *a)
 {
+    for (int64_t away = 0; a->f32_diagonals && away < a->tile_rows + a->tile_columns; away++)
+        a->f32_diagonals[away] = type_of_diagonal(precision, a, away) != TS_F64;
     for (ts_walk w = ts_tiles(a); ts_next(&w);) {
-        double left = 100 * (double)llabs(w.i - w.j) / (double)a->tile_rows;
-        int band = 0;
-        for (; band + 1 < precision->band_count && left >= precision->bands[band].percent; band++)
-            left -= precision->bands[band].percent;
-        w.tile->block.dtype = precision->bands[band].dtype;
+        w.tile->block.dtype = type_of_diagonal(precision, a, llabs(w.i - w.j));
         w.tile->adaptive = false;
         w.tile->weight = 1;
         w.tile->allowance = 0;
     }
+}
+
+void ts_forget_bands(const ts_matrix *a)
+{
+    if (a->f32_diagonals) memset(a->f32_diagonals, 0, (size_t)(a->tile_rows + a->tile_columns));
 }

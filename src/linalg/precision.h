@@ -1,6 +1,6 @@
 #ifndef TS_PRECISION_H
 #define TS_PRECISION_H
-#include "tile/matrix.h"
+#include "tile/walk.h"
 
 enum { TS_MOST_BANDS = 8 };
 
@@ -26,4 +26,7 @@ bool ts_has_low_bands(const ts_precision *precision);
 
 /* Sets the tiles' types by the bands, and has their updates' arithmetic follow. */
 void ts_apply_bands(const ts_precision *precision, const ts_matrix *a);
+
+/* For a matrix whose updates now choose their own arithmetic. */
+void ts_forget_bands(const ts_matrix *a);
 #endif

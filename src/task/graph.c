@@ -9,52 +9,15 @@
 #include "base/clock.h"
 #include "base/interrupt.h"
 #include "base/memory.h"
-#include "base/progress.h"
 #include "base/threads.h"
 #include "base/trace.h"
-#include "task/pool.h"
-#include "task/ready.h"
+#include "comm/comm.h"
+#include "task/remote.h"
 
-enum { MOST_IN_FLIGHT = 1 << 16, RESUME_IN_FLIGHT = MOST_IN_FLIGHT - MOST_IN_FLIGHT / 8 };
+enum { RESUME_IN_FLIGHT = TS_MOST_IN_FLIGHT - TS_MOST_IN_FLIGHT / 8 };
 
 /* Waking a sleeper costs about as much as a small tile task. */
 static const double SECONDS_BEFORE_SLEEP = 1e-3;
-
-typedef struct ts_claim {
-    struct ts_claim *next;
-    struct ts_job *job;
-    bool writes;
-} ts_claim;
-
-/* A submitted task. Its uses follow its claims in the same buffer. */
-typedef struct ts_job {
-    ts_task task;
-    int64_t sequence;
-    int claims_missing;
-    ts_claim claims[];
-} ts_job;
-
-struct ts_worker {
-    ts_graph *graph;
-    void *scratch;
-    size_t scratch_bytes;
-    ts_progress *progress; /* the calling thread's alone */
-};
-
-struct ts_graph {
-    pthread_mutex_t lock;
-    pthread_cond_t changed;
-    _Atomic uint64_t changes; /* lets an idle worker watch without the lock */
-    int sleepers;
-    ts_ready_entry *ready;
-    int64_t ready_count, in_flight, submitted;
-    bool submitting;
-    _Atomic ts_status status;
-    ts_error error;
-    ts_pool pool;
-    ts_worker *submitter;
-    double expected;
-};
 
 ts_status ts_graph_new(ts_graph **out, ts_error *err)
 {
@@ -67,7 +30,7 @@ ts_status ts_graph_new(ts_graph **out, ts_error *err)
     pthread_mutexattr_destroy(&spins_first);
     pthread_cond_init(&graph->changed, NULL);
     ts_pool_init(&graph->pool);
-    graph->ready = ts_allocate(MOST_IN_FLIGHT, sizeof *graph->ready, "a task graph", err);
+    graph->ready = ts_allocate(TS_MOST_IN_FLIGHT, sizeof *graph->ready, "a task graph", err);
     if (graph->ready) return TS_OK;
     ts_graph_free(graph);
     *out = NULL;
@@ -102,10 +65,14 @@ static void await_change(ts_graph *graph)
     graph->sleepers--;
 }
 
-static void make_ready(ts_graph *graph, ts_job *job)
+void ts_job_grant(ts_graph *graph, ts_job *job)
 {
-    ts_ready_push(graph->ready, graph->ready_count++,
-                  (ts_ready_entry){job->task.priority, job->sequence, job});
+    if (--job->claims_missing > 0) return;
+    const ts_ready_entry entry = {job->task.priority, job->sequence, job};
+    if (job->shipment)
+        ts_ready_push(graph->remote->ready, graph->remote->ready_count++, entry);
+    else
+        ts_ready_push(graph->ready, graph->ready_count++, entry);
     announce_change(graph);
 }
 
@@ -116,20 +83,33 @@ static void grant_waiting(ts_graph *graph, ts_handle *handle)
         handle->first_waiting = claim->next;
         handle->holders++;
         handle->being_written = claim->writes;
-        if (--claim->job->claims_missing == 0) make_ready(graph, claim->job);
+        ts_job_grant(graph, claim->job);
     }
 }
 
-static void release(ts_graph *graph, ts_handle *handle)
+void ts_handle_release(ts_graph *graph, ts_handle *handle)
 {
     if (--handle->holders > 0) return;
     for (int form = 0; form < TS_FORMS; form++)
         if (handle->forms[form])
             ts_pool_give(&graph->pool, atomic_exchange(&handle->forms[form], NULL));
+    if (handle->replica) {
+        handle->replica->next = graph->remote->spent;
+        graph->remote->spent = handle->replica;
+    }
     grant_waiting(graph, handle);
 }
 
-static void keep_first_failure(ts_graph *graph, ts_status status, const ts_error *err)
+void ts_job_finish(ts_graph *graph, ts_job *job)
+{
+    for (int i = 0; i < job->task.use_count; i++)
+        if (job->task.uses[i].handle) ts_handle_release(graph, job->task.uses[i].handle);
+    ts_pool_give(&graph->pool, job);
+    graph->in_flight--;
+    if (graph->in_flight == 0 || graph->in_flight == RESUME_IN_FLIGHT) announce_change(graph);
+}
+
+void ts_graph_fail(ts_graph *graph, ts_status status, const ts_error *err)
 {
     ts_status none = TS_OK;
     if (status && atomic_compare_exchange_strong(&graph->status, &none, status))
@@ -144,7 +124,7 @@ static void execute(ts_worker *worker, const ts_job *job)
     const double started = ts_tracing ? ts_seconds() : 0;
     if (!status) status = job->task.body(&job->task, worker, &err);
     if (ts_tracing) ts_tracing(job->task.kind ? job->task.kind : "task", started);
-    keep_first_failure(worker->graph, status, &err);
+    ts_graph_fail(worker->graph, status, &err);
 }
 
 static void count_progress(const ts_worker *worker, int64_t unfinished)
@@ -155,12 +135,25 @@ static void count_progress(const ts_worker *worker, int64_t unfinished)
     ts_progress_reach(worker->progress, submitted - (double)unfinished);
 }
 
+/* The calling thread carries the messages between its tasks, so it never sleeps. */
+static void communicate(ts_graph *graph)
+{
+    const bool idle = graph->ready_count == 0;
+    const uint64_t seen = graph->changes;
+    pthread_mutex_unlock(&graph->lock);
+    ts_remote_poll(graph->remote, idle);
+    if (idle && graph->changes == seen) ts_comm_idle();
+    pthread_mutex_lock(&graph->lock);
+}
+
 /* Holds the lock on entry and on return. */
 static void run_or_wait(ts_worker *worker)
 {
     ts_graph *graph = worker->graph;
+    const bool communicates = graph->remote && worker->progress;
+    if (communicates) communicate(graph);
     if (graph->ready_count == 0) {
-        await_change(graph);
+        if (!communicates) await_change(graph);
         return;
     }
     ts_job *job = ts_ready_pop(graph->ready, graph->ready_count--);
@@ -169,24 +162,22 @@ static void run_or_wait(ts_worker *worker)
     execute(worker, job);
     if (worker->progress && !graph->status) count_progress(worker, unfinished);
     pthread_mutex_lock(&graph->lock);
-    for (int i = 0; i < job->task.use_count; i++) release(graph, job->task.uses[i].handle);
-    ts_pool_give(&graph->pool, job);
-    graph->in_flight--;
-    if (graph->in_flight == 0 || graph->in_flight == RESUME_IN_FLIGHT) announce_change(graph);
+    ts_job_finish(graph, job);
 }
 
-static ts_job *new_job(ts_graph *graph, const ts_task *task)
+ts_job *ts_job_new(ts_graph *graph, const ts_task *task)
 {
     ts_error err;
     const size_t bytes =
         sizeof(ts_job) + (size_t)task->use_count * (sizeof(ts_claim) + sizeof(ts_use));
     ts_job *job = ts_pool_take(&graph->pool, bytes, &err);
     if (!job) {
-        keep_first_failure(graph, TS_NO_MEMORY, &err);
+        ts_graph_fail(graph, TS_NO_MEMORY, &err);
         return NULL;
     }
-    ts_use *uses = (ts_use *)(job->claims + task->use_count);
-    *job = (ts_job){*task, graph->submitted++, task->use_count};
+    /* One claim more is granted last, when the job is in flight. */
+    *job = (ts_job){*task, graph->submitted++, task->use_count + 1, NULL};
+    ts_use *uses = ts_job_uses(job);
     job->task.uses = uses;
     for (int i = 0; i < task->use_count; i++) {
         uses[i] = task->uses[i];
@@ -195,22 +186,55 @@ static ts_job *new_job(ts_graph *graph, const ts_task *task)
     return job;
 }
 
-void ts_submit(ts_graph *graph, ts_task task)
+void ts_job_enqueue(ts_graph *graph, ts_job *job)
 {
-    ts_job *job = graph->status ? NULL : new_job(graph, &task);
-    if (!job) return;
     pthread_mutex_lock(&graph->lock);
-    for (int i = 0; i < task.use_count; i++) {
-        ts_handle *handle = task.uses[i].handle;
+    for (int i = 0; i < job->task.use_count; i++) {
+        if (ts_is_foreign(graph->remote, &job->task.uses[i])) continue;
+        ts_handle *handle = job->task.uses[i].handle;
         *(handle->first_waiting ? &handle->last_waiting->next : &handle->first_waiting) =
             &job->claims[i];
         handle->last_waiting = &job->claims[i];
         grant_waiting(graph, handle);
     }
-    if (task.use_count == 0) make_ready(graph, job);
-    if (++graph->in_flight == MOST_IN_FLIGHT)
+    ts_job_grant(graph, job);
+    if (++graph->in_flight == TS_MOST_IN_FLIGHT)
         while (graph->in_flight > RESUME_IN_FLIGHT) run_or_wait(graph->submitter);
     pthread_mutex_unlock(&graph->lock);
+}
+
+static void submit_here(ts_graph *graph, const ts_task *task)
+{
+    ts_job *job = ts_job_new(graph, task);
+    if (!job) return;
+    if (graph->remote) ts_remote_await(graph->remote, job);
+    ts_job_enqueue(graph, job);
+}
+
+void ts_submit(ts_graph *graph, ts_task task)
+{
+    if (graph->status) return;
+    if (!graph->remote || ts_remote_offer(graph->remote, &task)) submit_here(graph, &task);
+}
+
+static ts_status copy_replica(const ts_task *task, ts_worker *worker, ts_error *err)
+{
+    (void)worker, (void)err;
+    ts_handle_assign(ts_task_data(task, 1), ts_task_data(task, 0));
+    return TS_OK;
+}
+
+void ts_submit_broadcast(ts_graph *graph, ts_use use, int64_t priority)
+{
+    if (graph->status || !graph->remote || use.home == TS_EVERY_RANK) return;
+    const ts_task task = {
+        copy_replica, priority,
+        TS_USES({use.handle, TS_READ, .home = use.home}, {use.handle, .access = TS_WRITE}),
+        .kind = "broadcast"};
+    if (ts_is_foreign(graph->remote, &use))
+        submit_here(graph, &task);
+    else
+        ts_remote_offer(graph->remote, &task);
 }
 
 static void take_part(ts_graph *graph, ts_graph_loop *loop, void *context, ts_progress *progress)
@@ -233,7 +257,7 @@ static void take_part(ts_graph *graph, ts_graph_loop *loop, void *context, ts_pr
     ts_pool_give(&graph->pool, worker.scratch);
 }
 
-ts_status ts_graph_run(ts_graph *graph, ts_graph_loop *loop, void *context, ts_error *err)
+ts_status ts_graph_run_alone(ts_graph *graph, ts_graph_loop *loop, void *context, ts_error *err)
 {
     graph->status = TS_OK;
     graph->submitting = true;
@@ -248,9 +272,18 @@ ts_status ts_graph_run(ts_graph *graph, ts_graph_loop *loop, void *context, ts_e
     return graph->status;
 }
 
+ts_status ts_graph_run(ts_graph *graph, ts_graph_loop *loop, void *context, ts_error *err)
+{
+    if (ts_rank_count() == 1) return ts_graph_run_alone(graph, loop, context, err);
+    const ts_status status = ts_remote_begin(graph, err);
+    if (status) return status;
+    ts_graph_run_alone(graph, loop, context, err);
+    return ts_remote_end(graph, err);
+}
+
 void ts_graph_expect(ts_graph *graph, double tasks)
 {
-    graph->expected += tasks;
+    graph->expected += graph->remote ? tasks / ts_rank_count() : tasks;
 }
 
 bool ts_graph_failed(const ts_graph *graph)

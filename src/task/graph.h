@@ -1,33 +1,16 @@
 /* The dataflow engine. An algorithm is its sequential loop, submitting tasks that name the data
- * they read and write; the result is the loop's, whatever the schedule. */
+ * they read and write; the result is the loop's, whatever the schedule.
+ *
+ * Every rank runs the loop. A task runs at the home of the first data that it writes, or on every
+ * rank if none of that has a home; other ranks' data is fetched for it, and returned if written. A
+ * loop may leave out a task on a rank that neither runs it nor owns any of its data. */
 #ifndef TS_GRAPH_H
 #define TS_GRAPH_H
-#include <stdatomic.h>
-#include <stdbool.h>
-#include <stddef.h>
-#include <stdint.h>
-
-#include "array/array.h"
 #include "base/error.h"
+#include "task/handle.h"
 
 typedef struct ts_graph ts_graph;
 typedef struct ts_worker ts_worker;
-
-enum { TS_FORMS = 3 };
-
-/* Stands for a piece of data, and is the first member of whatever describes that data. Zero it
- * once; after that its fields are the engine's. */
-typedef struct ts_handle {
-    struct ts_claim *first_waiting, *last_waiting;
-    int32_t holders; /* one writer, or any number of readers */
-    bool being_written;
-    _Atomic(void *) forms[TS_FORMS];
-} ts_handle;
-
-typedef struct ts_use {
-    ts_handle *handle;
-    ts_access access;
-} ts_use;
 
 typedef struct ts_task ts_task;
 typedef ts_status ts_task_body(const ts_task *task, ts_worker *worker, ts_error *err);
@@ -40,6 +23,7 @@ struct ts_task {
     int use_count;
     const ts_use *uses; /* copied at submission; a task names each handle once */
     const char *kind;   /* its name in a trace */
+    ts_home home;       /* where it runs, if not by the rule above */
 };
 
 /* The designated initialisers of use_count and uses. */
@@ -57,12 +41,19 @@ ts_status ts_graph_new(ts_graph **out, ts_error *err);
 void ts_graph_free(ts_graph *graph); /* accepts NULL */
 
 /* Calls loop on this thread while the team runs what it submits, and returns when all has run.
- * After the first failure or an interrupt, the remaining bodies are skipped. */
+ * After the first failure or an interrupt, the remaining bodies are skipped. Collective: every rank
+ * gets the same outcome. */
 typedef void ts_graph_loop(ts_graph *graph, void *context);
 ts_status ts_graph_run(ts_graph *graph, ts_graph_loop *loop, void *context, ts_error *err);
 
+/* The same on this rank alone, for data that has no home. */
+ts_status ts_graph_run_alone(ts_graph *graph, ts_graph_loop *loop, void *context, ts_error *err);
+
 /* Only from a loop. While too many tasks are in flight, the caller runs some. */
 void ts_submit(ts_graph *graph, ts_task task);
+
+/* Copies data from its home into every other rank's own handle for it, which the use names. */
+void ts_submit_broadcast(ts_graph *graph, ts_use use, int64_t priority);
 
 /* Only from a loop: it will submit this many tasks more than it has said so far. Without that,
  * progress is counted against the tasks submitted, which run only a bounded way ahead. */

@@ -4,33 +4,111 @@
 #include <string.h>
 
 #include "base/memory.h"
+#include "comm/comm.h"
 #include "tile/kernels.h"
+#include "tile/walk.h"
 
 int64_t ts_default_tile_order(int64_t n)
 {
     return n < 1200 ? 96 : n < 6000 ? 192 : TS_LARGEST_DEFAULT_ORDER;
 }
 
+static ts_region tile_region(const ts_handle *handle)
+{
+    const ts_block *block = &((const ts_tile *)handle)->block;
+    const int64_t size = (int64_t)ts_dtype_size(block->dtype);
+    return (ts_region){block->data, block->rows * size, block->columns, block->leading * size};
+}
+
+static void relocate_tile(ts_handle *handle, void *data, int64_t pitch)
+{
+    ts_block *block = &((ts_tile *)handle)->block;
+    block->data = data;
+    block->leading = pitch / (int64_t)ts_dtype_size(block->dtype);
+}
+
+static bool narrow_tile(ts_handle *copy, void *bytes)
+{
+    ts_block *block = &((ts_tile *)copy)->block;
+    if (block->dtype != TS_F64) return false;
+    const ts_block narrow = {bytes, block->rows, block->columns, block->rows, TS_F32};
+    ts_kernels()->convert(block, &narrow);
+    *block = narrow;
+    return true;
+}
+
+const ts_handle_kind ts_tile_kind = {.description_bytes = sizeof(ts_tile),
+                                     .region = tile_region,
+                                     .relocate = relocate_tile,
+                                     .narrow = narrow_tile};
+
+static ts_matrix outline(int64_t rows, int64_t columns, int64_t order, bool lower)
+{
+    return (ts_matrix){.rows = rows,
+                       .columns = columns,
+                       .order = order,
+                       .tile_rows = (rows + order - 1) / order,
+                       .tile_columns = (columns + order - 1) / order,
+                       .lower = lower,
+                       .grid = {1, 1},
+                       .lookahead = 1};
+}
+
+static ts_status describe_tiles(ts_matrix *a, ts_error *err)
+{
+    const char *what = "the table of tiles";
+    a->own_tile_rows = (a->tile_rows + a->grid.rows - 1) / a->grid.rows;
+    const int64_t own_columns = (a->tile_columns + a->grid.columns - 1) / a->grid.columns;
+    const double bytes = (double)a->own_tile_rows * (double)own_columns * sizeof *a->tiles;
+    if (ts_memory_require(bytes, what, err) ||
+        !(a->tiles = ts_allocate(a->own_tile_rows * own_columns, sizeof *a->tiles, what, err)))
+        return TS_NO_MEMORY;
+    for (ts_walk w = ts_tiles(a); ts_next(&w);)
+        *w.tile = (ts_tile){.handle.kind = &ts_tile_kind,
+                            .block = {.rows = ts_min(a->order, a->rows - w.i * a->order),
+                                      .columns = ts_min(a->order, a->columns - w.j * a->order)},
+                            .on_diagonal = a->lower && w.i == w.j,
+                            .weight = 1};
+    return TS_OK;
+}
+
 ts_status ts_matrix_init(ts_matrix *a, int64_t rows, int64_t columns, int64_t order, bool lower,
                          ts_error *err)
 {
-    *a = (ts_matrix){.rows = rows,
-                     .columns = columns,
-                     .order = order,
-                     .tile_rows = (rows + order - 1) / order,
-                     .tile_columns = (columns + order - 1) / order,
-                     .lower = lower};
-    const char *what = "the table of tiles";
-    const double most = (double)a->tile_rows * (double)a->tile_columns / (lower ? 2 : 1);
-    if (ts_memory_require(most * sizeof *a->tiles, what, err)) return TS_NO_MEMORY;
-    if (!(a->tiles = ts_allocate(ts_tile_count(a), sizeof *a->tiles, what, err)))
-        return TS_NO_MEMORY;
-    for (ts_walk w = ts_tiles(a); ts_next(&w);)
-        *w.tile = (ts_tile){.block = {.rows = ts_min(order, rows - w.i * order),
-                                      .columns = ts_min(order, columns - w.j * order)},
-                            .on_diagonal = lower && w.i == w.j,
-                            .weight = 1};
-    return TS_OK;
+    *a = outline(rows, columns, order, lower);
+    return describe_tiles(a, err);
+}
+
+/* A rank receives a share of each row and column of tiles that it has a part of. Of two grids that
+ * are alike in that, the taller shares out each panel. */
+static ts_rank_grid choose_grid(const ts_matrix *a)
+{
+    const int ranks = ts_rank_count();
+    ts_rank_grid best = {1, ranks};
+    for (int rows = 2; rows <= ranks; rows++) {
+        const int columns = ranks / rows;
+        if (rows * columns == ranks && a->rows * columns + a->columns * rows <=
+                                           a->rows * best.columns + a->columns * best.rows)
+            best = (ts_rank_grid){rows, columns};
+    }
+    return best;
+}
+
+ts_status ts_matrix_init_on_ranks(ts_matrix *a, int64_t rows, int64_t columns, int64_t order,
+                                  bool lower, const ts_distribution *how, ts_error *err)
+{
+    *a = outline(rows, columns, order, lower);
+    const ts_rank_grid grid = how && how->grid.rows ? how->grid : choose_grid(a);
+    if (grid.rows < 1 || (int64_t)grid.rows * grid.columns != ts_rank_count())
+        return TS_FAIL(err, TS_INVALID, "a grid of %d by %d does not fit the job's %d rank%s",
+                       grid.rows, grid.columns, ts_rank_count(), ts_rank_count() == 1 ? "" : "s");
+    a->grid = grid;
+    a->my_row = ts_rank() / grid.columns;
+    a->my_column = ts_rank() % grid.columns;
+    if (how && how->lookahead) a->lookahead = how->lookahead - 1;
+    a->f32_diagonals =
+        ts_allocate_zeroed(a->tile_rows + a->tile_columns, sizeof(bool), "the matrix", err);
+    return ts_agree(a->f32_diagonals ? describe_tiles(a, err) : TS_NO_MEMORY, err);
 }
 
 /* Columns of a large tile start on cache lines. */
@@ -45,12 +123,14 @@ ts_status ts_matrix_place(ts_matrix *a, const char *what, ts_error *err)
 {
     int64_t bytes = 0;
     for (ts_walk w = ts_tiles(a); ts_next(&w);) bytes += lay_out(&w.tile->block);
+    ts_status status = TS_OK;
     if (!a->storage.storage || a->storage.shape[0] < bytes) {
         ts_array_release(&a->storage);
-        ts_status status;
-        if ((status = ts_memory_require((double)bytes, what, err))) return status;
-        if ((status = ts_array_new(TS_U8, 1, &bytes, &a->storage, err))) return status;
+        if (!(status = ts_memory_require((double)bytes, what, err)))
+            status = ts_array_new(TS_U8, 1, &bytes, &a->storage, err);
     }
+    if (ts_is_spread(a)) status = ts_agree(status, err);
+    if (status) return status;
     char *room = ts_array_acquire(&a->storage, TS_WRITE);
     for (ts_walk w = ts_tiles(a); ts_next(&w);) {
         w.tile->block.data = room;
@@ -77,6 +157,7 @@ ts_status ts_matrix_view(ts_matrix *a, const ts_array *array, int64_t order, ts_
 void ts_matrix_release(ts_matrix *a)
 {
     free(a->tiles);
+    free(a->f32_diagonals);
     ts_array_release(&a->storage);
     *a = (ts_matrix){0};
 }
@@ -90,13 +171,14 @@ void ts_matrix_read(const ts_matrix *a, int64_t row, int64_t column, const ts_bl
             const int64_t tile_i = (row + i) / a->order, top = (row + i) % a->order;
             rows = ts_min(a->order - top, out->rows - i);
             const ts_block to = ts_block_part(out, i, j, rows, columns);
-            if (a->lower && tile_i < tile_j) {
+            const ts_tile *tile =
+                a->lower && tile_i < tile_j ? NULL : ts_tile_at(a, tile_i, tile_j);
+            if (!tile) {
                 for (int64_t c = 0; c < columns; c++)
                     memset(ts_block_at(&to, 0, c), 0, (size_t)rows * sizeof(double));
                 continue;
             }
-            const ts_block from =
-                ts_block_part(&ts_tile_at(a, tile_i, tile_j)->block, top, left, rows, columns);
+            const ts_block from = ts_block_part(&tile->block, top, left, rows, columns);
             ts_kernels()->convert(&from, &to);
         }
     }
@@ -121,11 +203,13 @@ ts_shares ts_matrix_shares(const ts_matrix *a)
     ts_shares shares = {0};
     for (ts_walk w = ts_tiles(a); ts_next(&w);) {
         const double entries = (double)(w.tile->block.rows * w.tile->block.columns);
-        shares.storage[w.tile->block.dtype] += entries;
+        const ts_dtype dtype = w.tile->block.dtype;
+        shares.storage[dtype == TS_C128 ? TS_F64 : dtype == TS_C64 ? TS_F32 : dtype] += entries;
         for (int kind = 0; kind <= TS_ARITHMETICS; kind++)
             shares.updates[kind] +=
                 entries * (double)w.tile->updates[kind] / (w.tile->on_diagonal ? 2 : 1);
     }
+    if (ts_is_spread(a)) ts_allreduce(&shares, sizeof shares / sizeof(double), TS_F64, TS_BY_SUM);
     normalise(shares.storage, TS_FLOAT_TYPES);
     normalise(shares.updates, TS_ARITHMETICS + 1);
     return shares;

@@ -19,10 +19,28 @@ typedef struct ts_tile {
     int64_t updates[TS_ARITHMETICS + 1]; /* how many were made in each arithmetic, or skipped */
 } ts_tile;
 
+extern const ts_handle_kind ts_tile_kind;
+
+/* Tile (i, j) belongs to the rank at (i mod rows, j mod columns); ranks fill a row first. */
+typedef struct ts_rank_grid {
+    int rows, columns;
+} ts_rank_grid;
+
+/* What a user may choose. A zero leaves that choice to the matrix. */
+typedef struct ts_distribution {
+    ts_rank_grid grid;
+    int lookahead; /* one more than the steps by which a panel is factored early */
+} ts_distribution;
+
 typedef struct ts_matrix {
     int64_t rows, columns, order, tile_rows, tile_columns;
-    bool lower; /* symmetric or triangular: there are no tiles above the diagonal */
-    ts_tile *tiles;
+    bool lower;        /* symmetric or triangular: there are no tiles above the diagonal */
+    ts_rank_grid grid; /* 1 x 1 if every rank has a whole matrix of its own */
+    int my_row, my_column;
+    int lookahead;
+    ts_tile *tiles; /* this rank's, column by column */
+    int64_t own_tile_rows;
+    bool *f32_diagonals; /* by |i - j|: every rank knows that updates there need no more */
     ts_array storage;
 } ts_matrix;
 
@@ -36,7 +54,12 @@ int64_t ts_default_tile_order(int64_t n);
 ts_status ts_matrix_init(ts_matrix *a, int64_t rows, int64_t columns, int64_t order, bool lower,
                          ts_error *err);
 
-/* Gives every tile room for its type, in the room that the matrix had if that suffices. */
+/* The same, spread over all the ranks. Collective. `how` may be NULL. */
+ts_status ts_matrix_init_on_ranks(ts_matrix *a, int64_t rows, int64_t columns, int64_t order,
+                                  bool lower, const ts_distribution *how, ts_error *err);
+
+/* Gives this rank's tiles room for their types, in the room that the matrix had if that suffices.
+ * Collective if the matrix is spread. */
 ts_status ts_matrix_place(ts_matrix *a, const char *what, ts_error *err);
 
 /* Tiles over a contiguous floating-point matrix, sharing its storage. */
@@ -44,42 +67,47 @@ ts_status ts_matrix_view(ts_matrix *a, const ts_array *array, int64_t order, ts_
 
 void ts_matrix_release(ts_matrix *a); /* accepts a zeroed matrix, and leaves one */
 
-static inline int64_t ts_tile_count(const ts_matrix *a)
+static inline bool ts_is_spread(const ts_matrix *a)
 {
-    return a->lower ? a->tile_rows * (a->tile_rows + 1) / 2 : a->tile_rows * a->tile_columns;
+    return a->grid.rows > 1 || a->grid.columns > 1;
 }
 
+static inline ts_home ts_tile_home(const ts_matrix *a, int64_t i, int64_t j)
+{
+    if (!ts_is_spread(a)) return TS_EVERY_RANK;
+    return (ts_home)(1 + i % a->grid.rows * a->grid.columns + j % a->grid.columns);
+}
+
+/* NULL if the tile is another rank's. */
 static inline ts_tile *ts_tile_at(const ts_matrix *a, int64_t i, int64_t j)
 {
-    return &a->tiles[(a->lower ? i * (i + 1) / 2 : i * a->tile_columns) + j];
+    if (!ts_is_spread(a)) return &a->tiles[i + j * a->tile_rows];
+    if (i % a->grid.rows != a->my_row || j % a->grid.columns != a->my_column) return NULL;
+    return &a->tiles[i / a->grid.rows + j / a->grid.columns * a->own_tile_rows];
 }
 
-/* Visits the tiles of a run of columns, column by column: for (w = ts_tiles(..); ts_next(&w);) */
-typedef struct ts_walk {
-    const ts_matrix *matrix;
-    int64_t i, j, end_column;
-    ts_tile *tile;
-} ts_walk;
-
-static inline ts_walk ts_tiles_of_columns(const ts_matrix *a, int64_t first, int64_t end)
+static inline ts_use ts_tile_use(const ts_matrix *a, int64_t i, int64_t j, ts_access access)
 {
-    return (ts_walk){a, (a->lower ? first : 0) - 1, first, a->tile_rows ? end : first, NULL};
+    static ts_handle elsewhere = {.kind = &ts_tile_kind};
+    ts_tile *tile = ts_tile_at(a, i, j);
+    return (ts_use){tile ? &tile->handle : &elsewhere, access, .home = ts_tile_home(a, i, j)};
 }
 
-static inline ts_walk ts_tiles(const ts_matrix *a)
+static inline ts_use ts_read(const ts_matrix *a, int64_t i, int64_t j)
 {
-    return ts_tiles_of_columns(a, 0, a->tile_columns);
+    return ts_tile_use(a, i, j, TS_READ);
 }
 
-static inline bool ts_next(ts_walk *w)
+static inline ts_use ts_modify(const ts_matrix *a, int64_t i, int64_t j)
 {
-    if (++w->i >= w->matrix->tile_rows) {
-        w->j++;
-        w->i = w->matrix->lower ? w->j : 0;
-    }
-    if (w->j >= w->end_column) return false;
-    w->tile = ts_tile_at(w->matrix, w->i, w->j);
-    return true;
+    return ts_tile_use(a, i, j, TS_READ_WRITE);
+}
+
+/* The priority of work on column j in step k. Panels are factored `lookahead` steps early, so that
+ * no step waits for its panel; each step more keeps another panel's copies alive. */
+static inline int64_t ts_step_priority(const ts_matrix *a, int64_t k, int64_t j)
+{
+    return ts_min(2 * k + 1, 2 * (j - a->lookahead));
 }
 
 /* Entries that are computed on demand, on any thread. `out` is f64, with room for a whole multiple
@@ -88,11 +116,13 @@ typedef struct ts_source {
     void (*fill)(const struct ts_source *source, int64_t row, int64_t column, const ts_block *out);
 } ts_source;
 
-/* Copies the entries from (row, column) on into the f64 block `out`. Missing tiles read as zero. */
+/* Copies the entries from (row, column) on into the f64 block `out`. Tiles that this rank lacks
+ * read as zero. */
 void ts_matrix_read(const ts_matrix *a, int64_t row, int64_t column, const ts_block *out);
 double ts_matrix_entry(const ts_matrix *a, int64_t row, int64_t column);
 
-/* The fractions of the stored entries in each type, and of the updates in each arithmetic. */
+/* The fractions of the stored entries in each type, and of the updates in each arithmetic.
+ * Collective if the matrix is spread. */
 typedef struct ts_shares {
     double storage[TS_FLOAT_TYPES], updates[TS_ARITHMETICS + 1];
 } ts_shares;

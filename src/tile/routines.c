@@ -137,7 +137,8 @@ void ts_submit_fill(ts_graph *graph, const ts_matrix *a, const ts_source *source
     const double columns = (double)a->tile_columns;
     ts_graph_expect(graph, (double)a->tile_rows * (a->lower ? (columns + 1) / 2 : columns));
     for (ts_walk w = ts_tiles(a); ts_next(&w);)
-        ts_submit(graph, (ts_task){fill_tile, .context = source, .row = w.i * a->order,
-                                   .column = w.j * a->order, TS_USES({&w.tile->handle, TS_WRITE}),
-                                   .kind = "generate"});
+        ts_submit(graph,
+                  (ts_task){fill_tile, .context = source, .row = w.i * a->order,
+                            .column = w.j * a->order, TS_USES(ts_tile_use(a, w.i, w.j, TS_WRITE)),
+                            .kind = "generate"});
 }

@@ -1,17 +1,7 @@
 /* Task bodies on tiles. Each comment lists the task's uses in order. */
 #ifndef TS_ROUTINES_H
 #define TS_ROUTINES_H
-#include "tile/matrix.h"
-
-static inline ts_use ts_read(const ts_matrix *a, int64_t i, int64_t j)
-{
-    return (ts_use){&ts_tile_at(a, i, j)->handle, TS_READ};
-}
-
-static inline ts_use ts_modify(const ts_matrix *a, int64_t i, int64_t j)
-{
-    return (ts_use){&ts_tile_at(a, i, j)->handle, TS_READ_WRITE};
-}
+#include "tile/walk.h"
 
 /* A: A <- L, where A = L L^T, with zeros above. The task's row is A's first in the whole matrix. */
 ts_task_body ts_tile_factor;

@@ -4,8 +4,27 @@
 #include <string.h>
 
 #include "base/memory.h"
+#include "comm/comm.h"
 #include "tile/kernels.h"
 #include "tile/routines.h"
+
+static ts_region part_region(const ts_handle *handle)
+{
+    const ts_thin_part *part = (const ts_thin_part *)handle;
+    const int64_t size = sizeof *part->data;
+    return (ts_region){part->data, part->rows * TS_THIN * size, part->groups,
+                       part->group_stride * size};
+}
+
+static void relocate_part(ts_handle *handle, void *data, int64_t pitch)
+{
+    ts_thin_part *part = (ts_thin_part *)handle;
+    part->data = data;
+    part->group_stride = pitch / (int64_t)sizeof *part->data;
+}
+
+static const ts_handle_kind PART = {
+    .description_bytes = sizeof(ts_thin_part), .region = part_region, .relocate = relocate_part};
 
 ts_status ts_thin_init(ts_thin *x, int64_t rows, int64_t columns, int64_t order, ts_error *err)
 {
@@ -16,7 +35,8 @@ ts_status ts_thin_init(ts_thin *x, int64_t rows, int64_t columns, int64_t order,
         !(x->parts = ts_allocate(x->part_count, sizeof *x->parts, what, err)))
         return TS_NO_MEMORY;
     for (int64_t i = 0; i < x->part_count; i++)
-        x->parts[i] = (ts_thin_part){.data = ts_thin_at(x, i * order, 0),
+        x->parts[i] = (ts_thin_part){.handle.kind = &PART,
+                                     .data = ts_thin_at(x, i * order, 0),
                                      .rows = ts_min(order, rows - i * order),
                                      .groups = x->columns / TS_THIN,
                                      .group_stride = rows * TS_THIN};
@@ -115,16 +135,32 @@ static void submit_source_tile(ts_graph *graph, const ts_source *a, bool mirrore
                         .use_count = mirrored ? 4 : 2, uses, .kind = "generate and multiply"});
 }
 
-void ts_submit_source_product(ts_graph *graph, const ts_source *a, bool symmetric, const ts_thin *x,
-                              const ts_thin *y)
+void ts_submit_source_product(ts_graph *graph, const ts_source *a, const ts_matrix *like,
+                              const ts_thin *x, const ts_thin *y)
 {
+    const bool symmetric = like->lower;
     const double parts = (double)x->part_count;
     ts_graph_expect(graph, (double)y->part_count * (symmetric ? (parts + 1) / 2 : parts));
     /* In a round, part j meets part (round - j) mod the count, so no two tasks share a part. */
     for (int64_t round = 0; round < y->part_count; round++) {
         for (int64_t j = 0; j < x->part_count; j++) {
             const int64_t i = (round + y->part_count - j % y->part_count) % y->part_count;
-            if (!symmetric || i >= j) submit_source_tile(graph, a, symmetric && i > j, x, y, i, j);
+            if ((!symmetric || i >= j) && ts_tile_at(like, i, j))
+                submit_source_tile(graph, a, symmetric && i > j, x, y, i, j);
         }
     }
+}
+
+void ts_thin_sum_over_ranks(const ts_matrix *a, const ts_thin *y)
+{
+    if (ts_is_spread(a)) ts_allreduce(y->data, y->rows * y->columns, TS_F64, TS_BY_SUM);
+}
+
+ts_status ts_thin_accumulate(ts_graph *graph, ts_graph_loop *loop, void *context,
+                             const ts_matrix *a, const ts_thin *y, ts_error *err)
+{
+    if (ts_is_spread(a) && ts_rank() > 0) ts_thin_load(y, NULL, 0);
+    const ts_status status = ts_graph_run(graph, loop, context, err);
+    if (!status) ts_thin_sum_over_ranks(a, y);
+    return status;
 }

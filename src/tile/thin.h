@@ -27,7 +27,7 @@ static inline double *ts_thin_at(const ts_thin *x, int64_t row, int64_t column)
 
 static inline ts_use ts_thin_use(const ts_thin *x, int64_t part, ts_access access)
 {
-    return (ts_use){&x->parts[part].handle, access};
+    return (ts_use){&x->parts[part].handle, .access = access};
 }
 
 /* X <- the leading `columns` of the column-major array, then zeros. */
@@ -46,8 +46,15 @@ typedef struct ts_thin_operation {
 ts_task_body ts_thin_product; /* A, X, Y: Y <- Y + sign op(A) X */
 ts_task_body ts_thin_solve;   /* L, X: X <- op(L)^-1 X */
 
-/* Y <- Y + A X, where A is computed strip by strip and never stored. Of a symmetric A, only the
- * lower tiles are computed. */
-void ts_submit_source_product(ts_graph *graph, const ts_source *a, bool symmetric, const ts_thin *x,
-                              const ts_thin *y);
+/* Y <- Y + A X, where A is computed strip by strip and never stored. If `like` is lower, A is
+ * symmetric, and only the lower tiles are computed. Each rank adds the products of the tiles that
+ * it would own in `like`. */
+void ts_submit_source_product(ts_graph *graph, const ts_source *a, const ts_matrix *like,
+                              const ts_thin *x, const ts_thin *y);
+
+/* Runs a loop in which each rank adds its own tiles' terms of `a` to Y, and sums Y over the ranks.
+ */
+ts_status ts_thin_accumulate(ts_graph *graph, ts_graph_loop *loop, void *context,
+                             const ts_matrix *a, const ts_thin *y, ts_error *err);
+void ts_thin_sum_over_ranks(const ts_matrix *a, const ts_thin *y);
 #endif

@@ -16,7 +16,7 @@ typedef struct cell {
 static cell cells[CELLS];
 static ts_error error;
 
-static ts_status run(int threads, ts_loop *loop)
+static ts_status run(int threads, ts_graph_loop *loop)
 {
     ts_graph *graph;
     ts_set_thread_count(threads);
@@ -52,7 +52,7 @@ static void random_steps(ts_graph *graph, void *context)
         for (int i = 0; i < CELLS; i++)
             if (u[i] < 0.25)
                 uses[task.use_count++] =
-                    (ts_use){&cells[i].handle, u[i] < 0.06 ? TS_READ_WRITE : TS_READ};
+                    (ts_use){&cells[i].handle, .access = u[i] < 0.06 ? TS_READ_WRITE : TS_READ};
         if (graph)
             ts_submit(graph, task);
         else
@@ -102,7 +102,7 @@ static void chained_digits(ts_graph *graph, void *context)
     (void)context;
     for (int i = 1; i <= 5; i++)
         ts_submit(graph, (ts_task){append_digit, .row = i, .column = i >= 3 ? mishap : 0,
-                                   TS_USES({&cells[0].handle, TS_READ_WRITE})});
+                                   TS_USES({&cells[0].handle, .access = TS_READ_WRITE})});
 }
 
 static void keeps_the_first_failure_and_skips_the_rest(void)
@@ -144,10 +144,10 @@ static void writes_and_reads(ts_graph *graph, void *context)
     (void)context;
     for (int version = 1, value = 1; version <= 3; value = 10 * value + ++version) {
         ts_submit(graph, (ts_task){append_digit, .row = version,
-                                   TS_USES({&cells[0].handle, TS_READ_WRITE})});
+                                   TS_USES({&cells[0].handle, .access = TS_READ_WRITE})});
         for (int i = 0; i < 50; i++)
-            ts_submit(graph,
-                      (ts_task){read_double, .row = value, TS_USES({&cells[0].handle, TS_READ})});
+            ts_submit(graph, (ts_task){read_double, .row = value,
+                                       TS_USES({&cells[0].handle, .access = TS_READ})});
     }
 }
 

@@ -1,0 +1,281 @@
+#include "task/remote.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/interrupt.h"
+#include "base/memory.h"
+#include "comm/comm.h"
+#include "task/courier.h"
+
+enum { BUCKETS = 1 << 16, FIRST_READERS = 8 };
+
+/* Where a use and its data meet: whichever comes first waits here. */
+typedef struct ts_appointment {
+    struct ts_appointment *next;
+    int origin, use;
+    uint32_t number;
+    ts_job *job;
+    ts_replica *replica;
+} ts_appointment;
+
+static void free_remote(ts_remote *remote)
+{
+    if (!remote) return;
+    ts_courier_free(remote->courier);
+    free(remote->uses_by);
+    free(remote->appointments);
+    free(remote->ready);
+    free(remote);
+}
+
+static ts_status fill_remote(ts_remote *remote, ts_graph *graph, ts_error *err)
+{
+    const char *what = "a task graph";
+    const int ranks = ts_rank_count();
+    *remote = (ts_remote){.graph = graph, .home = ts_rank() + 1};
+    if (!(remote->uses_by = ts_allocate_zeroed(2 * (int64_t)ranks, sizeof(uint32_t), what, err)) ||
+        !(remote->appointments = ts_allocate_zeroed(BUCKETS, sizeof(void *), what, err)) ||
+        !(remote->ready = ts_allocate(TS_MOST_IN_FLIGHT, sizeof *remote->ready, what, err)))
+        return TS_NO_MEMORY;
+    remote->uses_of = remote->uses_by + ranks;
+    return ts_courier_new(remote, &remote->courier, err);
+}
+
+ts_status ts_remote_begin(ts_graph *graph, ts_error *err)
+{
+    ts_status status = ts_meet("a task graph", 0, err);
+    if (status) return status;
+    ts_remote *remote = ts_allocate(1, sizeof *remote, "a task graph", err);
+    if ((status = ts_agree(remote ? fill_remote(remote, graph, err) : TS_NO_MEMORY, err)))
+        free_remote(remote);
+    else
+        graph->remote = remote;
+    return status;
+}
+
+ts_status ts_remote_end(ts_graph *graph, ts_error *err)
+{
+    ts_remote *remote = graph->remote;
+    ts_remote_poll(remote, true);
+    if (graph->status) *err = graph->error;
+    const ts_status status = ts_agree(remote->failed_elsewhere ? TS_OK : graph->status, err);
+    remote->abandoned = true;
+    ts_courier_drain(remote->courier, status != TS_OK);
+    free_remote(remote);
+    graph->remote = NULL;
+    return status;
+}
+
+static void *take(ts_remote *remote, size_t bytes)
+{
+    ts_error err;
+    void *room = ts_pool_take(&remote->graph->pool, bytes, &err);
+    if (!room) ts_graph_fail(remote->graph, TS_NO_MEMORY, &err);
+    return room;
+}
+
+static bool add_reader(ts_remote *remote, ts_shipment *shipment, int rank, const ts_use *use)
+{
+    if (shipment->count == shipment->room) {
+        const int64_t room = shipment->room ? 2 * shipment->room : FIRST_READERS;
+        ts_reader *readers = take(remote, (size_t)room * sizeof *readers);
+        if (!readers) return false;
+        if (shipment->count)
+            memcpy(readers, shipment->readers, (size_t)shipment->count * sizeof *readers);
+        ts_pool_give(&remote->graph->pool, shipment->readers);
+        shipment->readers = readers;
+        shipment->room = room;
+    }
+    shipment->readers[shipment->count++] =
+        (ts_reader){rank, remote->uses_by[rank]++, use->f32_suffices};
+    return true;
+}
+
+static void add_readers(ts_remote *remote, ts_shipment *shipment, ts_home home, const ts_use *use)
+{
+    const int end = home == TS_EVERY_RANK ? ts_rank_count() : home;
+    for (int rank = home == TS_EVERY_RANK ? 0 : home - 1; rank < end; rank++)
+        if (rank + 1 != remote->home && !add_reader(remote, shipment, rank, use)) return;
+}
+
+/* Readers join one shipment until it leaves, or a write is submitted. */
+static void ship(ts_remote *remote, const ts_use *use, ts_home to, int64_t priority)
+{
+    const bool lends = use->access & TS_WRITE;
+    if (!lends && use->handle->shipment) {
+        add_readers(remote, use->handle->shipment, to, use);
+        return;
+    }
+    ts_shipment *shipment = take(remote, sizeof *shipment);
+    const ts_task task = {.priority = priority, .use_count = 1, use};
+    ts_job *job = shipment ? ts_job_new(remote->graph, &task) : NULL;
+    if (!job) {
+        ts_pool_give(&remote->graph->pool, shipment);
+        return;
+    }
+    *shipment = (ts_shipment){.job = job};
+    job->shipment = shipment;
+    use->handle->shipment = lends ? NULL : shipment;
+    add_readers(remote, shipment, to, use);
+    ts_job_enqueue(remote->graph, job);
+}
+
+static ts_home home_of(const ts_task *task)
+{
+    ts_home home = task->home;
+    for (int i = 0; i < task->use_count && home == TS_EVERY_RANK; i++)
+        if (task->uses[i].access & TS_WRITE) home = task->uses[i].home;
+    return home;
+}
+
+bool ts_remote_offer(ts_remote *remote, const ts_task *task)
+{
+    const ts_home home = home_of(task);
+    for (int i = 0; i < task->use_count; i++) {
+        const ts_use *use = &task->uses[i];
+        if (use->home != remote->home) continue;
+        if (home != remote->home)
+            ship(remote, use, home, task->priority);
+        else if (use->access & TS_WRITE)
+            use->handle->shipment = NULL;
+    }
+    return home == remote->home || home == TS_EVERY_RANK;
+}
+
+/* With no replica, the use is given up: the job's body will not run. */
+static void bind(ts_remote *remote, ts_job *job, int index, ts_replica *replica)
+{
+    ts_use *use = &ts_job_uses(job)[index];
+    ts_handle *handle = replica ? ts_replica_handle(replica) : NULL;
+    if (handle && !handle->kind) {
+        handle->kind = use->handle->kind;
+        handle->kind->relocate(handle, replica->bytes, replica->width);
+    }
+    use->handle = handle;
+    pthread_mutex_lock(&remote->graph->lock);
+    ts_job_grant(remote->graph, job);
+    pthread_mutex_unlock(&remote->graph->lock);
+}
+
+static void give_up(ts_remote *remote, const ts_appointment *appointment)
+{
+    if (appointment->job) {
+        bind(remote, appointment->job, appointment->use, NULL);
+        return;
+    }
+    pthread_mutex_lock(&remote->graph->lock);
+    ts_handle_release(remote->graph, ts_replica_handle(appointment->replica));
+    pthread_mutex_unlock(&remote->graph->lock);
+}
+
+static void attend(ts_remote *remote, ts_appointment side)
+{
+    ts_appointment **link =
+        &remote->appointments[(side.number + (uint32_t)side.origin * 0x9e3779b1U) % BUCKETS];
+    while (*link && ((*link)->origin != side.origin || (*link)->number != side.number))
+        link = &(*link)->next;
+    ts_appointment *other = *link;
+    if (other) {
+        const ts_appointment *user = side.job ? &side : other;
+        bind(remote, user->job, user->use, side.job ? other->replica : side.replica);
+        *link = other->next;
+        ts_pool_give(&remote->graph->pool, other);
+    } else if (!remote->abandoned && (*link = take(remote, sizeof side))) {
+        **link = side;
+    } else {
+        give_up(remote, &side);
+    }
+}
+
+void ts_remote_await(ts_remote *remote, ts_job *job)
+{
+    for (int i = 0; i < job->task.use_count; i++) {
+        if (!ts_is_foreign(remote, &job->task.uses[i])) continue;
+        const int origin = job->task.uses[i].home - 1;
+        attend(remote, (ts_appointment){NULL, origin, i, remote->uses_of[origin]++, job, NULL});
+    }
+}
+
+void ts_remote_deliver(ts_remote *remote, ts_replica *replica, const ts_reader *uses, int count)
+{
+    *ts_replica_handle(replica) = (ts_handle){.holders = count, .replica = replica};
+    for (int i = 0; i < count; i++)
+        attend(remote, (ts_appointment){.origin = replica->origin,
+                                        .number = uses[i].number,
+                                        .replica = replica});
+}
+
+void ts_remote_finish(ts_remote *remote, ts_shipment *shipment)
+{
+    ts_graph *graph = remote->graph;
+    if (shipment->link && (*shipment->link = shipment->next)) shipment->next->link = shipment->link;
+    pthread_mutex_lock(&graph->lock);
+    ts_job_finish(graph, shipment->job);
+    pthread_mutex_unlock(&graph->lock);
+    ts_pool_give(&graph->pool, shipment->readers);
+    ts_pool_give(&graph->pool, shipment);
+}
+
+static void dispatch(ts_remote *remote, ts_shipment *shipment)
+{
+    const ts_use *use = shipment->job->task.uses;
+    if (use->handle->shipment == shipment) use->handle->shipment = NULL;
+    if (remote->graph->status) {
+        ts_remote_finish(remote, shipment);
+        return;
+    }
+    if (use->access & TS_WRITE) {
+        if ((shipment->next = remote->lent)) shipment->next->link = &shipment->next;
+        *(shipment->link = &remote->lent) = shipment;
+    }
+    ts_courier_send(remote->courier, shipment);
+}
+
+/* After a failure no job waits for a message, since the other ranks stop sending. */
+static void abandon(ts_remote *remote)
+{
+    remote->abandoned = true;
+    ts_courier_abandon(remote->courier);
+    while (remote->lent) ts_remote_finish(remote, remote->lent);
+    for (int bucket = 0; bucket < BUCKETS; bucket++) {
+        for (ts_appointment *waiting; (waiting = remote->appointments[bucket]);) {
+            remote->appointments[bucket] = waiting->next;
+            give_up(remote, waiting);
+            ts_pool_give(&remote->graph->pool, waiting);
+        }
+    }
+}
+
+static ts_shipment *next_shipment(ts_remote *remote)
+{
+    pthread_mutex_lock(&remote->graph->lock);
+    const ts_job *job =
+        remote->ready_count ? ts_ready_pop(remote->ready, remote->ready_count--) : NULL;
+    pthread_mutex_unlock(&remote->graph->lock);
+    return job ? job->shipment : NULL;
+}
+
+void ts_remote_poll(ts_remote *remote, bool idle)
+{
+    ts_graph *graph = remote->graph;
+    ts_error err;
+    ts_graph_fail(graph, ts_poll_interrupt(&err), &err);
+    /* An idle rank always sends one more, so no limit can stall the job. */
+    ts_shipment *shipment;
+    for (bool owed = idle;
+         (owed || ts_courier_has_room(remote->courier)) && (shipment = next_shipment(remote));
+         owed = false)
+        dispatch(remote, shipment);
+    ts_courier_poll(remote->courier, idle);
+    if (graph->status && !remote->abandoned) abandon(remote);
+
+    pthread_mutex_lock(&graph->lock);
+    ts_replica *spent = remote->spent;
+    remote->spent = NULL;
+    pthread_mutex_unlock(&graph->lock);
+    for (ts_replica *next; spent; spent = next) {
+        next = spent->next;
+        ts_courier_retire(remote->courier, spent);
+    }
+}
