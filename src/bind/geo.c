@@ -3,6 +3,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "bind/distribution.h"
 #include "bind/linalg.h"
 #include "geo/fit.h"
 #include "geo/predict.h"
@@ -81,7 +82,8 @@ static ts_parameters check_parameters(lua_State *L, int arg, bool complete)
 static ts_accuracy check_accuracy(lua_State *L, int arg, const char *function)
 {
     ts_accuracy accuracy = {ts_option_precision(L, arg, function), 0.01,
-                            ts_option_tile(L, arg, function)};
+                            ts_option_tile(L, arg, function),
+                            .distribution = ts_option_distribution(L, arg, function)};
     if (ts_get_option(L, arg, "tolerance")) accuracy.tolerance = luaL_checknumber(L, -1);
     if (!(accuracy.tolerance > 0))
         ts_raise(L, "%s: option 'tolerance' must be positive, not %g", function,

@@ -2,10 +2,12 @@
 
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "base/interrupt.h"
 #include "base/memory.h"
 #include "base/random.h"
+#include "comm/comm.h"
 #include "geo/exact.h"
 #include "tile/kernels.h"
 
@@ -67,18 +69,31 @@ static void innovation_gram(const ts_vecchia *v, double *gram)
     }
 }
 
+/* Each rank conditions its share of the sites, and leaves zeros for the others to fill. */
+static void condition_sites(ts_vecchia *v)
+{
+    const int64_t padded = ts_round_up(v->model->n, TS_THIN), columns = v->job.column_count;
+    const int64_t ranks = ts_rank_count();
+    if (ranks > 1) {
+        memset(v->variances, 0, (size_t)padded * sizeof(double));
+        memset(v->innovations, 0, (size_t)(padded * columns) * sizeof(double));
+    }
+#pragma omp parallel for schedule(dynamic, 4)
+    for (int64_t first = (int64_t)ts_rank() * TS_THIN; first < padded; first += ranks * TS_THIN)
+        ts_kernels()->condition(&v->table, &v->job, first, v->variances + first,
+                                v->innovations + first * columns);
+    ts_allreduce(v->variances, padded, TS_F64, TS_BY_SUM);
+    ts_allreduce(v->innovations, padded * columns, TS_F64, TS_BY_SUM);
+}
+
 ts_status ts_vecchia_evaluate(ts_vecchia *v, const ts_shape *shape, ts_likelihood *out,
                               ts_error *err)
 {
     const int64_t n = v->model->n;
-    ts_status status;
-    if ((status = ts_poll_interrupt(err)) ||
-        (status = ts_model_tabulate(v->model, shape, INFINITY, 0, &v->table, err)))
-        return status;
-#pragma omp parallel for schedule(dynamic, 4)
-    for (int64_t first = 0; first < n; first += TS_THIN)
-        ts_kernels()->condition(&v->table, &v->job, first, v->variances + first,
-                                v->innovations + first * v->job.column_count);
+    ts_status status = ts_poll_interrupt(err);
+    if (!status) status = ts_model_tabulate(v->model, shape, INFINITY, 0, &v->table, err);
+    if ((status = ts_agree(status, err))) return status;
+    condition_sites(v);
     double logdet = 0, precisions = 0, squared_precisions = 0;
     for (int64_t i = 0; i < n; i++) {
         const double precision = 1 / v->variances[i];

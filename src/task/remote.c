@@ -5,10 +5,11 @@
 
 #include "base/interrupt.h"
 #include "base/memory.h"
+#include "base/threads.h"
 #include "comm/comm.h"
 #include "task/courier.h"
 
-enum { BUCKETS = 1 << 16, FIRST_READERS = 8 };
+enum { BUCKETS = 1 << 16, FIRST_READERS = 8, LEAD_TASKS = 128 };
 
 /* Where a use and its data meet: whichever comes first waits here. */
 typedef struct ts_appointment {
@@ -99,6 +100,32 @@ static void add_readers(ts_remote *remote, ts_shipment *shipment, ts_home home, 
         if (rank + 1 != remote->home && !add_reader(remote, shipment, rank, use)) return;
 }
 
+/* Data that no task here has yet to write could all leave at once, and fill its readers' memory.
+ * It waits until this rank's own work has nearly reached that point of the loop. */
+static void hold_back_if_unpaced(ts_remote *remote, ts_shipment *shipment, const ts_handle *handle)
+{
+    pthread_mutex_lock(&remote->graph->lock);
+    const bool paced = handle->first_waiting || (handle->holders && handle->being_written);
+    pthread_mutex_unlock(&remote->graph->lock);
+    if (paced) return;
+    shipment->job->claims_missing++;
+    *(remote->first_held ? &remote->last_held->next : &remote->first_held) = shipment;
+    remote->last_held = shipment;
+}
+
+static void release_held(ts_remote *remote)
+{
+    ts_graph *graph = remote->graph;
+    if (!remote->first_held) return;
+    const int64_t lead = LEAD_TASKS * (int64_t)ts_thread_count();
+    pthread_mutex_lock(&graph->lock);
+    const int64_t reached = graph->status ? INT64_MAX : graph->submitted - graph->in_flight + lead;
+    for (; remote->first_held && remote->first_held->job->sequence <= reached;
+         remote->first_held = remote->first_held->next)
+        ts_job_grant(graph, remote->first_held->job);
+    pthread_mutex_unlock(&graph->lock);
+}
+
 /* Readers join one shipment until it leaves, or a write is submitted. */
 static void ship(ts_remote *remote, const ts_use *use, ts_home to, int64_t priority)
 {
@@ -118,6 +145,7 @@ static void ship(ts_remote *remote, const ts_use *use, ts_home to, int64_t prior
     job->shipment = shipment;
     use->handle->shipment = lends ? NULL : shipment;
     add_readers(remote, shipment, to, use);
+    if (!lends) hold_back_if_unpaced(remote, shipment, use->handle);
     ts_job_enqueue(remote->graph, job);
 }
 
@@ -261,6 +289,7 @@ void ts_remote_poll(ts_remote *remote, bool idle)
     ts_graph *graph = remote->graph;
     ts_error err;
     ts_graph_fail(graph, ts_poll_interrupt(&err), &err);
+    release_held(remote);
     /* An idle rank always sends one more, so no limit can stall the job. */
     ts_shipment *shipment;
     for (bool owed = idle;

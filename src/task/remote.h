@@ -19,7 +19,7 @@ typedef struct ts_shipment {
     ts_job *job;
     ts_reader *readers;
     int64_t count, room;
-    struct ts_shipment *next, **link; /* among those that are lent */
+    struct ts_shipment *next, **link; /* among those that are held back, or lent */
 } ts_shipment;
 
 /* A copy of another rank's data. Its description follows it. */
@@ -43,7 +43,7 @@ typedef struct ts_remote {
     ts_home home;
     uint32_t *uses_by, *uses_of; /* for each rank: its uses of our data, and ours of its */
     struct ts_appointment **appointments;
-    ts_shipment *lent;
+    ts_shipment *lent, *first_held, *last_held;
     bool abandoned, failed_elsewhere;
 
     /* Under the graph's lock. */

@@ -15,6 +15,8 @@ local models = {}
 ---@field tolerance number? in log-likelihood; 0.01 by default
 ---@field method "exact"?
 ---@field tile integer? the tiles' order
+---@field grid integer[]? the rows and columns of ranks
+---@field lookahead integer? the steps by which a panel is factored early
 
 ---@class tessera.geo.Report
 ---@field error number a bound on the log-likelihood's error
@@ -47,6 +49,7 @@ models.state_of = state_of
 
 local function with_accuracy(known)
   known.precision, known.tolerance, known.method, known.tile = "string", "number", { "exact" }, "integer"
+  known.grid, known.lookahead = "table", "integer"
   return known
 end
 
@@ -106,7 +109,7 @@ local function evaluate(caller, model, given, options, ...)
   local report, first, second = core[caller](handle_for(state, options), all, options, ...)
   if is_auto(options) and may_do_better(caller, report) then
     local spent = report and report.factorizations or 1
-    options = { precision = "f64", tolerance = options.tolerance, tile = options.tile }
+    options = setmetatable({ precision = "f64" }, { __index = options })
     report, first, second = core[caller](handle_for(state, options), all, options, ...)
     if report then report.factorizations = report.factorizations + spent end
   end
