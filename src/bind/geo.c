@@ -2,9 +2,11 @@
  * checks what memory safety and termination need. */
 #include <math.h>
 #include <string.h>
+#include <xxhash.h>
 
 #include "bind/distribution.h"
 #include "bind/linalg.h"
+#include "comm/comm.h"
 #include "geo/fit.h"
 #include "geo/predict.h"
 #include "geo/score.h"
@@ -133,6 +135,30 @@ static int l_model(lua_State *L)
     return 4;
 }
 
+/* Ranks that differ in the data or in any of these would each hold a part of another matrix. */
+static void meet(lua_State *L, const char *function, const ts_model *model,
+                 const ts_accuracy *accuracy, const void *arguments, size_t bytes)
+{
+    if (ts_rank_count() == 1) return;
+    const ts_distribution *how = &accuracy->distribution;
+    const ts_fingerprint *data = &model->fingerprint;
+    const uint64_t settings[] = {data->places,
+                                 data->values,
+                                 data->covariates,
+                                 data->sphere,
+                                 (uint64_t)model->trend.terms,
+                                 (uint64_t)accuracy->tile,
+                                 (uint64_t)how->grid.rows};
+    uint64_t digest =
+        XXH3_64bits_withSeed(arguments, bytes, XXH3_64bits(settings, sizeof settings));
+    digest = XXH3_64bits_withSeed(&accuracy->tolerance, sizeof(double), digest);
+    for (int i = 0; i < accuracy->precision.band_count; i++)
+        digest = XXH3_64bits_withSeed(&accuracy->precision.bands[i].percent, sizeof(double),
+                                      digest + accuracy->precision.bands[i].dtype);
+    ts_error err;
+    ts_check_status(L, function, ts_meet(function, digest, &err), &err);
+}
+
 static void push_report(lua_State *L, const ts_report *report, const ts_accuracy *accuracy)
 {
     lua_newtable(L);
@@ -159,6 +185,7 @@ static int l_loglik(lua_State *L) /* loglik(model, parameters, options) -> repor
     const ts_model *model = check_model(L, true)->model;
     const ts_parameters parameters = check_parameters(L, 2, true);
     const ts_accuracy accuracy = check_accuracy(L, 3, "loglik");
+    meet(L, "loglik", model, &accuracy, &parameters, sizeof parameters);
     const ts_shape shape = ts_shape_of(&parameters);
     ts_exact *exact;
     ts_likelihood likelihood = {0};
@@ -223,6 +250,7 @@ static int l_fit(lua_State *L) /* fit(model, start, lower, upper, options) -> re
                                         check_parameters(L, 4, false)};
     const ts_accuracy accuracy = check_accuracy(L, 5, "fit");
     const char *checkpoint = option_checkpoint(L, 5);
+    meet(L, "fit", model, &accuracy, &constraints, sizeof constraints);
     ts_fit fit;
     ts_error err;
     ts_check_status(L, "fit", ts_model_fit(model, &constraints, &accuracy, checkpoint, &fit, &err),
@@ -230,6 +258,18 @@ static int l_fit(lua_State *L) /* fit(model, start, lower, upper, options) -> re
     push_report(L, &fit.report, &accuracy);
     push_fit(L, &fit, model->trend.terms);
     return 2;
+}
+
+static uint64_t digest_targets(const ts_targets *targets, int covariates)
+{
+    const ts_coordinates *places = &targets->coordinates;
+    uint64_t digest = 0;
+    for (int i = 0; ts_rank_count() > 1 && i < places->dimension + covariates; i++)
+        digest = XXH3_64bits_withSeed(i < places->dimension
+                                          ? places->axis[i]
+                                          : targets->covariates[i - places->dimension].values,
+                                      (size_t)places->count * sizeof(double), digest);
+    return digest;
 }
 
 /* predict(model, parameters, options, {coordinates, covariates}, with_variances)
@@ -248,6 +288,9 @@ static int l_predict(lua_State *L)
                   targets.coordinates.dimension == object->dimension &&
                       given + 1 >= object->model->trend.terms,
                   4, "the model's columns are needed");
+    const uint64_t asked[] = {XXH3_64bits(&parameters, sizeof parameters), with_variances,
+                              digest_targets(&targets, given)};
+    meet(L, "predict", object->model, &accuracy, asked, sizeof asked);
     targets.means = ts_push_new_array(L, TS_F64, 1, count);
     if (with_variances) targets.variances = ts_push_new_array(L, TS_F64, 1, count);
     ts_report report;
@@ -265,9 +308,13 @@ static int l_simulate(lua_State *L) /* simulate(model, parameters, options) -> v
     const ts_model *model = check_model(L, false)->model;
     const ts_parameters parameters = check_parameters(L, 2, true);
     const uint64_t seed = ts_option_seed(L, 3);
+    const ts_accuracy accuracy = check_accuracy(L, 3, "simulate");
+    const uint64_t asked[] = {XXH3_64bits(&parameters, sizeof parameters), seed};
+    meet(L, "simulate", model, &accuracy, asked, sizeof asked);
     double *values = ts_push_new_array(L, TS_F64, 1, &model->n);
     ts_error err;
-    const ts_status status = ts_model_simulate(model, &parameters, seed, values, &err);
+    const ts_status status =
+        ts_model_simulate(model, &parameters, accuracy.distribution, seed, values, &err);
     return status ? push_failure(L, "simulate", status, &err) : 1;
 }
 

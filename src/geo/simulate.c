@@ -32,10 +32,10 @@ static ts_status factor_regularised(ts_exact *exact, ts_shape *shape, ts_error *
     return status;
 }
 
-ts_status ts_model_simulate(const ts_model *model, const ts_parameters *parameters, uint64_t seed,
-                            double *values, ts_error *err)
+ts_status ts_model_simulate(const ts_model *model, const ts_parameters *parameters,
+                            ts_distribution how, uint64_t seed, double *values, ts_error *err)
 {
-    const ts_accuracy accuracy = {.precision = ts_uniform_precision(TS_F64)};
+    const ts_accuracy accuracy = {.precision = ts_uniform_precision(TS_F64), .distribution = how};
     ts_shape shape = ts_shape_of(parameters);
     ts_exact *exact = NULL;
     ts_thin white = {0}, field = {0};

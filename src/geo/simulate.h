@@ -7,6 +7,6 @@
 void ts_jittered_grid(int64_t n, uint64_t seed, double *x, double *y);
 
 /* One draw of the field, with zero mean and with its noise, for each row of the model's sites. */
-ts_status ts_model_simulate(const ts_model *model, const ts_parameters *parameters, uint64_t seed,
-                            double *values, ts_error *err);
+ts_status ts_model_simulate(const ts_model *model, const ts_parameters *parameters,
+                            ts_distribution how, uint64_t seed, double *values, ts_error *err);
 #endif

@@ -1,6 +1,6 @@
 /* The engine's own state, for this folder alone. */
-#ifndef TS_JOB_H
-#define TS_JOB_H
+#ifndef TS_TASK_JOB_H
+#define TS_TASK_JOB_H
 #include <pthread.h>
 
 #include "base/progress.h"

@@ -7,7 +7,7 @@
 #include "base/random.h"
 #include "base/threads.h"
 #include "check.h"
-#include "comm/comm.h"
+#include "comm/job.h"
 #include "linalg/cholesky.h"
 #include "linalg/precision.h"
 
@@ -213,13 +213,28 @@ static void narrows_a_tile_for_readers_in_f32(void)
     CHECK(ts_rank_count() == 1 || cholesky_traffic("70S:30D") < 0.56);
 }
 
+static void find_place(char place[TS_PLACE_SIZE])
+{
+    *place = 0;
+}
+
+static void give_up(const char *why)
+{
+    printf("not ok %s\n", why ? why : "interrupted");
+    exit(1);
+}
+
 int main(void)
 {
+    const ts_launcher launcher = ts_find_launcher();
+    if (ts_start_job(&launcher, &(ts_job_hooks){find_place, give_up}, &error))
+        give_up(error.message);
     RUN(gives_the_sequential_result);
     RUN(carries_more_messages_than_there_are_tags);
     RUN(gives_every_rank_a_failure_and_leaves_no_message);
     RUN(gives_every_rank_an_interrupt);
     RUN(sends_a_tile_once_to_each_rank_that_reads_it);
     RUN(narrows_a_tile_for_readers_in_f32);
+    ts_finish_job();
     return check_summary();
 }

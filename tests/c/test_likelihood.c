@@ -98,7 +98,8 @@ static ts_model *draw_model(int n, const ts_parameters *truth, uint64_t seed, bo
         x[i] = floor(18 * x[i]) / 18, y[i] = floor(18 * y[i]) / 18;
     ts_observations from = {.coordinates = {{x, y}, 2, false, n}};
     ts_model *model;
-    if (ts_model_new(&from, &model, &error) || ts_model_simulate(model, truth, seed, z, &error))
+    if (ts_model_new(&from, &model, &error) ||
+        ts_model_simulate(model, truth, (ts_distribution){0}, seed, z, &error))
         abort();
     ts_model_free(model);
     from.values = (ts_column){"z", z};

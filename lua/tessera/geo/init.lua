@@ -22,7 +22,7 @@ function geo.locations(n, options)
   return (frame.new({ "x", "y" }, { core.locations(n, check.options("locations", options, { seed = "integer" })) }))
 end
 
-local SIMULATE_OPTIONS = models.with_field({ seed = "integer" })
+local SIMULATE_OPTIONS = models.with_field({ seed = "integer", grid = "table", lookahead = "integer" })
 
 ---@class tessera.geo.SimulateOptions
 ---@field seed integer?
@@ -30,6 +30,8 @@ local SIMULATE_OPTIONS = models.with_field({ seed = "integer" })
 ---@field covariance tessera.geo.Covariance?
 ---@field distance "euclidean"|"sphere"?
 ---@field value string? the new column's name; "value" by default
+---@field grid integer[]? the rows and columns of ranks
+---@field lookahead integer?
 
 ---A new frame: the locations' columns, and one draw of the field with zero mean and its noise.
 ---@param locations tessera.Frame|table

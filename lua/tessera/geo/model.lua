@@ -100,6 +100,15 @@ local function may_do_better(caller, report)
   return caller == "loglik" and report.error > report.tolerance and report.least_error <= report.tolerance
 end
 
+local function in_f64(options)
+  local changed = {}
+  for name, value in next, options do
+    changed[name] = value
+  end
+  changed.precision = "f64"
+  return changed
+end
+
 -- Calls the core at given parameters, and keeps its report.
 local function evaluate(caller, model, given, options, ...)
   local state = states[model]
@@ -109,7 +118,7 @@ local function evaluate(caller, model, given, options, ...)
   local report, first, second = core[caller](handle_for(state, options), all, options, ...)
   if is_auto(options) and may_do_better(caller, report) then
     local spent = report and report.factorizations or 1
-    options = setmetatable({ precision = "f64" }, { __index = options })
+    options = in_f64(options)
     report, first, second = core[caller](handle_for(state, options), all, options, ...)
     if report then report.factorizations = report.factorizations + spent end
   end
