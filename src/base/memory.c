@@ -44,16 +44,12 @@ double ts_memory_available(void)
     return fmax(bytes, 0);
 }
 
-typedef struct size_text {
-    char text[32];
-} size_text;
-
-static size_text describe_size(double bytes)
+ts_size_text ts_describe_size(double bytes)
 {
     static const char *const units[] = {"bytes", "KiB", "MiB", "GiB", "TiB", "PiB", "EiB"};
     size_t unit = 0;
     for (; bytes >= 1024 && unit + 1 < sizeof units / sizeof *units; unit++) bytes /= 1024;
-    size_text size;
+    ts_size_text size;
     snprintf(size.text, sizeof size.text, bytes < 1024 ? "%.1f %s" : "%.3g %s", bytes, units[unit]);
     return size;
 }
@@ -64,7 +60,7 @@ ts_status ts_memory_require(double bytes, const char *what, ts_error *err)
     const double available = fmin(ts_memory_available(), (double)(PTRDIFF_MAX / 2));
     if (bytes <= available) return TS_OK;
     return TS_FAIL(err, TS_NO_MEMORY, "%s needs %s of memory, but only %s is available", what,
-                   describe_size(bytes).text, describe_size(available).text);
+                   ts_describe_size(bytes).text, ts_describe_size(available).text);
 }
 
 void *ts_allocate(int64_t count, size_t size, const char *what, ts_error *err)
@@ -76,7 +72,7 @@ void *ts_allocate(int64_t count, size_t size, const char *what, ts_error *err)
     void *room = NULL;
     if (posix_memalign(&room, alignment, bytes ? bytes : 1)) {
         ts_error_format(err, "%s needs %s of memory, which the system refused", what,
-                        describe_size(wanted).text);
+                        ts_describe_size(wanted).text);
         return NULL;
     }
     if (alignment == HUGE_PAGE) madvise(room, bytes, MADV_HUGEPAGE);

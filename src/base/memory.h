@@ -18,6 +18,12 @@ void ts_share_memory(int ranks);
 /* Bytes left under `ulimit -v` and `ulimit -d`; infinite without them. */
 double ts_address_space_left(void);
 
+typedef struct ts_size_text {
+    char text[32];
+} ts_size_text;
+
+ts_size_text ts_describe_size(double bytes); /* "3.2 GiB" */
+
 /* Refuses a need beyond ts_memory_available, as "<what> needs 3.2 GiB of memory, but ...". */
 ts_status ts_memory_require(double bytes, const char *what, ts_error *err);
 

@@ -4,8 +4,21 @@
 #include "base/memory.h"
 #include "base/threads.h"
 #include "cli/cli.h"
+#include "device/device.h"
 #include "jit/cache.h"
 #include "tile/kernels.h"
+
+static void print_devices(ts_backend backend)
+{
+    const ts_device_facts *facts[TS_MOST_DEVICES];
+    ts_error absence;
+    const int count = ts_backend_devices(backend, facts, &absence);
+    if (!count) printf("%-12s none: %s\n", ts_backend_names[backend], absence.message);
+    for (int i = 0; i < count; i++)
+        printf("%-12s %s, %s%s\n", facts[i]->name, facts[i]->model,
+               ts_describe_size((double)facts[i]->memory).text,
+               facts[i]->is_cpu ? ", on the CPU" : "");
+}
 
 void ts_print_info(void)
 {
@@ -20,4 +33,5 @@ void ts_print_info(void)
     ts_cache_locate(&paths);
     printf("compiler     %s\n", paths.compiler[0] ? paths.compiler : "none found");
     printf("cache        %s\n", paths.folder[0] ? paths.folder : "none");
+    for (int backend = 0; backend < TS_BACKENDS; backend++) print_devices(backend);
 }

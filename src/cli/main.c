@@ -24,7 +24,8 @@ static const char help[] =
     "Options:\n"
     "  -i              stay in the REPL after the script, with its variables\n"
     "  --threads N     use N threads (default: OMP_NUM_THREADS, else every core allowed)\n"
-    "  --device NAME   cpu, auto or interpreter (default: TESSERA_DEVICE, else auto)\n"
+    "  --device NAME   cpu, cuda, hip, opencl (each with an optional :K), auto or interpreter\n"
+    "                  (default: TESSERA_DEVICE, else cpu)\n"
     "  --trace FILE    write the timeline of tasks, as JSON that Perfetto opens\n"
     "  --quiet         print no warnings and no progress\n"
     "  --help          print this text\n"
@@ -111,8 +112,9 @@ static void read_options(ts_command *command)
         device = read_option(command, device);
         if (command->code) break;
     }
-    if (device && *device && !ts_select_device(device))
-        refuse("unknown device '%s'; --device and TESSERA_DEVICE take cpu, auto or interpreter",
+    if (device && *device && !ts_name_device(device))
+        refuse("unknown device '%s'; --device and TESSERA_DEVICE take cpu, cuda, hip, opencl "
+               "(each with an optional :K), auto or interpreter",
                device);
 }
 

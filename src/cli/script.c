@@ -7,6 +7,7 @@
 
 #include "base/interrupt.h"
 #include "bind/bind.h"
+#include "bind/device.h"
 #include "bind/modules.h"
 #include "cli/cli.h"
 #include "cli/ranks.h"
@@ -65,6 +66,7 @@ static int checked_exit(lua_State *L)
     const bool close = lua_toboolean(L, 2);
     if (code == 0) check_arguments_used(L);
     ts_unwatch_interrupts(L);
+    ts_devices_finish();
     lua_pushvalue(L, lua_upvalueindex(1));
     const int outcome = ts_finish_output(ts_interrupted() ? TS_EXIT_INTERRUPT : code);
     if (ts_rank_count() > 1) {
@@ -124,6 +126,7 @@ static int run_protected(lua_State *L)
 {
     const ts_command *command = lua_touserdata(L, 1);
     open_libraries(L, command);
+    ts_open_named_device(L);
     ts_watch_interrupts(L);
     set_arguments(L, command);
     if (command->interactive) {
@@ -159,6 +162,7 @@ int ts_run_script(const ts_command *command)
         fflush(stdout); /* results come before the message in a shared log */
         fprintf(stderr, "tessera: %s\n", message ? message : "interrupted");
     }
+    ts_devices_finish();
     lua_close(L);
     return ts_leave_job(ts_finish_output(code), NULL);
 }

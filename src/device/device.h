@@ -15,7 +15,7 @@ typedef struct ts_event ts_event;
 typedef struct ts_device_kernel ts_device_kernel; /* lives as long as the process */
 
 typedef enum ts_backend { TS_CUDA, TS_HIP, TS_OPENCL } ts_backend;
-enum { TS_MOST_DEVICES = 16 };
+enum { TS_BACKENDS = TS_OPENCL + 1, TS_MOST_DEVICES = 16 };
 
 typedef struct ts_device_facts {
     char name[16];   /* "opencl:1" */
@@ -30,10 +30,23 @@ typedef struct ts_device_facts {
 
 const ts_device_facts *ts_device_facts_of(const ts_device *device);
 
-/* Opens "cuda", "hip:1" or "opencl:0"; "cpu" gives NULL. A failure says what is missing. */
+/* Opens "cuda", "hip:1" or "opencl:0". "cpu" gives NULL, and so does "auto" without a GPU. An
+ * absent device is TS_DEVICE_FAILED, and the message says what is missing. */
 ts_status ts_device_find(const char *name, ts_device **out, ts_error *err);
 
-/* Chooses where new arrays and tile work go: any name above, or "auto". */
+/* Whether a name has one of those forms. Opens nothing. */
+bool ts_is_device_name(const char *name);
+
+/* The devices that a back end has, none of which this opens. With none, `err` says why. */
+int ts_backend_devices(ts_backend backend, const ts_device_facts *out[TS_MOST_DEVICES],
+                       ts_error *err);
+extern const char *const ts_backend_names[TS_BACKENDS];
+
+/* Tells which of a node's ranks this is, so that they divide its devices, or a device's memory.
+ * Call it before the first choice. A device that is named by number is taken as named. */
+ts_status ts_device_share(int local_rank, int local_count, ts_error *err);
+
+/* Chooses where new arrays and tile work go, by any name above. At first that is the CPU. */
 ts_status ts_device_select(const char *name, ts_error *err);
 
 /* Where new arrays go: the first of the chosen devices. */
@@ -43,7 +56,8 @@ ts_device *ts_default_device(void);
  * back end, or the one that was named. None on the CPU. */
 int ts_chosen_devices(ts_device *out[TS_MOST_DEVICES]);
 
-/* Memory. A freed buffer is kept for reuse; work on it may be queued on the main stream only. */
+/* Memory. A freed buffer is kept for reuse, and may still have work queued on the main stream, but
+ * on no other. A new one is ready for any stream. */
 typedef struct ts_place {
     ts_buffer *buffer;
     int64_t offset; /* bytes */
@@ -52,18 +66,26 @@ typedef struct ts_place {
 ts_status ts_buffer_new(ts_device *device, uint64_t bytes, ts_buffer **out, ts_error *err);
 void ts_buffer_free(ts_buffer *buffer);          /* accepts NULL */
 uint64_t ts_device_available(ts_device *device); /* counts what is kept for reuse */
+ts_device *ts_buffer_device(const ts_buffer *buffer);
+uint64_t ts_buffer_bytes(const ts_buffer *buffer);
 
-/* Host memory that the device can reach while the host works on. */
+/* The address that a GPU-aware MPI takes; NULL on OpenCL, which has none. */
+void *ts_device_address(ts_place place);
+
+/* Host memory that the device can reach while the host works on. It too is kept for reuse, so free
+ * it only once its transfers are done. */
 ts_status ts_pinned_new(ts_device *device, uint64_t bytes, void **out, ts_error *err);
 void ts_pinned_free(ts_device *device, void *bytes); /* accepts NULL */
 
 /* Streams run their work in order. */
 ts_stream *ts_main_stream(ts_device *device);
 ts_status ts_stream_new(ts_device *device, ts_stream **out, ts_error *err);
+ts_status ts_urgent_stream_new(ts_device *device, ts_stream **out, ts_error *err); /* goes first */
 void ts_stream_free(ts_stream *stream); /* waits for it first; accepts NULL */
 ts_device *ts_stream_device(const ts_stream *stream);
 ts_status ts_stream_wait(ts_stream *stream, ts_error *err);
 ts_status ts_devices_wait(ts_error *err); /* for every stream of every open device */
+void ts_devices_finish(void); /* the same before exit, which drivers at work do not survive */
 
 /* An event marks the work queued so far, and starts it. */
 ts_status ts_event_record(ts_stream *stream, ts_event **out, ts_error *err);
@@ -97,7 +119,8 @@ ts_status ts_device_compile(ts_device *device, const char *text, const char *nam
                             ts_device_kernel **out, ts_error *err);
 int64_t ts_device_kernel_largest_group(const ts_device_kernel *kernel);
 
-/* A buffer, which the kernel takes as a TS_GLOBAL pointer to its start; or else a value. */
+/* A buffer, which the kernel takes as a TS_GLOBAL pointer to its start (null for NULL); or a value.
+ */
 typedef struct ts_argument {
     const ts_buffer *buffer;
     const void *value;
@@ -110,6 +133,11 @@ typedef struct ts_argument {
 typedef struct ts_grid {
     int64_t groups[3], group[3];
 } ts_grid;
+
+/* A grid for a kernel whose body is TS_FOR(i, n). */
+ts_grid ts_grid_for(const ts_device_kernel *kernel, int64_t n);
+
+enum { TS_MOST_KERNEL_ARGUMENTS = 512 };
 
 ts_status ts_device_launch(ts_stream *stream, ts_device_kernel *kernel, ts_grid grid, int count,
                            const ts_argument *arguments, ts_error *err);

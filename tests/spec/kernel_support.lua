@@ -13,7 +13,7 @@ end
 
 -- Describes the same behaviour on each device.
 function support.on_each_device(name, body)
-  for _, device in ipairs(ts.devices()) do
+  for _, device in ipairs({ "cpu", "interpreter" }) do
     busted.describe(("%s on %s"):format(name, device), function()
       local previous
       busted.before_each(function() previous = ts.set_device(device) end)

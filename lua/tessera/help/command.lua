@@ -24,16 +24,29 @@ print(ts.time() - start)]],
   },
   {
     usage = "ts.devices()",
-    text = [[The names of the devices that kernels can run on.]],
+    text = [[The names of the devices that kernels can run on: "cpu", "interpreter", then each GPU or OpenCL
+      device, as "cuda:0".]],
     example = [[print(table.concat(ts.devices(), " "))]],
   },
   {
     usage = "ts.set_device(name)",
-    text = [[Chooses "cpu", "auto" or "interpreter" for later launches, and returns the previous name. In the
-      interpreter, kernels can print.]],
+    text = [[Chooses where new arrays, kernels and tile work go, and returns the previous name: "cpu", "cuda", "hip"
+      or "opencl" (each with an optional number, as "cuda:1"), "auto" for a GPU if there is one, or "interpreter", in
+      which kernels can print.]],
     example = [[
 local previous = ts.set_device("interpreter")
 ts.parallel_for(2, print)
 ts.set_device(previous)]],
+  },
+  {
+    usage = "ts.stream(device)",
+    text = [[A queue of work on a device, by default the chosen one, for a launch's option `stream`. Its launches
+      run in order, and may overlap those of other streams.]],
+    example = [[print(ts.stream().device)]],
+  },
+  {
+    usage = "ts.synchronize(stream)",
+    text = [[Waits for a stream's work or, without one, for all work on all devices.]],
+    example = [[ts.synchronize()]],
   },
 }

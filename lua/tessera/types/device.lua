@@ -1,7 +1,7 @@
 ---@meta
 -- Devices, launch ranges and the kernels' random numbers.
 
----@alias tessera.Device "auto"|"cpu"|"interpreter"
+---@alias tessera.Device "auto"|"cpu"|"cuda"|"hip"|"opencl"|"interpreter"|string
 ---@alias tessera.Op "+"|"*"|"min"|"max"|"and"|"or"
 ---@alias tessera.LaunchRange integer|tessera.LaunchList
 
@@ -13,7 +13,13 @@
 ---@field independent boolean?
 ---@field sync boolean?
 
+---@class tessera.Stream
+---@field device tessera.Device
+---@field synchronize fun(stream: tessera.Stream)
+
 ---@class tessera
+---@field stream fun(device: tessera.Device?): tessera.Stream
+---@field synchronize fun(stream: tessera.Stream?)
 ---@field devices fun(): tessera.Device[]
 ---@field set_device fun(name: tessera.Device): tessera.Device returns the previous one
 ---@field random fun(seed: integer, counter: integer): number uniform, strictly between 0 and 1
