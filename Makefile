@@ -83,6 +83,8 @@ $(BUILD)/dependencies-found: third_party/apt-build.txt
 SPEC :=
 CHECKS :=
 ARGS :=
+VARIANTS :=
+JOBS := 1
 
 .PHONY: setup setup-user demo test test-full run-tests lint run-lint format bench peers
 export TESSERA_BIN := $(abspath $(BUILD)/bin/tessera)
@@ -108,12 +110,17 @@ $(BUILD)/tests/c/%: tests/c/%.c $(BUILD)/lib/libtessera.a
 		$(CORE_LIBS) -o $@
 -include $(wildcard $(BUILD)/tests/c/*.d)
 
+USUAL_VARIANTS := plain device evict ranks2 ranks3
+FULL_VARIANTS := plain all+device evict ranks1 ranks2 ranks3 ranks4 ranks6 mpich2 mpich3 ranks2+device
+
 test test-full:
 	@$(SETUP) build test
-	@SLOW=$(if $(filter test-full,$@),1,0) $(MAKE) -s run-tests
+	@SLOW=$(if $(filter test-full,$@),1,0) $(MAKE) -s run-tests \
+		VARIANTS='$(or $(VARIANTS),$(if $(filter test-full,$@),$(FULL_VARIANTS),$(USUAL_VARIANTS)))'
 
 run-tests: $(if $(SPECS),all) $(if $(filter %/install_spec.lua,$(SPECS)),libraries) $(C_TESTS)
-	@TESSERA_CACHE='$(abspath $(BUILD)/cache)' tests/run $(C_TESTS) $(SPECS)
+	@TESSERA_CACHE='$(abspath $(BUILD)/cache)' VARIANTS='$(VARIANTS)' JOBS='$(JOBS)' \
+		tests/run $(C_TESTS) $(SPECS)
 
 C_FILES = $(sort $(shell find $(wildcard src kernels tests include examples packaging) -name '*.[ch]' -o -name '*.inc'))
 

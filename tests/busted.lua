@@ -9,6 +9,13 @@ local function report(verdict, text)
   return nil, true
 end
 
+-- A rank on which a test fails leaves it early. Its calls here fail the others' collective calls,
+-- until all have left the test.
+local function rejoin()
+  repeat
+  until pcall(require("tessera.ranks").meet, "the end of a test")
+end
+
 package.preload["busted.outputHandlers.tessera"] = function()
   return function()
     local busted = require("busted")
@@ -22,6 +29,7 @@ package.preload["busted.outputHandlers.tessera"] = function()
 
     busted.subscribe({ "test", "end" }, function(element, _, status)
       local name = handler.getFullName(element)
+      rejoin()
       if status == "success" then
         report("ok", name)
       elseif status == "pending" then
@@ -40,4 +48,6 @@ end
 
 _G.arg = { [0] = "busted", "--output=tessera", "--lpath=tests/spec/?.lua", os.getenv("TESSERA_SPEC_FILE") }
 if os.getenv("SLOW") ~= "1" then table.insert(arg, 1, "--exclude-tags=slow") end
+local tag = os.getenv("TESSERA_SPEC_TAG")
+if tag and tag ~= "" then table.insert(arg, 1, "--tags=" .. tag) end
 require("busted.runner")({ standalone = false })

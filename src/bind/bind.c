@@ -129,9 +129,15 @@ bool ts_get_option(lua_State *L, int arg, const char *name)
     return false;
 }
 
+static uint64_t next_seed;
+
+void ts_set_next_seed(uint64_t seed)
+{
+    next_seed = seed;
+}
+
 uint64_t ts_option_seed(lua_State *L, int arg)
 {
-    static uint64_t next_seed;
     if (ts_get_option(L, arg, "seed")) {
         const uint64_t seed = (uint64_t)lua_tointeger(L, -1);
         lua_pop(L, 1);

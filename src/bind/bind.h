@@ -43,6 +43,7 @@ bool ts_get_option(lua_State *L, int arg, const char *name);
 
 /* The option "seed" of a checked table; without one, a seed that differs in each call and run. */
 uint64_t ts_option_seed(lua_State *L, int arg);
+void ts_set_next_seed(uint64_t seed); /* of those */
 
 /* The array at index, or NULL if the value is something else. */
 ts_array *ts_test_array(lua_State *L, int index);

@@ -14,6 +14,7 @@
     X(geo) \
     X(kernel) \
     X(linalg) \
+    X(mpi) \
     X(netcdf) \
     X(netcdf_write) \
     X(plot) \

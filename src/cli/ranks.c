@@ -10,6 +10,7 @@
 #include "base/interrupt.h"
 #include "bind/bind.h"
 #include "bind/modules.h"
+#include "bind/mpi.h"
 #include "cli/cli.h"
 #include "cli/progress.h"
 #include "comm/job.h"
@@ -85,6 +86,7 @@ static int print_nothing(lua_State *L)
 void ts_prepare_rank(lua_State *L)
 {
     if (ts_rank_count() == 1) return;
+    ts_make_ranks_alike(L);
     if (ts_rank() > 0) lua_register(L, "print", print_nothing);
 }
 

@@ -83,6 +83,8 @@ static ts_status start(const char *file, ts_error *err)
 
 static void finish(void)
 {
+    for (int lane = 0; lane < TS_LANE_COUNT; lane++)
+        for (int wide = 0; wide < 2; wide++) mpi.Type_free(&lane_types[lane][wide]);
     mpi.Finalize();
 }
 

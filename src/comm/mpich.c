@@ -6,7 +6,7 @@ const ts_mpi ts_mpich_library = {0};
 #else
 #include <dlfcn.h>
 #include <stdio.h>
-#include <stdlib.h>
+#include <unistd.h>
 #include TS_MPICH_HEADER
 
 #define TABLE ts_mpich_library
@@ -18,12 +18,13 @@ static void *library;
 
 static void prepare(void)
 {
-    setenv("MPIR_CVAR_SUPPRESS_ABORT_MESSAGE", "1", false);
+    /* Its defaults suit. */
 }
 
+/* The cause has been given already. */
 static void silence_abort(void)
 {
-    /* It reads that setting as it starts. */
+    close(STDERR_FILENO);
 }
 
 static bool reads_device_memory(const char *backend)

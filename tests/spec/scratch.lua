@@ -1,4 +1,8 @@
--- A temporary folder for a spec's files, and the shell.
+-- A temporary folder for a spec's files, and the shell. Ranks share the folder: all make the first
+-- call of `path` together, and every call of `write` and `remove`.
+local core = require("tessera.core.mpi")
+local ranks = require("tessera.ranks")
+
 local scratch = {}
 
 function scratch.run(format, ...)
@@ -10,19 +14,25 @@ end
 local folder
 
 function scratch.path(name)
-  folder = folder or scratch.run("mktemp -d"):gsub("\n", "")
+  if not folder then
+    local made = ranks.write_once("scratch.path", false, nil, function() return scratch.run("mktemp -d") end)
+    folder = core.broadcast_text(made, 0):gsub("\n", "")
+  end
   return folder .. "/" .. name
 end
 
 function scratch.remove()
-  if folder then scratch.run("rm -r '%s'", folder) end
+  if folder then ranks.write_once("scratch.remove", false, nil, function() scratch.run("rm -r '%s'", folder) end) end
   folder = nil
 end
 
 function scratch.write(name, bytes)
-  local file <close> = assert(io.open(scratch.path(name), "wb"))
-  assert(file:write(bytes))
-  return scratch.path(name)
+  local path = scratch.path(name)
+  ranks.write_once("scratch.write", false, path, function()
+    local file <close> = assert(io.open(path, "wb"))
+    assert(file:write(bytes))
+  end)
+  return path
 end
 
 function scratch.read(path)
