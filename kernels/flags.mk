@@ -6,6 +6,8 @@ $(FRONT_OBJECTS) $(C_LIBRARY_OBJECT) $(CORE_OBJECTS) $(GENERATED_OBJECTS): kerne
 # The kernels are compiled once for each instruction set, and chosen at run time.
 KERNEL_OBJECT := $(BUILD)/obj/src/tile/kernels_
 $(KERNEL_OBJECT)%.o: TS_CFLAGS += -O3 -ffp-contract=fast -fno-trapping-math -fno-strict-aliasing
+# These are unrolled by hand, and take minutes to compile if the compiler does more.
+$(KERNEL_OBJECT)dense_%.o: TS_CFLAGS += -O2 -g1
 
 # So are the arrays' loops, but with no fused products: a sum has the same bits on every CPU.
 LOOP_OBJECT := $(BUILD)/obj/src/parallel/loops_
@@ -15,6 +17,8 @@ ifneq ($(filter x86_64%,$(shell $(CC) -dumpmachine 2>/dev/null)),)
 AVX512_FLAGS := -mavx512f -mavx512bw -mavx512dq -mavx512vl -mfma -mprefer-vector-width=512
 $(KERNEL_OBJECT)avx2.o $(LOOP_OBJECT)avx2.o: TS_CFLAGS += -mavx2 -mfma
 $(KERNEL_OBJECT)avx512.o $(LOOP_OBJECT)avx512.o: TS_CFLAGS += $(AVX512_FLAGS)
+$(KERNEL_OBJECT)dense_avx2.o: TS_CFLAGS += -mavx2 -mfma
+$(KERNEL_OBJECT)dense_avx512.o: TS_CFLAGS += $(AVX512_FLAGS)
 $(KERNEL_OBJECT)avx512_vnni.o: TS_CFLAGS += $(AVX512_FLAGS) -mavx512vnni
 endif
 

@@ -82,7 +82,8 @@ typedef struct ts_conditioning {
 typedef struct ts_kernel_set {
     const char *name;
     ts_packed_kernels packed[TS_ARITHMETICS];
-    bool i16_is_faster; /* than f32 */
+    bool i16_is_faster;                          /* than f32 */
+    const struct ts_dense_kernels *const *dense; /* by type */
 
     void (*convert)(const ts_block *from, const ts_block *to); /* one of the two is f64 */
 

@@ -61,6 +61,7 @@ const ts_kernel_set TS_KERNEL_SET = {
                [TS_IN_F32] = {bytes_f32, pack_f32, update_f32, solve_f32},
                [TS_IN_I16] = {bytes_i16, pack_i16, update_i16, NULL}},
     .i16_is_faster = TS_I16_IS_FASTER,
+    .dense = TS_DENSE_SET,
     .convert = convert,
     .thin_product = thin_product,
     .thin_solve = thin_solve,

@@ -3,20 +3,13 @@
  * type, but is complex only if the written one is. None of these can fail, or needs a library. */
 #ifndef TS_BLAS_H
 #define TS_BLAS_H
-#include "kernels/kernel_set.h"
+#include "kernels/dense_set.h"
 
-typedef double _Complex ts_number; /* real types take its real part */
-
-typedef enum ts_op { TS_PLAIN, TS_TRANSPOSE, TS_ADJOINT } ts_op;
-typedef enum ts_part { TS_WHOLE, TS_LOWER, TS_UPPER } ts_part; /* with the diagonal */
-
-/* How a triangular matrix is used. Its other triangle is never read, nor is a unit diagonal. */
-typedef struct ts_triangle {
-    bool right; /* it stands to the right of the other matrix */
-    bool upper;
-    ts_op op;
-    bool unit;
-} ts_triangle;
+/* Whether a solve finds its unknowns from the first to the last. */
+static inline bool ts_triangle_runs_forward(ts_triangle how)
+{
+    return (how.upper == (how.op == TS_PLAIN)) == how.right;
+}
 
 static inline bool ts_is_complex(ts_dtype dtype)
 {
@@ -46,6 +39,32 @@ void ts_trsm(ts_triangle how, ts_number alpha, const ts_block *a, const ts_block
 
 /* B <- alpha op(A) B, or alpha B op(A). */
 void ts_trmm(ts_triangle how, ts_number alpha, const ts_block *a, const ts_block *b);
+
+/* P A = L U in place, with partial pivoting: row i was swapped with row pivots[i], counting from 0,
+ * for each i below the smaller extent. A pivot may be zero. */
+void ts_getrf(const ts_block *a, int64_t *pivots);
+
+/* Swaps row i with row pivots[i], for each i in turn from `first` to before `end`. */
+void ts_swap_rows(const ts_block *a, const int64_t *pivots, int64_t first, int64_t end);
+
+/* The lower triangle <- L, where A = L L^H. Returns the first row whose pivot is not positive and
+ * finite, or -1. */
+int64_t ts_potrf(const ts_block *a);
+
+/* For operands that several products share. The left one is op(A), of `across` rows. The right one
+ * is packed only if it is transposed, and then has `across` rows itself. All have C's type. */
+size_t ts_packed_bytes(ts_dtype dtype, bool right, int64_t across, int64_t depth);
+void ts_pack_left(ts_op op, const ts_block *a, void *packed);
+void ts_pack_right(const ts_block *b, void *packed);
+
+typedef struct ts_gemm_plan {
+    ts_op op_a, op_b;
+    ts_number alpha, beta;
+    ts_part part;
+} ts_gemm_plan;
+
+void ts_gemm_packed(const ts_gemm_plan *plan, const void *a, const ts_block *b,
+                    const void *packed_b, const ts_block *c);
 
 /* B <- op(A), between any floating-point types. They do not overlap. */
 void ts_block_copy(ts_op op, const ts_block *a, const ts_block *b);

@@ -37,3 +37,10 @@ const ts_kernel_set *ts_kernels(void)
     pthread_once(&once, choose);
     return chosen;
 }
+
+const ts_dense_kernels *ts_dense_kernels_for(ts_dtype dtype)
+{
+    static const ts_dense_kernels *const *_Atomic tables;
+    if (!tables) tables = ts_kernels()->dense;
+    return tables[dtype];
+}

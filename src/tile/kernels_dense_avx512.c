@@ -1,0 +1,6 @@
+#include "tile/kernels.h"
+
+#ifdef __x86_64__
+#define TS_DENSE_SET ts_dense_avx512
+#include "kernels/dense_set.inc"
+#endif
