@@ -57,10 +57,9 @@ ts_status ts_array_lay_out(ts_dtype dtype, int rank, const int64_t *shape, ts_ar
 
 ts_status ts_array_new(ts_dtype dtype, int rank, const int64_t *shape, ts_array *out, ts_error *err)
 {
-    const ts_status status = ts_array_lay_out(dtype, rank, shape, out, err);
-    if (status) return status;
-    out->storage = ts_storage_new((uint64_t)ts_array_count(out) * ts_dtype_size(dtype), err);
-    return out->storage ? TS_OK : TS_NO_MEMORY;
+    const ts_status status = ts_array_new_on(NULL, dtype, rank, shape, out, err);
+    if (!status && rank) out->storage->device = ts_default_device();
+    return status;
 }
 
 void ts_array_release(ts_array *a)
@@ -79,6 +78,7 @@ void *ts_array_acquire(const ts_array *a, ts_access access)
 {
     if (!a->storage->bytes || (access & TS_WRITE && a->storage->readers))
         ts_array_insist(a, access);
+    if (a->storage->sides) ts_sides_acquire_host(a, access);
     return a->storage->bytes + a->offset * (int64_t)ts_dtype_size(a->dtype);
 }
 

@@ -23,7 +23,8 @@ typedef struct ts_array {
 
 typedef enum ts_access { TS_READ = 1, TS_WRITE = 2, TS_READ_WRITE = 3 } ts_access;
 
-/* The elements are not initialised. On failure *out holds nothing. */
+/* An array for the host to fill, which belongs to the default device (see on_device.h). The
+ * elements are not initialised. On failure *out holds nothing. */
 ts_status ts_array_new(ts_dtype dtype, int rank, const int64_t *shape, ts_array *out,
                        ts_error *err);
 void ts_array_release(ts_array *a);
@@ -36,9 +37,9 @@ ts_array ts_array_share(const ts_array *a);
 uint64_t ts_array_bytes_allocated(void);
 uint64_t ts_array_bytes_freed(void);
 
-/* The address of the first element: the one way to an array's bytes. A write first evaluates the
- * pending expressions that read them; one for which there is no memory fails when it is next used.
- * An array that is itself pending (see expression.h) needs ts_array_prepare first. */
+/* The host's address of the first element, with the values brought from a's device. A write first
+ * evaluates the pending expressions that read them; one for which there is no memory fails when it
+ * is next used. An array that is itself pending (see expression.h) needs ts_array_prepare first. */
 void *ts_array_acquire(const ts_array *a, ts_access access);
 
 int64_t ts_array_count(const ts_array *a);

@@ -1,3 +1,4 @@
+#include "array/on_device.h"
 #include "array/program.h"
 
 ts_status ts_array_initialize(const ts_array *target, const ts_array *source, ts_error *err)
@@ -15,7 +16,7 @@ ts_status ts_array_initialize(const ts_array *target, const ts_array *source, ts
 
 static ts_status copy_as(const ts_array *a, ts_dtype dtype, ts_array *out, ts_error *err)
 {
-    ts_status status = ts_array_new(dtype, a->rank, a->shape, out, err);
+    ts_status status = ts_array_new_on(ts_array_device(a), dtype, a->rank, a->shape, out, err);
     if (!status) status = ts_array_initialize(out, a, err);
     if (status) ts_array_release(out);
     return status;

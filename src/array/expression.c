@@ -13,7 +13,8 @@ static int pending_count;
 ts_status ts_formula_evaluate(const ts_formula *f, const ts_array *layout, ts_array *out,
                               ts_error *err)
 {
-    ts_status status = ts_array_new(layout->dtype, layout->rank, layout->shape, out, err);
+    ts_status status =
+        ts_array_new_on(f->device, layout->dtype, layout->rank, layout->shape, out, err);
     if (status) return status;
     ts_program program;
     ts_program_of_formula(&program, f, out);
@@ -33,6 +34,7 @@ ts_status ts_formula_defer(const ts_formula *f, const ts_array *layout, ts_array
         ts_array_release(out);
         return TS_FAIL(err, TS_NO_MEMORY, "there is no memory left for an expression");
     }
+    out->storage->device = f->device;
     e->formula = *f;
     e->result = *out;
     e->computed = false;

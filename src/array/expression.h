@@ -26,6 +26,7 @@ typedef struct ts_operand {
 } ts_operand;
 
 typedef struct ts_formula {
+    struct ts_device *device; /* of the operands and the result */
     ts_loop *loop;
     ts_guard *guard; /* or NULL */
     int arity;

@@ -185,5 +185,6 @@ ts_status ts_program_store(const ts_program *p, const ts_array *target, ts_error
 {
     /* Acquired as for reading, since the program's own expression may still count as a reader. */
     const store_job job = {p, ts_elements_of(target, TS_READ)};
+    if (target->storage->sides) ts_sides_acquire_host(target, TS_WRITE);
     return ts_for_strips(ts_array_count(target), store_strip, &job, err);
 }

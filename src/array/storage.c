@@ -6,6 +6,7 @@
 #include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 
 #include "base/memory.h"
 
@@ -39,6 +40,11 @@ uint64_t ts_array_bytes_allocated(void)
 uint64_t ts_array_bytes_freed(void)
 {
     return bytes_freed;
+}
+
+void ts_storage_count_allocated(uint64_t size)
+{
+    bytes_allocated += size;
 }
 
 /* Large allocations all start at one place in a page, so a kernel's arrays would compete for the
@@ -168,10 +174,37 @@ ts_storage *ts_storage_new(uint64_t size, ts_error *err)
     return storage;
 }
 
+/* The host's side is reserved at once, so that ts_array_acquire cannot fail for want of it. */
+static ts_status reserve(ts_storage *storage, ts_error *err)
+{
+    void *bytes = mmap(NULL, storage->size, PROT_READ | PROT_WRITE,
+                       MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    if (bytes == MAP_FAILED)
+        return TS_FAIL(err, TS_NO_MEMORY, "the system refused address space for the array");
+    storage->bytes = bytes;
+    storage->reserved = true;
+    return TS_OK;
+}
+
+ts_status ts_storage_new_on(ts_device *device, uint64_t size, ts_storage **out, ts_error *err)
+{
+    *out = is_small(size) ? ts_storage_new(size, err) : ts_storage_without_bytes(size, err);
+    if (!*out) return TS_NO_MEMORY;
+    (*out)->device = device;
+    ts_status status = ts_sides_new(*out, false, err);
+    if (!status && !is_small(size)) status = reserve(*out, err);
+    if (!status) return TS_OK;
+    ts_storage_release(*out);
+    *out = NULL;
+    return status;
+}
+
 void ts_storage_adopt(ts_storage *empty, ts_storage *full)
 {
     empty->bytes =
         is_small(full->size) ? memcpy(inline_bytes(empty), full->bytes, full->size) : full->bytes;
+    empty->sides = full->sides;
+    empty->reserved = full->reserved;
     give_header(full);
 }
 
@@ -179,8 +212,15 @@ void ts_storage_release(ts_storage *storage)
 {
     if (--storage->references > 0) return;
     if (storage->pending) ts_expression_discard(storage);
-    if (storage->bytes) bytes_freed += storage->size;
-    if (storage->bytes && !is_small(storage->size))
-        give_block((block){storage->bytes, storage->size});
+    if (storage->sides) {
+        ts_sides_free(storage);
+        bytes_freed += storage->size;
+    }
+    if (storage->reserved) {
+        munmap(storage->bytes, storage->size);
+    } else if (storage->bytes) {
+        bytes_freed += storage->size;
+        if (!is_small(storage->size)) give_block((block){storage->bytes, storage->size});
+    }
     give_header(storage);
 }

@@ -4,6 +4,7 @@
 #include <stdatomic.h>
 
 #include "array/expression.h"
+#include "array/on_device.h"
 
 /* Owns the arrays that its formula reads, which are broadcast to its shape. */
 typedef struct ts_expression {
@@ -14,6 +15,8 @@ typedef struct ts_expression {
     struct ts_expression *older, *newer;
 } ts_expression;
 
+typedef struct ts_sides ts_sides;
+
 /* Has bytes or a pending expression; with neither, its values were lost for lack of memory. */
 struct ts_storage {
     _Atomic int64_t references;
@@ -21,11 +24,29 @@ struct ts_storage {
     char *bytes;
     ts_expression *pending;
     uint64_t size;
+    ts_device *device;
+    ts_sides *sides; /* NULL until the device has a copy */
+    bool reserved;   /* the bytes are only address space until they are touched */
+    bool roams;
 };
 
 /* Both give one reference, or NULL for lack of memory. */
 ts_storage *ts_storage_new(uint64_t size, ts_error *err);
 ts_storage *ts_storage_without_bytes(uint64_t size, ts_error *err);
+
+ts_status ts_storage_new_on(ts_device *device, uint64_t size, ts_storage **out, ts_error *err);
+void ts_storage_count_allocated(uint64_t size);
+
+ts_status ts_sides_new(ts_storage *storage, bool host_has_values, ts_error *err);
+void ts_sides_free(ts_storage *storage);
+
+/* Both take an array that has been prepared, and the first one that has sides. */
+void ts_sides_acquire_host(const ts_array *a, ts_access access);
+ts_status ts_sides_acquire_device(const ts_array *a, ts_stream *stream, ts_access access,
+                                  ts_place *out, ts_error *err);
+
+/* Whether reading it on the host would neither evaluate nor download anything. */
+bool ts_array_is_on_host(const ts_array *a);
 
 /* Gives `empty` the bytes of `full`, whose only reference it takes. */
 void ts_storage_adopt(ts_storage *empty, ts_storage *full);

@@ -2,6 +2,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "array/on_device.h"
 #include "array/strips.h"
 #include "base/memory.h"
 
@@ -102,7 +103,9 @@ static ts_status pick(const ts_array *a, const ts_array *mask, ts_array *out, ts
                     .starts = ts_allocate_zeroed(strips + 1, sizeof(int64_t), "the rows", err)};
     ts_status status = job.starts ? ts_for_strips(count, count_marks, &job, err) : TS_NO_MEMORY;
     for (int64_t i = 0; !status && i < strips; i++) job.starts[i + 1] += job.starts[i];
-    if (!status) status = ts_array_new(job.source.dtype, 1, &job.starts[strips], out, err);
+    if (!status)
+        status = ts_array_new_on(ts_array_device(a ? a : mask), job.source.dtype, 1,
+                                 &job.starts[strips], out, err);
     if (!status) job.out = ts_array_acquire(out, TS_WRITE);
     if (!status) status = ts_for_strips(count, pick_strip, &job, err);
     if (status) ts_array_release(out);
@@ -147,7 +150,9 @@ ts_status ts_array_take(const ts_array *a, const ts_array *rows, ts_array *out, 
     if (status) goto done;
 
     result.shape[0] = indices.shape[0];
-    if ((status = ts_array_new(a->dtype, result.rank, result.shape, out, err))) goto done;
+    if ((status =
+             ts_array_new_on(ts_array_device(a), a->dtype, result.rank, result.shape, out, err)))
+        goto done;
     const take_job job = {ts_elements_of(a, TS_READ), ts_array_acquire(&indices, TS_READ),
                           a->shape[0], indices.shape[0], ts_array_acquire(out, TS_WRITE)};
     if ((status = ts_for_strips(ts_array_count(out), take_strip, &job, err))) ts_array_release(out);

@@ -5,7 +5,7 @@
 
 /* Each use has a stream of its own, so that one seed gives unrelated values in each. Users'
  * results depend on these numbers: add new ones at the end. */
-typedef enum ts_stream {
+typedef enum ts_random_stream {
     TS_STREAM_RAND,
     TS_STREAM_RANDN,
     TS_STREAM_SPLIT,
@@ -13,11 +13,11 @@ typedef enum ts_stream {
     TS_STREAM_SIMULATE,
     TS_STREAM_PROBES,
     TS_STREAM_ORDERING
-} ts_stream;
+} ts_random_stream;
 
 typedef struct ts_random {
     uint64_t seed;
-    ts_stream stream;
+    ts_random_stream stream;
 } ts_random;
 
 /* Write values first .. first + count - 1 of the stream. Uniform values lie strictly inside

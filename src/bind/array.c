@@ -79,19 +79,34 @@ ts_array *ts_push_view(lua_State *L, const ts_array *a)
     return view;
 }
 
-ts_array *ts_push_result(lua_State *L, const char *function, ts_dtype dtype, int rank,
-                         const int64_t *shape)
+ts_array *ts_push_result_on(lua_State *L, const char *function, ts_device *device, ts_dtype dtype,
+                            int rank, const int64_t *shape)
 {
     ts_array *a = ts_push_array(L);
     ts_error err;
-    ts_status status = ts_array_new(dtype, rank, shape, a, &err);
+    ts_status status = ts_array_new_on(device, dtype, rank, shape, a, &err);
     if (status == TS_NO_MEMORY) {
         ts_reclaim(L);
-        status = ts_array_new(dtype, rank, shape, a, &err);
+        status = ts_array_new_on(device, dtype, rank, shape, a, &err);
     }
     if (status && !function) ts_raise(L, "%s", err.message);
     ts_check_status(L, function, status, &err);
     return a;
+}
+
+ts_array *ts_push_result(lua_State *L, const char *function, ts_dtype dtype, int rank,
+                         const int64_t *shape)
+{
+    ts_array *a = ts_push_result_on(L, function, NULL, dtype, rank, shape);
+    if (rank) ts_array_settle(a, ts_default_device());
+    return a;
+}
+
+void *ts_check_host(lua_State *L, const ts_array *a, ts_access access)
+{
+    ts_error err;
+    if (ts_array_device(a) && ts_array_fetch(a, &err)) ts_raise(L, "%s", err.message);
+    return ts_array_acquire(a, access);
 }
 
 void *ts_push_new_array(lua_State *L, ts_dtype dtype, int rank, const int64_t *shape)
@@ -104,7 +119,7 @@ ts_array *ts_check_contiguous(lua_State *L, int arg, ts_dtype dtype)
     arg = lua_absindex(L, arg);
     ts_array *a = ts_check_readable(L, arg);
     if (a->dtype == dtype && ts_array_is_contiguous(a)) return a;
-    ts_array *packed = ts_push_result(L, NULL, dtype, a->rank, a->shape);
+    ts_array *packed = ts_push_result_on(L, NULL, ts_array_device(a), dtype, a->rank, a->shape);
     ts_error err;
     if (ts_array_initialize(packed, a, &err)) ts_raise(L, "%s", err.message);
     lua_replace(L, arg);
@@ -159,6 +174,7 @@ ts_array *ts_check_operand(lua_State *L, int arg, const char *function)
         ts_store_scalar(ts_array_acquire(a, TS_WRITE), a->dtype, value, &err);
     } else if (lua_istable(L, arg)) {
         a = ts_push_nested(L, arg, function, NULL);
+        ts_array_let_roam(a);
     } else {
         ts_raise(L, "%s: expected an array or a number, not %s", function, ts_describe(L, arg));
     }
@@ -180,8 +196,13 @@ static int64_t check_index(lua_State *L, const ts_array *a)
     return index - 1;
 }
 
-static void *vector_element(const ts_array *a, int64_t index, ts_access access)
+static void *vector_element(lua_State *L, const ts_array *a, int64_t index, ts_access access)
 {
+    if (ts_array_device(a)) { /* so that only its block is moved */
+        ts_array element = *a;
+        ts_array_slice(&element, 0, index, 1, 1);
+        return ts_check_host(L, &element, access);
+    }
     const int64_t bytes = index * a->strides[0] * (int64_t)ts_dtype_size(a->dtype);
     return (char *)ts_array_acquire(a, access) + bytes;
 }
@@ -216,7 +237,7 @@ static void push_field(lua_State *L, const ts_array *a, const char *name)
     else if (strcmp(name, "dtype") == 0)
         lua_pushstring(L, ts_dtype_names[a->dtype]);
     else if (strcmp(name, "device") == 0)
-        lua_pushliteral(L, "cpu");
+        lua_pushstring(L, ts_array_device_name(a));
     else if (a->rank == 0 && (strcmp(name, "re") == 0 || strcmp(name, "im") == 0))
         lua_pushnumber(
             L, ts_load_scalar(ts_array_acquire(a, TS_READ), a->dtype).as.parts[name[0] == 'i']);
@@ -241,7 +262,7 @@ static int l_index(lua_State *L)
     if (is_ipairs_at_end(L, a)) return 0;
     const int64_t index = check_index(L, prepared(L, a, TS_READ));
     if (a->rank == 1)
-        ts_push_element(L, vector_element(a, index, TS_READ), a->dtype);
+        ts_push_element(L, vector_element(L, a, index, TS_READ), a->dtype);
     else
         push_row(L, lua_touserdata(L, 1), index);
     return 1;
@@ -261,9 +282,9 @@ static int l_newindex(lua_State *L)
         ts_array_select(&row, 0, index);
         ts_assign(L, "assignment", &row, 3);
     } else if (a->dtype == TS_F64 && lua_type(L, 3) == LUA_TNUMBER) {
-        *(double *)vector_element(a, index, TS_WRITE) = lua_tonumber(L, 3);
+        *(double *)vector_element(L, a, index, TS_WRITE) = lua_tonumber(L, 3);
     } else if (ts_to_scalar(L, 3, &value)) {
-        status = ts_store_scalar(vector_element(a, index, TS_WRITE), a->dtype, value, &err);
+        status = ts_store_scalar(vector_element(L, a, index, TS_WRITE), a->dtype, value, &err);
     } else {
         ts_raise(L, "an array's element must be a number, not %s", ts_describe(L, 3));
     }

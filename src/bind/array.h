@@ -1,6 +1,7 @@
 /* What the files that bind arrays share. A complex number is a c128 array with no axes. */
 #ifndef TS_BIND_ARRAY_H
 #define TS_BIND_ARRAY_H
+#include "array/on_device.h"
 #include "bind/bind.h"
 #include "parallel/operations.h"
 
@@ -34,6 +35,9 @@ void ts_report_pending(const ts_array *a);
 /* Frees all the memory that can be freed. */
 void ts_reclaim(lua_State *L);
 
+/* Runs a call, and again after a collection if memory ran out. Raises on failure. */
+#define TS_RETRY(L, function, call, err) TS_MAKE(L, function, &(ts_array){0}, call, err)
+
 /* Runs a call that makes *out, and again after a collection if memory ran out. Raises on failure.
  */
 #define TS_MAKE(L, function, out, call, err)                                                       \
@@ -61,6 +65,13 @@ ts_array *ts_push_view(lua_State *L, const ts_array *a);
 ts_array *ts_push_result(lua_State *L, const char *function, ts_dtype dtype, int rank,
                          const int64_t *shape);
 
+/* The same for an array that a device, or for NULL the CPU, is about to fill. */
+ts_array *ts_push_result_on(lua_State *L, const char *function, ts_device *device, ts_dtype dtype,
+                            int rank, const int64_t *shape);
+
+/* The host's address of a's first element. Raises if a device has failed to supply the values. */
+void *ts_check_host(lua_State *L, const ts_array *a, ts_access access);
+
 /* Pushes a number, a boolean or a complex number. */
 void ts_push_element(lua_State *L, const void *element, ts_dtype dtype);
 
@@ -71,7 +82,8 @@ bool ts_to_scalar(lua_State *L, int index, ts_scalar *out);
  * A number or a boolean gets no axes, and an integer stays one. The array may be pending. */
 ts_array *ts_check_operand(lua_State *L, int arg, const char *function);
 
-/* Pushes the nested lists at index arg as an array. A NULL dtype follows from the values. */
+/* Pushes the nested lists at index arg as an array of the default device, with its values on the
+ * host. A NULL dtype follows from the values. */
 ts_array *ts_push_nested(lua_State *L, int arg, const char *function, const ts_dtype *dtype);
 
 /* Pushes the array's elements as nested lists. */
@@ -79,7 +91,4 @@ void ts_push_lists(lua_State *L, const ts_array *a);
 
 /* Reads a number or a list of numbers, and returns the rank. */
 int ts_check_shape(lua_State *L, int arg, const char *function, int64_t shape[TS_MAX_RANK]);
-
-/* Raises unless the value at index names a device that arrays can live on. */
-void ts_check_device(lua_State *L, int index, const char *function);
 #endif

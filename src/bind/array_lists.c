@@ -122,12 +122,14 @@ ts_array *ts_push_nested(lua_State *L, int arg, const char *function, const ts_d
     ts_array layout = {0};
     const ts_dtype guess = measure(L, arg, function, &layout);
     for (ts_dtype type = dtype ? *dtype : guess;; type = TS_C128) {
-        ts_array *out = ts_push_result(L, function, type, layout.rank, layout.shape);
+        ts_array *out = ts_push_result_on(L, function, NULL, type, layout.rank, layout.shape);
         reader r = {L, function, out, !dtype, {0}};
         lua_pushvalue(L, arg);
         const bool fits = read_list(&r, 0, ts_array_acquire(out, TS_WRITE));
         lua_pop(L, fits ? 1 : 2);
-        if (fits) return out;
+        if (!fits) continue;
+        if (out->rank) ts_array_settle(out, ts_default_device());
+        return out;
     }
 }
 
@@ -159,5 +161,5 @@ void ts_push_lists(lua_State *L, const ts_array *a)
     ts_error err;
     ts_check_status(L, "totable", ts_memory_require(bytes, "the table", &err), &err);
     luaL_checkstack(L, TS_MAX_RANK + LUA_MINSTACK, NULL);
-    push_list(L, a, 0, ts_array_acquire(a, TS_READ));
+    push_list(L, a, 0, ts_check_host(L, a, TS_READ));
 }

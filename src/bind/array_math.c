@@ -88,9 +88,10 @@ static int l_astype(lua_State *L)
     if (ts_wide_dtype(dtype) == TS_I64 && ts_wide_dtype(a->dtype) == TS_F64)
         return ts_apply(L, 1, "astype", ts_find_operation("trunc"), &dtype);
     ts_check_operand(L, 1, "astype");
-    const ts_array *out = ts_push_result(L, "astype", dtype, a->rank, a->shape);
+    const ts_array *out =
+        ts_push_result_on(L, "astype", ts_array_device(a), dtype, a->rank, a->shape);
     ts_error err;
-    ts_check_status(L, "astype", ts_array_initialize(out, a, &err), &err);
+    TS_RETRY(L, "astype", ts_array_initialize(out, a, &err), &err);
     if (out->rank == 0) ts_push_element(L, ts_array_acquire(out, TS_READ), dtype);
     return 1;
 }

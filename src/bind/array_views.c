@@ -2,6 +2,7 @@
 #include <inttypes.h>
 
 #include "bind/array.h"
+#include "bind/device.h"
 
 int ts_check_shape(lua_State *L, int arg, const char *function, int64_t shape[TS_MAX_RANK])
 {
@@ -23,11 +24,6 @@ int ts_check_shape(lua_State *L, int arg, const char *function, int64_t shape[TS
         lua_pop(L, 1);
     }
     return (int)rank;
-}
-
-void ts_check_device(lua_State *L, int index, const char *function)
-{
-    ts_check_choice(L, index, function, "device", (const char *const[]){"cpu", "auto", NULL});
 }
 
 static void check_in_axis(lua_State *L, const ts_array *a, int axis, int64_t index)
@@ -80,7 +76,11 @@ static int l_view(lua_State *L)
         check_in_axis(L, view, axis, index);
         ts_array_select(view, axis, index - 1);
     }
-    if (view->rank == 0) ts_push_element(L, ts_array_acquire(view, TS_READ), view->dtype);
+    if (view->rank > 0) return 1;
+    ts_array element = *view;
+    element.rank = 1;
+    element.shape[0] = 1;
+    ts_push_element(L, ts_check_host(L, &element, TS_READ), view->dtype);
     return 1;
 }
 
@@ -109,20 +109,25 @@ static int l_transpose(lua_State *L)
     return 1;
 }
 
+static int push_copy(lua_State *L, const char *function, ts_device *device)
+{
+    const ts_array *a = ts_check_operand(L, 1, function);
+    const ts_array *copy = ts_push_result_on(L, function, device, a->dtype, a->rank, a->shape);
+    ts_error err;
+    TS_RETRY(L, function, ts_array_initialize(copy, a, &err), &err);
+    return 1;
+}
+
 static int l_copy(lua_State *L)
 {
-    ts_check_pending(L, 1);
-    const ts_array *a = ts_check_operand(L, 1, "copy");
-    const ts_array *copy = ts_push_result(L, "copy", a->dtype, a->rank, a->shape);
-    ts_error err;
-    ts_check_status(L, "copy", ts_array_initialize(copy, a, &err), &err);
-    return 1;
+    return push_copy(L, "copy", ts_array_device(ts_check_pending(L, 1)));
 }
 
 static int l_to(lua_State *L)
 {
-    ts_check_pending(L, 1);
-    ts_check_device(L, 2, "to");
+    const ts_array *a = ts_check_pending(L, 1);
+    ts_device *device = ts_check_device_name(L, 2, "to");
+    if (a->rank && device != ts_array_device(a)) return push_copy(L, "to", device);
     lua_settop(L, 1);
     return 1;
 }

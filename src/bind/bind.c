@@ -6,6 +6,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "array/on_device.h"
 #include "bind/modules.h"
 
 bool ts_is_user_frame(lua_State *L, lua_Debug *frame)
@@ -45,6 +46,8 @@ void ts_raise(lua_State *L, const char *format, ...)
 
 void ts_check_status(lua_State *L, const char *function, ts_status status, const ts_error *err)
 {
+    ts_error late;
+    if (ts_array_late_failure(&late)) ts_raise(L, "%s", late.message);
     if (status) ts_raise(L, "%s: %s", function, err->message);
 }
 

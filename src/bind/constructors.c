@@ -4,6 +4,7 @@
 #include "array/strips.h"
 #include "base/random.h"
 #include "bind/array.h"
+#include "bind/device.h"
 #include "parallel/generate.h"
 
 /* Each list is a tail of this one. */
@@ -12,21 +13,33 @@ static const ts_option random_options[] = {
 static const ts_option *const shaped_options = random_options + 1;
 static const ts_option *const type_options = random_options + 2;
 
-/* Checks the options at index arg. Returns false, and leaves *dtype, if they give no type. */
-static bool read_options(lua_State *L, int arg, const char *function, const ts_option *known,
-                         ts_dtype *dtype)
+typedef struct choices {
+    ts_device *device;
+    ts_dtype dtype;
+    bool names_dtype, names_device;
+} choices;
+
+/* Checks the options at index arg. `dtype` is the type for those that give none. */
+static choices read_options(lua_State *L, int arg, const char *function, const ts_option *known,
+                            ts_dtype dtype)
 {
     const int top = lua_gettop(L);
     if (lua_type(L, arg) == LUA_TNUMBER && known != type_options)
         ts_raise(L, "%s: give the shape as one list, as in {2, 3}", function);
     ts_check_options(L, arg, function, known);
-    if (ts_get_option(L, arg, "device")) ts_check_device(L, -1, function);
-    const bool like = ts_get_option(L, arg, "like");
-    if (like) *dtype = ts_check_pending(L, -1)->dtype;
-    const bool named = ts_get_option(L, arg, "dtype");
-    if (named) *dtype = (ts_dtype)ts_check_choice(L, -1, function, "dtype", ts_dtype_names);
+    choices c = {.device = ts_default_device(), .dtype = dtype};
+    if (ts_get_option(L, arg, "like")) {
+        const ts_array *like = ts_check_pending(L, -1);
+        c.dtype = like->dtype;
+        if (like->rank) c.device = ts_array_device(like);
+    }
+    c.names_device = ts_get_option(L, arg, "device");
+    if (c.names_device) c.device = ts_check_device_name(L, -1, function);
+    c.names_dtype = ts_get_option(L, arg, "dtype");
+    if (c.names_dtype)
+        c.dtype = (ts_dtype)ts_check_choice(L, -1, function, "dtype", ts_dtype_names);
     lua_settop(L, top);
-    return like || named;
+    return c;
 }
 
 /* Pushes the array for (shape, ..., options), with the options at index `options`. */
@@ -36,15 +49,15 @@ static ts_array *push_shaped(lua_State *L, int options, const char *function,
     lua_settop(L, options);
     const bool only_options = lua_istable(L, 1) && lua_rawlen(L, 1) == 0 && lua_isnil(L, options);
     if (only_options) lua_copy(L, 1, options);
-    read_options(L, options, function, known, &dtype);
+    const choices c = read_options(L, options, function, known, dtype);
     if (only_options && ts_get_option(L, options, "like")) {
         const ts_array *like = ts_check_pending(L, -1);
         if (like->rank == 0) ts_raise(L, "%s: a complex number has no shape to copy", function);
-        return ts_push_result(L, function, dtype, like->rank, like->shape);
+        return ts_push_result_on(L, function, c.device, c.dtype, like->rank, like->shape);
     }
     int64_t shape[TS_MAX_RANK];
     const int rank = ts_check_shape(L, 1, function, shape);
-    return ts_push_result(L, function, dtype, rank, shape);
+    return ts_push_result_on(L, function, c.device, c.dtype, rank, shape);
 }
 
 /* Fills a with the value on top of the stack, and pops it. */
@@ -52,7 +65,7 @@ static int fill(lua_State *L, const ts_array *a, const char *function)
 {
     ts_error err;
     const ts_array *value = ts_check_operand(L, lua_gettop(L), function);
-    ts_check_status(L, function, ts_array_initialize(a, value, &err), &err);
+    TS_RETRY(L, function, ts_array_initialize(a, value, &err), &err);
     lua_pop(L, 1);
     return 1;
 }
@@ -86,9 +99,8 @@ static int l_full(lua_State *L)
 static int l_eye(lua_State *L)
 {
     const int64_t n = ts_check_integer(L, 1, "eye", "the order");
-    ts_dtype dtype = TS_F64;
-    read_options(L, 2, "eye", type_options, &dtype);
-    const ts_array *a = ts_push_result(L, "eye", dtype, 2, (const int64_t[]){n, n});
+    const choices c = read_options(L, 2, "eye", type_options, TS_F64);
+    const ts_array *a = ts_push_result_on(L, "eye", c.device, c.dtype, 2, (const int64_t[]){n, n});
     lua_pushnumber(L, 0);
     fill(L, a, "eye");
     ts_array diagonal = *a;
@@ -120,9 +132,8 @@ static int l_linspace(lua_State *L)
         if (lua_type(L, arg) != LUA_TNUMBER || !isfinite(lua_tonumber(L, arg)))
             ts_raise(L, "linspace: the ends must be finite numbers, not %s", ts_describe(L, arg));
     const int64_t count = ts_check_integer(L, 3, "linspace", "the count");
-    ts_dtype dtype = TS_F64;
-    read_options(L, 4, "linspace", type_options, &dtype);
-    const ts_array *a = ts_push_result(L, "linspace", dtype, 1, &count);
+    const choices c = read_options(L, 4, "linspace", type_options, TS_F64);
+    const ts_array *a = ts_push_result_on(L, "linspace", c.device, c.dtype, 1, &count);
     ts_error err;
     const ts_status status = ts_fill_linear(a, lua_tonumber(L, 1), lua_tonumber(L, 2), &err);
     ts_check_status(L, "linspace", status, &err);
@@ -134,9 +145,15 @@ static int l_array(lua_State *L)
     const ts_array *source = ts_test_pending(L, 1);
     if (source ? source->rank == 0 : !lua_istable(L, 1))
         ts_raise(L, "array: expected a list or an array, not %s", ts_describe(L, 1));
-    ts_dtype dtype = source ? source->dtype : TS_F64;
-    const bool typed = read_options(L, 2, "array", type_options, &dtype);
-    ts_push_nested(L, 1, "array", typed || source ? &dtype : NULL);
+    const choices c = read_options(L, 2, "array", type_options, source ? source->dtype : TS_F64);
+    if (!source) {
+        ts_array_settle(ts_push_nested(L, 1, "array", c.names_dtype ? &c.dtype : NULL), c.device);
+        return 1;
+    }
+    ts_device *device = c.names_device ? c.device : ts_array_device(source);
+    const ts_array *a = ts_push_result_on(L, "array", device, c.dtype, source->rank, source->shape);
+    lua_pushvalue(L, 1);
+    return fill(L, a, "array");
     return 1;
 }
 

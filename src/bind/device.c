@@ -3,6 +3,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "array/on_device.h"
 #include "bind/objects.h"
 
 int ts_open_device(lua_State *L);
@@ -114,7 +115,7 @@ static int l_synchronize(lua_State *L)
 static int close_stream(lua_State *L)
 {
     stream_object *object = luaL_checkudata(L, 1, STREAM);
-    ts_stream_free(object->stream);
+    ts_array_free_stream(object->stream);
     *object = (stream_object){.closed = true};
     return 0;
 }

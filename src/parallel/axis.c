@@ -4,6 +4,7 @@
 #include <stdatomic.h>
 #include <string.h>
 
+#include "array/on_device.h"
 #include "array/program.h"
 #include "base/interrupt.h"
 
@@ -160,7 +161,8 @@ static ts_status fold_into(walk *w, const ts_array *a, int axis, const ts_array 
     measure(w, a, axis);
     ts_array partial = {0};
     const int64_t shape[] = {w->inner, w->parts, w->outer};
-    ts_status status = w->parts > 1 ? ts_array_new(out->dtype, 3, shape, &partial, err) : TS_OK;
+    ts_status status =
+        w->parts > 1 ? ts_array_new_on(NULL, out->dtype, 3, shape, &partial, err) : TS_OK;
     if (status) return status;
     w->out = ts_elements_of(w->parts > 1 ? &partial : out, TS_WRITE);
     status = run(w, fold_piece, err);
@@ -180,7 +182,7 @@ ts_status ts_axis_new_result(const ts_array *a, int axis, ts_dtype dtype, ts_arr
 {
     int64_t shape[TS_MAX_RANK];
     ts_axis_result_shape(a, axis, shape);
-    return ts_array_new(dtype, a->rank, shape, out, err);
+    return ts_array_new_on(ts_array_device(a), dtype, a->rank, shape, out, err);
 }
 
 static ts_status fill(const ts_array *out, int64_t value, ts_error *err)
@@ -272,7 +274,7 @@ ts_status ts_locate_extreme(ts_operator op, const ts_array *a, int64_t *position
     const int64_t count = ts_array_count(a), strips = ts_strip_count(count);
     ts_scalar extreme = {.dtype = ts_wide_dtype(a->dtype)};
     ts_array partial;
-    ts_status status = ts_array_new(extreme.dtype, 1, &strips, &partial, err);
+    ts_status status = ts_array_new_on(NULL, extreme.dtype, 1, &strips, &partial, err);
     if (status) return status;
     ts_program values;
     ts_program_of_array(&values, a, extreme.dtype);
@@ -351,7 +353,8 @@ ts_status ts_axis_gather(const ts_array *a, int axis, ts_dtype dtype, ts_array *
     ts_array turned = *a;
     ts_array_swap_axes(&turned, 0, axis);
     ts_status status = axis ? ts_array_prepare(a, TS_READ, err) : TS_OK;
-    if (!status) status = ts_array_new(dtype, turned.rank, turned.shape, lines, err);
+    if (!status)
+        status = ts_array_new_on(ts_array_device(a), dtype, turned.rank, turned.shape, lines, err);
     return status ? status : ts_array_initialize(lines, &turned, err);
 }
 

@@ -1,5 +1,6 @@
 #include "parallel/elementwise.h"
 
+#include "array/on_device.h"
 #include "base/memory.h"
 
 /* Smaller results stay in cache, so there is little for fusion to save. */
@@ -118,6 +119,13 @@ static ts_status convert_number(ts_scalar *number, ts_dtype dtype, ts_error *err
     return ts_store_scalar(&number->as, dtype, value, err);
 }
 
+static ts_status choose_device(ts_formula *f, ts_error *err)
+{
+    const ts_array *arrays[TS_MAX_OPERANDS];
+    for (int i = 0; i < f->arity; i++) arrays[i] = f->operands[i].array;
+    return ts_arrays_device(f->arity, arrays, &f->device, err);
+}
+
 static ts_status write_formula(const ts_operation *op, const ts_operand operands[], types t,
                                ts_formula *f, ts_error *err)
 {
@@ -134,7 +142,7 @@ static ts_status write_formula(const ts_operation *op, const ts_operand operands
     if (op->rule == TS_DIVIDING && t.loop == TS_I64 &&
         (operands[1].array || f->operands[1].number.as.i64 == 0))
         f->guard = refuse_zero_divisor;
-    return TS_OK;
+    return choose_device(f, err);
 }
 
 /* In floating point, since a shape that has not been checked may overflow. */
@@ -203,14 +211,15 @@ ts_status ts_elementwise(const ts_operation *op, const ts_operand operands[], co
 ts_status ts_extend(ts_array *a, const ts_operation *op, ts_dtype dtype, const ts_array *other,
                     ts_error *err)
 {
-    const ts_formula f = {.loop = op->loops[dtype],
-                          .arity = op->arity,
-                          .operands = {{.array = a}, {other, {dtype, {.c128 = 0}}}},
-                          .read = {dtype, dtype},
-                          .produced = result_dtype(op->rule, dtype)};
+    ts_formula f = {.loop = op->loops[dtype],
+                    .arity = op->arity,
+                    .operands = {{.array = a}, {other, {dtype, {.c128 = 0}}}},
+                    .read = {dtype, dtype},
+                    .produced = result_dtype(op->rule, dtype)};
     ts_array layout = *a, result;
     layout.dtype = f.produced;
-    const ts_status status = ts_formula_defer(&f, &layout, &result, err);
+    ts_status status = choose_device(&f, err);
+    if (!status) status = ts_formula_defer(&f, &layout, &result, err);
     if (status) return status;
     ts_array_release(a);
     *a = result;

@@ -3,6 +3,7 @@
 
 #include <math.h>
 
+#include "array/on_device.h"
 #include "parallel/elementwise.h"
 
 static ts_dtype floating_dtype(const ts_array *a)
@@ -220,7 +221,8 @@ ts_status ts_accumulate(ts_operator op, const ts_array *a, int axis, ts_array *o
     const bool chooses = op == TS_MINIMUM || op == TS_MAXIMUM;
     if (chooses && ts_check_ordered(a, err)) return TS_INVALID;
     const ts_dtype dtype = !chooses && ts_wide_dtype(a->dtype) == TS_I64 ? TS_I64 : a->dtype;
-    const ts_status status = ts_array_new(dtype, a->rank, a->shape, out, err);
+    const ts_status status =
+        ts_array_new_on(ts_array_device(a), dtype, a->rank, a->shape, out, err);
     return status ? status : ts_axis_scan(op, a, axis, out, err);
 }
 

@@ -7,6 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "array/on_device.h"
 #include "array/strips.h"
 #include "base/interrupt.h"
 #include "base/memory.h"
@@ -323,7 +324,9 @@ ts_status ts_sort(const ts_array *a, ts_sort_options options, ts_array *out, ts_
     void *room[ARRAYS] = {0};
     ts_status status = ts_axis_gather(a, options.axis, ts_wide_dtype(a->dtype), &work[KEYS], err);
     for (int i = 0; !status && i < (options.indices ? ARRAYS : POSITIONS); i++) {
-        if (i != KEYS) status = ts_array_new(TS_I64, a->rank, work[KEYS].shape, &work[i], err);
+        if (i != KEYS)
+            status = ts_array_new_on(ts_array_device(a), TS_I64, a->rank, work[KEYS].shape,
+                                     &work[i], err);
         if (!status) room[i] = ts_array_acquire(&work[i], TS_READ_WRITE);
     }
     const job j = {{room[KEYS], room[POSITIONS]},
