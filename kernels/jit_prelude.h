@@ -1,5 +1,5 @@
-/* The start of every compiled kernel's text: Lua's arithmetic, atomics and random numbers. It is
- * built with -fwrapv, and includes next to nothing, to compile quickly. */
+/* The start of a compiled kernel's text on the CPU; semantics.h follows. It is built with -fwrapv,
+ * and includes next to nothing, to compile quickly. */
 #include <features.h>
 
 typedef long long i64;
@@ -22,8 +22,25 @@ typedef union {
 #define TS_HELPER static inline __attribute__((always_inline))
 #define TS_INFINITY __builtin_inf()
 #define TS_NAN __builtin_nan("")
+#define TS_IS_KNOWN(x) __builtin_constant_p(x)
+#define TS_SELDOM(x) __builtin_expect(x, 0)
+#define TS_UNROLL _Pragma("GCC unroll 10")
+#define TS_LIST(type, count) (const type[count])
+#define TS_CLEAR(array, count, zero) __builtin_memset(array, 0, (count) * sizeof *array)
+
+#define ts_add(a, b) ((a) + (b))
+#define ts_subtract(a, b) ((a) - (b))
+#define ts_multiply(a, b) ((a) * (b))
+#define ts_trailing_zeros __builtin_ctzll
+#define ceil(x) __builtin_ceil(x)
+#define fabs(x) __builtin_fabs(x)
+#define floor(x) __builtin_floor(x)
+#define round(x) __builtin_round(x)
+#define sqrt(x) __builtin_sqrt(x)
+#define trunc(x) __builtin_trunc(x)
 
 #define TS_DESCRIBE void describe(const ts_slot *slots, i64 *numbers)
+#define TS_PACK void pack(const ts_slot *slots, ts_slot *values)
 #define TS_START void start(const ts_slot *slots, ts_slot *totals, int from_init)
 #define TS_RUN(name)                                                                               \
     int name(const ts_slot *slots, const i64 *box, ts_slot *totals, i64 *fault, void *scratch,     \
@@ -32,8 +49,9 @@ typedef union {
     int combine(const ts_slot *slots, ts_slot *totals, const ts_slot *other, i64 *fault,           \
                 const volatile _Bool *interrupted)
 #define TS_STOP(site, first, second) return fault[0] = site, fault[1] = first, fault[2] = second, 1
+#define TS_INTERRUPTED (*interrupted)
 #define TS_POLL                                                                                    \
-    if (*interrupted) return 1
+    if (TS_INTERRUPTED) return 1
 
 /* glibc has vector forms of these. */
 #define TS_PURE __attribute__((const, nothrow))
@@ -69,10 +87,15 @@ TS_VECTOR_SINCE_2_35 double atan2(double, double);
 TS_VECTOR_SINCE_2_35 double hypot(double, double);
 TS_PURE double fmod(double, double);
 
-TS_HELPER i64 ts_bits(double x)
-{
-    return (ts_slot){.f = x}.i;
-}
+#define ts_f64_bits(x) ((ts_slot){.f = (x)}.i)
+#define ts_f64_from_bits(x) ((ts_slot){.i = (x)}.f)
+
+/* Complex functions are those of <complex.h>, which is included where they are used. */
+#define TS_TO_C(z) __builtin_complex((z).re, (z).im)
+#define TS_FROM_C(z) ts_c128_of(__real__(z), __imag__(z))
+#define TS_COMPLEX(name, z) TS_FROM_C(c##name(TS_TO_C(z)))
+#define TS_COMPLEX_POWER(a, b) TS_FROM_C(cpow(TS_TO_C(a), TS_TO_C(b)))
+#define TS_COMPLEX_QUOTIENT(a, b) TS_FROM_C(TS_TO_C(a) / TS_TO_C(b))
 
 /* A product that no later sum is fused with, so that the launcher's copy of an index computed from
  * it is the kernel's own. */
@@ -82,94 +105,12 @@ TS_HELPER double ts_unfused(double x)
     return x;
 }
 
-TS_HELPER i64 ts_least(i64 a, i64 b)
-{
-    return a < b ? a : b;
-}
-
-/* These two pass on a NaN. */
-TS_HELPER double ts_min(double a, double b)
-{
-    return (b < a) | (b != b) ? b : a;
-}
-
-TS_HELPER double ts_max(double a, double b)
-{
-    return (b > a) | (b != b) ? b : a;
-}
-
+TS_HELPER double ts_min(double a, double b);
+TS_HELPER double ts_max(double a, double b);
 /* clang-format off */
 #pragma omp declare reduction(ts_min : double : omp_out = ts_min(omp_out, omp_in)) initializer(omp_priv = TS_INFINITY)
 #pragma omp declare reduction(ts_max : double : omp_out = ts_max(omp_out, omp_in)) initializer(omp_priv = -TS_INFINITY)
 /* clang-format on */
-
-/* A zero divisor is reported elsewhere; here it must only not trap. */
-TS_HELPER i64 ts_floor_divide(i64 a, i64 b)
-{
-    if (__builtin_constant_p(b) && b > 0 && (b & (b - 1)) == 0) return a >> __builtin_ctzll(b);
-    if (__builtin_expect((u64)b + 1 <= 1, 0)) return a * b;
-    return a / b - ((a % b != 0) & ((a ^ b) < 0));
-}
-
-TS_HELPER i64 ts_floor_modulo(i64 a, i64 b)
-{
-    if (__builtin_constant_p(b) && b > 0 && (b & (b - 1)) == 0) return a & (b - 1);
-    if (__builtin_expect((u64)b + 1 <= 1, 0)) return 0;
-    const i64 rest = a % b;
-    return (rest != 0) & ((rest ^ b) < 0) ? rest + b : rest;
-}
-
-TS_HELPER double ts_float_modulo(double a, double b)
-{
-    if (__builtin_constant_p(b) && b == 1) return a - __builtin_floor(a);
-    const double rest = fmod(a, b);
-    return (rest > 0 ? b < 0 : rest < 0 && b > 0) ? rest + b : rest;
-}
-
-/* pow(x, 0.5), which differs from a square root at -0 and -infinity. */
-TS_HELPER double ts_root(double x)
-{
-    return x == -TS_INFINITY ? TS_INFINITY : __builtin_sqrt(x + 0.0);
-}
-
-TS_HELPER i64 ts_shift(i64 a, i64 left)
-{
-    return (u64)left + 63 > 126 ? 0 : left < 0 ? (u64)a >> -left : (u64)a << left;
-}
-
-TS_HELPER int ts_fits(double x)
-{
-    return (x >= -0x1p63) & (x < 0x1p63);
-}
-
-TS_HELPER int ts_is_integer(double x)
-{
-    return ts_fits(x) & (x == __builtin_floor(x));
-}
-
-TS_HELPER i64 ts_to_integer(double x)
-{
-    return (i64)(ts_fits(x) ? x : 0);
-}
-
-/* Has the sign of a - b, exactly. */
-TS_HELPER double ts_difference(i64 a, double b)
-{
-    const double difference = (double)a - b;
-    return difference != 0 ? difference : b < 0x1p63 ? (double)(a - ts_to_integer(b)) : -1;
-}
-
-TS_HELPER i64 ts_loop_limit(double limit, i64 step)
-{
-    const double whole = step > 0 ? __builtin_floor(limit) : __builtin_ceil(limit);
-    return ts_fits(whole) ? (i64)whole : whole > 0 ? __LONG_LONG_MAX__ : -__LONG_LONG_MAX__ - 1;
-}
-
-/* One less than the passes of a loop that makes any. */
-TS_HELPER i64 ts_last_pass(i64 start, i64 limit, i64 step)
-{
-    return step > 0 ? (u64)(limit - start) / step : (u64)(start - limit) / (-(u64)step | !step);
-}
 
 /* The barrier at which a group's iterations wait, 0 if all have returned, or minus one of several.
  */
@@ -203,18 +144,3 @@ TS_HELPER int ts_next_barrier(const int *stop, int count, int *all)
     TS_ATOMIC(ts_atomic_max_##dtype, type, value > old || value != value ? value : old,            \
               wide value)                                                                          \
     TS_ATOMIC(ts_atomic_cas_##dtype, type, old == expected ? value : old, wide expected, wide value)
-
-/* Philox 4x32 with ten rounds (Salmon, Moraes, Dror and Shaw, 2011). */
-TS_HELPER double ts_uniform(u64 seed, u64 counter)
-{
-    const u64 low = 0xffffffff;
-    u64 a = counter & low, b = counter >> 32, c = 0, d = 0;
-    _Pragma("GCC unroll 10") for (u32 round = 0; round < 10; round++)
-    {
-        const u64 first = (u64)(u32)a * 0xD2511F53, second = (u64)(u32)c * 0xCD9E8D57;
-        a = second >> 32 ^ b ^ (u32)((u32)seed + round * 0x9E3779B9);
-        c = first >> 32 ^ d ^ (u32)((u32)(seed >> 32) + round * 0xBB67AE85);
-        b = second & low, d = first & low;
-    }
-    return (ts_slot){.i = (a << 32 | b) >> 12 | 0x3ff0000000000000}.f - (1 - 0x1p-53);
-}

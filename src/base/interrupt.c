@@ -4,9 +4,22 @@
 
 static atomic_bool requested, terminated;
 
+enum { MOST_MIRRORS = 16 };
+static volatile bool *mirrors[MOST_MIRRORS];
+static atomic_int mirror_count;
+
 void ts_set_interrupted(bool interrupted)
 {
     atomic_store(&requested, interrupted);
+    for (int i = 0; i < mirror_count; i++) *mirrors[i] = interrupted;
+}
+
+void ts_mirror_interrupts(volatile bool *flag)
+{
+    *flag = ts_interrupted();
+    if (mirror_count == MOST_MIRRORS) return;
+    mirrors[mirror_count] = flag;
+    mirror_count++;
 }
 
 bool ts_interrupted(void)

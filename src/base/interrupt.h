@@ -15,6 +15,9 @@ bool ts_terminated(void);
 /* The request, for compiled kernels to watch. */
 const volatile bool *ts_interrupt_flag(void);
 
+/* Keeps the flag in one more place, such as memory that a GPU can see, for the rest of the run. */
+void ts_mirror_interrupts(volatile bool *flag);
+
 /* TS_INTERRUPTED, with its message, while the request stands. */
 ts_status ts_poll_interrupt(ts_error *err);
 #endif

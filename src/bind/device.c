@@ -5,6 +5,7 @@
 
 #include "array/on_device.h"
 #include "bind/objects.h"
+#include "parallel/launch.h"
 
 int ts_open_device(lua_State *L);
 
@@ -108,7 +109,7 @@ static int l_synchronize(lua_State *L)
         ts_stream *stream = ts_check_stream(L, 1, "synchronize");
         if (stream) status = ts_stream_wait(stream, &err);
     }
-    ts_check_status(L, "synchronize", status, &err);
+    ts_check_status(L, "synchronize", status ? status : ts_launches_check(false, &err), &err);
     return 0;
 }
 

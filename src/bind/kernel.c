@@ -1,10 +1,21 @@
 /* ts.parallel_for, ts.parallel_reduce and ts.explain. */
-#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+#include <xxhash.h>
 
+#include "bind/array.h"
 #include "bind/device.h"
-#include "bind/kernel_store.h"
+#include "bind/kernel_results.h"
 
 int ts_open_kernel(lua_State *L);
+
+typedef struct request {
+    const char *caller;
+    ts_range range;
+    ts_signature signature;
+    ts_stream *stream;
+    bool has_stream, async, future, tune;
+} request;
 
 /* Far enough from the integers' limits that counting cannot overflow. */
 static bool read_small(lua_State *L, int index, int64_t *out)
@@ -60,16 +71,26 @@ static int64_t integer_field(lua_State *L, const char *name)
     return value;
 }
 
-/* Pushes op and init. */
-static void read_full_range(lua_State *L, const char *caller, ts_range *range)
+static bool flag_field(lua_State *L, const char *name)
 {
-    lua_pushstring(L, caller);
+    lua_getfield(L, -1, name);
+    const bool flag = lua_toboolean(L, -1);
+    lua_pop(L, 1);
+    return flag;
+}
+
+/* Pushes op, init and the stream. */
+static void read_full_range(lua_State *L, request *r)
+{
+    ts_range *range = &r->range;
+    lua_pushstring(L, r->caller);
     lua_pushvalue(L, 1);
     ts_call_lua(L, "tessera.kernel.range", "parse", 2, 1);
     const int parsed = lua_gettop(L);
+    *range = (ts_range){.independent = flag_field(L, "independent")};
+    r->async = flag_field(L, "async"), r->future = flag_field(L, "future");
+    r->tune = flag_field(L, "tune");
     const bool grouped = lua_getfield(L, parsed, "group") == LUA_TTABLE;
-    lua_getfield(L, parsed, "independent");
-    *range = (ts_range){.independent = lua_toboolean(L, -1)};
     lua_getfield(L, parsed, "dimensions");
     for (int d = 0; d < TS_MOST_DIMENSIONS && lua_rawgeti(L, -1, d + 1) == LUA_TTABLE;
          d++, range->rank++) {
@@ -82,31 +103,45 @@ static void read_full_range(lua_State *L, const char *caller, ts_range *range)
     lua_settop(L, parsed);
     lua_getfield(L, parsed, "op");
     lua_getfield(L, parsed, "init");
+    r->has_stream = lua_getfield(L, parsed, "stream") != LUA_TNIL;
+    if (r->has_stream) r->stream = ts_check_stream(L, -1, r->caller);
     lua_remove(L, parsed);
 }
 
-/* Turns the stack from (range, kernel, ...) into the roots. */
-static ts_signature read_launch(lua_State *L, const char *caller, bool reduces, ts_range *range)
+/* Identical code can come from several scripts, and a late failure must name the right one. */
+static int64_t origin_of(lua_State *L, int function)
+{
+    lua_Debug about;
+    lua_pushvalue(L, function);
+    lua_getinfo(L, ">S", &about);
+    return (int64_t)XXH3_64bits(about.short_src, strlen(about.short_src));
+}
+
+/* Turns the stack from (range, kernel, ...) into the roots, with the stream or nil above them. */
+static void read_launch(lua_State *L, const char *caller, bool reduces, request *r)
 {
     if (lua_gettop(L) < 2) lua_settop(L, 2);
     const int top = lua_gettop(L);
-    *range = (ts_range){0};
+    ts_range *range = &r->range;
+    r->caller = caller, *range = (ts_range){0};
+    r->stream = NULL, r->has_stream = r->async = r->future = r->tune = false;
     const bool plain = read_plain_range(L, range);
     lua_settop(L, top);
     if (plain)
-        lua_pushnil(L), lua_pushnil(L);
+        lua_settop(L, top + 3);
     else
-        read_full_range(L, caller, range);
+        read_full_range(L, r);
     if (!lua_isfunction(L, 2))
         ts_raise(L, "%s: the kernel must be a function, not %s", caller, ts_describe(L, 2));
-    lua_rotate(L, 3, 2);
-    lua_remove(L, 1);
-    ts_signature signature = {top + 1, range->rank, .reduces = reduces, .guesses = true};
+    lua_copy(L, 2, 1), lua_copy(L, top + 1, 2);
+    lua_copy(L, top + 3, top + 1), lua_pop(L, 1);
+    lua_rotate(L, 3, 1);
+    r->signature = (ts_signature){top + 1, range->rank, .reduces = reduces, .guesses = true};
     for (int d = 0; d < range->rank; d++) {
-        signature.unit_steps |= (int64_t)(range->step[d] == 1) << d;
-        signature.group[d] = range->group[d];
+        r->signature.unit_steps |= (int64_t)(range->step[d] == 1) << d;
+        r->signature.group[d] = range->group[d];
     }
-    return signature;
+    if (r->async || r->future) r->signature.origin = origin_of(L, TS_ROOT_KERNEL);
 }
 
 static void raise_from_compiler(lua_State *L, const char *function, const ts_signature *signature,
@@ -117,40 +152,88 @@ static void raise_from_compiler(lua_State *L, const char *function, const ts_sig
     ts_call_lua(L, "tessera.kernel.compile", function, 4, 0);
 }
 
-/* Leaves the better of init and the value at the top, as the sequential loop would. */
-static void apply_init(lua_State *L, int position, bool least)
+static _Noreturn void refuse_mixing(lua_State *L, const request *r, const ts_kernel *kernel,
+                                    const ts_error *err)
 {
-    if (lua_istable(L, TS_ROOT_INIT))
-        lua_geti(L, TS_ROOT_INIT, position);
-    else
-        lua_pushvalue(L, TS_ROOT_INIT);
-    const bool beaten = lua_isnil(L, -1) || isnan(lua_tonumber(L, -2)) ||
-                        lua_compare(L, least ? -2 : -1, least ? -1 : -2, LUA_OPLT);
-    lua_remove(L, beaten ? -1 : -2);
+    for (int64_t i = 1; i < kernel->plan.arrays.count; i++)
+        if (ts_array_device(kernel->arrays[i]) != ts_array_device(kernel->arrays[0]))
+            raise_from_compiler(L, "raise_mixed", &r->signature, 1, i + 1, 0);
+    ts_raise(L, "%s: %s", r->caller, err->message);
 }
 
-static int push_totals(lua_State *L, const ts_kernel *kernel, const ts_slot *slot)
+static const char *name_of(const ts_device *device)
 {
-    const int count = (int)kernel->plan.totals.count;
-    luaL_checkstack(L, count + LUA_MINSTACK, NULL);
-    for (int i = 0; i < count; i++, slot++) {
-        const ts_total *total = &kernel->plan.totals.rows[i];
-        if (total->kind == TS_TOTAL_INTEGER) lua_pushinteger(L, slot->i);
-        if (total->kind == TS_TOTAL_FLOAT) lua_pushnumber(L, slot->f);
-        if (total->kind == TS_TOTAL_BOOLEAN) lua_pushboolean(L, slot->i != 0);
-        if (total->kind == TS_TOTAL_COMPLEX) {
-            double *parts = ts_push_new_array(L, TS_C128, 0, NULL);
-            parts[0] = slot->f, parts[1] = (++slot)->f;
+    return device ? ts_device_facts_of(device)->name : "cpu";
+}
+
+/* Where the arrays are; with none, the stream's device or the default one. */
+static ts_device *device_for(lua_State *L, const request *r, const ts_kernel *kernel)
+{
+    ts_device *given = r->stream ? ts_stream_device(r->stream) : NULL, *device;
+    if (kernel->plan.arrays.count == 0) return r->has_stream ? given : ts_default_device();
+    ts_error err;
+    if (ts_arrays_device((int)kernel->plan.arrays.count, kernel->arrays, &device, &err))
+        refuse_mixing(L, r, kernel, &err);
+    if (r->has_stream && given != device)
+        ts_raise(
+            L, "%s: the stream is of %s, but the kernel's arrays are on %s; use ts.stream(\"%s\")",
+            r->caller, name_of(given), name_of(device), name_of(device));
+    return device;
+}
+
+/* Which arrays a kernel uses shows only once it is compiled, so the last launch's target is tried
+ * first. */
+static ts_kernel *find_for_device(lua_State *L, request *r, ts_device **device)
+{
+    static bool last_on_device, any_launched;
+    r->signature.on_device = any_launched ? last_on_device : ts_default_device() != NULL;
+    for (int tries = 0; tries < 2; tries++) {
+        ts_kernel *kernel = ts_find_kernel(L, r->caller, &r->signature);
+        *device = device_for(L, r, kernel);
+        any_launched = true, last_on_device = *device != NULL;
+        if (r->signature.on_device == last_on_device) {
+            for (int64_t i = 0; i < kernel->plan.arrays.count; i++) ts_kernel_bind_array(kernel, i);
+            return kernel;
         }
-        if (kernel->schedule.chunks == 0 && !lua_isnil(L, TS_ROOT_INIT)) {
-            lua_pop(L, 1);
-            lua_pushvalue(L, TS_ROOT_INIT);
-            if (lua_istable(L, -1)) lua_geti(L, -1, i + 1), lua_remove(L, -2);
-        } else if (total->extreme) {
-            apply_init(L, i + 1, total->extreme == 1);
-        }
+        r->signature.on_device = last_on_device;
     }
-    return count;
+    ts_raise(L, "%s: a table that the kernel reads gives an array on another device each time",
+             r->caller);
+}
+
+/* Leaves r->stream as the one to run on: NULL for the CPU. */
+static ts_kernel *prepare(lua_State *L, request *r, ts_verdict *verdict, ts_race *race)
+{
+    ts_device *device;
+    ts_kernel *kernel = find_for_device(L, r, &device);
+    *verdict = ts_kernel_prepare(kernel, &r->range, race);
+    if (*verdict == TS_BADLY_GUESSED) {
+        r->signature.guesses = false;
+        kernel = find_for_device(L, r, &device);
+        *verdict = ts_kernel_prepare(kernel, &r->range, race);
+    }
+    if (device && !r->stream) r->stream = ts_main_stream(device);
+    return kernel;
+}
+
+/* A collection can run finalizers that launch this kernel, so after one all is prepared anew. */
+static ts_kernel *start(lua_State *L, request *r, ts_pending **pending)
+{
+    for (bool collected = false;; collected = true) {
+        ts_verdict verdict;
+        ts_race race;
+        ts_kernel *kernel = prepare(L, r, &verdict, &race);
+        if (verdict == TS_RACY)
+            raise_from_compiler(L, "raise_race", &r->signature, race.write + 1, race.other + 1, 0);
+        if (!r->stream) return kernel;
+        ts_error err;
+        const ts_status status = ts_kernel_begin(kernel, r->stream, r->tune, pending, &err);
+        if (status != TS_NO_MEMORY || collected) {
+            ts_check_status(L, r->caller, status, &err);
+            return kernel;
+        }
+        ts_reclaim(L);
+    }
 }
 
 static int launch(lua_State *L, const char *caller, bool reduces)
@@ -159,26 +242,31 @@ static int launch(lua_State *L, const char *caller, bool reduces)
         ts_call_lua(L, "tessera.kernel.interpreter", caller, lua_gettop(L), LUA_MULTRET);
         return lua_gettop(L);
     }
-    ts_range range;
-    ts_signature signature = read_launch(L, caller, reduces, &range);
-    ts_kernel *kernel = ts_find_kernel(L, caller, &signature);
-    ts_race race;
-    ts_verdict verdict = ts_kernel_prepare(kernel, &range, &race);
-    if (verdict == TS_BADLY_GUESSED) {
-        signature.guesses = false;
-        kernel = ts_find_kernel(L, caller, &signature);
-        verdict = ts_kernel_prepare(kernel, &range, &race);
-    }
-    if (verdict == TS_RACY)
-        raise_from_compiler(L, "raise_race", &signature, race.write + 1, race.other + 1, 0);
-    ts_slot totals[TS_TOTAL_SLOTS];
-    ts_fault fault;
+    request r;
+    read_launch(L, caller, reduces, &r);
+    ts_future *future = r.future ? ts_push_future(L) : NULL;
+    const int future_index = lua_gettop(L);
+    ts_pending *pending = NULL;
+    ts_kernel *kernel = start(L, &r, &pending);
+    if (r.stream && r.async && !reduces) return ts_pending_defer(pending), 0;
+    ts_slot own_totals[TS_TOTAL_SLOTS], *totals = future ? future->totals : own_totals;
+    ts_fault fault = {0};
     ts_error err;
-    ts_check_status(L, caller, ts_kernel_launch(kernel, totals, &fault, &err), &err);
+    if (!r.stream)
+        ts_check_status(L, caller, ts_kernel_launch(kernel, totals, &fault, &err), &err);
+    else if (!future)
+        ts_check_status(L, caller, ts_pending_finish(pending, totals, &fault, &err), &err);
     if (fault.site)
-        raise_from_compiler(L, "raise_fault", &signature, fault.site, fault.details[0],
+        raise_from_compiler(L, "raise_fault", &r.signature, fault.site, fault.details[0],
                             fault.details[1]);
-    return reduces ? push_totals(L, kernel, totals) : 0;
+    if (!future)
+        return reduces
+                   ? ts_push_totals(L, kernel, totals, TS_ROOT_INIT, kernel->schedule.chunks == 0)
+                   : 0;
+    future->pending = pending;
+    ts_future_keep(L, future_index, kernel);
+    lua_settop(L, future_index);
+    return 1;
 }
 
 static int l_parallel_for(lua_State *L)
@@ -191,28 +279,52 @@ static int l_parallel_reduce(lua_State *L)
     return launch(L, "parallel_reduce", true);
 }
 
+static int push_text(lua_State *L)
+{
+    lua_pushstring(L, lua_touserdata(L, 1));
+    return 1;
+}
+
+/* Explaining a launch on the CPU needs no C compiler. */
+static char *explain(lua_State *L, request *r, ts_error *err)
+{
+    ts_push_request(L, &r->signature);
+    ts_call_lua(L, "tessera.kernel.compile", "kernel", 1, 1);
+    lua_getfield(L, -1, "device_of_arrays");
+    const bool on_device = lua_isnil(L, -1)
+                               ? (r->has_stream ? r->stream != NULL : ts_default_device() != NULL)
+                               : strcmp(lua_tostring(L, -1), "cpu") != 0;
+    if (on_device) {
+        ts_verdict verdict;
+        ts_race race;
+        r->range.independent = true;
+        ts_kernel *kernel = prepare(L, r, &verdict, &race);
+        if (r->stream) return ts_kernel_device_text(kernel, r->stream, err);
+    }
+    lua_getfield(L, (int)r->signature.roots + 2, "source");
+    return ts_kernel_text(NULL, luaL_checkstring(L, -1), err);
+}
+
 static int l_explain(lua_State *L)
 {
-    ts_range range;
-    ts_signature signature = read_launch(L, "explain", false, &range);
-    signature.reduces = !lua_isnil(L, TS_ROOT_OP) || !lua_isnil(L, TS_ROOT_INIT);
-    ts_push_request(L, &signature);
-    ts_call_lua(L, "tessera.kernel.compile", "kernel", 1, 1);
-    lua_getfield(L, -1, "source");
-    const char *source = luaL_checkstring(L, -1), *pieces[TS_PRELUDE_PIECES];
-    const int count = ts_kernel_prelude(source, pieces);
-    for (int i = 0; i < count; i++) lua_pushstring(L, pieces[i]);
-    lua_pushstring(L, source);
-    lua_concat(L, count + 1);
-    return 1;
+    request r;
+    read_launch(L, "explain", false, &r);
+    r.signature.reduces = !lua_isnil(L, TS_ROOT_OP) || !lua_isnil(L, TS_ROOT_INIT);
+    ts_error err;
+    char *text = explain(L, &r, &err);
+    ts_check_status(L, "explain", text ? TS_OK : TS_NO_MEMORY, &err);
+    lua_pushcfunction(L, push_text), lua_pushlightuserdata(L, text);
+    const int failed = lua_pcall(L, 1, 1, 0);
+    free(text);
+    return failed ? lua_error(L) : 1;
 }
 
 static int
 l_request(lua_State *L) /* request(range, kernel, ...), for the compiler's other entries */
 {
-    ts_range range;
-    const ts_signature signature = read_launch(L, "parallel_for", false, &range);
-    ts_push_request(L, &signature);
+    request r;
+    read_launch(L, "parallel_for", false, &r);
+    ts_push_request(L, &r.signature);
     return 1;
 }
 

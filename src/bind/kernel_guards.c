@@ -17,7 +17,7 @@ static void push_size(lua_State *L, int table)
 }
 
 /* The parent has passed its own guard, so the step is sure to apply. */
-static void push_input(const walk *w, const ts_guard *guard, int64_t i)
+static void push_input(const walk *w, const ts_input_guard *guard, int64_t i)
 {
     lua_State *L = w->L;
     const int parent = w->objects + 1 + (int)guard->parent;
@@ -41,7 +41,7 @@ static bool equals_object(const walk *w, int64_t i)
     return equal;
 }
 
-static bool is_of_class(const walk *w, const ts_guard *guard, int64_t i)
+static bool is_of_class(const walk *w, const ts_input_guard *guard, int64_t i)
 {
     lua_State *L = w->L;
     const ts_array *a;
@@ -57,17 +57,11 @@ static bool is_of_class(const walk *w, const ts_guard *guard, int64_t i)
     }
 }
 
-static void set_integer(ts_kernel *kernel, int64_t slot, int64_t value)
-{
-    kernel->stale |= kernel->slots[slot].i != value;
-    kernel->slots[slot].i = value;
-}
-
 static void fill_slots(const walk *w, ts_compiled *compiled)
 {
     ts_kernel *kernel = &compiled->kernel;
     for (int i = 0; i < compiled->guards.count; i++) {
-        const ts_guard *guard = &compiled->guards.rows[i];
+        const ts_input_guard *guard = &compiled->guards.rows[i];
         const int index = w->objects + 1 + i;
         if (guard->class == TS_CLASS_INTEGER)
             kernel->slots[guard->slot].i = lua_tointeger(w->L, index);
@@ -77,17 +71,9 @@ static void fill_slots(const walk *w, ts_compiled *compiled)
             memcpy(&kernel->slots[guard->slot],
                    ts_array_acquire(ts_test_array(w->L, index), TS_READ), 2 * sizeof(double));
     }
-    for (int64_t i = 0; i < kernel->plan.arrays.count; i++) {
-        const ts_array_input *input = &kernel->plan.arrays.rows[i];
-        const ts_array *a = kernel->arrays[i] =
-            ts_test_array(w->L, w->objects + 1 + (int)input->guard);
-        kernel->slots[input->slot].p =
-            ts_array_acquire(a, input->modes > 1 << TS_MODE_READ ? TS_READ_WRITE : TS_READ);
-        for (int axis = 0; axis < a->rank; axis++) {
-            set_integer(kernel, input->slot + 2 + 2 * axis, a->shape[axis]);
-            set_integer(kernel, input->slot + 3 + 2 * axis, a->strides[axis]);
-        }
-    }
+    for (int64_t i = 0; i < kernel->plan.arrays.count; i++)
+        kernel->arrays[i] =
+            ts_test_array(w->L, w->objects + 1 + (int)kernel->plan.arrays.rows[i].guard);
 }
 
 /* The walk can run a script's metamethods and finalizers, even another launch of this kernel, so

@@ -23,20 +23,22 @@ typedef enum ts_class {
     TS_CLASS_TABLE
 } ts_class;
 
-typedef struct ts_guard {
+typedef struct ts_input_guard {
     int64_t parent, step, key, class, slot, layout;
-} ts_guard;
+} ts_input_guard;
 
 /* What a kernel is compiled for, besides its inputs. */
 typedef struct ts_signature {
     int64_t roots, rank, unit_steps, group[TS_MOST_DIMENSIONS], reduces, guesses;
+    int64_t on_device;
+    int64_t origin; /* tells scripts apart, where a failure may outlast the launch; else 0 */
 } ts_signature;
 
 /* A userdata. Its user values are the guards' keys and constants, in pairs, and the plan. */
 typedef struct ts_compiled {
     ts_kernel kernel;
     ts_signature signature;
-    TS_ROWS(ts_guard) guards;
+    TS_ROWS(ts_input_guard) guards;
 } ts_compiled;
 
 /* An array's type, rank and whether its first stride is 1, as one number. */
@@ -46,6 +48,7 @@ static inline int64_t ts_array_layout(const ts_array *a)
 }
 
 /* The roots are on the stack from `roots` on, and the first is known to match. On success the
- * inputs stay on the stack, above the compiled kernel at its top, and the slots are filled. */
+ * inputs stay on the stack, above the compiled kernel at its top, and the slots are filled, apart
+ * from the arrays': see ts_kernel_bind_array. */
 bool ts_bind_inputs(lua_State *L, ts_compiled *compiled, int roots);
 #endif

@@ -29,6 +29,7 @@ void ts_push_request(lua_State *L, const ts_signature *signature)
     ts_set_integer(L, "unit_steps", signature->unit_steps);
     lua_pushboolean(L, signature->reduces != 0), lua_setfield(L, -2, "reduces");
     lua_pushboolean(L, signature->guesses != 0), lua_setfield(L, -2, "guesses");
+    lua_pushboolean(L, signature->on_device != 0), lua_setfield(L, -2, "on_device");
     lua_pushcfunction(L, l_layout_of), lua_setfield(L, -2, "layout_of");
     if (!signature->group[0]) return;
     lua_newtable(L);
@@ -80,6 +81,34 @@ static ts_kernel_plan read_plan(lua_State *L, int plan)
     return p;
 }
 
+static int64_t read_integer(lua_State *L, int table, const char *name)
+{
+    lua_getfield(L, table, name);
+    const int64_t value = lua_tointeger(L, -1);
+    lua_pop(L, 1);
+    return value;
+}
+
+/* It lies in a userdata that the plan keeps. */
+static ts_device_code *read_device_code(lua_State *L, int plan)
+{
+    lua_getfield(L, plan, "device");
+    const int facts = lua_gettop(L);
+    ts_device_code *code = lua_newuserdatauv(L, sizeof *code, 0);
+    lua_setfield(L, facts, "code");
+    *code = (ts_device_code){.value_count = read_integer(L, facts, "value_count"),
+                             .unrolled = read_integer(L, facts, "unrolled"),
+                             .private_bytes = read_integer(L, facts, "private_bytes"),
+                             .local_bytes = read_integer(L, facts, "local_bytes"),
+                             .fast_can_fault = read_flag(L, facts, "fast_can_fault"),
+                             .values_in_buffer = read_flag(L, facts, "values_in_buffer")};
+    int64_t length;
+    code->text = read_rows(L, facts, "text", 1, &length);
+    code->sites = read_rows(L, facts, "sites", 1, &code->sites_bytes);
+    lua_pop(L, 1);
+    return code;
+}
+
 /* The slots, the numbers and the arrays follow the kernel in its userdata. */
 static void push_compiled(lua_State *L, const char *caller, const ts_signature *signature)
 {
@@ -89,8 +118,8 @@ static void push_compiled(lua_State *L, const char *caller, const ts_signature *
     ts_kernel kernel = {read_plan(L, plan), .stale = true};
     const int64_t *constants =
         read_rows(L, plan, "numbers", sizeof *constants, &kernel.plan.number_count);
-    lua_getfield(L, plan, "slots");
-    kernel.slot_count = lua_tointeger(L, -1);
+    kernel.slot_count = read_integer(L, plan, "slots");
+    if (signature->on_device) kernel.on_devices = read_device_code(L, plan);
     const int64_t words =
         kernel.slot_count + 2 * kernel.plan.number_count + kernel.plan.arrays.count;
     ts_compiled *compiled = ts_push_object(L, sizeof *compiled + (size_t)words * sizeof(ts_slot), 2,
@@ -103,11 +132,10 @@ static void push_compiled(lua_State *L, const char *caller, const ts_signature *
     READ_ROWS(compiled, guards);
     lua_getfield(L, plan, "objects"), lua_setiuservalue(L, -2, 1);
     lua_pushvalue(L, plan), lua_setiuservalue(L, -2, 2);
-    size_t length;
     lua_getfield(L, plan, "source");
-    const char *source = luaL_checklstring(L, -1, &length);
+    const char *source = luaL_checkstring(L, -1);
     ts_error err;
-    ts_check_status(L, caller, ts_kernel_load(&compiled->kernel, source, length, &err), &err);
+    ts_check_status(L, caller, ts_kernel_load(&compiled->kernel, source, &err), &err);
     lua_pushnil(L), lua_setfield(L, plan, "source");
     lua_pop(L, 1);
     lua_replace(L, plan);

@@ -12,6 +12,7 @@
 #include "cli/cli.h"
 #include "cli/ranks.h"
 #include "comm/comm.h"
+#include "parallel/launch.h"
 
 enum { MOST_CALLERS_SHOWN = 10 };
 
@@ -59,12 +60,19 @@ static void check_arguments_used(lua_State *L)
     if (has_arguments) ts_call_lua(L, "tessera.params", "finish", 0, 0);
 }
 
+/* A launch that nobody waited for may have failed. */
+static void check_launches(lua_State *L)
+{
+    ts_error err;
+    if (ts_launches_check(true, &err)) luaL_error(L, "%s", err.message);
+}
+
 /* os.exit, with the checks that the end of a script gets. Upvalue 1 is Lua's own. */
 static int checked_exit(lua_State *L)
 {
     const int code = lua_isboolean(L, 1) ? !lua_toboolean(L, 1) : (int)luaL_optinteger(L, 1, 0);
     const bool close = lua_toboolean(L, 2);
-    if (code == 0) check_arguments_used(L);
+    if (code == 0) check_launches(L), check_arguments_used(L);
     ts_unwatch_interrupts(L);
     ts_devices_finish();
     lua_pushvalue(L, lua_upvalueindex(1));
@@ -136,6 +144,7 @@ static int run_protected(lua_State *L)
     }
     load_script(L, command);
     lua_call(L, ts_push_script_arguments(L, command), 0);
+    check_launches(L);
     check_arguments_used(L);
     return 0;
 }

@@ -71,8 +71,7 @@ static bool run_chunk(runner *r, int64_t chunk, ts_slot *totals)
     return true;
 }
 
-/* The totals' slots, and the one that says whether they have started. */
-static int64_t total_slots(const ts_kernel_plan *plan)
+int64_t ts_total_slots(const ts_kernel_plan *plan)
 {
     int64_t count = plan->totals.count > 0;
     for (int64_t i = 0; i < plan->totals.count; i++)
@@ -162,7 +161,7 @@ static void take_part(team *t)
         if (chunk >= end || chunk > t->failed_chunk) break;
         if (thread == 0) ts_progress_reach(t->progress, (double)chunk / (double)end);
         ts_slot *totals = t->partials + chunk * t->stride;
-        if (t->stride) k->code.start(r.slots, totals, chunk == 0);
+        if (t->stride) k->code.start(r.slots, totals, chunk == 0 && !k->range.without_init);
         if (run_chunk(&r, chunk, totals)) continue;
 #pragma omp critical(ts_launch)
         if (chunk < t->failed_chunk) {
@@ -174,14 +173,16 @@ static void take_part(team *t)
     return_copies(&r);
 }
 
-static bool totals_agree(const ts_kernel_plan *plan, const ts_slot *a, const ts_slot *b)
+bool ts_totals_agree(const ts_kernel_plan *plan, const ts_slot *a, const ts_slot *b,
+                     const ts_slot *scale)
 {
     for (int64_t i = 0; i < plan->totals.count; i++) {
         const int64_t kind = plan->totals.rows[i].kind;
-        for (int part = kind == TS_TOTAL_COMPLEX; part >= 0; part--, a++, b++) {
+        for (int part = kind == TS_TOTAL_COMPLEX; part >= 0; part--, a++, b++, scale++) {
             const bool inexact = kind == TS_TOTAL_FLOAT || kind == TS_TOTAL_COMPLEX;
-            const bool near =
-                fabs(a->f - b->f) <= 1e-11 * fabs(a->f) || (isnan(a->f) && isnan(b->f));
+            const bool near = fabs(a->f - b->f) <=
+                                  1e-11 * fmax(fabs(a->f), isinf(scale->f) ? 0 : fabs(scale->f)) ||
+                              (isnan(a->f) && isnan(b->f));
             if (a->i != b->i && !(inexact && near)) return false;
         }
     }
@@ -198,7 +199,7 @@ static bool combine_chunk(const team *t, int64_t chunk, bool on_trial, ts_slot *
     if (on_trial && !run_chunk(&r, chunk, memcpy(stepwise, totals, sizeof stepwise))) return false;
     return !k->code.combine(k->slots, totals, t->partials + chunk * t->stride, &r.fault,
                             ts_interrupt_flag()) &&
-           (!on_trial || totals_agree(&k->plan, stepwise, totals));
+           (!on_trial || ts_totals_agree(&k->plan, stepwise, totals, stepwise));
 }
 
 /* False if the partial totals cannot stand for the sequential loop's. A function is tried on the
@@ -236,7 +237,7 @@ static ts_status run_alone(const ts_kernel *k, ts_slot *totals, ts_fault *fault,
         !(r.scratch = ts_allocate(k->code.scratch_bytes, 1, "a work group", err)))
         return TS_NO_MEMORY;
     set_exclusive(k, true);
-    if (k->plan.totals.count) k->code.start(k->slots, totals, true);
+    if (k->plan.totals.count) k->code.start(k->slots, totals, !k->range.without_init);
     if (k->schedule.chunks == 1) run_chunk(&r, 0, totals);
     if (k->schedule.chunks > 1) run_in_sequence(&r, totals);
     *fault = r.fault;
@@ -244,7 +245,7 @@ static ts_status run_alone(const ts_kernel *k, ts_slot *totals, ts_fault *fault,
     return ts_poll_interrupt(err);
 }
 
-static bool must_run_in_sequence(const ts_kernel_plan *plan)
+bool ts_reduces_in_sequence(const ts_kernel_plan *plan)
 {
     bool writes = false;
     for (int64_t i = 0; i < plan->arrays.count; i++)
@@ -256,10 +257,10 @@ ts_status ts_kernel_launch(ts_kernel *kernel, ts_slot totals[TS_TOTAL_SLOTS], ts
                            ts_error *err)
 {
     const int64_t chunks = kernel->schedule.chunks;
-    if (chunks <= 1 || must_run_in_sequence(&kernel->plan))
+    if (chunks <= 1 || ts_reduces_in_sequence(&kernel->plan))
         return run_alone(kernel, totals, fault, err);
     team t = {kernel, chunks < ts_thread_count() ? (int)chunks : ts_thread_count(),
-              .stride = total_slots(&kernel->plan), .failed_chunk = chunks};
+              .stride = ts_total_slots(&kernel->plan), .failed_chunk = chunks};
     set_exclusive(kernel, t.threads == 1);
     t.room_bytes = kernel->code.scratch_bytes + (kernel->slot_count / 8 + 1) * TS_ALIGNMENT;
     for (int64_t i = 0; i < kernel->plan.arrays.count; i++)

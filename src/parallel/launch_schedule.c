@@ -26,7 +26,7 @@ static void cut(const ts_range *range, const ts_kernel_plan *plan, double cost, 
     const double most = fmin(fmax(USUAL_CHUNKS, work / LARGEST_CHUNK), MOST_CHUNKS);
     double wanted = ceil(items / fmax(1, fmin(floor(work / LEAST_CHUNK), most)));
     const bool several = wanted < items;
-    s->chunks = 1;
+    s->chunks = 1, s->work = work;
     if (in_squares) wanted = fmax(wanted, (double)range->count[0] * SQUARE_LENGTH);
     for (int d = 0; d < range->rank; d++) {
         const double count = (double)range->count[d];
@@ -71,15 +71,33 @@ static void set_range(ts_kernel *kernel, const ts_range *range)
         slots[1].i = range->step[d];
         slots[2].i = (int64_t)((uint64_t)range->first[d] +
                                (uint64_t)(range->count[d] / 2) * (uint64_t)range->step[d]);
+        slots[3].i = range->groups_before[d] + 1;
+    }
+}
+
+static void set_integer(ts_kernel *kernel, int64_t slot, int64_t value)
+{
+    kernel->stale |= kernel->slots[slot].i != value;
+    kernel->slots[slot].i = value;
+}
+
+void ts_kernel_bind_array(ts_kernel *kernel, int64_t input)
+{
+    const ts_array_input *row = &kernel->plan.arrays.rows[input];
+    const ts_array *a = kernel->arrays[input];
+    if (!kernel->on_devices) kernel->slots[row->slot].p = ts_array_acquire(a, ts_input_access(row));
+    for (int axis = 0; axis < a->rank; axis++) {
+        set_integer(kernel, row->slot + 2 + 2 * axis, a->shape[axis]);
+        set_integer(kernel, row->slot + 3 + 2 * axis, a->strides[axis]);
     }
 }
 
 static bool same_range(const ts_range *a, const ts_range *b)
 {
-    bool same = a->independent == b->independent;
+    bool same = a->independent == b->independent && a->without_init == b->without_init;
     for (int d = 0; d < a->rank; d++)
-        same &=
-            a->first[d] == b->first[d] && a->step[d] == b->step[d] && a->count[d] == b->count[d];
+        same &= a->first[d] == b->first[d] && a->step[d] == b->step[d] &&
+                a->count[d] == b->count[d] && a->groups_before[d] == b->groups_before[d];
     return same;
 }
 
@@ -111,7 +129,7 @@ ts_verdict ts_kernel_prepare(ts_kernel *kernel, const ts_range *range, ts_race *
         s->interior = ts_find_interior(plan, range, false);
         kernel->guesses_badly = !covers_most(range, s->interior) &&
                                 !covers_most(range, ts_find_interior(plan, range, true));
-        keep_whole_groups(range, &s->interior);
+        if (!kernel->on_devices) keep_whole_groups(range, &s->interior);
         const double cost = ts_iteration_cost(&footprint);
         if (cost > LONGEST_ITERATION) s->interior = (ts_range_box){0};
         cut(range, plan, cost, s);

@@ -54,6 +54,11 @@ typedef struct ts_array_input {
     int64_t guard, slot, modes; /* a bit for each mode */
 } ts_array_input;
 
+static inline ts_access ts_input_access(const ts_array_input *input)
+{
+    return input->modes > 1 << TS_MODE_READ ? TS_READ_WRITE : TS_READ;
+}
+
 typedef enum ts_total_kind {
     TS_TOTAL_INTEGER,
     TS_TOTAL_FLOAT,
@@ -92,6 +97,10 @@ typedef struct ts_range {
     int64_t first[TS_MOST_DIMENSIONS], step[TS_MOST_DIMENSIONS], count[TS_MOST_DIMENSIONS];
     int64_t group[TS_MOST_DIMENSIONS]; /* zeros without groups */
     bool independent;
+
+    /* For a range that is part of a larger one. */
+    int64_t groups_before[TS_MOST_DIMENSIONS];
+    bool without_init; /* a reduction starts from the identities */
 } ts_range;
 
 /* Part of a range: in each dimension, the places from begin up to end, counting from 0. */

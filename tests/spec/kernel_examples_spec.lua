@@ -1,4 +1,5 @@
 local shell = require("shell")
+local support = require("kernel_support")
 local ts = require("tessera")
 
 local function output(device, example, parameters)
@@ -33,7 +34,7 @@ local function gray_scott(n, steps, feed, kill)
   return u, v
 end
 
-for _, device in ipairs({ "cpu", "interpreter" }) do
+for _, device in ipairs({ support.compiled, "interpreter" }) do
   describe("on the " .. device .. " device, the example", function()
     it("axpy gives the sums of squares and of integers", function()
       local n = 20001

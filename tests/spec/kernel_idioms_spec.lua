@@ -9,7 +9,7 @@ local x, y = ts.linspace(-1, 2, N), ts.linspace(3, 1, N)
 local function runs(launch)
   local expected, actual = ts.zeros(N * N), ts.zeros(N * N)
   support.on_device("interpreter", launch, expected)
-  support.on_device("cpu", launch, actual)
+  support.on_device(support.compiled, launch, actual)
   assert.is_true(ts.norm(expected) > 0)
   assert.near(0, ts.norm(expected - actual), 1e-10)
 end

@@ -142,7 +142,7 @@ local function check_patterns(first, last, written_in)
     local context = ("seed %d: %s"):format(seed, source(form, case))
     local expected, failure = launch("interpreter", form, case, kernel)
     assert.is_false(failure, context)
-    local actual, refusal = launch("cpu", form, case, kernel)
+    local actual, refusal = launch(support.compiled, form, case, kernel)
     if refusal then assert.matches("independent", refusal, 1, true, context) end
     assert.same(refusal and numbered():totable() or expected, actual, context)
     if has_conflict(case) then

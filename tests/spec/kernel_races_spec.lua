@@ -8,7 +8,7 @@ local REMEDY = "second array|reduction|atomic|independent"
 local function refused(launch)
   support.on_device("interpreter", launch, iota(64))
   local x = iota(64)
-  support.on_device("cpu", support.blames, REMEDY, launch, x)
+  support.on_device(support.compiled, support.blames, REMEDY, launch, x)
   assert.same(iota(64):totable(), x:totable())
 end
 
@@ -164,7 +164,7 @@ describe("an ordinary kernel needs no annotation:", function()
     end
     local expected = outcome("interpreter")
     assert.not_same(iota(144):totable(), expected[1])
-    assert.same(expected, outcome("cpu"))
+    assert.same(expected, outcome(support.compiled))
   end
 
   it("an update in place, even through two names", function()

@@ -91,7 +91,7 @@ local function check(seed, grammar, template, grouped)
     ts.parallel_for({ m, n, group = group }, kernel)
     return out:reshape(m * n):totable()
   end
-  local expected, ok, actual = support.on_device("interpreter", run), pcall(support.on_device, "cpu", run)
+  local expected, ok, actual = support.on_device("interpreter", run), pcall(support.on_device, support.compiled, run)
   assert(ok, ("seed %d: %s\n%s"):format(seed, actual, source))
   for k, value in ipairs(expected) do
     assert(support.close(value, actual[k], 1e-12), ("seed %d: %s, not %s\n%s"):format(seed, actual[k], value, source))

@@ -37,7 +37,7 @@ end
 
 local function compare(program, seed)
   local expected = support.on_device("interpreter", run, program, seed)
-  local actual = support.on_device("cpu", run, program, seed)
+  local actual = support.on_device(support.compiled, run, program, seed)
   for name, values in pairs(expected) do
     for k, value in ipairs(values) do
       if not support.close(value, actual[name][k], name == "loose" and 1e-11 or nil) then

@@ -5,15 +5,18 @@ local ts = require("tessera")
 
 local support = {}
 
+-- The back end under test.
+support.compiled = os.getenv("TESSERA_DEVICE") or "cpu"
+
 function support.on_device(device, f, ...)
   local previous = ts.set_device(device)
   local _ <close> = setmetatable({}, { __close = function() ts.set_device(previous) end })
   return f(...)
 end
 
--- Describes the same behaviour on each device.
+-- Describes the same behaviour on the back end under test and, beside the CPU, in the interpreter.
 function support.on_each_device(name, body)
-  for _, device in ipairs({ "cpu", "interpreter" }) do
+  for _, device in ipairs({ support.compiled, support.compiled == "cpu" and "interpreter" or nil }) do
     busted.describe(("%s on %s"):format(name, device), function()
       local previous
       busted.before_each(function() previous = ts.set_device(device) end)
@@ -72,7 +75,7 @@ function support.agrees(f, xs, ys, tolerance)
   local y = support.typed(dtype_of(ys[1]), support.list(n, function(i) return ys[(i - 1) // #xs + 1] end))
   local first = { f(x[1], y[1]) }
   local out = support.list(#first, function(k) return support.zeros(dtype_of(first[k]), n) end)
-  support.on_device("cpu", ts.parallel_for, n, function(i) store(i, out, 1, f(x[i], y[i])) end)
+  support.on_device(support.compiled, ts.parallel_for, n, function(i) store(i, out, 1, f(x[i], y[i])) end)
   for i = 1, n do
     for k, expected in ipairs({ f(x[i], y[i]) }) do
       local report = ("result %d for (%s, %s) is %s, not %s"):format(k, x[i], y[i], out[k][i], expected)
@@ -110,7 +113,7 @@ end
 -- The same for a launch that is sound as plain Lua, and that the compiler must refuse.
 function support.refuses_to_compile(words, f)
   support.on_device("interpreter", f)
-  return support.on_device("cpu", support.blames, words, f)
+  return support.on_device(support.compiled, support.blames, words, f)
 end
 
 return support

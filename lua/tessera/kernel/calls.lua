@@ -235,7 +235,7 @@ local function jump_loop(P, frame, head, last)
   P:add("traits", "irregular")
   frame.pc = head
   flow.loop(P, frame, {}, head, head, function()
-    P:require(P:evaluate("boolean", "!*interrupted"), "interrupted")
+    P:require(P:evaluate("boolean", "!TS_INTERRUPTED"), "interrupted")
     run(P, frame, head, last, true)
   end)
   return last + 1

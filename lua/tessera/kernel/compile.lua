@@ -1,6 +1,6 @@
 -- The kernel compiler's entry points, for src/bind/kernel.c.
 --
--- A request is { caller, roots, rank, unit_steps, group, reduces, guesses, layout_of }. Its roots
+-- A request is { roots, rank, unit_steps, group, reduces, guesses, on_device, layout_of }. Its roots
 -- are the kernel, `op`, `init` and then the launch's other arguments, with their count in `n`.
 local Program = require("tessera.kernel.program")
 local State = require("tessera.kernel.state")
@@ -11,6 +11,7 @@ local forms = require("tessera.kernel.forms")
 local inputs = require("tessera.kernel.inputs")
 local plan = require("tessera.kernel.plan")
 local reduction = require("tessera.kernel.reduction")
+local scalars = require("tessera.kernel.scalars")
 local values = require("tessera.kernel.values")
 
 local compile = {}
@@ -21,8 +22,8 @@ local function new_unit(request)
   unit.uniforms, unit.inputs, unit.arrays, unit.protos, unit.unrolled, unit.dimensions = {}, {}, {}, {}, {}, {}
   for d = 1, request.rank do
     local first, step, centre = inputs.slot(unit, "integer"), inputs.slot(unit, "integer"), inputs.slot(unit, "integer")
-    unit.dimensions[d] =
-      { first = first, step = request.unit_steps >> d - 1 & 1 == 1 and values.ONE or step, centre = centre }
+    step = request.unit_steps >> d - 1 & 1 == 1 and values.ONE or step
+    unit.dimensions[d] = { first = first, step = step, centre = centre, first_group = inputs.slot(unit, "integer") }
   end
   unit.unshared = inputs.slot(unit, "integer") -- no written array shares storage with another
   return unit
@@ -55,8 +56,7 @@ end
 local function version(unit, fast)
   local P, arguments = new_program(unit, fast), {}
   for d, dimension in ipairs(unit.dimensions) do
-    arguments[d] =
-      P:compute("integer", "$1 + $2 * $3", dimension.first, { code = "t" .. d, recipe = true }, dimension.step)
+    arguments[d] = scalars.stepped(P, dimension.first, { code = "t" .. d, recipe = true }, dimension.step)
     arguments[d].form = dimension.form
   end
   local f = root(P, 1)
@@ -112,13 +112,17 @@ local function build(request)
   return unit, programs, plan.build(unit, programs.checked, programs.fast, vectorised)
 end
 
----The kernel's plan, with its C text in `source`.
+---The kernel's plan, with the host's C text in `source` and, for devices, what they run in `device`.
 function compile.kernel(request)
   local unit, programs, out, numbers = build(request)
-  local parts = { emit.describe(unit, numbers), emit.run(programs.fast, "fast"), emit.run(programs.checked, "checked") }
-  if unit.totals then
-    parts[4], parts[5] = emit.start(programs.start), emit.combine(programs.combine)
+  local parts = { emit.describe(unit, numbers) }
+  if request.on_device then
+    out.device, parts[2] = require("tessera.kernel.device").emit(unit, programs)
+  else
+    parts[2], parts[3] = emit.run(programs.fast, "fast"), emit.run(programs.checked, "checked")
   end
+  if unit.totals then parts[#parts + 1] = emit.start(programs.start) .. "\n" .. emit.combine(programs.combine) end
+  out.device_of_arrays = unit.arrays[1] and unit.arrays[1].input.value.device
   out.source = table.concat(parts, "\n")
   return out
 end
@@ -132,6 +136,13 @@ function compile.raise_fault(request, number, detail, second_detail)
   local site = translate(request).sites[number]
   if site.detail_kind == "float" then detail = string.unpack("d", string.pack("j", detail)) end
   Program.raise(site.place, site.message:format(detail, second_detail))
+end
+
+function compile.raise_mixed(request, first_number, second_number)
+  local arrays = translate(request).arrays
+  local function place(array) return ("%s is on %s"):format(array.name:gsub("^%S*$", "'%0'"), array.input.value.device) end
+  local message = "a kernel's arrays must be on one device, but %s and %s; move one with a:to(device)"
+  Program.raise(nil, message:format(place(arrays[first_number]), place(arrays[second_number])))
 end
 
 function compile.raise_race(request, write_number, other_number)

@@ -16,19 +16,21 @@ local function pair(P, re, im, a, b)
   return { kind = "complex", re = part(re), im = part(im) }
 end
 
----A function of C's <complex.h>, by its name without the leading c.
+local POWER = "TS_COMPLEX_POWER(ts_c128_of($1, $2), ts_c128_of($3, $4))"
+local QUOTIENT = "TS_COMPLEX_QUOTIENT(ts_c128_of($1, $2), ts_c128_of($3, $4))"
+
+---A function of C's <complex.h>, by its name without the leading c. Only "pow" takes two numbers.
 function complex.call(P, name, a, b)
-  local call = ("c%s(__builtin_complex($1, $2)%s)"):format(name, b and ", __builtin_complex($3, $4)" or "")
+  local call = b and POWER or ("TS_COMPLEX(%s, ts_c128_of($1, $2))"):format(name)
   P:spend(300)
-  return pair(P, "__real__ " .. call, "__imag__ " .. call, a, b or a)
+  return pair(P, call .. ".re", call .. ".im", a, b or a)
 end
 
-local QUOTIENT = "(__builtin_complex($1, $2) / __builtin_complex($3, $4))"
 local PARTS = {
   add = { "$1 + $3", "$2 + $4" },
   sub = { "$1 - $3", "$2 - $4" },
   mul = { "$1 * $3 - $2 * $4", "$1 * $4 + $2 * $3" },
-  div = { "__real__ " .. QUOTIENT, "__imag__ " .. QUOTIENT },
+  div = { QUOTIENT .. ".re", QUOTIENT .. ".im" },
 }
 
 function complex.binary(P, name, a, b)

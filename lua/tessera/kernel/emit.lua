@@ -39,9 +39,10 @@ local function declarations(P)
   return lines
 end
 
-local function body(P)
-  local lines = declarations(P)
-  for _, array in ipairs(P.allocations) do
+-- `allocations` are the lines that declare the private arrays, if they are not plain ones.
+local function body(P, allocations)
+  local lines = append(declarations(P), allocations or {})
+  for _, array in ipairs(allocations and {} or P.allocations) do
     lines[#lines + 1] = ("%s %s[%d];"):format(memory.TYPES[array.dtype].c, array.code, array.count)
   end
   for _, line in ipairs(flatten(P.statements, {})) do
@@ -50,11 +51,13 @@ local function body(P)
   return lines
 end
 
+local function uniform_names(text) return text:gmatch("%f[%w_][sk]%d+%f[^%w_]") end
+
 -- The declarations of the inputs and uniform values that the lines need.
 local function preamble(unit, lines)
   local used, needed = {}, {}
   local function note(text)
-    for name in text:gmatch("%f[%w_][sk]%d+%f[^%w_]") do
+    for name in uniform_names(text) do
       used[name] = true
     end
   end
@@ -74,15 +77,17 @@ local function preamble(unit, lines)
   return needed
 end
 
-local function define(unit, signature, lines)
+local function indented(signature, lines)
   local text, depth = { signature, "{" }, 1
-  for _, line in ipairs(append(preamble(unit, lines), lines)) do
+  for _, line in ipairs(lines) do
     if line:sub(1, 1) == "}" then depth = depth - 1 end
     text[#text + 1] = ("    "):rep(math.min(depth, 12)) .. line
     if line:sub(-1) == "{" then depth = depth + 1 end
   end
   return table.concat(text, "\n") .. "\n}\n"
 end
+
+local function define(unit, signature, lines) return indented(signature, append(preamble(unit, lines), lines)) end
 
 -- Loads the totals before the lines and stores them after.
 local function with_totals(unit, lines)
@@ -138,15 +143,17 @@ function emit.run(P, name)
   return before .. define(P.unit, ("TS_RUN(%s)"):format(name), lines)
 end
 
-function emit.start(P) return define(P.unit, "TS_START", with_totals(P.unit, body(P))) end
+-- These two take the function that makes a definition of their lines, if it is not the host's.
 
-function emit.combine(P)
+function emit.start(P, definer) return (definer or define)(P.unit, "TS_START", with_totals(P.unit, body(P))) end
+
+function emit.combine(P, definer)
   local lines = {}
   for i, v in ipairs((reduction.variables(P.unit, "b"))) do
     lines[i] = ("const %s %s = other[%d].%s;"):format(C_TYPES[v.kind], v.code, i - 1, v.kind == "float" and "f" or "i")
   end
   lines = with_totals(P.unit, append(lines, body(P)))
-  return define(P.unit, "TS_COMBINE", append(lines, { "return 0;" }))
+  return (definer or define)(P.unit, "TS_COMBINE", append(lines, { "return 0;" }))
 end
 
 ---The function that computes the plan's numbers that are not constants.
@@ -157,5 +164,9 @@ function emit.describe(unit, numbers)
   end
   return define(unit, "TS_DESCRIBE", lines)
 end
+
+-- The parts that a device's text shares with the host's.
+emit.append, emit.flatten, emit.declarations, emit.body = append, flatten, declarations, body
+emit.uniform_names, emit.indented, emit.define, emit.with_totals = uniform_names, indented, define, with_totals
 
 return emit

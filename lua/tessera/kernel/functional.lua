@@ -70,11 +70,14 @@ end
 ---@return tessera.Array
 function functional.map(f, ...)
   check.value("map", "the first argument", f, "function")
-  local operands, narrow = table.pack(...), true
+  local operands, narrow, model = table.pack(...), true, nil
+  for _, a in ipairs(operands) do
+    model = model or is_array(a) and a or nil
+  end
   for position = 1, operands.n do
     local a = operands[position]
     if a == a then check.value("map", "argument " .. position + 1, a, "array|number|boolean|table") end
-    if type(a) == "table" then operands[position] = new.array(a) end
+    if type(a) == "table" then operands[position] = new.array(a, { device = model and model.device }) end
   end
   local shape = broadcast_shape(operands)
   local count = count_of(shape)
@@ -87,7 +90,7 @@ function functional.map(f, ...)
     end
   end
   local dtype = result_dtype("map", apply, f, table.unpack(operands))
-  local out = new.zeros(shape, { dtype = narrow and ({ f64 = "f32", c128 = "c64" })[dtype] or dtype })
+  local out = new.zeros(shape, { like = model, dtype = narrow and ({ f64 = "f32", c128 = "c64" })[dtype] or dtype })
   launcher(count).parallel_for(count, store, flat(out), f, table.unpack(operands))
   return out
 end
@@ -129,7 +132,7 @@ local function along(caller, op, a, dim, init, keeps_all)
   local dtype = result_dtype(caller, folded, op, flat(a), init)
   local before, length, after = table.unpack(lanes.shape)
   if a.dtype == "f32" and dtype == "f64" then dtype = "f32" end
-  local out = new.zeros({ before, keeps_all and length or 1, after }, { dtype = dtype })
+  local out = new.zeros({ before, keeps_all and length or 1, after }, { like = a, dtype = dtype })
   if length > 0 or not keeps_all then
     launcher(before * length * after).parallel_for({ before, after }, scan, out, op, lanes, init, keeps_all)
   end

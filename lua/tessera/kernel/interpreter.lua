@@ -198,7 +198,9 @@ function interpreter.parallel_reduce(range, f, ...)
     totals = combine(op, totals or start_values(op, init, count), values)
   end)
   totals = totals or start_values(op, init, count or 1)
-  return table.unpack(totals, 1, totals.n)
+  local function fetch() return table.unpack(totals, 1, totals.n) end
+  if parsed.future then return { fetch = fetch } end
+  return fetch()
 end
 
 local ATOMIC_DTYPES = { f64 = "number", f32 = "number", i64 = "integer", i32 = "integer" }

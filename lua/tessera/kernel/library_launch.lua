@@ -72,7 +72,8 @@ for name, kind in pairs({ group_id = "quotient", local_id = "remainder", group_s
     from_zero.form = (place or kind == "remainder")
         and forms.symbol(P, { kind = kind, a = place, m = constant(sizes[d]) })
       or nil
-    return scalars.binary(P, "add", from_zero, values.ONE)
+    local first = kind == "quotient" and P.unit.dimensions[d].first_group or values.ONE
+    return scalars.binary(P, "add", from_zero, first)
   end
 end
 

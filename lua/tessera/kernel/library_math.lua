@@ -25,7 +25,7 @@ local function through_c(name, cost)
 end
 
 for name in ("exp log sin cos tan asin acos atan sinh cosh tanh sqrt"):gmatch("%S+") do
-  local real = name == "sqrt" and through_c("__builtin_sqrt", 8) or through_c(name)
+  local real = through_c(name, name == "sqrt" and 8 or nil)
   maths[name] = real
   ts[name] = function(P, v) return v and v.kind == "complex" and complex.call(P, name, v) or real(P, v) end
 end
@@ -58,14 +58,14 @@ function maths.rad(P, v) return scalars.binary(P, "mul", float(P, v), constant(m
 
 function maths.abs(P, v)
   if number(P, v).known then return constant(math.abs(v.constant)) end
-  if v.kind == "integer" then return P:compute("integer", "$1 < 0 ? -$1 : $1", scalars.integer(P, v)) end
-  local result = P:compute("float", "__builtin_fabs($1)", v)
+  if v.kind == "integer" then return P:compute("integer", "$1 < 0 ? ts_subtract(0, $1) : $1", scalars.integer(P, v)) end
+  local result = P:compute("float", "fabs($1)", v)
   result.mixed = v.mixed
   return result
 end
 
 for _, name in ipairs({ "floor", "ceil", "round", "trunc" }) do
-  ts[name] = function(P, v) return number(P, v).kind == "integer" and v or through_c("__builtin_" .. name, 1)(P, v) end
+  ts[name] = function(P, v) return number(P, v).kind == "integer" and v or through_c(name, 1)(P, v) end
 end
 
 for _, name in ipairs({ "floor", "ceil" }) do
@@ -145,12 +145,7 @@ function ts.angle(P, v) return ts.atan2(P, parts(P, v).im, parts(P, v).re) end
 function ts.isnan(P, v) return P:compute("boolean", "($1 != $1) | ($2 != $2)", parts(P, v).re, parts(P, v).im) end
 
 function ts.isfinite(P, v)
-  return P:compute(
-    "boolean",
-    "(__builtin_fabs($1) < TS_INFINITY) & (__builtin_fabs($2) < TS_INFINITY)",
-    parts(P, v).re,
-    parts(P, v).im
-  )
+  return P:compute("boolean", "(fabs($1) < TS_INFINITY) & (fabs($2) < TS_INFINITY)", parts(P, v).re, parts(P, v).im)
 end
 
 function ts.random(P, seed, counter)

@@ -105,7 +105,7 @@ local function integer_loop(loop, start, limit, step)
   local undo, entry, running = flow.checkpoint(P, loop.frame), P.state:copy(), nil
   local function next_variable()
     counters.describe(P, loop.frame, running or {})
-    local variable = P:compute("integer", "$1 + $2 * $3", start, counter, step)
+    local variable = scalars.stepped(P, start, counter, step)
     if forms.of(start) and forms.of(limit) and step.uniform then
       variable.form =
         forms.symbol(P, { kind = "loop", a = forms.of(start), b = forms.of(limit), m = step, loop = loop })
@@ -121,7 +121,7 @@ local function integer_loop(loop, start, limit, step)
     repeat_passes(loop, next_variable, advance)
   end
   loop.passes = start.known and limit.known and step.known and (limit.constant - start.constant) // step.constant or nil
-  sums.vectorise(P, loop, counter, last)
+  if not P.unit.request.on_device then sums.vectorise(P, loop, counter, last) end
 end
 
 -- A loop is unrolled once its variable has been found to index a table: see objects.lua.

@@ -48,7 +48,7 @@ function memory.narrow(P, view, index)
     P:assume(forms.of(index), values.ONE, extent)
   elseif not surely_inside then
     local where = #array.extents > 1 and ("axis %d of %s"):format(axis, name_of(array)) or name_of(array)
-    local inside = P:compute("boolean", "(u64)($1 - 1) < (u64)$2", index, extent)
+    local inside = P:compute("boolean", "(u64)$1 - 1 < (u64)$2", index, extent)
     P:require(inside, "index %s is out of range: " .. escaped(where) .. " goes from 1 to %s", index, extent)
   end
   local indices = table.move(view.indices, 1, axis - 1, 1, {})
@@ -100,7 +100,7 @@ local function storable(P, type, v)
   if type.kind == "float" then return scalars.float(P, v) end
   if v.kind == "integer" and not v.rounded then
     if not type.low or v.known and v.constant >= type.low and v.constant <= type.high then return v end
-    return v, P:compute("boolean", ("(u64)($1 - (%d)) <= %du"):format(type.low, type.high - type.low), v), v
+    return v, P:compute("boolean", ("(u64)$1 - (%d) <= %du"):format(type.low, type.high - type.low), v), v
   end
   local float = scalars.float(P, v)
   local bounds = type.low and (" & ($1 >= %d.0) & ($1 <= %d.0)"):format(type.low, type.high) or ""
@@ -118,7 +118,7 @@ function memory.store(P, view, v)
   P:spend(2)
   if type.kind == "complex" then
     v = complex.from(P, v)
-    return P:emit("%s = (%s){%s, %s};", element(P, view, "write"), type.c, v.re.code, v.im.code)
+    return P:emit("%s = %s_of(%s, %s);", element(P, view, "write"), type.c, v.re.code, v.im.code)
   end
   local number, fits, given = storable(P, type, v)
   local store = ("%s = %s;"):format(element(P, view, "write"), (type.store or "%s"):format(number.code))
@@ -131,6 +131,8 @@ function memory.store(P, view, v)
   if fits then P:require(fits, "the value %s does not fit in " .. holder, given) end
   P:emit("%s", store)
 end
+
+local DEVICE_ATOMICS = { input = "TS_ARRAY_ATOMIC", local_memory = "TS_GROUP_ATOMIC", private = "TS_OWN_ATOMIC" }
 
 ---`operands` are the value, or for "cas" the expected value and the new one.
 function memory.atomic(P, operation, view, operands, result_used)
@@ -145,10 +147,22 @@ function memory.atomic(P, operation, view, operands, result_used)
     if fits then P:require(fits, "the value %s does not fit in " .. array.dtype, given) end
     arguments[position + 1] = number.code
   end
-  arguments[#arguments + 1] = array.exclusive and array.exclusive.code or "1"
+  local name = ("ts_atomic_%s_%s"):format(operation, array.dtype)
+  if P.unit.request.on_device then
+    name = ("%s(%s_%s)"):format(DEVICE_ATOMICS[array.space or "input"], operation, array.dtype)
+    if operation == "cas" and array.dtype == "f32" then arguments[2] = ("ts_exactly_f32(%s)"):format(arguments[2]) end
+  else
+    arguments[#arguments + 1] = array.exclusive and array.exclusive.code or "1"
+  end
   P:add("traits", "atomics")
   P:spend(10)
-  return P:evaluate(type.kind, ("ts_atomic_%s_%s(%s)"):format(operation, array.dtype, table.concat(arguments, ", ")))
+  return P:evaluate(type.kind, ("%s(%s)"):format(name, table.concat(arguments, ", ")))
+end
+
+---An element of the array that is zero, as C writes it.
+function memory.zero(array)
+  local type = memory.TYPES[array.dtype]
+  return type.kind == "complex" and type.c .. "_of(0, 0)" or "0"
 end
 
 local LIMITS = { private = 64 << 10, local_memory = 1 << 20 }
@@ -180,7 +194,7 @@ function memory.allocate(P, space, extents, dtype)
     )
   end
   P:add("allocations", array)
-  if space == "private" then P:emit("__builtin_memset(%s, 0, %d);", array.code, array.bytes) end
+  if space == "private" then P:emit("TS_CLEAR(%s, %d, %s);", array.code, array.count, memory.zero(array)) end
   return { kind = "array", array = array, indices = {} }
 end
 

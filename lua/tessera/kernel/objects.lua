@@ -101,7 +101,7 @@ local function choices(P, t, key)
   local loop = t.kind == "table" and loop_to_unroll(key.form, true)
   if loop and loop.last > length then seek_constant(key, true) end
   local index = scalars.integer(P, key, "index %s is not a whole number")
-  local inside = P:compute("boolean", ("(u64)($1 - 1) < %d"):format(length), index)
+  local inside = P:compute("boolean", ("(u64)$1 - 1 < %d"):format(length), index)
   P:require(inside, "index %s is out of range: the table goes from 1 to %s", index, constant(length))
   return items, index
 end
@@ -130,7 +130,7 @@ function pick(P, items, index)
   for i, item in ipairs(items) do
     codes[i] = scalars.as(P, kind, item).code
   end
-  local list = ("(const %s[]){%s}"):format(values.C_TYPES[kind], table.concat(codes, ", "))
+  local list = ("(TS_LIST(%s, %d){%s})"):format(values.C_TYPES[kind], #codes, table.concat(codes, ", "))
   local of_two = #codes == 2 and ("%s == 1 ? %s : %s"):format(index.code, codes[1], codes[2])
   local value = P:evaluate(kind, of_two or ("%s[%s - 1]"):format(list, index.code))
   value.mixed = mixed

@@ -130,7 +130,7 @@ function Program:require(condition, message, detail, second_detail)
   if condition.constant == true then return end
   if self.fast and condition.uniform then return self:assume({ constant = condition }, values.ONE) end
   local site = self:site(message, detail and detail.kind)
-  local first = detail and (detail.kind == "float" and "ts_bits(%s)" or "%s"):format(detail.code) or "0"
+  local first = detail and (detail.kind == "float" and "ts_f64_bits(%s)" or "%s"):format(detail.code) or "0"
   self:emit("if (!%s) TS_STOP(%d, %s, %s);", condition.code, site, first, second_detail and second_detail.code or "0")
   self:add("traits", "exits")
 end

@@ -8,11 +8,14 @@ local MOST_ITERATIONS = 1 << 62
 local LARGEST_GROUP = 1024
 local OPS = { "+", "*", "min", "max", "and", "or" }
 local OPTIONS = {
+  future = "boolean",
   group = "integer|table",
   independent = "boolean",
   init = "any",
   op = "string|function|table",
+  stream = "any",
   sync = "boolean",
+  tune = "boolean",
 }
 
 ---@class tessera.Dimension
@@ -26,10 +29,12 @@ local OPTIONS = {
 ---@field independent boolean
 ---@field op string|string[]|function|nil
 ---@field init any nil, one value, or a list
+---@field stream any not yet checked
+---@field async boolean
+---@field future boolean?
+---@field tune boolean?
 
-local function integer(caller, what, value)
-  return math.tointeger(check.value(caller, what, value, "integer"))
-end
+local function integer(caller, what, value) return math.tointeger(check.value(caller, what, value, "integer")) end
 
 local function refuse_size(caller)
   check.raise("%s: the range is too large; a launch has at most 2^62 iterations", caller)
@@ -168,12 +173,19 @@ function range.parse(caller, value)
   check.options(caller, options, OPTIONS)
   local dimensions = parse_dimensions(caller, list)
   check_reduction(caller, options.op, options.init, options.group)
+  if options.future and caller == "parallel_for" then
+    check.raise("%s: option 'future' belongs to a reduction; use sync = false", caller)
+  end
   return {
     dimensions = dimensions,
     group = options.group and parse_group(caller, options.group, #dimensions),
     independent = options.independent or false,
     op = options.op,
     init = options.init,
+    stream = options.stream,
+    async = options.sync == false,
+    future = options.future,
+    tune = options.tune,
   }
 end
 

@@ -25,9 +25,9 @@ local FOLDS = {
 }
 
 local ON_INTEGERS = {
-  add = "$1 + $2",
-  sub = "$1 - $2",
-  mul = "$1 * $2",
+  add = "ts_add($1, $2)",
+  sub = "ts_subtract($1, $2)",
+  mul = "ts_multiply($1, $2)",
   mod = "ts_floor_modulo($1, $2)",
   idiv = "ts_floor_divide($1, $2)",
 }
@@ -37,10 +37,15 @@ local ON_FLOATS = {
   mul = "$1 * $2",
   div = "$1 / $2",
   mod = "ts_float_modulo($1, $2)",
-  idiv = "__builtin_floor($1 / $2)",
+  idiv = "floor($1 / $2)",
 }
-local ON_BITS =
-  { band = "$1 & $2", bor = "$1 | $2", bxor = "$1 ^ $2", shl = "ts_shift($1, $2)", shr = "ts_shift($1, -$2)" }
+local ON_BITS = {
+  band = "$1 & $2",
+  bor = "$1 | $2",
+  bxor = "$1 ^ $2",
+  shl = "ts_shift($1, $2)",
+  shr = "ts_shift($1, ts_subtract(0, $2))",
+}
 local RELATIONS = { eq = "==", lt = "<", le = "<=" }
 
 function scalars.need_number(P, v, action)
@@ -74,6 +79,11 @@ function scalars.rounded(P, float)
   local integer = P:compute("integer", "ts_to_integer($1)", whole)
   integer.rounded = whole
   return integer
+end
+
+---`start + count * step`, which may wrap on the way.
+function scalars.stepped(P, start, count, step)
+  return P:compute("integer", "ts_add($1, ts_multiply($2, $3))", start, count, step)
 end
 
 local function form_after(P, name, a, b)

@@ -19,7 +19,7 @@ values.C_TYPES = { integer = "i64", float = "double", boolean = "int" }
 
 local function literal(value)
   if type(value) == "boolean" then return value and "1" or "0" end
-  if math.type(value) == "integer" then return value < 0 and ("(i64)0x%xu"):format(value) or value .. "LL" end
+  if math.type(value) == "integer" then return value < 0 and ("(i64)0x%xu"):format(value) or value .. "L" end
   if value ~= value then return "TS_NAN" end
   if math.abs(value) == math.huge then return value > 0 and "TS_INFINITY" or "(-TS_INFINITY)" end
   return ("(%a)"):format(value)
