@@ -1,6 +1,7 @@
 local check = require("tessera.check")
 local core = require("tessera.core.csv")
 local frame = require("tessera.frame")
+local ranks = require("tessera.ranks")
 
 local csv = {}
 
@@ -93,20 +94,27 @@ function csv.read_csv(path, options)
   return (frame.new(names, columns, { source = path, lines = lines, units = units }))
 end
 
+---@class tessera.WriteCsvOptions
+---@field separator? ","|";"|"\t"|"|" a comma, or a tab if the path ends in .tsv
+---@field per_rank? boolean this rank writes its own data, to a path of its own
+
 ---Writes a frame, or a table that ts.frame accepts, so that read_csv gives it back unchanged.
 ---@param path string
 ---@param data tessera.Frame|table
----@param options? { separator: ","|";"|"\t"|"|"? } a comma, or a tab if the path ends in .tsv
+---@param options? tessera.WriteCsvOptions
 function csv.write_csv(path, data, options)
   check.value("write_csv", "the path", path, "string")
   check.value("write_csv", "the data", data, "frame|table")
-  options = check.options("write_csv", options, { separator = { ",", ";", "\t", "|" } })
+  options = check.options("write_csv", options, { separator = { ",", ";", "\t", "|" }, per_rank = "boolean" })
   local d = frame.is_frame(data) and data or frame.frame(data)
   local names, columns = frame.names(d), {}
   for position, name in ipairs(names) do
     columns[position] = d[name]
   end
-  core.write(path, names, columns, #d, options.separator or (path:lower():find("%.tsv$") and "\t" or ","))
+  local separator = options.separator or (path:lower():find("%.tsv$") and "\t" or ",")
+  ranks.write_once("write_csv", options.per_rank, { path, names, columns, separator }, function()
+    core.write(path, names, columns, #d, separator)
+  end)
 end
 
 return csv

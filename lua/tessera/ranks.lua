@@ -32,7 +32,8 @@ end
 ---@return any ... # what write returns, where it ran
 function ranks.write_once(caller, per_rank, data, write)
   if per_rank or ranks.count == 1 then return write() end
-  core.meet(caller, data)
+  local met, reason = pcall(core.meet, caller, data)
+  if not met then error(reason .. "\n  (a writer takes per_rank = true to act on its own rank alone)", 0) end
   if ranks.rank > 0 then return agree(true) end
   return agree(pcall(write))
 end

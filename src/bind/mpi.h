@@ -5,7 +5,7 @@
 #include <stdint.h>
 
 /* A hash of the value at index that is the same on ranks that hold the same data. It covers
- * numbers, text, arrays and what tables hold; of anything else, only the type. */
+ * numbers, text, arrays and what tables and frames hold; of anything else, only the type. */
 uint64_t ts_digest(lua_State *L, int index);
 
 /* ts_meet on the digest of the values from index `first` to `last`. Raises on a difference. */

@@ -26,6 +26,24 @@ static uint64_t digest_array(lua_State *L, int index)
     return digest;
 }
 
+/* Replaces the __pairs on top of the stack by a plain table of what it gives for the value at
+ * index, and returns that table's index. */
+static int replace_by_fields(lua_State *L, int index)
+{
+    const int fields = lua_gettop(L);
+    lua_newtable(L);
+    lua_insert(L, fields);
+    lua_pushvalue(L, index);
+    for (lua_call(L, 1, 3);; lua_rawset(L, fields)) {
+        for (int i = 1; i <= 3; i++) lua_pushvalue(L, fields + i);
+        lua_call(L, 2, 2);
+        if (lua_isnil(L, -2)) break;
+        lua_copy(L, -2, fields + 3);
+    }
+    lua_settop(L, fields);
+    return fields;
+}
+
 static uint64_t digest_value(lua_State *L, int index, int memo, int depth);
 
 /* A sum, since the order of a table's fields differs between processes. A table is remembered with
@@ -39,11 +57,14 @@ static uint64_t digest_table(lua_State *L, int index, int memo, int depth)
     uint64_t sum = (uint64_t)lua_tointeger(L, -1);
     lua_pop(L, 1);
     if (known) return sum;
+    const bool has_pairs = luaL_getmetafield(L, index, "__pairs"); /* as a frame does */
+    if (has_pairs) index = replace_by_fields(L, index);
     for (lua_pushnil(L); lua_next(L, index); lua_pop(L, 1)) {
         const int top = lua_gettop(L);
         sum +=
             mixed(digest_value(L, top - 1, memo, depth + 1), digest_value(L, top, memo, depth + 1));
     }
+    lua_pop(L, has_pairs);
     lua_pushinteger(L, (lua_Integer)sum);
     lua_rawseti(L, memo, key);
     return sum;
@@ -51,7 +72,7 @@ static uint64_t digest_table(lua_State *L, int index, int memo, int depth)
 
 static uint64_t digest_value(lua_State *L, int index, int memo, int depth)
 {
-    luaL_checkstack(L, 8, NULL);
+    luaL_checkstack(L, 12, NULL);
     const int type = lua_type(L, index);
     if (type == LUA_TTABLE) return digest_table(L, index, memo, depth);
     if (type == LUA_TSTRING) return XXH3_64bits(lua_tostring(L, index), lua_rawlen(L, index));

@@ -4,6 +4,7 @@
 #include "base/memory.h"
 #include "base/threads.h"
 #include "cli/cli.h"
+#include "comm/job.h"
 #include "device/device.h"
 #include "jit/cache.h"
 #include "tile/kernels.h"
@@ -33,5 +34,9 @@ void ts_print_info(void)
     ts_cache_locate(&paths);
     printf("compiler     %s\n", paths.compiler[0] ? paths.compiler : "none found");
     printf("cache        %s\n", paths.folder[0] ? paths.folder : "none");
+    printf("MPI          %s\n", *ts_mpi_families() ? ts_mpi_families() : "none in this build");
+    if (ts_rank_count() > 1)
+        printf("ranks        %d, with %d on this node, through %s\n", ts_rank_count(),
+               ts_node_rank_count(), ts_mpi_version());
     for (int backend = 0; backend < TS_BACKENDS; backend++) print_devices(backend);
 }

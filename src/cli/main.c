@@ -32,6 +32,7 @@ static const char help[] =
     "  --version       print the version\n"
     "\n"
     "key=value overrides a default that the script gives to ts.params.\n"
+    "Under mpirun or srun, the ranks share the script's work.\n"
     "Exit codes: 0 success, 1 failure, 2 usage, 130 interrupt.\n";
 
 __attribute__((format(printf, 1, 2))) static _Noreturn void refuse(const char *format, ...)
@@ -118,23 +119,32 @@ static void read_options(ts_command *command)
                device);
 }
 
+static int run(const ts_command *command)
+{
+    if (ts_is_one_of_several() && (command->interactive || !(command->code || command->path)))
+        refuse("several ranks need a script's file or -e, since only the first has standard input; "
+               "start the REPL without a launcher");
+    return ts_run_script(command);
+}
+
 int main(int argc, char **argv)
 {
     ts_command command = {.argc = argc, .argv = argv, .script = 1};
     read_options(&command);
     ts_show_progress(!command.quiet);
-    if (command.code) return ts_run_script(&command);
+    if (command.code) return run(&command);
     if (command.script >= argc) {
         command.interactive |= isatty(STDIN_FILENO);
-        return ts_run_script(&command);
+        return run(&command);
     }
     const char *word = argv[command.script];
     if (strcmp(word, "sweep") == 0) return ts_run_sweep(&command);
     if (strcmp(word, "info") == 0) {
         if (command.script + 1 < argc) refuse("info takes no arguments");
-        ts_print_info();
-        return ts_finish_output(0);
+        ts_join_job();
+        if (!ts_is_later_rank()) ts_print_info();
+        return ts_leave_job(ts_finish_output(0), NULL);
     }
     if (strcmp(word, "-") != 0) command.path = word;
-    return ts_run_script(&command);
+    return run(&command);
 }

@@ -8,21 +8,23 @@
 #include <unistd.h>
 
 #include "base/interrupt.h"
+#include "base/memory.h"
 #include "bind/bind.h"
 #include "bind/modules.h"
 #include "bind/mpi.h"
 #include "cli/cli.h"
 #include "cli/progress.h"
 #include "comm/job.h"
+#include "device/device.h"
 
 enum { SECONDS_FOR_FIRST_RANK = 3, DRAIN_STEPS = 100, DRAIN_MICROSECONDS = 10000 };
 
+static ts_launcher found = {.rank = -1};
 static char *first_failure;
 static bool failed_in_consequence;
 
 static const ts_launcher *launcher(void)
 {
-    static ts_launcher found = {.rank = -1};
     if (found.rank < 0) found = ts_find_launcher();
     return &found;
 }
@@ -69,8 +71,20 @@ void ts_join_job(void)
     ts_error err;
     if (ts_start_job(launcher(), &hooks, &err)) ts_refuse_to_start(TS_EXIT_FAILURE, err.message);
     if (ts_rank_count() == 1) return;
+    if (ts_device_share(ts_node_rank(), ts_node_rank_count(), &err)) give_up(err.message);
     setvbuf(stdout, NULL, _IOLBF, 0); /* whole lines, and none lost when another rank fails */
     if (ts_rank() > 0) ts_show_progress(false);
+}
+
+void ts_run_within_rank(int node_rank, int node_rank_count)
+{
+    if (!launcher()->kind) return;
+    ts_claim_launch();
+    found = ts_find_launcher();
+    ts_share_memory(node_rank_count);
+    ts_error err;
+    if (ts_device_share(node_rank, node_rank_count, &err))
+        ts_refuse_to_start(TS_EXIT_FAILURE, err.message);
 }
 
 /* Showing a value may be a collective operation, so every rank goes through the motions. */

@@ -14,6 +14,9 @@ _Noreturn void ts_refuse_to_start(int exit_code, const char *message);
 /* Joins the launcher's job, if there is one, or ends the process. */
 void ts_join_job(void);
 
+/* For a process forked from a rank before it joined: it is no rank, but has that one's share. */
+void ts_run_within_rank(int node_rank, int node_rank_count);
+
 /* Makes `print` act on rank 0 alone, and gives unseeded generators one seed on all ranks. */
 void ts_prepare_rank(lua_State *L);
 

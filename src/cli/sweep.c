@@ -20,8 +20,10 @@
 #include "base/threads.h"
 #include "bind/bind.h"
 #include "bind/modules.h"
+#include "cli/ranks.h"
+#include "comm/comm.h"
 
-enum { EXIT_FOR_SIGNAL = 128, WAIT_MS = 200 };
+enum { EXIT_FOR_SIGNAL = 128, WAIT_MS = 200, WAIT_AMONG_RANKS_MS = 1 };
 
 static ts_keeper keeper;
 static ts_progress progress;
@@ -66,6 +68,8 @@ static int l_start(lua_State *L) /* (slot, threads, timeout, words) */
 {
     ts_sweep_request request = {.slot = (int32_t)luaL_checkinteger(L, 1) - 1,
                                 .threads = (int32_t)luaL_checkinteger(L, 2),
+                                .node_rank = ts_node_rank(),
+                                .node_rank_count = ts_node_rank_count(),
                                 .timeout = luaL_checknumber(L, 3)};
     const char *words = luaL_checklstring(L, 4, &request.bytes);
     luaL_argcheck(L, request.slot >= 0 && request.slot < TS_SWEEP_SLOTS, 1, "no such slot");
@@ -80,7 +84,7 @@ static int l_wait(lua_State *L)
 {
     static const char *const ends[] = {"exit", "signal", "timeout"};
     struct pollfd replies = {keeper.replies, POLLIN, 0};
-    if (poll(&replies, 1, WAIT_MS) <= 0) {
+    if (poll(&replies, 1, ts_rank_count() > 1 ? WAIT_AMONG_RANKS_MS : WAIT_MS) <= 0) {
         lua_pushboolean(L, false);
         return 1;
     }
@@ -135,6 +139,7 @@ static int run_protected(lua_State *L)
     luaL_getsubtable(L, LUA_REGISTRYINDEX, LUA_LOADED_TABLE);
     luaL_newlib(L, functions);
     ts_add_sweep_file_functions(L);
+    ts_add_sweep_rank_functions(L);
     lua_pushinteger(L, ts_thread_count());
     lua_setfield(L, -2, "cores");
     lua_pushinteger(L, TS_SWEEP_SLOTS);
@@ -189,6 +194,15 @@ static void fill_standard_descriptors(void)
     if (descriptor >= 0) close(descriptor);
 }
 
+/* The keeper was forked before MPI started, and so before the rank's cores were settled. */
+static void join_job(void)
+{
+    cpu_set_t cores;
+    ts_join_job();
+    if (!sched_getaffinity(0, sizeof cores, &cores))
+        sched_setaffinity(keeper.pid, sizeof cores, &cores);
+}
+
 int ts_run_sweep(const ts_command *command)
 {
     fill_standard_descriptors();
@@ -198,6 +212,7 @@ int ts_run_sweep(const ts_command *command)
         perror("tessera sweep: cannot start");
         return TS_EXIT_FAILURE;
     }
+    join_job();
     watch_signals();
     lua_pushcfunction(L, run_protected);
     lua_pushlightuserdata(L, (void *)command);
@@ -207,5 +222,7 @@ int ts_run_sweep(const ts_command *command)
     close(keeper.requests);
     waitpid(keeper.pid, NULL, 0);
     lua_close(L);
-    return ts_finish_output(stop_signal ? EXIT_FOR_SIGNAL + stop_signal : code);
+    const int outcome = ts_finish_output(stop_signal ? EXIT_FOR_SIGNAL + stop_signal : code);
+    if (ts_rank() == 0) ts_dismiss_sweep_ranks(outcome);
+    return ts_leave_job(outcome, NULL);
 }

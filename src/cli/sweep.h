@@ -12,6 +12,7 @@ enum { TS_SWEEP_SLOTS = 1024 };
  * then the run's command line, in which the script's name is word TS_SWEEP_SCRIPT_WORD. */
 typedef struct ts_sweep_request {
     int32_t slot, threads;
+    int32_t node_rank, node_rank_count; /* of the rank that asks */
     double timeout; /* seconds, or infinity */
     size_t bytes;
 } ts_sweep_request;
@@ -42,6 +43,12 @@ bool ts_start_keeper(ts_keeper *keeper, const ts_command *command);
 
 /* Adds the functions on files and CSV cells to the table on top of the stack. */
 void ts_add_sweep_file_functions(lua_State *L);
+
+/* The same for messages between ranks. */
+void ts_add_sweep_rank_functions(lua_State *L);
+
+/* On rank 0: tells the others that the sweep is over. */
+void ts_dismiss_sweep_ranks(int exit_code);
 
 /* command->script is at the word "sweep". Returns the exit code. */
 int ts_run_sweep(const ts_command *command);

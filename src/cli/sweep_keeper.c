@@ -16,6 +16,7 @@
 
 #include "base/clock.h"
 #include "base/threads.h"
+#include "cli/ranks.h"
 #include "cli/sweep.h"
 
 enum { LOG_WORDS = 2, LONGEST_WAIT_MS = 60000 };
@@ -76,6 +77,7 @@ static _Noreturn void become_run(const ts_sweep_request *request, char *text, pi
     snprintf(threads, sizeof threads, "%d", request->threads);
     setenv("OMP_NUM_THREADS", threads, 1); /* for the programs that the script starts */
     ts_set_thread_count(request->threads);
+    ts_run_within_rank(request->node_rank, request->node_rank_count);
     pthread_sigmask(SIG_SETMASK, &keeper.run_mask, NULL);
 
     const ts_command command = {.argc = count - LOG_WORDS,

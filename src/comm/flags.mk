@@ -1,6 +1,8 @@
 # MPI is loaded when a launcher is found, so a build needs only its header. MPI names the families
 # to support, of those that are installed.
-MPI ?= openmpi mpich
+ifneq ($(origin MPI),file)
+MPI := openmpi mpich
+endif
 mpi_header = $(firstword $(wildcard $(patsubst -I%,%/mpi.h,$(filter -I%,$(shell \
 	$(PKG_CONFIG) --cflags-only-I $(1) 2>/dev/null)))))
 OPENMPI_HEADER ?= $(call mpi_header,ompi-c)

@@ -9,6 +9,7 @@
 
 #include "base/clock.h"
 #include "base/memory.h"
+#include "comm/comm.h"
 #include "io/lock.h"
 
 _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "rows are stored as they lie in memory");
@@ -139,10 +140,8 @@ static ts_status read_records(ts_journal *j, int64_t size, ts_error *err)
     return TS_OK;
 }
 
-ts_status ts_journal_open(const char *path, const ts_journal_format *format, ts_journal *out,
-                          ts_error *err)
+static ts_status read_file(ts_journal *out, const ts_journal_format *format, ts_error *err)
 {
-    *out = (ts_journal){path, format->kind, -1, .width = format->record_width};
     const opening wanted = opening_of(format);
     char found[sizeof wanted.bytes + 1] = {0};
     int64_t size = 0;
@@ -153,6 +152,30 @@ ts_status ts_journal_open(const char *path, const ts_journal_format *format, ts_
     if (present < wanted.size) return write_at_end(out, wanted.bytes, wanted.size, err);
     out->end = (int64_t)present;
     return read_records(out, size, err);
+}
+
+static ts_status share_records(ts_journal *j, ts_error *err)
+{
+    const size_t bytes = row_bytes(j->width);
+    ts_broadcast(&j->count, sizeof j->count, 0);
+    if (!j->records) j->records = ts_allocate(j->count, bytes, j->path, err);
+    const ts_status status = ts_agree(j->records ? TS_OK : TS_NO_MEMORY, err);
+    if (!status) ts_broadcast(j->records, j->count * (int64_t)bytes, 0);
+    return status;
+}
+
+ts_status ts_journal_open(const char *path, const ts_journal_format *format, ts_journal *out,
+                          ts_error *err)
+{
+    *out = (ts_journal){path, format->kind, -1, .width = format->record_width};
+    const opening heading = opening_of(format);
+    const uint64_t digest =
+        XXH3_64bits(path, strlen(path)) ^ XXH3_64bits(heading.bytes, heading.size);
+    ts_status status;
+    if ((status = ts_meet(format->kind, digest, err))) return status;
+    if ((status = ts_agree(ts_rank() == 0 ? read_file(out, format, err) : TS_OK, err)))
+        return status;
+    return share_records(out, err);
 }
 
 void ts_journal_close(ts_journal *journal)
@@ -166,5 +189,6 @@ ts_status ts_journal_append(ts_journal *journal, const double *record, ts_error 
 {
     char row[ROW_BYTES];
     seal(record, journal->width, row);
-    return write_at_end(journal, row, row_bytes(journal->width), err);
+    const size_t size = row_bytes(journal->width);
+    return ts_agree(ts_rank() == 0 ? write_at_end(journal, row, size, err) : TS_OK, err);
 }

@@ -1,7 +1,9 @@
 /* A file of records that only grows, and keeps every finished record through a kill.
  *
  * It is one line of text, "tessera <kind> <version>", then a heading and any number of records.
- * Each is a row of little-endian doubles followed by the 64-bit XXH3 hash of its bytes. */
+ * Each is a row of little-endian doubles followed by the 64-bit XXH3 hash of its bytes.
+ *
+ * Opening and appending are collective: rank 0 has the file, and every rank gets its records. */
 #ifndef TS_JOURNAL_H
 #define TS_JOURNAL_H
 #include <stdbool.h>

@@ -26,8 +26,6 @@ function ranks.run(count, arguments, options)
 end
 
 -- The same for Lua code, in which `ts` is there already.
-function ranks.eval(count, code, options)
-  return ranks.run(count, "-e " .. shell.quote(code), options)
-end
+function ranks.eval(count, code, options) return ranks.run(count, "-e " .. shell.quote(code), options) end
 
 return ranks

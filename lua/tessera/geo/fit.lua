@@ -86,9 +86,10 @@ end
 
 ---Writes the fit, with its model and data, as a NetCDF file for ts.geo.load.
 ---@param path string
-function Fit:save(path)
+---@param options? { per_rank: boolean? }
+function Fit:save(path, options)
   if getmetatable(self) ~= Fit then check.raise("save: call it with a colon, as fit:save(path)") end
-  require("tessera.geo.saved").save(self, path)
+  require("tessera.geo.saved").save(self, path, check.options("save", options, { per_rank = "boolean" }).per_rank)
 end
 
 local function row(name, value, stderr, remark)

@@ -67,7 +67,8 @@ end
 
 ---@param fit tessera.geo.Fit
 ---@param path string
-function saved.save(fit, path)
+---@param per_rank boolean?
+function saved.save(fit, path, per_rank)
   check.value("save", "the path", path, "string")
   local state, variables = models.state_of("save", fit.model), {}
   local file = { dimensions = {}, attributes = { title = "A fit made by Tessera", tessera_fit_version = VERSION } }
@@ -78,7 +79,7 @@ function saved.save(fit, path)
   add_data(file, state)
   add_estimates(file, fit, state.covariance)
   add_accuracy(file, fit)
-  local options = { dimensions = file.dimensions, attributes = file.attributes }
+  local options = { dimensions = file.dimensions, attributes = file.attributes, per_rank = per_rank }
   on_behalf("save", require("tessera.netcdf_write").write_netcdf, path, variables, options)
 end
 

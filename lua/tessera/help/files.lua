@@ -12,7 +12,7 @@ print(ts.read_csv("wind.csv", { missing = { -999 } }))]],
   {
     usage = "ts.write_csv(path, d, options)",
     text = [[Writes a frame, with the digits needed to read it back exactly. A failed write leaves the old file
-      whole. Option: `separator`.]],
+      whole. Options: `separator`, `per_rank`.]],
     example = [[ts.write_csv("wind.csv", { site = { "a", "b" }, wind = { 4, 7 } })]],
   },
   {

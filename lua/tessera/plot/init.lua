@@ -3,6 +3,7 @@ local check = require("tessera.check")
 local figures = require("tessera.plot.figures")
 local frame = require("tessera.frame")
 local layout = require("tessera.plot.layout")
+local ranks = require("tessera.ranks")
 
 local plot = {}
 
@@ -21,6 +22,7 @@ local plot = {}
 ---@field height integer?
 ---@field scale number? a file's pixels to each unit of width and height
 ---@field colour boolean? whether to use colour in the terminal
+---@field per_rank boolean? this rank draws its own data, to a file of its own
 
 ---@class tessera.SeriesOptions: tessera.PlotOptions
 ---@field by string|string[]? the columns whose values part a frame's rows into series
@@ -71,6 +73,7 @@ local COMMON = {
   height = "integer",
   scale = "number",
   colour = "boolean",
+  per_rank = "boolean",
 }
 local PLANE = joined(COMMON, { xlim = "table", logx = "boolean" })
 local BOX = joined(COMMON, { value = NAMES, by = NAMES, labels = "table" })
@@ -95,11 +98,13 @@ local HEATMAP = joined(PLANE, {
   equal = "boolean",
 })
 
-local function show(caller, figure, options)
+local function show(caller, data, figure, options)
   figure.title, figure.equal = options.title ~= "" and options.title or nil, options.equal
-  local canvas = require(options.file and "tessera.plot.file" or "tessera.plot.terminal").canvas(caller, options)
-  layout.draw(canvas, figure)
-  canvas:finish()
+  ranks.write_once(caller, options.per_rank, { data, options }, function()
+    local canvas = require(options.file and "tessera.plot.file" or "tessera.plot.terminal").canvas(caller, options)
+    layout.draw(canvas, figure)
+    canvas:finish()
+  end)
 end
 
 -- An empty table is y only after an empty x.
@@ -113,7 +118,7 @@ local function curves(caller, known, x, y, options)
     x, y, options = nil, x, y
   end
   options = check.options(caller, options, known)
-  show(caller, figures.curves(caller, x, y, options, known == LINE), options)
+  show(caller, { x, y }, figures.curves(caller, x, y, options, known == LINE), options)
 end
 
 ---Joins points by lines, with a gap at each missing value.
@@ -133,7 +138,7 @@ function plot.scatter(x, y, options) curves("plot.scatter", SCATTER, x, y, optio
 local function draw(kind, known, given, options)
   local caller = "plot." .. kind
   options = check.options(caller, options, known)
-  show(caller, figures[kind](caller, given, options), options)
+  show(caller, given, figures[kind](caller, given, options), options)
 end
 
 ---Colours a matrix, whose first index runs along x, or a frame's gridded or scattered points. y points up.

@@ -45,20 +45,26 @@ function entries.line(tag, values)
   return table.concat(words, " ") .. "\n"
 end
 
----Calls visit(tag, values) for each whole line of the file, if it can be opened.
+---Calls visit(tag, values) for each whole line of the text.
+---@param text string
+---@param visit fun(tag: string, values: table)
+function entries.parse(text, visit)
+  for line, ending in text:gmatch("([^\n]*)(\n?)") do
+    if ending == "" then return end
+    local values = {}
+    for name, kind, value in line:gmatch(" ([^ =]*)=(%l):([^ \r]*)") do
+      values[unescape(name)] = decode(kind, value)
+    end
+    visit(line:match("^%S*"), values)
+  end
+end
+
+---The same for a file, if it can be read.
 ---@param path string
 ---@param visit fun(tag: string, values: table)
 function entries.read(path, visit)
   local file <close> = io.open(path, "rb")
-  if not file then return end
-  for line in file:lines("L") do
-    if line:sub(-1) ~= "\n" then return end
-    local values = {}
-    for name, kind, text in line:gmatch(" ([^ =]*)=(%l):([^ \r\n]*)") do
-      values[unescape(name)] = decode(kind, text)
-    end
-    visit(line:match("^%S*"), values)
-  end
+  entries.parse(file and file:read("a") or "", visit)
 end
 
 return entries

@@ -1,9 +1,8 @@
 -- Keeps the workers busy, and turns each run that ends into rows.
 local core = require("tessera.core.sweep")
 local entries = require("tessera.sweep.entries")
-local script = require("tessera.sweep.script")
 local sheet = require("tessera.sweep.sheet")
-local support = require("tessera.sweep.support")
+local workers = require("tessera.sweep.workers")
 
 local LONGEST_LOG_NAME = 200
 local MOST_NAMES = 4096 -- in one run
@@ -19,15 +18,13 @@ local function log_name(parameters, cells)
   return ("%s~%016x"):format(name:sub(1, LONGEST_LOG_NAME), core.hash(name))
 end
 
-local function new_job(plan, slot, texts, words)
+local function new_job(plan, texts, words)
   local results, cells = plan.results, {}
   for _, name in ipairs(results.parameters) do
     cells[name] = plan.grid:cell(name, texts)
   end
   local log = ("%s/logs/%s"):format(results.folder, log_name(results.parameters, cells))
-  local report = ("%s/report-%d"):format(results.folder, slot)
-  os.remove(report)
-  return { cells = cells, words = words, out = log .. ".out", err = log .. ".err", report = report }
+  return { cells = cells, words = words, out = log .. ".out", err = log .. ".err" }
 end
 
 local function note_module(results, module)
@@ -38,9 +35,9 @@ local function note_module(results, module)
   results:save_manifest()
 end
 
-local function read_report(results, job)
+local function read_report(results, report)
   local rows, kinds, count = {}, {}, 0
-  entries.read(job.report, function(tag, values)
+  entries.parse(report, function(tag, values)
     if tag == "module" then return note_module(results, values) end
     for name, value in pairs(values) do
       count = count + (kinds[name] and 0 or 1)
@@ -53,8 +50,8 @@ local function read_report(results, job)
   return rows, kinds
 end
 
-local function store_run(plan, job, status, seconds)
-  local rows, kinds, objection = read_report(plan.results, job)
+local function store_run(plan, job, status, seconds, report)
+  local rows, kinds, objection = read_report(plan.results, report)
   job.status, rows[1] = objection or status, rows[1] or {}
   for name in pairs(job.cells) do
     kinds[name] = sheet.kind_of(plan.script.defaults[name])
@@ -69,61 +66,37 @@ local function store_run(plan, job, status, seconds)
   plan.results:append(rows, kinds)
 end
 
--- Empty logs would use up a cluster's quota of files.
-local function tidy(job)
-  os.remove(job.report)
-  for _, log in ipairs({ "out", "err" }) do
-    if select(2, core.stat(job[log])) == 0 then
-      os.remove(job[log])
-      job[log] = nil
-    end
-  end
-end
-
--- A scheduler signals the runs as well as the sweep, in any order. Such a run has not failed.
-local function was_stopped(how, code)
-  if how == "exit" and code == 0 then return false end
-  local number = how == "signal" and tonumber(code:match("%d+")) or how == "exit" and code - 128
-  local SIGHUP, SIGINT, SIGTERM = 1, 2, 15
-  return core.stopped(number == SIGHUP or number == SIGINT or number == SIGTERM)
-end
-
 ---Does the plan's runs until none is left or a signal comes, and calls on_end(job) after each.
 ---@param plan table
----@param workers integer
----@param threads integer for each run
----@param on_end fun(job: { status: string, words: string[], err: string? })
-return function(plan, workers, threads, on_end)
+---@param slots integer runs at a time, on all ranks together
+---@param at_a_time integer the most on one rank
+---@param on_end fun(job: { status: string, words: string[] })
+return function(plan, slots, at_a_time, on_end)
   local jobs, running, ended = {}, 0, 0
   local next_run, columns = plan:runs(), table.concat(plan.results.parameters, "=")
   local show_progress = plan.options.quiet and function(...) return ... end or core.progress
   local function start(slot)
     local texts, words = next_run()
     if not texts or core.stopped() then return end
-    jobs[slot], running = new_job(plan, slot, texts, words), running + 1
-    plan.script:start(slot, jobs[slot], columns, threads)
+    local job, command = new_job(plan, texts, words), plan.script:command(columns, words)
+    jobs[slot], running = job, running + 1
+    workers.start(slot, at_a_time, plan.script.timeout, plan.results.folder, job.out, job.err, command)
   end
-  support.must("create", core.make_folder(plan.results.folder .. "/logs"))
-  for slot = 1, workers do
+  for slot = 1, slots do
     start(slot)
   end
   while running > 0 do
     show_progress(ended, plan.pending)
-    if core.stopped() then core.dismiss() end
-    local slot, how, code, seconds = script.wait()
+    local slot, status, seconds, report = workers.wait()
     if slot == nil then break end
-    if slot and not was_stopped(how, code) then
-      local job = jobs[slot]
-      store_run(plan, job, script.status(job, how, code), seconds)
-      tidy(job)
-      on_end(job)
+    if slot then
+      store_run(plan, jobs[slot], status, seconds, report)
+      on_end(jobs[slot])
       jobs[slot], running, ended = nil, running - 1, ended + 1
       start(slot)
     end
   end
   show_progress(ended, plan.pending)
   show_progress()
-  for _, job in pairs(jobs) do
-    tidy(job)
-  end
+  workers.close()
 end

@@ -3,9 +3,11 @@ local core = require("tessera.core.sweep")
 local grid = require("tessera.sweep.grid")
 local options = require("tessera.sweep.options")
 local plan = require("tessera.sweep.plan")
+local runtime = require("tessera.core.runtime")
 local script = require("tessera.sweep.script")
 local store = require("tessera.sweep.store")
 local support = require("tessera.sweep.support")
+local workers = require("tessera.sweep.workers")
 
 local runs = support.runs
 
@@ -28,16 +30,17 @@ end
 
 -- The share of the cores follows the whole shard, so that resumed runs get what the first ones got.
 local function share_cores(work)
-  local workers = math.max(1, math.min(work.options.jobs, work.total))
-  return workers, math.max(1, core.cores // workers)
+  local slots = math.max(1, math.min(work.options.jobs * runtime.rank_count, work.total))
+  return slots, (slots - 1) // runtime.rank_count + 1
 end
 
 local function announce(work, verb)
   if work.options.quiet then return end
-  local workers, threads = share_cores(work)
+  local slots, at_a_time = share_cores(work)
+  local threads = workers.threads(at_a_time)
   local done = work.total - work.pending
   say("%s %s%s, %d at a time with %d thread%s each", verb, runs(work.pending),
-    done > 0 and (" (%d already done)"):format(done) or "", workers, threads, threads == 1 and "" or "s")
+    done > 0 and (" (%d already done)"):format(done) or "", slots, threads, threads == 1 and "" or "s")
 end
 
 local function list_runs(work)
@@ -71,8 +74,8 @@ local function do_runs(work)
   local left, failures = work.pending, {}
   if left == 0 then return conclude(work, left, failures) end
   announce(work, "doing")
-  local workers, threads = share_cores(work)
-  require("tessera.sweep.execute")(work, workers, threads, function(job)
+  local slots, at_a_time = share_cores(work)
+  require("tessera.sweep.execute")(work, slots, at_a_time, function(job)
     left = left - 1
     if job.status == "ok" then return end
     if #failures < MOST_FAILURES_SHOWN then
@@ -94,6 +97,7 @@ end
 ---@param quiet boolean
 ---@return integer exit_code
 function sweep.main(words, quiet)
+  if runtime.rank > 0 then return workers.serve() end
   local given = options.read(words)
   given.quiet = given.quiet or quiet
   if given.help then

@@ -11,14 +11,14 @@ Usage: tessera sweep script.lua name=VALUES ... [options]
        tessera sweep --merge part.csv ... [-o results.csv]
 
 Runs the script for every combination of the values, and collects what it passes to ts.record.
-The same command again runs only what is missing.
+The same command again runs only what is missing. Under mpirun or srun, the ranks share the runs.
 
 VALUES is a list, a,b,c. A number may be a range, from:to or from:to:step, which includes both ends.
 In text, \, is a comma.
 
 Options:
   -o, --output FILE   the results (default: results.csv); logs go under FILE.sweep/logs
-  -j, --jobs N        runs at a time, which share the cores (default: 1)
+  -j, --jobs N        runs at a time on each rank, which share its cores (default: 1)
   --rows FILE         take combinations from the rows of a CSV file
   --timeout TIME      end a run after TIME: seconds, or 30s, 10m, 2h, 1d
   --retry             run the failed runs again

@@ -10,15 +10,23 @@ script.__index = script
 
 local LOG_TAIL, LONGEST_STATUS = 1 << 16, 300
 
----Starts a run. `job` has the files `out`, `err` and `report`; see tessera.sweep.run for `columns`.
----@param slot integer
----@param job { out: string, err: string, report: string, words: string[] }
+---What a run needs to know; see tessera.sweep.run for `columns`.
 ---@param columns string
+---@param words string[] its parameters
+---@return string
+function script:command(columns, words)
+  return table.concat(table.move(words, 1, #words, 4, { columns, self.text, self.path }), "\0")
+end
+
+---Starts a run on this rank.
+---@param slot integer
+---@param files { out: string, err: string, report: string }
+---@param command string
 ---@param threads integer
-function script:start(slot, job, columns, threads)
-  local words = { job.out, job.err, core.program, job.report, columns, self.text, self.path }
-  table.move(job.words, 1, #job.words, #words + 1, words)
-  core.start(slot, threads, self.timeout, table.concat(words, "\0") .. "\0")
+---@param timeout number
+function script.start(slot, files, command, threads, timeout)
+  local words = { files.out, files.err, core.program, files.report, command }
+  core.start(slot, threads, timeout, table.concat(words, "\0") .. "\0")
 end
 
 -- The first line of the error that ended a run, as valid UTF-8 of a length that suits a cell.
@@ -58,13 +66,13 @@ end
 
 -- Runs the script as far as its call of ts.params.
 local function probe(self)
-  local job = { out = "/dev/null", err = os.tmpname(), report = os.tmpname(), words = {} }
+  local job = { out = "/dev/null", err = os.tmpname(), report = os.tmpname() }
   local function remove_files()
     os.remove(job.err)
     os.remove(job.report)
   end
   local _ <close> = setmetatable({}, { __close = remove_files })
-  self:start(1, job, "", core.cores)
+  script.start(1, job, self:command("", {}), core.cores, self.timeout)
   local slot, how, code
   repeat
     support.poll()
