@@ -47,7 +47,7 @@ function Text:define(signature, lines, opening)
     if not taken[name] then
       taken[name] = true
       preamble[#preamble + 1] = array
-          and ("TS_GLOBAL %s *const %s = TS_AT(%s, b%d, values->%s);"):format(
+          and ("TS_GLOBAL %s *const %s = TS_AT(%s, buffer%d, values->%s);"):format(
             c_type(array),
             name,
             c_type(array),
@@ -150,11 +150,11 @@ local function head(text, checked, facts)
     fields[i] = ("    %s %s;"):format(text.types[name] == "double" and "double" or "i64", name)
   end
   for i, array in ipairs(text.unit.arrays) do
-    parameters[i] = (", TS_GLOBAL char *%sb%d"):format(
+    parameters[i] = (", TS_GLOBAL char *%sbuffer%d"):format(
       is_talked_through(text.unit, checked, array) and "" or "TS_APART ",
       i
     )
-    inputs[i], names[i] = (", TS_GLOBAL char *b%d"):format(i), ", b" .. i
+    inputs[i], names[i] = (", TS_GLOBAL char *buffer%d"):format(i), ", buffer" .. i
   end
   local far = facts.values_in_buffer
   local lines = append({ "typedef struct {" }, fields[1] and fields or { "    i64 unused;" })
