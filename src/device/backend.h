@@ -111,18 +111,23 @@ struct ts_operations {
 
 /* A back end's libraries, or else our own kernels. */
 typedef struct ts_routines {
-    ts_status (*gemm)(ts_stream *stream, const ts_device_product *p, ts_error *err);
-    ts_status (*gemm_batch)(ts_stream *stream, const ts_device_product *p, int64_t count,
-                            const ts_device_operands *places, ts_error *err); /* may be NULL */
+    ts_status (*gemm)(ts_stream *stream, const ts_device_product *p, int64_t count,
+                      const ts_device_operands *places, ts_error *err);
     ts_status (*syrk)(ts_stream *stream, const ts_device_rank_update *u, ts_error *err);
-    ts_status (*trsm)(ts_stream *stream, const ts_device_triangular *t, ts_error *err);
-    ts_status (*trmm)(ts_stream *stream, const ts_device_triangular *t, ts_error *err);
+    ts_status (*triangular)(ts_stream *stream, const ts_device_triangular *t, bool solves,
+                            ts_error *err);
     ts_status (*potrf)(ts_stream *stream, ts_dtype dtype, int64_t n, ts_device_matrix a,
                        ts_place info, ts_error *err);
     ts_status (*fft)(ts_stream *stream, const ts_device_transform *t, ts_error *err);
 } ts_routines;
 
 extern const ts_operations ts_opencl_operations, ts_gpu_operations;
+extern const ts_routines ts_opencl_routines, ts_gpu_routines;
+
+static inline bool ts_is_complex_type(ts_dtype dtype)
+{
+    return dtype == TS_C128 || dtype == TS_C64;
+}
 
 int ts_open_devices(ts_device *out[TS_MOST_DEVICES]);
 

@@ -339,4 +339,5 @@ const ts_operations ts_opencl_operations = {.list = list,
                                             .zero = zero,
                                             .build = build,
                                             .find_kernel = find_kernel,
-                                            .launch = launch};
+                                            .launch = launch,
+                                            .routines = &ts_opencl_routines};
