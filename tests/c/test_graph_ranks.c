@@ -180,21 +180,22 @@ static int64_t ranks_reading(const ts_matrix *a, int64_t i, int64_t k)
 }
 
 /* Sends of whole f64 tiles, over those that the layout needs. */
-static double cholesky_traffic(const char *bands)
+static double cholesky_traffic(const char *bands, int64_t tiles)
 {
-    enum { ORDER = 64, N = 11 * ORDER };
+    enum { ORDER = 64 };
+    const int64_t n = tiles * ORDER;
     ts_matrix a;
     ts_graph *graph;
     ts_precision precision;
     CHECK(!ts_graph_new(&graph, &error) && !ts_parse_precision(bands, &precision, &error));
-    CHECK(!ts_matrix_init_on_ranks(&a, N, N, ORDER, true, NULL, &error));
+    CHECK(!ts_matrix_init_on_ranks(&a, n, n, ORDER, true, NULL, &error));
     ts_apply_bands(&precision, &a);
     CHECK(!ts_matrix_place(&a, "the matrix", &error));
     int64_t sent = -ts_bytes_sent(), needed = 0;
     CHECK(!ts_cholesky(graph, &a, &(ts_source){.fill = fill_autoregressive}, &error));
     sent += ts_bytes_sent();
     ts_allreduce(&sent, 1, TS_I64, TS_BY_SUM);
-    CHECK(fabs(ts_cholesky_logdet(&a) - (N - 1) * log(0.75)) < 1e-3);
+    CHECK(fabs(ts_cholesky_logdet(&a) - (double)(n - 1) * log(0.75)) < 1e-3);
     for (ts_walk w = ts_every_tile(&a); ts_next(&w);) needed += ranks_reading(&a, w.i, w.j);
     ts_matrix_release(&a);
     ts_graph_free(graph);
@@ -203,14 +204,14 @@ static double cholesky_traffic(const char *bands)
 
 static void sends_a_tile_once_to_each_rank_that_reads_it(void)
 {
-    const double traffic = cholesky_traffic("f64");
+    const double traffic = cholesky_traffic("f64", 11);
     CHECK(traffic >= 1 && traffic < 1.03);
 }
 
 /* Only the farthest tiles are f64, and of their readers only a few are. */
 static void narrows_a_tile_for_readers_in_f32(void)
 {
-    CHECK(ts_rank_count() == 1 || cholesky_traffic("70S:30D") < 0.56);
+    CHECK(ts_rank_count() == 1 || cholesky_traffic("70S:30D", 11) < 0.56);
 }
 
 static void find_place(char place[TS_PLACE_SIZE])
@@ -224,11 +225,21 @@ static void give_up(const char *why)
     exit(1);
 }
 
-int main(void)
+/* For the benchmark. */
+static int print_traffic(int64_t tiles)
+{
+    const double traffic = cholesky_traffic("f64", tiles);
+    if (ts_rank() == 0) printf("traffic=%.4f\n", traffic);
+    ts_finish_job();
+    return checks_failed > 0;
+}
+
+int main(int count, char **words)
 {
     const ts_launcher launcher = ts_find_launcher();
     if (ts_start_job(&launcher, &(ts_job_hooks){find_place, give_up}, &error))
         give_up(error.message);
+    if (count > 1) return print_traffic(strtoll(words[1], NULL, 10));
     RUN(gives_the_sequential_result);
     RUN(carries_more_messages_than_there_are_tags);
     RUN(gives_every_rank_a_failure_and_leaves_no_message);
