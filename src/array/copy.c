@@ -1,5 +1,4 @@
-#include "array/on_device.h"
-#include "array/program.h"
+#include "array/storage.h"
 
 ts_status ts_array_initialize(const ts_array *target, const ts_array *source, ts_error *err)
 {
@@ -8,10 +7,7 @@ ts_status ts_array_initialize(const ts_array *target, const ts_array *source, ts
     if (!status) status = ts_array_prepare(target, TS_WRITE, err);
     if (!status && ts_array_count(source) != ts_array_count(target))
         status = ts_array_prepare(source, TS_READ, err);
-    if (status) return status;
-    ts_program program;
-    ts_program_of_array(&program, &spread, source->dtype);
-    return ts_program_store(&program, target, err);
+    return status ? status : ts_store_array(target, source, err);
 }
 
 static ts_status copy_as(const ts_array *a, ts_dtype dtype, ts_array *out, ts_error *err)

@@ -1,6 +1,5 @@
 #include <stdlib.h>
 
-#include "array/program.h"
 #include "array/storage.h"
 #include "base/interrupt.h"
 
@@ -16,9 +15,7 @@ ts_status ts_formula_evaluate(const ts_formula *f, const ts_array *layout, ts_ar
     ts_status status =
         ts_array_new_on(f->device, layout->dtype, layout->rank, layout->shape, out, err);
     if (status) return status;
-    ts_program program;
-    ts_program_of_formula(&program, f, out);
-    if ((status = ts_program_store(&program, out, err))) ts_array_release(out);
+    if ((status = ts_formula_store(f, out, err))) ts_array_release(out);
     return status;
 }
 
@@ -226,9 +223,7 @@ ts_status ts_array_move(const ts_array *target, ts_array *source, ts_error *err)
     if (fuses) {
         source->storage->readers++; /* this last reference does not make it visible */
         status = ts_array_prepare(target, TS_WRITE, err);
-        ts_program program;
-        if (!status) ts_program_of_array(&program, source, source->dtype);
-        if (!status) status = ts_program_store(&program, target, err);
+        if (!status) status = ts_store_array(target, source, err);
         source->storage->readers--;
     } else {
         status = ts_array_assign(target, source, err);

@@ -16,8 +16,17 @@ enum {
 /* out[i] = f(in[0][i], in[1][i], ...), on contiguous values. out may be an operand of its type. */
 typedef void ts_loop(int64_t count, void *out, const void *const in[]);
 
-/* Refuses operands that a loop cannot take. */
-typedef ts_status ts_guard(int64_t count, const void *const in[], ts_error *err);
+/* A loop, and for devices the text of f(x, y, z). */
+typedef struct ts_definition {
+    ts_loop *loop;
+    const char *text;
+} ts_definition;
+
+/* Refuses operands that a loop cannot take: those for which the text `refused` is true. */
+typedef struct ts_restriction {
+    ts_status (*check)(int64_t count, const void *const in[], ts_error *err);
+    const char *refused;
+} ts_restriction;
 
 /* An array, which may be pending, or else a number: an element of any type. */
 typedef struct ts_operand {
@@ -27,8 +36,8 @@ typedef struct ts_operand {
 
 typedef struct ts_formula {
     struct ts_device *device; /* of the operands and the result */
-    ts_loop *loop;
-    ts_guard *guard; /* or NULL */
+    ts_definition definition;
+    const ts_restriction *guard; /* or NULL */
     int arity;
     ts_operand operands[TS_MAX_OPERANDS];
     ts_dtype read[TS_MAX_OPERANDS], produced; /* the loop's types */
@@ -40,6 +49,9 @@ ts_status ts_formula_evaluate(const ts_formula *f, const ts_array *layout, ts_ar
                               ts_error *err);
 ts_status ts_formula_defer(const ts_formula *f, const ts_array *layout, ts_array *out,
                            ts_error *err);
+
+/* Writes the values into an array that has been prepared for it, on the formula's device. */
+ts_status ts_formula_store(const ts_formula *f, const ts_array *target, ts_error *err);
 
 /* False while so many expressions are pending that a write would be slow to find its readers. */
 bool ts_expression_has_room(void);

@@ -26,6 +26,8 @@ static int emit_conversion(ts_program *p, int value, ts_dtype dtype)
 static int emit_load(ts_program *p, const ts_operand *x, ts_dtype dtype, const ts_array *like)
 {
     ts_step *step = add_step(p, dtype);
+    step->array = x->array;
+    if (x->array && p->for_device) return p->count - 1;
     if (!x->array) {
         step->source = (ts_elements){(char *)&x->number.as, x->number.dtype, 1, {INT64_MAX}, {0}};
     } else if (ts_array_same_shape(x->array, like)) {
@@ -63,7 +65,8 @@ static int emit_formula(ts_program *p, const ts_formula *f, const ts_array *like
         in[i] = emit_conversion(p, value, f->read[i]);
     }
     ts_step *step = add_step(p, f->produced);
-    step->loop = f->loop;
+    step->loop = f->definition.loop;
+    step->text = f->definition.text;
     step->guard = f->guard;
     step->inputs = f->arity;
     for (int i = 0; i < f->arity; i++) step->in[i] = in[i];
@@ -89,19 +92,36 @@ static void plan_blocks(ts_program *p)
     }
 }
 
-void ts_program_of_array(ts_program *p, const ts_array *a, ts_dtype dtype)
+static void emit_array(ts_program *p, const ts_array *a, ts_dtype dtype)
 {
-    p->count = 0;
     if (ts_array_is_pending(a))
         emit_conversion(p, emit_pending(p, a->storage), dtype);
     else
         emit_load(p, &(ts_operand){.array = a}, dtype, a);
+}
+
+void ts_program_for_device(ts_program *p, const ts_array *a, const ts_formula *f, ts_dtype dtype)
+{
+    p->count = 0;
+    p->for_device = true;
+    if (a)
+        emit_array(p, a, dtype);
+    else
+        emit_formula(p, f, NULL);
+}
+
+void ts_program_of_array(ts_program *p, const ts_array *a, ts_dtype dtype)
+{
+    p->count = 0;
+    p->for_device = false;
+    emit_array(p, a, dtype);
     plan_blocks(p);
 }
 
 void ts_program_of_formula(ts_program *p, const ts_formula *f, const ts_array *like)
 {
     p->count = 0;
+    p->for_device = false;
     emit_formula(p, f, like);
     plan_blocks(p);
 }
@@ -140,7 +160,7 @@ static inline ts_status run_step(const ts_program *p, int index, cursor cursors[
     if (!step->loop)
         return ts_convert((ts_run){room, step->dtype, 1},
                           (ts_run){(void *)in[0], p->steps[step->in[0]].dtype, 1}, span.count, err);
-    if (step->guard && step->guard(span.count, in, err)) return TS_INVALID;
+    if (step->guard && step->guard->check(span.count, in, err)) return TS_INVALID;
     step->loop(span.count, room, in);
     return TS_OK;
 }

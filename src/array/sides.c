@@ -198,3 +198,32 @@ ts_status ts_sides_acquire_device(const ts_array *a, ts_stream *stream, ts_acces
     *out = (ts_place){s->buffer, a->offset * (int64_t)ts_dtype_size(a->dtype)};
     return TS_OK;
 }
+
+static ts_status move_run(const ts_array *a, void *to, const void *from, ts_error *err)
+{
+    ts_stream *stream = ts_main_stream(a->storage->device);
+    const ts_extent extent = ts_bytes_extent(ts_array_count(a) * (int64_t)ts_dtype_size(a->dtype));
+    ts_place place;
+    ts_status status = ts_sides_acquire_device(a, stream, to ? TS_READ : TS_WRITE, &place, err);
+    if (status) return status;
+    bytes_moved += (uint64_t)extent.width;
+    status = to ? ts_download(stream, to, place, extent, err)
+                : ts_upload(stream, place, from, extent, err);
+    return status ? status : ts_stream_wait(stream, err);
+}
+
+ts_status ts_sides_read(const ts_array *a, void *to, ts_error *err)
+{
+    if (ts_array_is_on_host(a)) {
+        memcpy(to, ts_array_acquire(a, TS_READ),
+               (size_t)ts_array_count(a) * ts_dtype_size(a->dtype));
+        return TS_OK;
+    }
+    const ts_status status = move_run(a, to, NULL, err);
+    return status || !check_after_wait ? status : check_after_wait(err);
+}
+
+ts_status ts_sides_write(const ts_array *a, const void *from, ts_error *err)
+{
+    return move_run(a, NULL, from, err);
+}

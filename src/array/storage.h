@@ -45,6 +45,18 @@ void ts_sides_acquire_host(const ts_array *a, ts_access access);
 ts_status ts_sides_acquire_device(const ts_array *a, ts_stream *stream, ts_access access,
                                   ts_place *out, ts_error *err);
 
+/* Move a contiguous array's values straight from or to other host memory, and wait. The first takes
+ * a prepared array, and the second one that has been prepared for a write. */
+ts_status ts_sides_read(const ts_array *a, void *to, ts_error *err);
+ts_status ts_sides_write(const ts_array *a, const void *from, ts_error *err);
+
+/* ts_array_worker for a formula's operands. */
+ts_device *ts_formula_worker(const ts_formula *f);
+
+/* Writes into a target that has been prepared for it. The source may be anywhere, and broadcasts to
+ * the target; if it is pending, it has as many elements. */
+ts_status ts_store_array(const ts_array *target, const ts_array *source, ts_error *err);
+
 /* Whether reading it on the host would neither evaluate nor download anything. */
 bool ts_array_is_on_host(const ts_array *a);
 

@@ -2,9 +2,14 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "array/on_device.h"
+#include "array/common.h"
+#include "array/pass.h"
 #include "array/strips.h"
+#include "base/embed.h"
 #include "base/memory.h"
+
+TS_EMBED(take_text, "kernels/array_take.h");
+TS_EMBED(marks_text, "kernels/array_marks.h");
 
 typedef struct take_job {
     ts_elements source;
@@ -94,9 +99,77 @@ static ts_status pick_strip(const void *context, ts_span span, ts_error *err)
     return TS_OK;
 }
 
+/* Fills `out` with the rows of a that contiguous indices list, of which it has `rows`. */
+static ts_status gather_on_device(const ts_array *a, const ts_array *indices, int64_t rows,
+                                  const ts_array *out, bool *failed, ts_error *err)
+{
+    const ts_rows own = {rows, indices->shape[0]};
+    const ts_pass pass = {.device = ts_array_device(a),
+                          .texts = {take_text},
+                          .groups = shares(ts_array_count(out), TS_THREADS),
+                          .own = &own,
+                          .own_bytes = sizeof own,
+                          .dtype = a->dtype,
+                          .source = a,
+                          .target = out,
+                          .count = ts_array_count(out),
+                          .arrays = {{indices, TS_READ}},
+                          .may_fail = true};
+    return ts_pass_run(&pass, failed, err);
+}
+
+/* The host adds up the tiles' counts, since it has to wait for their total anyway. */
+static ts_status list_marks_on_device(const ts_array *mask, ts_array *out, ts_error *err)
+{
+    const int64_t count = ts_array_count(mask), tiles = shares(count, TS_TILE);
+    int64_t has_list = 0;
+    ts_array starts;
+    ts_pass pass = {.device = ts_array_device(mask),
+                    .texts = {marks_text},
+                    .groups = tiles,
+                    .own = &has_list,
+                    .own_bytes = sizeof has_list,
+                    .dtype = TS_BOOL,
+                    .source = mask,
+                    .count = count,
+                    .arrays = {{&starts, TS_READ_WRITE}, {NULL, TS_WRITE}}};
+    ts_status status;
+
+    if ((status = ts_array_new_on(pass.device, TS_I64, 1, &(int64_t){tiles + 1}, &starts, err)))
+        goto done;
+    if ((status = ts_pass_run(&pass, NULL, err)) || (status = ts_array_fetch(&starts, err)))
+        goto done;
+    int64_t *before = ts_array_acquire(&starts, TS_READ_WRITE);
+    before[0] = 0;
+    for (int64_t i = 0; i < tiles; i++) before[i + 1] += before[i];
+    if ((status = ts_array_new_on(pass.device, TS_I64, 1, &before[tiles], out, err))) goto done;
+    has_list = 1;
+    pass.arrays[1].array = out;
+    if ((status = ts_pass_run(&pass, NULL, err))) ts_array_release(out);
+done:
+    ts_array_release(&starts);
+    return status;
+}
+
+static ts_status pick_on_device(const ts_array *a, const ts_array *mask, ts_array *out,
+                                ts_error *err)
+{
+    if (!a) return list_marks_on_device(mask, out, err);
+    ts_array positions = {0};
+    ts_status status = list_marks_on_device(mask, &positions, err);
+    if (!status)
+        status = ts_array_new_on(ts_array_device(a), a->dtype, 1, positions.shape, out, err);
+    if (!status) status = gather_on_device(a, &positions, ts_array_count(a), out, NULL, err);
+    if (status) ts_array_release(out);
+    ts_array_release(&positions);
+    return status;
+}
+
 /* Makes *out the marked elements of an array of the mask's shape, or for NULL their positions. */
 static ts_status pick(const ts_array *a, const ts_array *mask, ts_array *out, ts_error *err)
 {
+    if (ts_array_worker(mask) || (a && ts_array_worker(a)))
+        return pick_on_device(a, mask, out, err);
     const int64_t count = ts_array_count(mask), strips = ts_strip_count(count);
     pick_job job = {.marks = ts_elements_of(mask, TS_READ),
                     .source = a ? ts_elements_of(a, TS_READ) : (ts_elements){.dtype = TS_I64},
@@ -140,18 +213,40 @@ ts_status ts_array_row_indices(const ts_array *rows, int64_t extent, ts_array *o
                    rows->shape[0], extent);
 }
 
+/* Leaves *out empty, for the host to say why, unless the rows are a good choice. */
+static ts_status take_on_device(const ts_array *a, const ts_array *rows, ts_array *out,
+                                ts_error *err)
+{
+    ts_array indices = {0}, result = *a;
+    bool failed = false;
+    ts_status status = rows->dtype == TS_BOOL
+                           ? ts_array_row_indices(rows, a->shape[0], &indices, err)
+                           : ts_array_contiguous(rows, TS_I64, &indices, err);
+    result.shape[0] = indices.shape[0];
+    if (!status)
+        status = ts_array_new_on(ts_array_device(a), a->dtype, a->rank, result.shape, out, err);
+    if (!status) status = gather_on_device(a, &indices, a->shape[0], out, &failed, err);
+    if (status || failed) ts_array_release(out);
+    ts_array_release(&indices);
+    return status;
+}
+
 ts_status ts_array_take(const ts_array *a, const ts_array *rows, ts_array *out, ts_error *err)
 {
     ts_array indices = {0}, result = *a;
     *out = (ts_array){0};
     if (a->rank == 0) return TS_FAIL(err, TS_INVALID, "a complex number has no rows");
+    ts_device *device;
+    ts_status status = ts_arrays_device(2, (const ts_array *const[]){a, rows}, &device, err);
+    if (status) return status;
     if (rows->dtype == TS_BOOL && ts_array_same_shape(a, rows)) return pick(a, rows, out, err);
-    ts_status status = ts_array_row_indices(rows, a->shape[0], &indices, err);
-    if (status) goto done;
+    if (rows->rank == 1 && ts_array_count(a) && (ts_array_worker(a) || ts_array_worker(rows)))
+        status = take_on_device(a, rows, out, err);
+    if (status || out->storage) return status;
+    if ((status = ts_array_row_indices(rows, a->shape[0], &indices, err))) goto done;
 
     result.shape[0] = indices.shape[0];
-    if ((status =
-             ts_array_new_on(ts_array_device(a), a->dtype, result.rank, result.shape, out, err)))
+    if ((status = ts_array_new_on(device, a->dtype, result.rank, result.shape, out, err)))
         goto done;
     const take_job job = {ts_elements_of(a, TS_READ), ts_array_acquire(&indices, TS_READ),
                           a->shape[0], indices.shape[0], ts_array_acquire(out, TS_WRITE)};

@@ -114,7 +114,7 @@ static int l_rand(lua_State *L)
 {
     const ts_array *a = push_shaped(L, 2, "rand", random_options, TS_F64);
     ts_error err;
-    ts_check_status(L, "rand", ts_fill_uniform(a, ts_option_seed(L, 2), &err), &err);
+    ts_check_status(L, "rand", ts_fill_uniform(a, ts_option_seed(L, 2), 0, &err), &err);
     return 1;
 }
 
@@ -122,7 +122,7 @@ static int l_randn(lua_State *L)
 {
     const ts_array *a = push_shaped(L, 2, "randn", random_options, TS_F64);
     ts_error err;
-    ts_check_status(L, "randn", ts_fill_normal(a, ts_option_seed(L, 2), &err), &err);
+    ts_check_status(L, "randn", ts_fill_normal(a, ts_option_seed(L, 2), 0, &err), &err);
     return 1;
 }
 

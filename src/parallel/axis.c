@@ -4,9 +4,10 @@
 #include <stdatomic.h>
 #include <string.h>
 
-#include "array/on_device.h"
+#include "array/pass.h"
 #include "array/program.h"
 #include "base/interrupt.h"
+#include "parallel/axis_device.h"
 
 enum { STRIPS_IN_A_PART = 128 };
 
@@ -32,16 +33,6 @@ typedef struct piece {
     ts_strip *room;
 } piece;
 
-static int64_t least(int64_t a, int64_t b)
-{
-    return a < b ? a : b;
-}
-
-static int64_t shares(int64_t count, int64_t share)
-{
-    return (count + share - 1) / share;
-}
-
 int64_t ts_axis_length(const ts_array *a, int axis)
 {
     return axis == TS_ALL_AXES ? ts_array_count(a) : a->shape[axis];
@@ -50,10 +41,10 @@ int64_t ts_axis_length(const ts_array *a, int axis)
 /* The array is not empty. */
 static void measure(walk *w, const ts_array *a, int axis)
 {
-    w->inner = w->outer = 1;
-    w->length = ts_axis_length(a, axis);
-    for (int k = 0; axis != TS_ALL_AXES && k < a->rank; k++)
-        if (k != axis) *(k < axis ? &w->inner : &w->outer) *= a->shape[k];
+    const ts_lines lines = ts_lines_along(a, axis);
+    w->inner = lines.inner;
+    w->length = lines.length;
+    w->outer = lines.outer;
     w->chunks = ts_strip_count(w->inner);
     w->width = w->chunks == 1 ? w->inner : least(TS_STRIP, 8 * shares(w->inner, 8 * w->chunks));
     w->part = w->inner == 1 ? TS_STRIP : STRIPS_IN_A_PART * (TS_STRIP / w->width);
@@ -106,8 +97,8 @@ static void combine_row(piece *p, int64_t slab, int64_t row, void *totals)
     if (row == 0)
         memcpy(totals, values, (size_t)p->width * ts_dtype_size(w->dtype));
     else
-        ts_loops()->operations[w->op].loops[w->dtype](p->width, totals,
-                                                      (const void *const[]){totals, values});
+        ts_loops()->operations[w->op].loops[w->dtype].loop(p->width, totals,
+                                                           (const void *const[]){totals, values});
 }
 
 static void fold_slab(piece *p, int64_t slab, void *out)
@@ -203,6 +194,7 @@ ts_status ts_axis_fold(ts_operator op, ts_dtype dtype, const ts_array *a, int ax
 {
     const ts_status status = ts_axis_new_result(a, axis, dtype, out, err);
     if (status) return status;
+    if (ts_array_worker(a)) return ts_fold_on_device(op, false, a, axis, out, err);
     if (ts_array_count(a)) return fold_into(&(walk){.op = op, .dtype = dtype}, a, axis, out, err);
     return fill(out, op == TS_MULTIPLY, err);
 }
@@ -229,6 +221,7 @@ ts_status ts_axis_find(const ts_array *mask, int axis, ts_array *out, ts_error *
 {
     ts_status status = ts_axis_new_result(mask, axis, TS_I64, out, err);
     if (status) return status;
+    if (ts_array_worker(mask)) return ts_fold_on_device(TS_MINIMUM, true, mask, axis, out, err);
     if (ts_array_count(mask) && ts_array_count(out) > 1)
         return fold_into(&(walk){.op = TS_MINIMUM, .dtype = TS_BOOL, .finds = true}, mask, axis,
                          out, err);
@@ -337,6 +330,7 @@ ts_status ts_axis_scan(ts_operator op, const ts_array *a, int axis, const ts_arr
                        ts_error *err)
 {
     if (ts_array_count(a) == 0) return TS_OK;
+    if (ts_array_worker(a)) return ts_scan_on_device(op, a, axis, out, err);
     ts_program values;
     walk w = {.op = op, .dtype = ts_wide_dtype(a->dtype), .values = &values};
     ts_program_of_array(&values, a, w.dtype);

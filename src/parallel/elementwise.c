@@ -73,9 +73,9 @@ static ts_status choose_types(const ts_operation *op, const ts_operand operands[
                        ts_dtype_names[dtype_of(operands)]);
     ts_dtype dtype = common_dtype(op->arity - skipped, operands + skipped);
     if (dtype == TS_BOOL && op->rule != TS_BITWISE && op->rule != TS_SELECTING) dtype = TS_I64;
-    if (ts_wide_dtype(dtype) == TS_I64 && !op->loops[TS_I64]) dtype = TS_F64;
-    const ts_dtype loop = op->loops[dtype] ? dtype : ts_wide_dtype(dtype);
-    if (!op->loops[loop])
+    if (ts_wide_dtype(dtype) == TS_I64 && !op->loops[TS_I64].loop) dtype = TS_F64;
+    const ts_dtype loop = op->loops[dtype].loop ? dtype : ts_wide_dtype(dtype);
+    if (!op->loops[loop].loop)
         return TS_FAIL(err, TS_INVALID, "needs %s, not %s",
                        op->rule == TS_BITWISE ? "masks or integers" : "real numbers",
                        ts_dtype_names[dtype]);
@@ -111,6 +111,8 @@ static ts_status refuse_zero_divisor(int64_t count, const void *const in[], ts_e
     return TS_OK;
 }
 
+static const ts_restriction nonzero_divisor = {refuse_zero_divisor, "y == 0"};
+
 static ts_status convert_number(ts_scalar *number, ts_dtype dtype, ts_error *err)
 {
     if (number->dtype == dtype) return TS_OK;
@@ -131,7 +133,7 @@ static ts_status write_formula(const ts_operation *op, const ts_operand operands
 {
     /* A number is rounded as the array's elements were rounded, so that they can equal it. */
     const bool rounds = op->rule == TS_TESTING && ts_wide_dtype(t.common) != TS_I64;
-    *f = (ts_formula){.loop = op->loops[t.loop], .arity = op->arity, .produced = t.produced};
+    *f = (ts_formula){.definition = op->loops[t.loop], .arity = op->arity, .produced = t.produced};
     for (int i = 0; i < op->arity; i++) {
         f->operands[i] = operands[i];
         f->read[i] = i == 0 && op->rule == TS_SELECTING ? TS_BOOL : t.loop;
@@ -141,7 +143,7 @@ static ts_status write_formula(const ts_operation *op, const ts_operand operands
     }
     if (op->rule == TS_DIVIDING && t.loop == TS_I64 &&
         (operands[1].array || f->operands[1].number.as.i64 == 0))
-        f->guard = refuse_zero_divisor;
+        f->guard = &nonzero_divisor;
     return choose_device(f, err);
 }
 
@@ -174,8 +176,14 @@ static ts_status check_growth(const ts_formula *f, const ts_array *layout, ts_er
 {
     for (int i = 0; i < f->arity; i++)
         if (f->operands[i].array && size_of(f->operands[i].array) == size_of(layout)) return TS_OK;
-    return ts_memory_require(size_of(layout) * (double)ts_dtype_size(layout->dtype), "the array",
-                             err);
+    const double bytes = size_of(layout) * (double)ts_dtype_size(layout->dtype);
+    if (!f->device) return ts_memory_require(bytes, "the array", err);
+    if (bytes <= (double)ts_device_available(f->device)) return TS_OK;
+    ts_array trial; /* so that the device words the refusal */
+    const ts_status status =
+        ts_array_new_on(f->device, layout->dtype, layout->rank, layout->shape, &trial, err);
+    ts_array_release(&trial);
+    return status;
 }
 
 static bool is_two(const ts_operand *x)
@@ -208,10 +216,21 @@ ts_status ts_elementwise(const ts_operation *op, const ts_operand operands[], co
     return ts_formula_defer(&f, &layout, out, err);
 }
 
+ts_status ts_update(const ts_array *a, const ts_operation *op, double number, ts_error *err)
+{
+    ts_formula f;
+    types t;
+    const ts_operand operands[] = {{.array = a}, {.number = {TS_F64, {.f64 = number}}}};
+    ts_status status = choose_types(op, operands, &t, err);
+    if (!status) status = write_formula(op, operands, t, &f, err);
+    if (!status) status = ts_array_prepare(a, TS_WRITE, err);
+    return status ? status : ts_formula_store(&f, a, err);
+}
+
 ts_status ts_extend(ts_array *a, const ts_operation *op, ts_dtype dtype, const ts_array *other,
                     ts_error *err)
 {
-    ts_formula f = {.loop = op->loops[dtype],
+    ts_formula f = {.definition = op->loops[dtype],
                     .arity = op->arity,
                     .operands = {{.array = a}, {other, {dtype, {.c128 = 0}}}},
                     .read = {dtype, dtype},

@@ -14,6 +14,9 @@ ts_status ts_elementwise(const ts_operation *op, const ts_operand operands[], co
 ts_status ts_extend(ts_array *a, const ts_operation *op, ts_dtype dtype, const ts_array *other,
                     ts_error *err);
 
+/* a = op(a, number) or op(a), in place. */
+ts_status ts_update(const ts_array *a, const ts_operation *op, double number, ts_error *err);
+
 static inline const ts_operation *ts_operation_of(ts_operator op)
 {
     return &ts_loops()->operations[op];

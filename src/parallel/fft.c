@@ -5,9 +5,12 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "array/pass.h"
 #include "array/strips.h"
 #include "base/memory.h"
-#include "parallel/axis.h"
+#include "device/fft.h"
+#include "parallel/axis_device.h"
+#include "parallel/elementwise.h"
 
 enum { FFTW_UNALIGNED = 1 << 1, FFTW_ESTIMATE = 1 << 6, KEPT_PLANS = 4 };
 
@@ -108,11 +111,31 @@ static ts_status transform_line(const void *context, int64_t index, ts_error *er
     return TS_OK;
 }
 
+static ts_status transform_on_device(const ts_array *a, int axis, ts_device_transform t,
+                                     ts_array *out, ts_error *err)
+{
+    const ts_lines lines = ts_lines_along(a, axis);
+    t.inner = lines.inner;
+    t.length = lines.length;
+    t.outer = lines.outer;
+    ts_stream *stream = ts_main_stream(ts_array_device(a));
+    ts_status status = ts_array_new_on(ts_array_device(a), t.dtype, a->rank, a->shape, out, err);
+    if (!status) status = ts_array_initialize(out, a, err);
+    if (!status) status = ts_array_acquire_on(out, stream, TS_READ_WRITE, &t.data, err);
+    if (!status) status = ts_device_fft(stream, &t, err);
+    if (status || !t.inverse) return status;
+    const ts_array parts = ts_array_parts(out);
+    return ts_update(&parts, ts_operation_of(TS_MULTIPLY), 1 / (double)t.length, err);
+}
+
 static ts_status transform(const ts_array *a, int axis, bool inverse, ts_array *out, ts_error *err)
 {
     const bool single = ts_wide_dtype(a->dtype) != TS_I64 && ts_wide_dtype(a->dtype) != a->dtype;
     library *fftw = single ? &in_single : &in_double;
     job j = {fftw, NULL, NULL, a->shape[axis], single ? TS_C64 : TS_C128, inverse};
+    if (ts_array_worker(a))
+        return transform_on_device(
+            a, axis, (ts_device_transform){.dtype = j.dtype, .inverse = inverse}, out, err);
     const int64_t count = ts_array_count(a);
     ts_array lines = {0};
     ts_status status = load(fftw, err);

@@ -4,9 +4,10 @@
 #include "array/array.h"
 
 /* Uniform values are below 1 even after rounding to a narrow type. Complex elements get
- * independent parts: each uniform, or each normal with variance 1/2. */
-ts_status ts_fill_uniform(const ts_array *a, uint64_t seed, ts_error *err);
-ts_status ts_fill_normal(const ts_array *a, uint64_t seed, ts_error *err);
+ * independent parts: each uniform, or each normal with variance 1/2. The array gets the seed's
+ * elements from position `first` on, counting from 0. */
+ts_status ts_fill_uniform(const ts_array *a, uint64_t seed, int64_t first, ts_error *err);
+ts_status ts_fill_normal(const ts_array *a, uint64_t seed, int64_t first, ts_error *err);
 
 /* Evenly spaced values, with both ends exact. */
 ts_status ts_fill_linear(const ts_array *a, double first, double last, ts_error *err);

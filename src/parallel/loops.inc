@@ -1,19 +1,19 @@
-/* Every loop over a strip. The including file names the set, and is compiled for its CPU. */
+/* Every loop over a strip. The including file names the set, and is compiled for its CPU. The text
+ * of each value also goes into the devices' kernels, so it keeps to what they can compile. */
 #include <complex.h>
 #include <math.h>
 #include <string.h>
 
+#include "array/common.h"
+#include "kernels/array_complex.h"
 #include "parallel/operations.h"
 
-typedef double f64;
-typedef float f32;
-typedef int64_t i64;
-typedef uint64_t u64;
-typedef uint8_t u8;
-typedef double complex c128;
+#define TEXT(name, In, value) static const char name##_##In##_text[] = #value;
 
 /* Each defines the loop <name>_<In>, whose value is an expression in the operands x and y. */
 #define LOOP(name, In, Out, operands, value)                                                       \
+    TEXT(name, In, value) CPU_LOOP(name, In, Out, operands, value)
+#define CPU_LOOP(name, In, Out, operands, value)                                                   \
     static inline Out name##_##In##_of(__attribute__((unused)) In x, __attribute__((unused)) In y) \
     {                                                                                              \
         return value;                                                                              \
@@ -29,9 +29,10 @@ typedef double complex c128;
 #define REALS(name, value) BINARY(name, f64, value) BINARY(name, f32, value)
 #define ORDERED(name, value)                                                                       \
     LOOP(name, i64, u8, 2, value) LOOP(name, f64, u8, 2, value) LOOP(name, f32, u8, 2, value)
-#define FLOATING(name, value) REALS(name, value) BINARY(name, c128, value)
+#define FLOATING(name, value, of_complex) REALS(name, value) BINARY(name, c128, of_complex(x, y))
 #define BITWISE(name, value) BINARY(name, i64, value) BINARY(name, u8, value)
 #define SELECT(In)                                                                                 \
+    TEXT(where, In, x ? y : z)                                                                     \
     static void where_##In(int64_t count, void *out, const void *const in[])                       \
     {                                                                                              \
         const u8 *mask = in[0];                                                                    \
@@ -70,7 +71,7 @@ enum { BLOCK = 1 };
 /* libmvec rounds differently from libm, so a loop that calls it pads its last block: a value then
  * depends on the operands alone, and not on where they lie in a strip. */
 #define LIBRARY_LOOP(name, In, operands, value)                                                    \
-    LOOP(name##_block, In, In, operands, value)                                                    \
+    CPU_LOOP(name##_block, In, In, operands, value)                                                \
     __attribute__((flatten)) static void name##_##In(int64_t count, void *out,                     \
                                                      const void *const in[])                       \
     {                                                                                              \
@@ -84,7 +85,9 @@ enum { BLOCK = 1 };
         name##_block_##In(BLOCK, x, (const void *const[]){x, y});                                  \
         memcpy(results, x, (size_t)count * sizeof(In));                                            \
     }
+#define LIBRARY_TEXTS(name, value) TEXT(name, f64, value) TEXT(name, f32, value)
 #define LIBRARY(name, operands, ...)                                                               \
+    LIBRARY_TEXTS(name, name(__VA_ARGS__))                                                         \
     LIBRARY_LOOP(name, f64, operands, name(__VA_ARGS__))                                           \
     LIBRARY_LOOP(name, f32, operands, name##f(__VA_ARGS__))
 
@@ -119,28 +122,6 @@ enum { LANES = 32 }; /* separate running results, which fill vector registers */
         for (int64_t i = 1; i < count; i++) ((T *)out)[i] = total = name##_##T##_of(total, x[i]);  \
     }
 
-/* Division rounds down and a remainder has the divisor's sign, as in Lua. */
-static inline i64 floor_quotient(i64 x, i64 y)
-{
-    return y == -1 ? (i64)(0 - (u64)x) : x / y - (x % y != 0 && (x < 0) != (y < 0));
-}
-
-static inline f64 floor_remainder(f64 x, f64 y)
-{
-    const f64 rest = fmod(x, y);
-    return rest != 0 && (rest < 0) != (y < 0) ? rest + y : rest;
-}
-
-/* cpow goes through logarithms, which would make i^2 inexact. */
-static inline c128 complex_power(c128 x, c128 y)
-{
-    if (cimag(y) != 0 || !(fabs(creal(y)) <= 64) || creal(y) != floor(creal(y))) return cpow(x, y);
-    c128 product = 1;
-    for (int bits = (int)fabs(creal(y)); bits; bits >>= 1, x *= x)
-        if (bits & 1) product *= x;
-    return creal(y) < 0 ? 1 / product : product;
-}
-
 /* libmvec's rounding can carry a sine past 1, where it has no arcsine. */
 static inline f64 within_one_f64(f64 x)
 {
@@ -152,15 +133,6 @@ static inline f32 within_one_f32(f32 x)
     return fabsf(x) > 1 ? truncf(x) : x;
 }
 
-static inline c128 make_complex(f64 re, f64 im)
-{
-    return (union {
-               f64 parts[2];
-               c128 z;
-           }){{re, im}}
-        .z;
-}
-
 /* clang-format off */
 #define ANALYTIC_FUNCTIONS(X) X(sqrt) X(exp) X(log) X(tan) X(asin) X(acos) X(atan) X(sinh) X(cosh)
 #define BOUNDED_FUNCTIONS(X) X(sin) X(cos) X(tanh)
@@ -169,7 +141,7 @@ static inline c128 make_complex(f64 re, f64 im)
 
 #define REAL_LOOP(f) LIBRARY(f, 1, x)
 #define ANALYTIC_LOOPS(f) REAL_LOOP(f) UNARY(f, c128, c##f(x))
-#define BOUNDED_LOOPS(fn) \
+#define BOUNDED_LOOPS(fn) LIBRARY_TEXTS(fn, fn(x)) \
     LIBRARY_LOOP(fn, f64, 1, within_one_f64(fn(x))) \
     LIBRARY_LOOP(fn, f32, 1, within_one_f32(fn##f(x))) UNARY(fn, c128, c##fn(x))
 ANALYTIC_FUNCTIONS(ANALYTIC_LOOPS)
@@ -177,10 +149,13 @@ BOUNDED_FUNCTIONS(BOUNDED_LOOPS)
 REAL_FUNCTIONS(REAL_LOOP)
 ROUNDING_FUNCTIONS(REAL_LOOP)
 
-FLOATING(add, x + y)        BINARY(add, i64, (i64)((u64)x + (u64)y))
-FLOATING(subtract, x - y)   BINARY(subtract, i64, (i64)((u64)x - (u64)y))
-FLOATING(multiply, (x * y)) BINARY(multiply, i64, (i64)((u64)x * (u64)y))
-FLOATING(divide, x / y)
+FLOATING(add, x + y, complex_sum)
+BINARY(add, i64, (i64)((u64)x + (u64)y))
+FLOATING(subtract, x - y, complex_difference)
+BINARY(subtract, i64, (i64)((u64)x - (u64)y))
+FLOATING(multiply, (x * y), complex_product)
+BINARY(multiply, i64, (i64)((u64)x * (u64)y))
+FLOATING(divide, x / y, complex_quotient)
 LIBRARY(pow, 2, x, y)
 BINARY(pow, c128, complex_power(x, y))
 BINARY(quotient, f64, floor(x / y))
@@ -194,25 +169,26 @@ LIBRARY(hypot, 2, x, y)
 LOOP(pair, f64, c128, 2, make_complex(x, y))
 
 UNARY(same, i64, x) UNARY(same, f64, x) UNARY(conj, c128, conj(x))
-UNARY(negate, i64, (i64)(0 - (u64)x)) UNARY(negate, f64, -x) UNARY(negate, c128, -x)
-UNARY(negate, f32, -x) UNARY(abs, f32, fabsf(x))
-UNARY(square, f64, (x * x)) UNARY(square, f32, (x * x)) UNARY(square, c128, (x * x))
+UNARY(negate, i64, (i64)(0 - (u64)x)) UNARY(negate, f64, -x) UNARY(negate, f32, -x)
+UNARY(negate, c128, complex_negative(x)) UNARY(abs, f32, (f32)fabs(x))
+UNARY(square, f64, (x * x)) UNARY(square, f32, (x * x))
+UNARY(square, c128, complex_product(x, x))
 LOOP(abs2, c128, f64, 1, creal(x) * creal(x) + cimag(x) * cimag(x))
 UNARY(abs, i64, x < 0 ? (i64)(0 - (u64)x) : x) UNARY(abs, f64, fabs(x))
 LOOP(abs, c128, f64, 1, cabs(x))
 LOOP(real, c128, f64, 1, creal(x))
 LOOP(imag, c128, f64, 1, cimag(x))
 LOOP(angle, c128, f64, 1, carg(x))
-UNARY(imag, f64, 0) UNARY(angle, f64, atan2(0, x))
+UNARY(imag, f64, 0) UNARY(angle, f64, atan2(0.0, x))
 
-ORDERED(eq, x == y) LOOP(eq, c128, u8, 2, x == y)
-ORDERED(ne, x != y) LOOP(ne, c128, u8, 2, x != y)
+ORDERED(eq, x == y) LOOP(eq, c128, u8, 2, creal(x) == creal(y) && cimag(x) == cimag(y))
+ORDERED(ne, x != y) LOOP(ne, c128, u8, 2, creal(x) != creal(y) || cimag(x) != cimag(y))
 ORDERED(lt, x < y)  ORDERED(le, x <= y)
 ORDERED(gt, x > y)  ORDERED(ge, x >= y)
 LOOP(isnan, f64, u8, 1, x != x)
-LOOP(isnan, c128, u8, 1, isnan(creal(x)) || isnan(cimag(x)))
-LOOP(isfinite, f64, u8, 1, fabs(x) < INFINITY)
-LOOP(isfinite, c128, u8, 1, isfinite(creal(x)) && isfinite(cimag(x)))
+LOOP(isnan, c128, u8, 1, creal(x) != creal(x) || cimag(x) != cimag(x))
+LOOP(isfinite, f64, u8, 1, is_finite(x))
+LOOP(isfinite, c128, u8, 1, is_finite(creal(x)) && is_finite(cimag(x)))
 BITWISE(and, (x & y)) BITWISE(or, x | y) BITWISE(xor, x ^ y)
 SELECT(i64) SELECT(f64) SELECT(f32) SELECT(c128)
 ORDERED(is, (x == y) | (x != x))
@@ -222,15 +198,17 @@ COMBINING(multiply, i64) COMBINING(multiply, f64) COMBINING(multiply, c128)
 COMBINING(minimum, i64)  COMBINING(minimum, f64)
 COMBINING(maximum, i64)  COMBINING(maximum, f64)
 
-#define INT(name) [TS_I64] = name##_i64
-#define REAL(name) [TS_F64] = name##_f64
-#define FLOATS(name) REAL(name), [TS_F32] = name##_f32
-#define COMPLEX(name) [TS_C128] = name##_c128
-#define BYTES(name) [TS_U8] = name##_u8, [TS_BOOL] = name##_u8
+#define ENTRY(dtype, loop) [dtype] = {loop, loop##_text}
+#define INT(name) ENTRY(TS_I64, name##_i64)
+#define REAL(name) ENTRY(TS_F64, name##_f64)
+#define FLOATS(name) REAL(name), ENTRY(TS_F32, name##_f32)
+#define COMPLEX(name) ENTRY(TS_C128, name##_c128)
+#define BYTES(name) ENTRY(TS_U8, name##_u8), ENTRY(TS_BOOL, name##_u8)
 #define ANALYTIC_ENTRY(f) {#f, 1, TS_ARITHMETIC, {FLOATS(f), COMPLEX(f)}},
 #define REAL_ENTRY(f) {#f, 1, TS_ARITHMETIC, {FLOATS(f)}},
 #define ROUNDING_ENTRY(f) {#f, 1, TS_ARITHMETIC, {FLOATS(f), INT(same)}},
-#define ALL(name) {INT(name), REAL(name), COMPLEX(name)}
+#define ORDERING(name) [TS_I64] = name##_i64, [TS_F64] = name##_f64
+#define ALL(name) {ORDERING(name), [TS_C128] = name##_c128}
 
 static const ts_operation operations[] = {
     [TS_ADD] = {"+", 2, TS_ARITHMETIC, {INT(add), FLOATS(add), COMPLEX(add)}},
@@ -274,8 +252,6 @@ static const ts_operation operations[] = {
 
 const ts_loop_set TS_LOOP_SET = {
     operations,
-    {ALL(fold_add), ALL(fold_multiply), {INT(fold_minimum), REAL(fold_minimum)},
-     {INT(fold_maximum), REAL(fold_maximum)}},
-    {ALL(scan_add), ALL(scan_multiply), {INT(scan_minimum), REAL(scan_minimum)},
-     {INT(scan_maximum), REAL(scan_maximum)}}};
+    {ALL(fold_add), ALL(fold_multiply), {ORDERING(fold_minimum)}, {ORDERING(fold_maximum)}},
+    {ALL(scan_add), ALL(scan_multiply), {ORDERING(scan_minimum)}, {ORDERING(scan_maximum)}}};
 /* clang-format on */

@@ -19,7 +19,7 @@ typedef struct ts_operation {
     int arity;
     ts_rule rule;
     /* A type without a loop uses its wide type's, and an integer without that uses f64's. */
-    ts_loop *loops[TS_DTYPES];
+    ts_definition loops[TS_DTYPES];
 } ts_operation;
 
 /* The first operations of a set. The first four of them can also reduce and accumulate. */

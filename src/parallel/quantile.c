@@ -1,10 +1,12 @@
-/* Quantiles by selection: k of them among n values take time n log k. */
+/* Quantiles by selection: k of them among n values take time n log k. A device sorts instead. */
 #include <math.h>
 #include <stdlib.h>
 
+#include "array/pass.h"
 #include "base/interrupt.h"
 #include "base/memory.h"
 #include "parallel/reduce.h"
+#include "parallel/sort.h"
 
 /* Moves the values of first .. last that are below the pivot (or equal to it, with `or_equal`) to
  * the front, without a branch that depends on them, and returns where the others start. */
@@ -45,25 +47,45 @@ static int compare_ranks(const void *a, const void *b)
     return (x > y) - (x < y);
 }
 
-static double interpolate(const double *values, double position)
+/* Only the value's block comes from a device. */
+static double value_at(const ts_array *values, double position)
 {
-    const double low = values[(int64_t)floor(position)], high = values[(int64_t)ceil(position)];
+    ts_array one = *values;
+    ts_array_slice(&one, 0, (int64_t)position, 1, 1);
+    return *(const double *)ts_array_acquire(&one, TS_READ);
+}
+
+static double interpolate(const ts_array *values, double position)
+{
+    const double low = value_at(values, floor(position)), high = value_at(values, ceil(position));
     const double weight = position - floor(position);
     if (low == high) return low;
     return isfinite(high - low) ? low + weight * (high - low) : (1 - weight) * low + weight * high;
 }
 
-static void find_quantiles(double *values, int64_t n, int64_t count, const double *probabilities,
-                           int64_t *ranks, double *out)
+/* Puts in their sorted places at least the values that the quantiles lie between. */
+static ts_status arrange(ts_array *values, int64_t count, const double *probabilities,
+                         ts_error *err)
 {
+    if (ts_array_worker(values)) {
+        ts_array sorted = {0};
+        const ts_status status = ts_sort(values, (ts_sort_options){0}, &sorted, err);
+        ts_array_release(values);
+        *values = sorted;
+        return status;
+    }
+    const int64_t n = values->shape[0];
+    int64_t *ranks = ts_allocate(2 * count, sizeof *ranks, "the list of ranks", err);
+    if (!ranks) return TS_NO_MEMORY;
     for (int64_t i = 0; i < count; i++) {
         ranks[2 * i] = (int64_t)floor(probabilities[i] * (double)(n - 1));
         ranks[2 * i + 1] = (int64_t)ceil(probabilities[i] * (double)(n - 1));
     }
     qsort(ranks, 2 * (size_t)count, sizeof *ranks, compare_ranks);
-    select_ranks(values, 0, n - 1, ranks, 2 * count, &(uint64_t){0});
-    for (int64_t i = 0; i < count; i++)
-        out[i] = interpolate(values, probabilities[i] * (double)(n - 1));
+    select_ranks(ts_array_acquire(values, TS_READ_WRITE), 0, n - 1, ranks, 2 * count,
+                 &(uint64_t){0});
+    free(ranks);
+    return ts_poll_interrupt(err);
 }
 
 ts_status ts_quantiles(const ts_array *a, int64_t count, const double *probabilities, double *out,
@@ -74,7 +96,6 @@ ts_status ts_quantiles(const ts_array *a, int64_t count, const double *probabili
             return TS_FAIL(err, TS_INVALID, "a probability must be from 0 to 1, not %g",
                            probabilities[i]);
     ts_array work = {0}, least = {0};
-    int64_t *ranks = NULL;
     ts_status status;
 
     if ((status = ts_least(a, TS_ALL_AXES, &least, err))) goto done;
@@ -82,15 +103,14 @@ ts_status ts_quantiles(const ts_array *a, int64_t count, const double *probabili
         for (int64_t i = 0; i < count; i++) out[i] = NAN;
         goto done;
     }
-    if ((status = ts_array_new(TS_F64, a->rank, a->shape, &work, err))) goto done;
+    if ((status = ts_array_new_on(ts_array_device(a), TS_F64, a->rank, a->shape, &work, err)))
+        goto done;
     if ((status = ts_array_initialize(&work, a, err))) goto done;
-    ranks = ts_allocate(2 * count, sizeof *ranks, "the list of ranks", err);
-    if ((status = ranks ? TS_OK : TS_NO_MEMORY)) goto done;
-    find_quantiles(ts_array_acquire(&work, TS_READ_WRITE), ts_array_count(a), count, probabilities,
-                   ranks, out);
-    status = ts_poll_interrupt(err);
+    work = ts_array_parts(&work);
+    if ((status = arrange(&work, count, probabilities, err))) goto done;
+    for (int64_t i = 0; i < count; i++)
+        out[i] = interpolate(&work, probabilities[i] * (double)(work.shape[0] - 1));
 done:
-    free(ranks);
     ts_array_release(&least);
     ts_array_release(&work);
     return status;

@@ -3,7 +3,7 @@
 
 #include <math.h>
 
-#include "array/on_device.h"
+#include "array/pass.h"
 #include "parallel/elementwise.h"
 
 static ts_dtype floating_dtype(const ts_array *a)
@@ -55,20 +55,16 @@ ts_status ts_greatest(const ts_array *a, int axis, ts_array *out, ts_error *err)
     return extreme(TS_MAXIMUM, a, axis, out, err);
 }
 
-/* The real numbers in a contiguous array of f64 or c128. */
-static int64_t count_parts(const ts_array *a)
-{
-    return ts_array_count(a) * (a->dtype == TS_C128 ? 2 : 1);
-}
-
 ts_status ts_mean(const ts_array *a, int axis, ts_array *out, ts_error *err)
 {
     if (check_not_empty(a, axis, err)) return TS_INVALID;
     const ts_status status = ts_axis_fold(TS_ADD, floating_dtype(a), a, axis, out, err);
     if (status) return status;
-    double *parts = ts_array_acquire(out, TS_READ_WRITE);
+    const ts_array parts = ts_array_parts(out);
     const double length = (double)ts_axis_length(a, axis);
-    for (int64_t i = 0, count = count_parts(out); i < count; i++) parts[i] /= length;
+    if (ts_array_worker(out)) return ts_update(&parts, ts_operation_of(TS_DIVIDE), length, err);
+    double *sums = ts_array_acquire(out, TS_READ_WRITE);
+    for (int64_t i = 0; i < parts.shape[0]; i++) sums[i] /= length;
     return TS_OK;
 }
 
@@ -89,15 +85,35 @@ static double rescaling(double sum)
     return isinf(sum) ? 0x1p-600 : sum < 0x1p-900 ? 0x1p600 : 1;
 }
 
+/* Whether a device can show that none of the sums needs rescaling. */
+static ts_status test_range(const ts_array *sums, bool *in_range, ts_error *err)
+{
+    ts_status status = TS_OK;
+    *in_range = ts_array_worker(sums) != NULL;
+    for (ts_operator op = TS_MINIMUM; op <= TS_MAXIMUM && *in_range; op++) {
+        ts_array end = {0};
+        status = extreme(op, sums, TS_ALL_AXES, &end, err);
+        const double sum = status ? NAN : *(const double *)ts_array_acquire(&end, TS_READ);
+        *in_range = !isnan(sum) && rescaling(sum) == 1;
+        ts_array_release(&end);
+    }
+    return status;
+}
+
 /* sqrt(sum |a_i|^2 / divisor), done again at another scale if a sum leaves f64's range. */
 static ts_status root_of_squares(const ts_array *a, int axis, double divisor, ts_array *out,
                                  ts_error *err)
 {
     ts_status status = sum_squares(a, NULL, axis, out, err);
-    if (status) return status;
+    bool in_range;
+    if (status || (status = test_range(out, &in_range, err))) return status;
+    if (in_range) {
+        status = ts_update(out, ts_operation_of(TS_DIVIDE), divisor, err);
+        return status ? status : ts_update(out, ts_find_operation("sqrt"), 0, err);
+    }
     const int64_t count = ts_array_count(out);
     double *sums = ts_array_acquire(out, TS_READ_WRITE), *scales = NULL;
-    bool in_range = true;
+    in_range = true;
     for (int64_t i = 0; i < count; i++) in_range &= rescaling(sums[i]) == 1;
     ts_array scale = {0};
     if (!in_range) {
@@ -155,8 +171,12 @@ static ts_status test(bool all, const ts_array *a, int axis, ts_array *out, ts_e
 {
     ts_array first = {0};
     ts_status status = find(a, all ? TS_EQ : TS_NE, NULL, axis, &first, err);
-    if (!status) status = ts_axis_new_result(a, axis, TS_BOOL, out, err);
-    if (!status) {
+    if (!status && ts_array_worker(&first)) {
+        const ts_operand operands[] = {{.array = &first},
+                                       {.number = {TS_I64, {.i64 = TS_NOWHERE}}}};
+        status = ts_elementwise(ts_operation_of(all ? TS_EQ : TS_NE), operands, NULL, out, err);
+        if (!status) status = ts_array_prepare(out, TS_READ, err);
+    } else if (!status && !(status = ts_axis_new_result(a, axis, TS_BOOL, out, err))) {
         const int64_t *positions = ts_array_acquire(&first, TS_READ);
         uint8_t *answers = ts_array_acquire(out, TS_WRITE);
         for (int64_t i = 0, count = ts_array_count(out); i < count; i++)
@@ -180,7 +200,7 @@ static ts_status find_extreme(ts_operator op, const ts_array *a, int axis, ts_ar
                               ts_error *err)
 {
     if (ts_check_ordered(a, err) || check_not_empty(a, axis, err)) return TS_INVALID;
-    if (ts_axis_length(a, axis) == ts_array_count(a)) {
+    if (ts_axis_length(a, axis) == ts_array_count(a) && !ts_array_worker(a)) {
         const ts_status made = ts_axis_new_result(a, axis, TS_I64, out, err);
         return made ? made : ts_locate_extreme(op, a, ts_array_acquire(out, TS_WRITE), err);
     }

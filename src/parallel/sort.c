@@ -7,11 +7,12 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "array/on_device.h"
+#include "array/pass.h"
 #include "array/strips.h"
 #include "base/interrupt.h"
 #include "base/memory.h"
 #include "base/threads.h"
+#include "parallel/axis_device.h"
 #include "parallel/reduce.h"
 
 enum {
@@ -23,8 +24,6 @@ enum {
     FINE_BUCKETS = 1 << FINE_BITS,
     WORTH_A_TEAM = 1 << 18
 };
-
-#define SIGN (UINT64_C(1) << 63)
 
 /* Keys, and the positions that travel with them, if any. */
 typedef struct items {
@@ -263,23 +262,15 @@ static ts_status sort_together(items a, items spare, int64_t count, ts_error *er
 typedef struct job {
     items all, spare;
     int64_t length;
-    bool real;
-    uint64_t flip; /* reverses the order */
+    ts_keying keying;
 } job;
 
-/* Unsigned keys in the values' order. Positions treat the two zeros as equal. */
 static ts_status encode(const void *context, ts_span span, ts_error *err)
 {
     (void)err;
     const job j = *(const job *)context;
     const items a = skip(j.all, span.first);
-    for (int64_t i = 0; i < span.count; i++) {
-        uint64_t bits = a.keys[i];
-        if (j.real && a.positions && bits == SIGN) bits = 0;
-        const uint64_t negative = j.real ? 0 - (bits >> 63) : 0;
-        const bool is_nan = j.real && (bits & ~SIGN) > UINT64_C(0x7ff) << 52;
-        a.keys[i] = is_nan ? UINT64_MAX : bits ^ (negative | SIGN) ^ j.flip;
-    }
+    for (int64_t i = 0; i < span.count; i++) a.keys[i] = key_of_bits(j.keying, a.keys[i]);
     for (int64_t i = 0, position = span.first % j.length; a.positions && i < span.count; i++) {
         a.positions[i] = ++position;
         if (position == j.length) position = 0;
@@ -292,10 +283,7 @@ static ts_status decode(const void *context, ts_span span, ts_error *err)
     (void)err;
     const job j = *(const job *)context;
     uint64_t *keys = j.all.keys + span.first;
-    for (int64_t i = 0; i < span.count; i++) {
-        const uint64_t key = keys[i] ^ j.flip, negative = j.real ? (key >> 63) - 1 : 0;
-        keys[i] = j.real && keys[i] == UINT64_MAX ? UINT64_C(0xfff) << 51 : key ^ (negative | SIGN);
-    }
+    for (int64_t i = 0; i < span.count; i++) keys[i] = bits_of_key(j.keying, keys[i]);
     return TS_OK;
 }
 
@@ -308,33 +296,38 @@ static ts_status sort_line(const void *context, int64_t line, ts_error *err)
     return ts_poll_interrupt(err);
 }
 
-static ts_status sort_lines(const job *j, int64_t count, ts_error *err)
+static items items_of(const ts_array *keys, const ts_array *positions)
 {
-    ts_status status = ts_for_strips(count, encode, j, err);
-    const int64_t shared = j->length >= WORTH_A_TEAM ? 0 : count; /* a long line has its own team */
-    if (!status) status = ts_for_pieces(count / j->length, shared, sort_line, j, err);
-    return status || j->all.positions ? status : ts_for_strips(count, decode, j, err);
+    return (items){ts_array_acquire(keys, TS_READ_WRITE),
+                   positions->storage ? ts_array_acquire(positions, TS_READ_WRITE) : NULL};
+}
+
+static ts_status sort_on_host(ts_keying keying, ts_array keys[2], ts_array positions[2],
+                              ts_error *err)
+{
+    const int64_t count = ts_array_count(keys);
+    const job j = {items_of(keys, positions), items_of(keys + 1, positions + 1), keys->shape[0],
+                   keying};
+    ts_status status = ts_for_strips(count, encode, &j, err);
+    const int64_t shared = j.length >= WORTH_A_TEAM ? 0 : count; /* a long line has its own team */
+    if (!status) status = ts_for_pieces(count / j.length, shared, sort_line, &j, err);
+    return status || j.all.positions ? status : ts_for_strips(count, decode, &j, err);
 }
 
 ts_status ts_sort(const ts_array *a, ts_sort_options options, ts_array *out, ts_error *err)
 {
     enum { KEYS, SPARE_KEYS, POSITIONS, SPARE_POSITIONS, ARRAYS };
     if (ts_check_ordered(a, err)) return TS_INVALID;
+    const ts_dtype wide = ts_wide_dtype(a->dtype);
+    const ts_keying keying = {options.descending ? UINT64_MAX : 0, wide == TS_F64, options.indices};
     ts_array work[ARRAYS] = {0};
-    void *room[ARRAYS] = {0};
-    ts_status status = ts_axis_gather(a, options.axis, ts_wide_dtype(a->dtype), &work[KEYS], err);
-    for (int i = 0; !status && i < (options.indices ? ARRAYS : POSITIONS); i++) {
-        if (i != KEYS)
-            status = ts_array_new_on(ts_array_device(a), TS_I64, a->rank, work[KEYS].shape,
-                                     &work[i], err);
-        if (!status) room[i] = ts_array_acquire(&work[i], TS_READ_WRITE);
-    }
-    const job j = {{room[KEYS], room[POSITIONS]},
-                   {room[SPARE_KEYS], room[SPARE_POSITIONS]},
-                   a->shape[options.axis],
-                   work[KEYS].dtype == TS_F64,
-                   options.descending ? UINT64_MAX : 0};
-    if (!status && ts_array_count(a)) status = sort_lines(&j, ts_array_count(a), err);
+    ts_status status = ts_axis_gather(a, options.axis, wide, &work[KEYS], err);
+    for (int i = SPARE_KEYS; !status && i < (options.indices ? ARRAYS : POSITIONS); i++)
+        status = ts_array_new_on(ts_array_device(a), i == SPARE_KEYS ? wide : TS_I64, a->rank,
+                                 work[KEYS].shape, &work[i], err);
+    if (!status && ts_array_count(a))
+        status = (ts_array_worker(work) ? ts_sort_on_device : sort_on_host)(keying, &work[KEYS],
+                                                                            &work[POSITIONS], err);
     ts_array_release(&work[SPARE_KEYS]);
     if (!status)
         status = ts_axis_restore(&work[options.indices ? POSITIONS : KEYS], options.axis,
