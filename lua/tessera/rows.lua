@@ -26,11 +26,12 @@ function rows.take(d, chosen)
   local indices = arrays.row_indices(chosen, #d)
   if not frame.is_frame(d) then return (take_list(d, indices)) end
   local names, columns, meta = frame.names(d), {}, frame.meta(d)
+  local function take_array(column) return column:take(indices:to(column.device)) end
   for position, name in ipairs(names) do
     local column = frame.column(d, name, "take")
-    columns[position] = arrays.is_array(column) and column:take(indices) or take_list(column, indices)
+    columns[position] = arrays.is_array(column) and take_array(column) or take_list(column, indices)
   end
-  local lines = meta.lines and meta.lines:take(indices)
+  local lines = meta.lines and take_array(meta.lines)
   return (frame.new(names, columns, { units = meta.units, source = meta.source, lines = lines }))
 end
 

@@ -67,7 +67,7 @@ end
 local function group_rows(columns, rows)
   local order, keys = positions(rows), {}
   for position = #columns, 1, -1 do
-    keys[position] = is_array(columns[position]) and columns[position] or ranks_of(columns[position])
+    keys[position] = is_array(columns[position]) and columns[position]:to("auto") or ranks_of(columns[position])
     order = order:take(arrays.argsort(keys[position]:take(order)))
   end
   for position, key in ipairs(keys) do
@@ -167,11 +167,12 @@ function summary.summarize(d, options)
     names[#names + 1], columns[name], units[name] = name, column, unit
   end
   for position, name in ipairs(by) do
-    add(name, take(keys[position], order:take(ends)), frame.meta(d).units[name])
+    local key = is_array(keys[position]) and keys[position]:to("auto") or keys[position]
+    add(name, take(key, order:take(ends)), frame.meta(d).units[name])
   end
   add("count", run_lengths(ends))
   for _, name in ipairs(chosen_columns(d, options.columns, by)) do
-    local values, present_ends = without_missing(d[name]:take(order), ends)
+    local values, present_ends = without_missing(d[name]:to("auto"):take(order), ends)
     for position, result in ipairs(group_statistics(values, present_ends, stats)) do
       local counts = stats[position] == "count"
       add(name .. "_" .. stats[position], counts and result:astype("i64") or result,

@@ -228,6 +228,6 @@ ts_status ts_array_move(const ts_array *target, ts_array *source, ts_error *err)
     } else {
         status = ts_array_assign(target, source, err);
     }
-    ts_array_release(source);
+    if (status != TS_NO_MEMORY) ts_array_release(source);
     return status;
 }

@@ -77,6 +77,7 @@ uint64_t ts_array_reader_bytes(const ts_array *a);
 /* Evaluates the expressions that alone keep alive more memory than their values would take. */
 void ts_expression_free_operands(void);
 
-/* ts_array_assign that releases source, and so need not keep the values of a pending one. */
+/* ts_array_assign that releases source, and so need not keep the values of a pending one. When
+ * memory runs out, source is left for another try. */
 ts_status ts_array_move(const ts_array *target, ts_array *source, ts_error *err);
 #endif

@@ -1,6 +1,17 @@
 /* Which device an array belongs to. */
 #include "array/storage.h"
 
+static bool default_has_changed;
+
+static void watch_default(void)
+{
+    static _Thread_local const ts_device *first;
+    static _Thread_local bool has_first;
+    if (!has_first) first = ts_default_device();
+    has_first = true;
+    if (first != ts_default_device()) default_has_changed = true;
+}
+
 ts_device *ts_array_device(const ts_array *a)
 {
     return a->rank ? a->storage->device : NULL;
@@ -12,6 +23,7 @@ ts_status ts_array_new_on(ts_device *device, ts_dtype dtype, int rank, const int
     const ts_status status = ts_array_lay_out(dtype, rank, shape, out, err);
     if (status) return status;
     const uint64_t size = (uint64_t)ts_array_count(out) * ts_dtype_size(dtype);
+    watch_default();
     if (device && rank) return ts_storage_new_on(device, size, &out->storage, err);
     out->storage = ts_storage_new(size, err);
     return out->storage ? TS_OK : TS_NO_MEMORY;
@@ -25,6 +37,11 @@ void ts_array_settle(const ts_array *a, ts_device *device)
 void ts_array_let_roam(const ts_array *a)
 {
     a->storage->roams = true;
+}
+
+void ts_array_pin(const ts_array *a)
+{
+    a->storage->pinned = true;
 }
 
 static const char *name_of(const ts_device *device)
@@ -44,6 +61,31 @@ static ts_status refuse_mixing(const ts_device *one, const ts_device *other, ts_
                    name_of(one), name_of(other), name_of(one ? one : other));
 }
 
+static bool may_follow_default(int count, const ts_array *const arrays[])
+{
+    watch_default();
+    for (int i = 0; i < count; i++)
+        if (arrays[i] && arrays[i]->storage->pinned &&
+            arrays[i]->storage->device != ts_default_device())
+            return false;
+    return default_has_changed;
+}
+
+/* The expressions that read an array are evaluated first, since they stay where they are. */
+static ts_status follow_default(int count, const ts_array *const arrays[], ts_device **out,
+                                ts_error *err)
+{
+    ts_status status = TS_OK;
+    *out = ts_default_device();
+    for (int i = 0; i < count && !status; i++) {
+        if (!arrays[i] || !arrays[i]->rank || arrays[i]->storage->device == *out) continue;
+        status = ts_array_prepare(arrays[i], TS_READ_WRITE, err);
+        if (!status) status = ts_sides_withdraw(arrays[i]->storage, err);
+        if (!status) ts_array_settle(arrays[i], *out);
+    }
+    return status;
+}
+
 ts_status ts_arrays_device(int count, const ts_array *const arrays[], ts_device **out,
                            ts_error *err)
 {
@@ -53,7 +95,9 @@ ts_status ts_arrays_device(int count, const ts_array *const arrays[], ts_device 
         if (!arrays[i] || arrays[i]->rank == 0) continue;
         const ts_storage *s = arrays[i]->storage;
         const bool roams = s->roams && !s->sides;
-        if (fixed && !roams && s->device != *out) return refuse_mixing(*out, s->device, err);
+        if (fixed && !roams && s->device != *out)
+            return may_follow_default(count, arrays) ? follow_default(count, arrays, out, err)
+                                                     : refuse_mixing(*out, s->device, err);
         if (!fixed) *out = s->device;
         fixed |= !roams;
         any_roams |= roams;

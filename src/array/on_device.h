@@ -20,8 +20,12 @@ void ts_array_settle(const ts_array *a, ts_device *device);
 /* Marks such an array as made from a list for one operation, whose device it then takes. */
 void ts_array_let_roam(const ts_array *a);
 
+/* Marks an array whose device was asked for by name, and which therefore never leaves it. */
+void ts_array_pin(const ts_array *a);
+
 /* The device that the arrays share, or an error that names two of them. NULL entries and arrays
- * with no axes go with any. */
+ * with no axes go with any. If the default device has changed since the first array was made,
+ * arrays that differ, and are not pinned, move to the present one. */
 ts_status ts_arrays_device(int count, const ts_array *const arrays[], ts_device **out,
                            ts_error *err);
 

@@ -72,7 +72,7 @@ ts_status ts_sides_new(ts_storage *storage, bool host_has_values, ts_error *err)
     memset(s->holders, first, (size_t)count);
     s->held[first] = count;
     storage->sides = s;
-    ts_storage_count_allocated(storage->size);
+    ts_storage_count(storage, false);
     return TS_OK;
 }
 
@@ -83,6 +83,8 @@ void ts_sides_free(ts_storage *storage)
     ts_order_access(&s->history, ts_main_stream(storage->device), TS_WRITE, &unused);
     ts_buffer_free(s->buffer);
     free(s);
+    storage->sides = NULL;
+    ts_storage_count(storage, true);
 }
 
 /* Those from the lowest element of a view to its highest. */
@@ -176,6 +178,14 @@ ts_status ts_array_fetch(const ts_array *a, ts_error *err)
     status = ts_memory_require((double)(range.end - range.first) * BLOCK,
                                "the host's copy of the array", err);
     return status ? status : download(a->storage, range, err);
+}
+
+ts_status ts_sides_withdraw(ts_storage *storage, ts_error *err)
+{
+    const ts_array whole = {storage, TS_U8, 1, 0, {(int64_t)storage->size}, {1}};
+    const ts_status status = ts_array_fetch(&whole, err);
+    if (!status && storage->sides) ts_sides_free(storage);
+    return status;
 }
 
 ts_status ts_sides_acquire_device(const ts_array *a, ts_stream *stream, ts_access access,

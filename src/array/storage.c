@@ -42,9 +42,9 @@ uint64_t ts_array_bytes_freed(void)
     return bytes_freed;
 }
 
-void ts_storage_count_allocated(uint64_t size)
+void ts_storage_count(const ts_storage *storage, bool freed)
 {
-    bytes_allocated += size;
+    *(freed ? &bytes_freed : &bytes_allocated) += storage->size;
 }
 
 /* Large allocations all start at one place in a page, so a kernel's arrays would compete for the
@@ -212,10 +212,7 @@ void ts_storage_release(ts_storage *storage)
 {
     if (--storage->references > 0) return;
     if (storage->pending) ts_expression_discard(storage);
-    if (storage->sides) {
-        ts_sides_free(storage);
-        bytes_freed += storage->size;
-    }
+    if (storage->sides) ts_sides_free(storage);
     if (storage->reserved) {
         munmap(storage->bytes, storage->size);
     } else if (storage->bytes) {

@@ -27,7 +27,7 @@ struct ts_storage {
     ts_device *device;
     ts_sides *sides; /* NULL until the device has a copy */
     bool reserved;   /* the bytes are only address space until they are touched */
-    bool roams;
+    bool roams, pinned;
 };
 
 /* Both give one reference, or NULL for lack of memory. */
@@ -35,7 +35,9 @@ ts_storage *ts_storage_new(uint64_t size, ts_error *err);
 ts_storage *ts_storage_without_bytes(uint64_t size, ts_error *err);
 
 ts_status ts_storage_new_on(ts_device *device, uint64_t size, ts_storage **out, ts_error *err);
-void ts_storage_count_allocated(uint64_t size);
+
+/* Counts the device's side of a storage, towards ts_array_bytes_allocated or _freed. */
+void ts_storage_count(const ts_storage *storage, bool freed);
 
 ts_status ts_sides_new(ts_storage *storage, bool host_has_values, ts_error *err);
 void ts_sides_free(ts_storage *storage);
@@ -49,6 +51,9 @@ ts_status ts_sides_acquire_device(const ts_array *a, ts_stream *stream, ts_acces
  * a prepared array, and the second one that has been prepared for a write. */
 ts_status ts_sides_read(const ts_array *a, void *to, ts_error *err);
 ts_status ts_sides_write(const ts_array *a, const void *from, ts_error *err);
+
+/* Frees the device's side, after bringing all its values to the host. */
+ts_status ts_sides_withdraw(ts_storage *storage, ts_error *err);
 
 /* ts_array_worker for a formula's operands. */
 ts_device *ts_formula_worker(const ts_formula *f);

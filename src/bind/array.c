@@ -84,11 +84,8 @@ ts_array *ts_push_result_on(lua_State *L, const char *function, ts_device *devic
 {
     ts_array *a = ts_push_array(L);
     ts_error err;
-    ts_status status = ts_array_new_on(device, dtype, rank, shape, a, &err);
-    if (status == TS_NO_MEMORY) {
-        ts_reclaim(L);
-        status = ts_array_new_on(device, dtype, rank, shape, a, &err);
-    }
+    const ts_status status =
+        TS_TRY_TWICE(L, a, ts_array_new_on(device, dtype, rank, shape, a, &err));
     if (status && !function) ts_raise(L, "%s", err.message);
     ts_check_status(L, function, status, &err);
     return a;
@@ -121,7 +118,8 @@ ts_array *ts_check_contiguous(lua_State *L, int arg, ts_dtype dtype)
     if (a->dtype == dtype && ts_array_is_contiguous(a)) return a;
     ts_array *packed = ts_push_result_on(L, NULL, ts_array_device(a), dtype, a->rank, a->shape);
     ts_error err;
-    if (ts_array_initialize(packed, a, &err)) ts_raise(L, "%s", err.message);
+    if (TS_TRY_TWICE(L, &(ts_array){0}, ts_array_initialize(packed, a, &err)))
+        ts_raise(L, "%s", err.message);
     lua_replace(L, arg);
     return packed;
 }
@@ -340,8 +338,15 @@ static int l_row_indices(lua_State *L) /* row_indices(indices_or_mask, row_count
 {
     const ts_array *rows = ts_check_rows(L, 1);
     const int64_t extent = luaL_checkinteger(L, 2);
+    ts_array *out = ts_push_array(L);
     ts_error err;
-    ts_check_status(L, "take", ts_array_row_indices(rows, extent, ts_push_array(L), &err), &err);
+    TS_MAKE(L, "take", out, ts_array_row_indices(rows, extent, out, &err), &err);
+    return 1;
+}
+
+static int l_bytes_moved(lua_State *L)
+{
+    lua_pushinteger(L, (lua_Integer)ts_array_bytes_moved());
     return 1;
 }
 
@@ -370,8 +375,10 @@ static void register_metatable(lua_State *L, const void *key)
 
 int ts_open_array(lua_State *L)
 {
-    static const luaL_Reg functions[] = {
-        {"is_array", l_is_array}, {"row_indices", l_row_indices}, {NULL, NULL}};
+    static const luaL_Reg functions[] = {{"is_array", l_is_array},
+                                         {"row_indices", l_row_indices},
+                                         {"bytes_moved", l_bytes_moved},
+                                         {NULL, NULL}};
     lua_getglobal(L, "ipairs");
     lua_newtable(L);
     lua_call(L, 1, 1);

@@ -35,21 +35,22 @@ void ts_report_pending(const ts_array *a);
 /* Frees all the memory that can be freed. */
 void ts_reclaim(lua_State *L);
 
-/* Runs a call, and again after a collection if memory ran out. Raises on failure. */
-#define TS_RETRY(L, function, call, err) TS_MAKE(L, function, &(ts_array){0}, call, err)
-
-/* Runs a call that makes *out, and again after a collection if memory ran out. Raises on failure.
- */
-#define TS_MAKE(L, function, out, call, err)                                                       \
-    do {                                                                                           \
+/* The status of a call that makes *out, run again after a collection if memory ran out. */
+#define TS_TRY_TWICE(L, out, call)                                                                 \
+    __extension__({                                                                                \
         ts_status made = (call);                                                                   \
         if (made == TS_NO_MEMORY) {                                                                \
             ts_array_release(out);                                                                 \
             ts_reclaim(L);                                                                         \
             made = (call);                                                                         \
         }                                                                                          \
-        ts_check_status(L, function, made, err);                                                   \
-    } while (0)
+        made;                                                                                      \
+    })
+
+/* The same, raising on failure; and that for a call that makes nothing. */
+#define TS_MAKE(L, function, out, call, err)                                                       \
+    ts_check_status(L, function, TS_TRY_TWICE(L, out, call), err)
+#define TS_RETRY(L, function, call, err) TS_MAKE(L, function, &(ts_array){0}, call, err)
 
 /* Pushes op of the values from index `first` on, in the given type or by default its own. */
 int ts_apply(lua_State *L, int first, const char *function, const ts_operation *op,
@@ -91,4 +92,7 @@ void ts_push_lists(lua_State *L, const ts_array *a);
 
 /* Reads a number or a list of numbers, and returns the rank. */
 int ts_check_shape(lua_State *L, int arg, const char *function, int64_t shape[TS_MAX_RANK]);
+
+/* The device that the value at index names for an array, where "auto" is the default one. */
+ts_device *ts_check_home(lua_State *L, int index, const char *function);
 #endif

@@ -72,12 +72,8 @@ void ts_prepare(lua_State *L, const ts_array *a, ts_access access)
     if (access & TS_WRITE) drop_dead_readers(L, a);
     if (ts_array_is_pending(a)) ts_pace_collector(L);
     ts_error err;
-    ts_status status = ts_array_prepare(a, access, &err);
-    if (status == TS_NO_MEMORY) {
-        ts_reclaim(L);
-        status = ts_array_prepare(a, access, &err);
-    }
-    if (status) ts_raise(L, "%s", err.message);
+    if (TS_TRY_TWICE(L, &(ts_array){0}, ts_array_prepare(a, access, &err)))
+        ts_raise(L, "%s", err.message);
 }
 
 void ts_assign(lua_State *L, const char *function, const ts_array *target, int arg)
@@ -88,5 +84,11 @@ void ts_assign(lua_State *L, const char *function, const ts_array *target, int a
     lua_replace(L, arg);
     if (!ts_array_is_prepared(target, TS_WRITE)) drop_dead_readers(L, target);
     ts_error err;
-    ts_check_status(L, function, ts_array_move(target, &source, &err), &err);
+    ts_status status = ts_array_move(target, &source, &err);
+    if (status == TS_NO_MEMORY) {
+        ts_reclaim(L);
+        status = ts_array_move(target, &source, &err);
+        ts_array_release(&source);
+    }
+    ts_check_status(L, function, status, &err);
 }

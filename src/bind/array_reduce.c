@@ -98,7 +98,7 @@ static int push_reduction(lua_State *L, const char *function, const struct reduc
     ts_error err;
     if (!keep && (axis == TS_ALL_AXES || a->rank == 1)) {
         ts_array result = {0};
-        const ts_status status = r->run(a, axis, &result, &err);
+        const ts_status status = TS_TRY_TWICE(L, &result, r->run(a, axis, &result, &err));
         const bool as_boolean = r->type == SAME_TYPE && a->dtype == TS_BOOL;
         return push_single(L, function, status, &result, as_boolean, &err);
     }
@@ -214,7 +214,7 @@ static int l_findfirst(lua_State *L) /* findfirst(mask) or findfirst(f, a) */
                  ts_dtype_names[mask->dtype]);
     ts_array first = {0};
     ts_error err;
-    const ts_status status = ts_axis_find(mask, TS_ALL_AXES, &first, &err);
+    const ts_status status = TS_TRY_TWICE(L, &first, ts_axis_find(mask, TS_ALL_AXES, &first, &err));
     push_single(L, "findfirst", status, &first, false, &err);
     if (lua_tointeger(L, -1) == TS_NOWHERE) lua_pushnil(L);
     return 1;
@@ -226,7 +226,8 @@ static int l_dot(lua_State *L)
     const ts_array *a = ts_check_operand(L, 1, "dot"), *b = ts_check_operand(L, 2, "dot");
     ts_array result = {0};
     ts_error err;
-    return push_single(L, "dot", ts_dot(a, b, &result, &err), &result, false, &err);
+    const ts_status status = TS_TRY_TWICE(L, &result, ts_dot(a, b, &result, &err));
+    return push_single(L, "dot", status, &result, false, &err);
 }
 
 static int l_quantile(lua_State *L)
@@ -235,11 +236,12 @@ static int l_quantile(lua_State *L)
     const ts_array *a = ts_check_operand(L, 1, "quantile");
     ts_check_operand(L, 2, "quantile");
     const ts_array *q = ts_check_contiguous(L, 2, TS_F64);
-    double *out = ts_push_new_array(L, TS_F64, q->rank, q->shape);
+    const ts_array *result =
+        ts_push_result_on(L, NULL, ts_array_device(a), TS_F64, q->rank, q->shape);
+    double *out = ts_array_acquire(result, TS_WRITE);
     ts_error err;
-    const ts_status status =
-        ts_quantiles(a, ts_array_count(q), ts_array_acquire(q, TS_READ), out, &err);
-    ts_check_status(L, "quantile", status, &err);
+    TS_RETRY(L, "quantile",
+             ts_quantiles(a, ts_array_count(q), ts_array_acquire(q, TS_READ), out, &err), &err);
     if (q->rank == 0) lua_pushnumber(L, *out);
     return 1;
 }

@@ -1,5 +1,6 @@
 /* The methods that view, copy and rearrange an array. */
 #include <inttypes.h>
+#include <string.h>
 
 #include "bind/array.h"
 #include "bind/device.h"
@@ -24,6 +25,13 @@ int ts_check_shape(lua_State *L, int arg, const char *function, int64_t shape[TS
         lua_pop(L, 1);
     }
     return (int)rank;
+}
+
+ts_device *ts_check_home(lua_State *L, int index, const char *function)
+{
+    const bool is_auto =
+        lua_type(L, index) == LUA_TSTRING && strcmp(lua_tostring(L, index), "auto") == 0;
+    return is_auto ? ts_default_device() : ts_check_device_name(L, index, function);
 }
 
 static void check_in_axis(lua_State *L, const ts_array *a, int axis, int64_t index)
@@ -126,9 +134,11 @@ static int l_copy(lua_State *L)
 static int l_to(lua_State *L)
 {
     const ts_array *a = ts_check_pending(L, 1);
-    ts_device *device = ts_check_device_name(L, 2, "to");
-    if (a->rank && device != ts_array_device(a)) return push_copy(L, "to", device);
+    ts_device *device = ts_check_home(L, 2, "to");
     lua_settop(L, 1);
+    if (a->rank == 0 || device == ts_array_device(a)) return 1;
+    push_copy(L, "to", device);
+    ts_array_pin(ts_check_pending(L, -1));
     return 1;
 }
 
@@ -164,8 +174,9 @@ const ts_array *ts_check_rows(lua_State *L, int arg)
 static int l_take(lua_State *L)
 {
     const ts_array *a = ts_check_readable(L, 1), *rows = ts_check_rows(L, 2);
+    ts_array *out = ts_push_array(L);
     ts_error err;
-    ts_check_status(L, "take", ts_array_take(a, rows, ts_push_array(L), &err), &err);
+    TS_MAKE(L, "take", out, ts_array_take(a, rows, out, &err), &err);
     return 1;
 }
 

@@ -4,7 +4,6 @@
 #include "array/strips.h"
 #include "base/random.h"
 #include "bind/array.h"
-#include "bind/device.h"
 #include "parallel/generate.h"
 
 /* Each list is a tail of this one. */
@@ -34,12 +33,20 @@ static choices read_options(lua_State *L, int arg, const char *function, const t
         if (like->rank) c.device = ts_array_device(like);
     }
     c.names_device = ts_get_option(L, arg, "device");
-    if (c.names_device) c.device = ts_check_device_name(L, -1, function);
+    if (c.names_device) c.device = ts_check_home(L, -1, function);
     c.names_dtype = ts_get_option(L, arg, "dtype");
     if (c.names_dtype)
         c.dtype = (ts_dtype)ts_check_choice(L, -1, function, "dtype", ts_dtype_names);
     lua_settop(L, top);
     return c;
+}
+
+static ts_array *push_chosen(lua_State *L, const char *function, choices c, int rank,
+                             const int64_t *shape)
+{
+    ts_array *a = ts_push_result_on(L, function, c.device, c.dtype, rank, shape);
+    if (c.names_device) ts_array_pin(a);
+    return a;
 }
 
 /* Pushes the array for (shape, ..., options), with the options at index `options`. */
@@ -53,11 +60,11 @@ static ts_array *push_shaped(lua_State *L, int options, const char *function,
     if (only_options && ts_get_option(L, options, "like")) {
         const ts_array *like = ts_check_pending(L, -1);
         if (like->rank == 0) ts_raise(L, "%s: a complex number has no shape to copy", function);
-        return ts_push_result_on(L, function, c.device, c.dtype, like->rank, like->shape);
+        return push_chosen(L, function, c, like->rank, like->shape);
     }
     int64_t shape[TS_MAX_RANK];
     const int rank = ts_check_shape(L, 1, function, shape);
-    return ts_push_result_on(L, function, c.device, c.dtype, rank, shape);
+    return push_chosen(L, function, c, rank, shape);
 }
 
 /* Fills a with the value on top of the stack, and pops it. */
@@ -100,7 +107,7 @@ static int l_eye(lua_State *L)
 {
     const int64_t n = ts_check_integer(L, 1, "eye", "the order");
     const choices c = read_options(L, 2, "eye", type_options, TS_F64);
-    const ts_array *a = ts_push_result_on(L, "eye", c.device, c.dtype, 2, (const int64_t[]){n, n});
+    const ts_array *a = push_chosen(L, "eye", c, 2, (const int64_t[]){n, n});
     lua_pushnumber(L, 0);
     fill(L, a, "eye");
     ts_array diagonal = *a;
@@ -133,7 +140,7 @@ static int l_linspace(lua_State *L)
             ts_raise(L, "linspace: the ends must be finite numbers, not %s", ts_describe(L, arg));
     const int64_t count = ts_check_integer(L, 3, "linspace", "the count");
     const choices c = read_options(L, 4, "linspace", type_options, TS_F64);
-    const ts_array *a = ts_push_result_on(L, "linspace", c.device, c.dtype, 1, &count);
+    const ts_array *a = push_chosen(L, "linspace", c, 1, &count);
     ts_error err;
     const ts_status status = ts_fill_linear(a, lua_tonumber(L, 1), lua_tonumber(L, 2), &err);
     ts_check_status(L, "linspace", status, &err);
@@ -145,13 +152,15 @@ static int l_array(lua_State *L)
     const ts_array *source = ts_test_pending(L, 1);
     if (source ? source->rank == 0 : !lua_istable(L, 1))
         ts_raise(L, "array: expected a list or an array, not %s", ts_describe(L, 1));
-    const choices c = read_options(L, 2, "array", type_options, source ? source->dtype : TS_F64);
+    choices c = read_options(L, 2, "array", type_options, source ? source->dtype : TS_F64);
     if (!source) {
-        ts_array_settle(ts_push_nested(L, 1, "array", c.names_dtype ? &c.dtype : NULL), c.device);
+        const ts_array *a = ts_push_nested(L, 1, "array", c.names_dtype ? &c.dtype : NULL);
+        ts_array_settle(a, c.device);
+        if (c.names_device) ts_array_pin(a);
         return 1;
     }
-    ts_device *device = c.names_device ? c.device : ts_array_device(source);
-    const ts_array *a = ts_push_result_on(L, "array", device, c.dtype, source->rank, source->shape);
+    if (!c.names_device) c.device = ts_array_device(source);
+    const ts_array *a = push_chosen(L, "array", c, source->rank, source->shape);
     lua_pushvalue(L, 1);
     return fill(L, a, "array");
     return 1;

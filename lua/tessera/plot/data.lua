@@ -55,7 +55,7 @@ local function categories(caller, what, texts)
   return { values = new.array(codes), names = names }
 end
 
----An array or nested lists of real numbers, as an array of f64.
+---An array or nested lists of real numbers, as an array of f64 on the default device.
 ---@param caller string
 ---@param what string
 ---@param given any
@@ -66,7 +66,7 @@ function data.numbers(caller, what, given)
   if values.dtype == "c128" or values.dtype == "c64" then
     check.raise("%s: %s is complex; plot its ts.real, ts.imag or ts.abs", caller, what)
   end
-  return values.dtype == "f64" and values or values:astype("f64")
+  return (values.dtype == "f64" and values or values:astype("f64")):to("auto")
 end
 
 ---A vector of numbers or, if `may_be_text`, a list of strings.
