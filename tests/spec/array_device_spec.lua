@@ -77,6 +77,8 @@ local function each_axis(f)
 end
 
 describe("an array's device #device", function()
+  teardown(scratch.remove)
+
   it("is the default, the one named, or that of `like`", function()
     local here = ts.zeros(N, { device = "cpu" })
     assert.same({ "cpu", "cpu", "cpu" }, { here.device, (here + 1).device, ts.ones({ like = here }).device })
@@ -140,7 +142,7 @@ describe("an array's device #device", function()
     ts.write_netcdf(nc, { y = d.y, half = d.half }, { coords = { { "x", x } } })
     assert.same({ 16, 16 }, { ts.read_csv(csv).y[8], ts.open_netcdf(nc):read("y")[8] })
     ts.plot.heatmap(d, { x = "x", y = "half", value = "y", file = svg })
-    ts.plot.box(d, { x = "half", y = "x", file = svg })
+    ts.plot.box(d, { by = "half", value = "x", file = svg })
     ts.plot.line(d.x, d.y, { file = svg })
     assert.matches("<svg", io.open(svg):read("a"))
   end)
