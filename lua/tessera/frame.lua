@@ -33,6 +33,7 @@ end
 
 local function as_column(caller, name, value)
   check.value(caller, ("column '%s'"):format(name), value, "array|table")
+  if is_array(value) and value.gather then value = value:gather() end
   local column = is_array(value) and value or list_column(caller, name, value)
   if is_array(column) and #column.shape ~= 1 then
     check.raise("%s: column '%s' must have one axis, but is %s", caller, name, check.describe(column))

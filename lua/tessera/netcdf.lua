@@ -58,8 +58,13 @@ local function named_variable(request, name)
   local caller, file = request.caller, request.file
   check.value(caller, "the variable's name", name, "string")
   return file.variables[name]
-    or check.raise("%s: no variable '%s' in %s; %s", caller, name, file.path,
-      check.suggest(name, file.names, "variables"))
+    or check.raise(
+      "%s: no variable '%s' in %s; %s",
+      caller,
+      name,
+      file.path,
+      check.suggest(name, file.names, "variables")
+    )
 end
 
 local function axis_of(variable, dimension)
@@ -85,9 +90,7 @@ local function companion(file, grid, name)
   until group == ""
 end
 
-local function base_name(variable)
-  return variable.name:match("[^/]*$")
-end
+local function base_name(variable) return variable.name:match("[^/]*$") end
 
 local function is_coordinate(variable)
   return #variable.dimensions == 1 and variable.dimensions[1] == base_name(variable)
@@ -181,8 +184,13 @@ local function choose(request, grid, choices)
       request.runs[name] = subset.by_index(caller, name, grid.shape[axis], choice)
       request.fixed[name] = type(choice) == "number"
     elseif not (is_coordinate(grid) and request.file.dimensions[name]) then -- one subset serves each axis
-      check.raise("%s: '%s' has no dimension '%s'; %s", caller, grid.name, name,
-        check.suggest(name, grid.dimensions, "dimensions"))
+      check.raise(
+        "%s: '%s' has no dimension '%s'; %s",
+        caller,
+        grid.name,
+        name,
+        check.suggest(name, grid.dimensions, "dimensions")
+      )
     end
   end
 end
@@ -198,21 +206,78 @@ local function chosen_shape(request, variable, without_fixed)
   return shape
 end
 
+local PLACEMENT = { distributed = "boolean", halo = "integer|table", periodic = "boolean|table", device = "string" }
+
+-- The options may also stand among the choices, unless the variable has a dimension of that name.
+local function take_options(variable, choices, given)
+  local options, rest = {}, {}
+  for name, value in pairs(check.options("read", given, PLACEMENT)) do
+    options[name] = value
+  end
+  if type(choices) ~= "table" then return options, choices end
+  for name, choice in next, choices do
+    local list = PLACEMENT[name] and not axis_of(variable, name) and options or rest
+    list[name] = choice
+  end
+  return check.options("read", options, PLACEMENT), rest
+end
+
+-- The part of a list of runs that gives `count` indices from the `first`.
+local function part_of_runs(runs, first, count)
+  local part = {}
+  for _, run in ipairs(runs) do
+    local taken = math.min(count, run.count - first + 1)
+    if taken > 0 then
+      part[#part + 1] =
+        { first = run.first + (first - 1) * run.step, count = taken, step = run.step, shift = run.shift }
+      count = count - taken
+    end
+    first = math.max(1, first - run.count)
+  end
+  return part
+end
+
+-- Each rank reads its own planes.
+local function read_placed(request, variable, shape, options)
+  local axis = #variable.dimensions
+  while request.fixed[variable.dimensions[axis]] do
+    axis = axis - 1
+  end
+  local dimension = variable.dimensions[axis]
+  if axis_of(variable, dimension) ~= axis then
+    check.raise("read: '%s' has the dimension '%s' twice, so it can only be read whole", variable.name, dimension)
+  end
+  local runs = request.runs[dimension] or subset.whole(variable.shape[axis])
+  return require("tessera.split.files").read("read", shape, options, function(first, count)
+    request.runs[dimension] = count > 0 and part_of_runs(runs, first, count) or runs
+    return read_cells(request, variable, {})
+  end)
+end
+
 ---Reads a variable, decoded by the CF conventions, with its fastest axis first and NaN where a value
 ---is missing. An axis chosen by one index is dropped. Text comes as a flat list.
 ---@param name string
 ---@param choices? tessera.NetcdfSubset
+---@param options? { distributed: boolean?, halo: integer|integer[]?, periodic: boolean|boolean[]?, device: string? }
 ---@return tessera.Array|number|string[]|string
-function File:read(name, choices)
+function File:read(name, choices, options)
   local request = new_request("read", self)
   local variable = named_variable(request, name)
+  options, choices = take_options(variable, choices, options)
   choose(request, variable, choices)
   local filter = next(request.filters)
   if filter then
-    check.raise("read: '%s' is not an axis with ordered coordinates, so a range of it makes no array; "
-      .. "use f:frame, or indices", filter.name)
+    check.raise(
+      "read: '%s' is not an axis with ordered coordinates, so a range of it makes no array; "
+        .. "use f:frame, or indices",
+      filter.name
+    )
   end
-  local values, shape = read_cells(request, variable, {}), chosen_shape(request, variable, true)
+  local shape = chosen_shape(request, variable, true)
+  if next(options) and #shape > 0 and variable.type ~= "text" then
+    return read_placed(request, variable, shape, options)
+  end
+  local values = read_cells(request, variable, {})
   if #shape == 0 then return (variable.type == "text" and values or values:reshape(1))[1] end
   return variable.type == "text" and values or values:reshape(shape)
 end

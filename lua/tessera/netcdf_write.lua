@@ -4,6 +4,8 @@ local core = require("tessera.core.netcdf_write")
 local frame = require("tessera.frame")
 local is_array = require("tessera.core.array").is_array
 local new = require("tessera.core.constructors")
+local ranks = require("tessera.ranks")
+local split = require("tessera.core.split")
 
 local netcdf_write = {}
 
@@ -13,6 +15,7 @@ local netcdf_write = {}
 ---@field attributes? table the file's; under a variable's name, a table of that variable's
 ---@field pack? boolean|string[] stores real variables, or those listed, as scaled 16-bit integers
 ---@field compress? boolean
+---@field per_rank? boolean every rank that calls it writes a file; by default all call it, and rank 0 writes
 
 local CALLER = "write_netcdf"
 local OPTIONS = {
@@ -21,6 +24,7 @@ local OPTIONS = {
   attributes = "table",
   pack = "boolean|table",
   compress = "boolean",
+  per_rank = "boolean",
 }
 local REAL = { f64 = true, f32 = true, f16 = true, bf16 = true }
 local GEOGRAPHIC = {
@@ -47,6 +51,15 @@ local function add_dimension(layout, name, length, variable_name)
   end
 end
 
+---A split array that lies in one plane is small, and is written as a plain one.
+---@param values any
+---@return any
+function netcdf_write.writable(values)
+  return split.is_split(values) and select(3, split.facts(values)) and values:gather() or values
+end
+
+local function gathered(values) return split.is_split(values) and values:gather() or values end
+
 -- The variable's dimensions are left for the caller to fill in.
 local function add_variable(layout, name, values)
   if layout.named[name] then check.raise("%s: two variables are named '%s'", CALLER, name) end
@@ -55,6 +68,7 @@ local function add_variable(layout, name, values)
     variable.shape, values = {}, { values }
   end
   check.value(CALLER, ("variable '%s'"):format(name), values, "array|table")
+  values = netcdf_write.writable(values)
   local is_text = not is_array(values) and type(values[1]) == "string"
   variable.values = (is_text or is_array(values)) and values or new.from_list(CALLER .. ": " .. name, values)
   variable.shape = variable.shape or is_text and { #values } or variable.values.shape
@@ -64,7 +78,7 @@ local function add_variable(layout, name, values)
 end
 
 local function add_coordinate(layout, name, values)
-  local variable = add_variable(layout, name, values)
+  local variable = add_variable(layout, name, gathered(values))
   if #variable.shape ~= 1 then check.raise("%s: coordinate '%s' must have one axis", CALLER, name) end
   variable.dimensions, variable.is_coordinate = { name }, true
   add_dimension(layout, name, variable.shape[1], name)
@@ -200,10 +214,10 @@ local function add_attributes(layout, attributes)
     if type(value) == "table" and value[1] == nil and (next(value) or layout.named[name]) then
       local variable = known_variable(layout, "attributes", name)
       for _, key in ipairs(sorted_names(("the attributes of '%s'"):format(name), value)) do
-        variable.attributes[key] = value[key]
+        variable.attributes[key] = gathered(value[key])
       end
     else
-      layout.attributes[name] = value
+      layout.attributes[name] = gathered(value)
     end
   end
 end
@@ -304,6 +318,22 @@ function netcdf_write.put_layout(writer, layout, compress)
   put_attributes(writer, nil, layout.attributes)
 end
 
+---Calls write() as tessera.ranks.write_once does. The other ranks feed it the split arrays in the list.
+---@param caller string
+---@param per_rank boolean?
+---@param data any what must be the same on all ranks
+---@param values any[]
+---@param write function
+function netcdf_write.write_once(caller, per_rank, data, values, write)
+  local distributed = {}
+  for _, a in ipairs(values) do
+    distributed[#distributed + 1] = split.is_split(a) and a.distributed and a or nil
+  end
+  if per_rank or #distributed == 0 then return ranks.write_once(caller, per_rank, data, write) end
+  ranks.meet(caller, data)
+  return require("tessera.split.files").write(distributed, write)
+end
+
 ---Writes arrays on a grid, or the columns of a frame, as a NetCDF-4 file that follows CF.
 ---@param path string
 ---@param data table<string, tessera.Array|number|string|table>|tessera.Frame
@@ -312,10 +342,15 @@ function netcdf_write.write_netcdf(path, data, options)
   check.value(CALLER, "the path", path, "string")
   check.value(CALLER, "the variables", data, "table|frame")
   options = check.options(CALLER, options, OPTIONS)
-  local layout = netcdf_write.lay_out(data, options)
-  local writer <close> = core.create(path)
-  netcdf_write.put_layout(writer, layout, options.compress)
-  core.finish(writer)
+  local layout, values = netcdf_write.lay_out(data, options), {}
+  for position, variable in ipairs(layout.variables) do
+    values[position] = variable.values
+  end
+  netcdf_write.write_once(CALLER, options.per_rank, { path, values }, values, function()
+    local writer <close> = core.create(path)
+    netcdf_write.put_layout(writer, layout, options.compress)
+    core.finish(writer)
+  end)
 end
 
 return netcdf_write

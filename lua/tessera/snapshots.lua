@@ -7,11 +7,12 @@ local maths = require("tessera.core.math")
 local netcdf_write = require("tessera.netcdf_write")
 local new = require("tessera.core.constructors")
 local on_behalf = require("tessera.on_behalf")
+local ranks = require("tessera.ranks")
 
 local snapshots = {}
 
 local VERSION = 1
-local OPTIONS = { coords = "table", dimensions = "table", attributes = "table", append = "boolean" }
+local OPTIONS = { coords = "table", dimensions = "table", attributes = "table", append = "boolean", per_rank = "boolean" }
 local STORED = { f64 = "f64", f32 = "f32", f16 = "f32", bf16 = "f32", i64 = "i64", i32 = "i32", u8 = "u8", bool = "u8" }
 local READ_AS_MISSING = { i32 = -2147483647, i64 = -9223372036854775806 }
 
@@ -34,6 +35,15 @@ end
 local function show_counts(out)
   local state = states[out]
   out.count, out.time = state.count, state.time
+end
+
+-- Under several ranks, rank 0 alone has the file, and calls this for all that touches it.
+local function on_writer(caller, state, snapshot, work)
+  local values = {}
+  for position, name in ipairs(check.sorted_keys(snapshot)) do
+    values[position] = snapshot[name]
+  end
+  netcdf_write.write_once(caller, state.options.per_rank, { state.path, snapshot }, values, work)
 end
 
 -- Returns whether there is a file with something in it.
@@ -163,6 +173,7 @@ local function checked_values(name, values)
   if type(values) == "number" then return values end
   check.value("append", ("variable '%s'"):format(name), values, "array|number|table")
   if not is_array(values) then values = new.from_list("append: " .. name, values) end
+  values = netcdf_write.writable(values)
   local missing = READ_AS_MISSING[values.dtype]
   if not STORED[values.dtype] then
     check.raise("append: '%s' is complex; write its real and imaginary parts apart", name)
@@ -207,9 +218,11 @@ end
 
 local function append_first(state, snapshot)
   local layout, variables = lay_out("append", snapshot, state.options)
-  claim("append", state)
-  write("append", state, layout, snapshot)
-  state.variables, state.first_time = variables, snapshot.time
+  on_writer("append", state, snapshot, function()
+    claim("append", state)
+    write("append", state, layout, snapshot)
+  end)
+  state.written, state.variables, state.first_time = true, variables, snapshot.time
 end
 
 ---Adds a snapshot, which outlives the process once this has returned. A refused one changes nothing.
@@ -227,7 +240,7 @@ function Snapshots:append(variables, options)
   check_time(state, snapshot.time)
   if state.variables then
     check_like_first(state.variables, snapshot)
-    core.append(state.handle, record_of(snapshot))
+    on_writer("append", state, snapshot, function() core.append(state.handle, record_of(snapshot)) end)
   else
     on_behalf("append", append_first, state, snapshot)
   end
@@ -238,9 +251,16 @@ end
 local function close(out, failed)
   local state = state_of("close", out)
   if state.closed then return end
-  if not state.written and not failed then on_behalf("close", write, "close", state, state.empty_layout()) end
+  local function release()
+    state.closed = true
+    if state.handle then core.release(state.handle, "close") end
+  end
+  -- A failure may be this rank's alone, so then the others are not waited for.
+  if failed then return release() end
+  local layout = not state.written and state.empty_layout()
+  if layout then on_behalf("close", on_writer, "close", state, {}, function() write("close", state, layout) end) end
   state.closed = true
-  if state.handle then core.release(state.handle, "close") end
+  on_writer("close", state, {}, release)
 end
 
 ---Closes the file. So do the garbage collector and the end of a `<close>` variable's scope.
@@ -269,11 +289,7 @@ local function copied(value, depth)
   return copy
 end
 
-local function start(state)
-  function state.empty_layout()
-    return (lay_out("create_netcdf", { time = 0 }, without_variables(state.options)))
-  end
-  local layout = state.empty_layout()
+local function take_file(state, layout)
   local present = claim("create_netcdf", state)
   local ok, failure
   if present and state.options.append then
@@ -286,11 +302,26 @@ local function start(state)
   error(failure, 0)
 end
 
+local function start(state)
+  function state.empty_layout()
+    return (lay_out("create_netcdf", { time = 0 }, without_variables(state.options)))
+  end
+  local layout = state.empty_layout()
+  on_writer("create_netcdf", state, {}, function() take_file(state, layout) end)
+  if ranks.count == 1 or state.options.per_rank then return end
+  local found = { written = state.written, count = state.count, variables = state.variables }
+  found.first_time, found.time = state.first_time, state.time
+  for name, value in pairs(require("tessera.mpi").broadcast(found)) do
+    state[name] = value
+  end
+end
+
 ---@class tessera.CreateNetcdfOptions
 ---@field coords? table `{ {name, values}, ... }`, fastest axis first
 ---@field dimensions? table<string, string[]> a variable's dimensions, where its shape leaves a doubt
 ---@field attributes? table the file's; under a variable's name, a table of that variable's
 ---@field append? boolean continues the file, if there is one, instead of replacing it
+---@field per_rank? boolean every rank that calls it has a file; by default all call it, and rank 0 writes
 
 ---Starts a NetCDF file of snapshots.
 ---@param path string

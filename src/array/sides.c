@@ -96,7 +96,10 @@ static blocks blocks_of(const ts_array *a)
         *(a->strides[axis] < 0 ? &low : &high) += (a->shape[axis] - 1) * a->strides[axis];
     }
     const int64_t size = (int64_t)ts_dtype_size(a->dtype);
-    return (blocks){low * size / BLOCK, ((high + 1) * size + BLOCK - 1) / BLOCK};
+    /* A kernel sees a piece of a split array under the whole array's shape. */
+    const int64_t end = (high + 1) * size, bytes = (int64_t)a->storage->size;
+    return (blocks){low < 0 ? 0 : low * size / BLOCK,
+                    ((end < bytes ? end : bytes) + BLOCK - 1) / BLOCK};
 }
 
 static void hand_to(holder next, ts_sides *s, blocks range)

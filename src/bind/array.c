@@ -4,6 +4,8 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "bind/split.h"
+
 /* a[i][j] makes a row for every element that it reads, and finalizers are slow. So a row has none:
  * it borrows its owner's reference, and keeps the owner alive as its user value. */
 typedef struct boxed_array {
@@ -27,7 +29,8 @@ ts_array *ts_test_pending(lua_State *L, int index)
 {
     boxed_array *box = test_box(L, index);
     if (box && !box->owner->array.storage) ts_raise(L, "the array has been freed");
-    return box ? &box->array : NULL;
+    if (box) return &box->array;
+    return ts_test_split(L, index) ? ts_gather_in_place(L, index) : NULL;
 }
 
 ts_array *ts_check_pending(lua_State *L, int arg)
@@ -144,7 +147,8 @@ void ts_push_element(lua_State *L, const void *element, ts_dtype dtype)
 bool ts_to_scalar(lua_State *L, int index, ts_scalar *out)
 {
     const int type = lua_type(L, index);
-    const ts_array *a = type == LUA_TUSERDATA ? ts_test_pending(L, index) : NULL;
+    const ts_array *a =
+        type == LUA_TUSERDATA && test_box(L, index) ? ts_test_pending(L, index) : NULL;
     if (type == LUA_TNUMBER && lua_isinteger(L, index))
         *out = (ts_scalar){TS_I64, {.i64 = lua_tointeger(L, index)}};
     else if (type == LUA_TNUMBER)
@@ -242,7 +246,7 @@ static void push_field(lua_State *L, const ts_array *a, const char *name)
 }
 
 /* ipairs reads until it gets nil, so it alone may look past the end. */
-static bool is_ipairs_at_end(lua_State *L, const ts_array *a)
+bool ts_is_ipairs_at_end(lua_State *L, const ts_array *a)
 {
     lua_Debug caller;
     if (a->rank == 0 || lua_tointeger(L, 2) != a->shape[0] + 1) return false;
@@ -257,7 +261,7 @@ static int l_index(lua_State *L)
         push_field(L, a, lua_tostring(L, 2));
         return 1;
     }
-    if (is_ipairs_at_end(L, a)) return 0;
+    if (ts_is_ipairs_at_end(L, a)) return 0;
     const int64_t index = check_index(L, prepared(L, a, TS_READ));
     if (a->rank == 1)
         ts_push_element(L, vector_element(L, a, index, TS_READ), a->dtype);
@@ -298,7 +302,7 @@ static int l_len(lua_State *L)
     return 1;
 }
 
-static int l_pairs(lua_State *L)
+int ts_array_pairs(lua_State *L)
 {
     lua_pushcfunction(L, ipairs_step);
     lua_pushvalue(L, 1);
@@ -330,7 +334,7 @@ static int l_gc(lua_State *L)
 
 static int l_is_array(lua_State *L)
 {
-    lua_pushboolean(L, test_box(L, 1) != NULL);
+    lua_pushboolean(L, test_box(L, 1) || ts_test_split(L, 1));
     return 1;
 }
 
@@ -353,9 +357,9 @@ static int l_bytes_moved(lua_State *L)
 /* Takes the methods from the top of the stack, and leaves them there. */
 static void register_metatable(lua_State *L, const void *key)
 {
-    static const luaL_Reg events[] = {{"__newindex", l_newindex}, {"__len", l_len},
-                                      {"__pairs", l_pairs},       {"__eq", l_eq},
-                                      {"__tostring", l_tostring}, {NULL, NULL}};
+    static const luaL_Reg events[] = {{"__newindex", l_newindex},  {"__len", l_len},
+                                      {"__pairs", ts_array_pairs}, {"__eq", l_eq},
+                                      {"__tostring", l_tostring},  {NULL, NULL}};
     lua_createtable(L, 0, 32);
     lua_pushvalue(L, -2);
     lua_pushcclosure(L, l_index, 1);

@@ -73,6 +73,10 @@ ts_array *ts_push_result_on(lua_State *L, const char *function, ts_device *devic
 /* The host's address of a's first element. Raises if a device has failed to supply the values. */
 void *ts_check_host(lua_State *L, const ts_array *a, ts_access access);
 
+/* For __index, whose key is at 2, and as __pairs. */
+bool ts_is_ipairs_at_end(lua_State *L, const ts_array *a);
+int ts_array_pairs(lua_State *L);
+
 /* Pushes a number, a boolean or a complex number. */
 void ts_push_element(lua_State *L, const void *element, ts_dtype dtype);
 

@@ -1,7 +1,7 @@
 /* Operators, and functions of each element. */
 #include <string.h>
 
-#include "bind/array.h"
+#include "bind/split.h"
 #include "parallel/elementwise.h"
 
 static ts_operand read_operand(lua_State *L, int arg, const char *function)
@@ -45,6 +45,8 @@ static int l_function(lua_State *L)
     if (lua_gettop(L) != op->arity)
         ts_raise(L, "%s: takes %d argument%s, not %d", op->name, op->arity,
                  op->arity == 1 ? "" : "s", lua_gettop(L));
+    if (ts_any_split(L))
+        return ts_forward_split(L, "tessera.split.pieces", "elementwise", op->name);
     const bool is_equality = strcmp(op->name, "eq") == 0 || strcmp(op->name, "ne") == 0;
     if (!is_equality || !(is_text(L, 1) || is_text(L, 2)))
         return ts_apply(L, 1, op->name, op, NULL);
@@ -55,13 +57,16 @@ static int l_function(lua_State *L)
 
 static int l_operator(lua_State *L) /* the second upvalue names it in errors */
 {
-    return ts_apply(L, 1, lua_tostring(L, lua_upvalueindex(2)),
-                    lua_touserdata(L, lua_upvalueindex(1)), NULL);
+    const char *name = lua_tostring(L, lua_upvalueindex(2));
+    if (ts_any_split(L)) return ts_forward_split(L, "tessera.split.pieces", "elementwise", name);
+    return ts_apply(L, 1, name, lua_touserdata(L, lua_upvalueindex(1)), NULL);
 }
 
 /* Flips every bit that the type has. */
 static int l_not(lua_State *L)
 {
+    if (ts_any_split(L))
+        return ts_forward_split(L, "tessera.split.pieces", "elementwise", "operator ~");
     const ts_dtype dtype = ts_check_pending(L, 1)->dtype;
     lua_settop(L, 1);
     if (dtype == TS_BOOL)

@@ -2,7 +2,7 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "bind/array.h"
+#include "bind/split.h"
 #include "parallel/elementwise.h"
 #include "parallel/fft.h"
 #include "parallel/reduce.h"
@@ -112,6 +112,7 @@ static int push_reduction(lua_State *L, const char *function, const struct reduc
 static int l_reduction(lua_State *L) /* a:sum(), a:sum(dim), a:sum { dim =, keep = } */
 {
     const struct reduction *r = lua_touserdata(L, lua_upvalueindex(1));
+    if (ts_any_split(L)) return ts_forward_split(L, "tessera.split.reduce", "reduction", r->name);
     const ts_array *a = ts_check_operand(L, 1, r->name);
     const int axis = check_axis(L, 2, r->name, reduction_options, a, TS_ALL_AXES);
     return push_reduction(L, r->name, r, a, axis, a->rank && is_set(L, 2, "keep"));
@@ -173,6 +174,7 @@ static int push_init_alone(lua_State *L, const ts_array *a, int axis, bool keep)
 
 static int l_reduce(lua_State *L) /* reduce(op, a, { dim =, keep =, init = }) */
 {
+    if (ts_any_split(L)) return ts_forward_split(L, "tessera.split.reduce", "reduce", "reduce");
     const bool named = !lua_isfunction(L, 1);
     const int op = named ? ts_check_choice(L, 1, "reduce", "op", operator_names) : 0;
     const ts_array *a = ts_check_operand(L, 2, "reduce");
@@ -222,6 +224,7 @@ static int l_findfirst(lua_State *L) /* findfirst(mask) or findfirst(f, a) */
 
 static int l_dot(lua_State *L)
 {
+    if (ts_any_split(L)) return ts_forward_split(L, "tessera.split.reduce", "dot", "dot");
     refuse_more(L, 2, "dot");
     const ts_array *a = ts_check_operand(L, 1, "dot"), *b = ts_check_operand(L, 2, "dot");
     ts_array result = {0};

@@ -2,8 +2,8 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "bind/array.h"
 #include "bind/device.h"
+#include "bind/split.h"
 
 int ts_check_shape(lua_State *L, int arg, const char *function, int64_t shape[TS_MAX_RANK])
 {
@@ -34,17 +34,22 @@ ts_device *ts_check_home(lua_State *L, int index, const char *function)
     return is_auto ? ts_default_device() : ts_check_device_name(L, index, function);
 }
 
-static void check_in_axis(lua_State *L, const ts_array *a, int axis, int64_t index)
+static void check_in_axis(lua_State *L, int axis, int64_t extent, int64_t reach, int64_t index)
 {
-    if (index < 1 || index > a->shape[axis])
-        ts_raise(L, "view: index %" PRId64 " is out of range 1..%" PRId64 " on axis %d", index,
-                 a->shape[axis], axis + 1);
+    if (index < 1 - reach || index > extent + reach)
+        ts_raise(L, "view: index %" PRId64 " is out of range %" PRId64 "..%" PRId64 " on axis %d",
+                 index, 1 - reach, extent + reach, axis + 1);
 }
 
-/* {}, {first, last} or {first, last, step}, read as a numeric `for` reads them. */
-static void slice_axis(lua_State *L, int arg, ts_array *view, int axis)
+/* An index; or {}, {first, last} or {first, last, step}, read as a numeric `for` reads them. */
+ts_selection ts_check_selection(lua_State *L, int arg, int axis, int64_t extent, int64_t reach)
 {
-    int64_t range[3] = {1, view->shape[axis], 1};
+    if (lua_type(L, arg) == LUA_TNUMBER) {
+        const int64_t index = ts_check_integer(L, arg, "view", "an index");
+        check_in_axis(L, axis, extent, reach, index);
+        return (ts_selection){index - 1, 1, 1, true};
+    }
+    int64_t range[3] = {1, extent, 1};
     const lua_Unsigned given = lua_istable(L, arg) ? lua_rawlen(L, arg) : 1;
     lua_Unsigned keys = 0;
     if (lua_istable(L, arg))
@@ -60,13 +65,12 @@ static void slice_axis(lua_State *L, int arg, ts_array *view, int axis)
     const int64_t first = range[0], last = range[1], step = range[2];
     if (step == 0) ts_raise(L, "view: the step on axis %d is zero", axis + 1);
     if (step > 0 ? last < first : last > first) {
-        if (last < 0) check_in_axis(L, view, axis, last); /* not counted from the end */
-        ts_array_slice(view, axis, 0, 0, 1);
-        return;
+        if (last < 0) check_in_axis(L, axis, extent, reach, last); /* not counted from the end */
+        return (ts_selection){0, 1, 0, false};
     }
-    check_in_axis(L, view, axis, first);
-    check_in_axis(L, view, axis, last);
-    ts_array_slice(view, axis, first - 1, (last - first) / step + 1, step);
+    check_in_axis(L, axis, extent, reach, first);
+    check_in_axis(L, axis, extent, reach, last);
+    return (ts_selection){first - 1, step, (last - first) / step + 1, false};
 }
 
 static int l_view(lua_State *L)
@@ -76,13 +80,11 @@ static int l_view(lua_State *L)
     if (given > a->rank) ts_raise(L, "view: %d ranges for an array of rank %d", given, a->rank);
     ts_array *view = ts_push_view(L, a);
     for (int axis = given - 1; axis >= 0; axis--) {
-        if (lua_type(L, axis + 2) != LUA_TNUMBER) {
-            slice_axis(L, axis + 2, view, axis);
-            continue;
-        }
-        const int64_t index = ts_check_integer(L, axis + 2, "view", "an index");
-        check_in_axis(L, view, axis, index);
-        ts_array_select(view, axis, index - 1);
+        const ts_selection s = ts_check_selection(L, axis + 2, axis, view->shape[axis], 0);
+        if (s.dropped)
+            ts_array_select(view, axis, s.first);
+        else
+            ts_array_slice(view, axis, s.first, s.count, s.step);
     }
     if (view->rank > 0) return 1;
     ts_array element = *view;
@@ -134,6 +136,11 @@ static int l_copy(lua_State *L)
 static int l_to(lua_State *L)
 {
     const ts_array *a = ts_check_pending(L, 1);
+    if (a->rank && lua_type(L, 2) == LUA_TSTRING && strcmp(lua_tostring(L, 2), "all") == 0) {
+        lua_settop(L, 1);
+        ts_call_lua(L, "tessera.split.pieces", "spread", 1, 1);
+        return 1;
+    }
     ts_device *device = ts_check_home(L, 2, "to");
     lua_settop(L, 1);
     if (a->rank == 0 || device == ts_array_device(a)) return 1;

@@ -3,12 +3,13 @@
 
 #include "array/strips.h"
 #include "base/random.h"
-#include "bind/array.h"
+#include "bind/split.h"
 #include "parallel/generate.h"
 
 /* Each list is a tail of this one. */
 static const ts_option random_options[] = {
-    {"seed", "integer"}, {"like", "array"}, {"dtype", "string"}, {"device", "string"}, {0}};
+    {"seed", "integer"}, {"like", "array"},   {"dtype", "string"},    {"device", "string"},
+    {"halo", "any"},     {"periodic", "any"}, {"distributed", "any"}, {0}};
 static const ts_option *const shaped_options = random_options + 1;
 static const ts_option *const type_options = random_options + 2;
 
@@ -213,18 +214,19 @@ static int l_random_mask(lua_State *L)
 
 int ts_open_constructors(lua_State *L)
 {
-    static const luaL_Reg functions[] = {{"zeros", l_zeros},
-                                         {"ones", l_ones},
-                                         {"full", l_full},
-                                         {"eye", l_eye},
-                                         {"rand", l_rand},
-                                         {"randn", l_randn},
-                                         {"linspace", l_linspace},
-                                         {"array", l_array},
-                                         {"from_list", l_from_list},
-                                         {"fromfunction", l_fromfunction},
-                                         {"random_mask", l_random_mask},
-                                         {NULL, NULL}};
+    static const luaL_Reg constructors[] = {{"zeros", l_zeros},
+                                            {"ones", l_ones},
+                                            {"full", l_full},
+                                            {"eye", l_eye},
+                                            {"rand", l_rand},
+                                            {"randn", l_randn},
+                                            {"linspace", l_linspace},
+                                            {"array", l_array},
+                                            {"fromfunction", l_fromfunction},
+                                            {NULL, NULL}};
+    static const luaL_Reg functions[] = {
+        {"from_list", l_from_list}, {"random_mask", l_random_mask}, {NULL, NULL}};
     luaL_newlib(L, functions);
+    ts_offer_splits(L, constructors);
     return 1;
 }

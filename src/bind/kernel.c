@@ -6,6 +6,7 @@
 #include "bind/array.h"
 #include "bind/device.h"
 #include "bind/kernel_results.h"
+#include "parallel/split_launch.h"
 
 int ts_open_kernel(lua_State *L);
 
@@ -15,6 +16,7 @@ typedef struct request {
     ts_signature signature;
     ts_stream *stream;
     bool has_stream, async, future, tune;
+    bool split; /* some of the kernel's arrays are */
 } request;
 
 /* Far enough from the integers' limits that counting cannot overflow. */
@@ -169,6 +171,7 @@ static const char *name_of(const ts_device *device)
 /* Where the arrays are; with none, the stream's device or the default one. */
 static ts_device *device_for(lua_State *L, const request *r, const ts_kernel *kernel)
 {
+    if (r->split) return ts_split_kernel_device(kernel);
     ts_device *given = r->stream ? ts_stream_device(r->stream) : NULL, *device;
     if (kernel->plan.arrays.count == 0) return r->has_stream ? given : ts_default_device();
     ts_error err;
@@ -189,10 +192,12 @@ static ts_kernel *find_for_device(lua_State *L, request *r, ts_device **device)
     r->signature.on_device = any_launched ? last_on_device : ts_default_device() != NULL;
     for (int tries = 0; tries < 2; tries++) {
         ts_kernel *kernel = ts_find_kernel(L, r->caller, &r->signature);
+        r->split = ts_kernel_has_splits(kernel);
         *device = device_for(L, r, kernel);
         any_launched = true, last_on_device = *device != NULL;
         if (r->signature.on_device == last_on_device) {
-            for (int64_t i = 0; i < kernel->plan.arrays.count; i++) ts_kernel_bind_array(kernel, i);
+            for (int64_t i = 0; !r->split && i < kernel->plan.arrays.count; i++)
+                ts_kernel_bind_array(kernel, i);
             return kernel;
         }
         r->signature.on_device = last_on_device;
@@ -206,11 +211,11 @@ static ts_kernel *prepare(lua_State *L, request *r, ts_verdict *verdict, ts_race
 {
     ts_device *device;
     ts_kernel *kernel = find_for_device(L, r, &device);
+    if (r->split) return r->stream = NULL, *verdict = TS_RUNNABLE, kernel;
     *verdict = ts_kernel_prepare(kernel, &r->range, race);
-    if (*verdict == TS_BADLY_GUESSED) {
+    if (*verdict == TS_BADLY_GUESSED && r->signature.guesses) {
         r->signature.guesses = false;
-        kernel = find_for_device(L, r, &device);
-        *verdict = ts_kernel_prepare(kernel, &r->range, race);
+        return prepare(L, r, verdict, race);
     }
     if (device && !r->stream) r->stream = ts_main_stream(device);
     return kernel;
@@ -236,6 +241,23 @@ static ts_kernel *start(lua_State *L, request *r, ts_pending **pending)
     }
 }
 
+/* It uses the main streams, and has ended when it returns. */
+static ts_kernel *launch_split(lua_State *L, request *r, ts_kernel *kernel, ts_slot *totals,
+                               ts_fault *fault)
+{
+    ts_split_outcome outcome = {.totals = totals};
+    ts_error err;
+    ts_check_status(L, r->caller, ts_split_launch(kernel, &r->range, &outcome, &err), &err);
+    if (outcome.verdict == TS_RACY)
+        raise_from_compiler(L, "raise_race", &r->signature, outcome.race.write + 1,
+                            outcome.race.other + 1, 0);
+    *fault = outcome.fault;
+    if (outcome.verdict == TS_RUNNABLE) return kernel;
+    ts_device *unused;
+    r->signature.guesses = false;
+    return launch_split(L, r, find_for_device(L, r, &unused), totals, fault);
+}
+
 static int launch(lua_State *L, const char *caller, bool reduces)
 {
     if (ts_interprets_kernels()) {
@@ -252,19 +274,22 @@ static int launch(lua_State *L, const char *caller, bool reduces)
     ts_slot own_totals[TS_TOTAL_SLOTS], *totals = future ? future->totals : own_totals;
     ts_fault fault = {0};
     ts_error err;
-    if (!r.stream)
+    if (r.split)
+        kernel = launch_split(L, &r, kernel, totals, &fault);
+    else if (!r.stream)
         ts_check_status(L, caller, ts_kernel_launch(kernel, totals, &fault, &err), &err);
     else if (!future)
         ts_check_status(L, caller, ts_pending_finish(pending, totals, &fault, &err), &err);
     if (fault.site)
         raise_from_compiler(L, "raise_fault", &r.signature, fault.site, fault.details[0],
                             fault.details[1]);
-    if (!future)
-        return reduces
-                   ? ts_push_totals(L, kernel, totals, TS_ROOT_INIT, kernel->schedule.chunks == 0)
-                   : 0;
+    if (!reduces) return 0;
+    const ts_range_box whole = ts_whole_range(&r.range);
+    const bool empty = ts_box_size(&whole, r.range.rank) == 0;
+    if (!future) return ts_push_totals(L, kernel, totals, TS_ROOT_INIT, empty);
     future->pending = pending;
     ts_future_keep(L, future_index, kernel);
+    future->empty = empty;
     lua_settop(L, future_index);
     return 1;
 }

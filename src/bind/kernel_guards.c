@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "bind/kernel_bytecode.h"
+#include "bind/split.h"
 
 typedef struct walk {
     lua_State *L;
@@ -16,6 +17,19 @@ static void push_size(lua_State *L, int table)
     lua_pushinteger(L, size);
 }
 
+/* A split array stands as its `whole`. */
+static const ts_array *test_input(lua_State *L, int index, bool split)
+{
+    const ts_split *a = ts_test_split(L, index);
+    if (a || split) return a && split ? &a->whole : NULL;
+    return ts_test_array(L, index);
+}
+
+static int64_t extent_of(lua_State *L, int index, int64_t axis)
+{
+    return test_input(L, index, ts_test_split(L, index))->shape[axis];
+}
+
 /* The parent has passed its own guard, so the step is sure to apply. */
 static void push_input(const walk *w, const ts_input_guard *guard, int64_t i)
 {
@@ -25,7 +39,7 @@ static void push_input(const walk *w, const ts_input_guard *guard, int64_t i)
     case TS_STEP_ARGUMENT: lua_pushvalue(L, w->roots + (int)guard->key - 1); break;
     case TS_STEP_UPVALUE: lua_getupvalue(L, parent, (int)guard->key); break;
     case TS_STEP_LENGTH: lua_len(L, parent); break;
-    case TS_STEP_EXTENT: lua_pushinteger(L, ts_test_array(L, parent)->shape[guard->key - 1]); break;
+    case TS_STEP_EXTENT: lua_pushinteger(L, extent_of(L, parent, guard->key - 1)); break;
     case TS_STEP_SIZE: push_size(L, parent); break;
     default: lua_rawgeti(L, w->objects, 2 * i + 1), lua_gettable(L, parent);
     }
@@ -53,7 +67,8 @@ static bool is_of_class(const walk *w, const ts_input_guard *guard, int64_t i)
     case TS_CLASS_FUNCTION:
         if (i == 0) return true;
         return lua_isfunction(L, -1) && (ts_push_bytecode(L, -1), equals_object(w, i));
-    default: return (a = ts_test_array(L, -1)) && ts_array_layout(a) == guard->layout;
+    default:
+        return (a = test_input(L, -1, guard->layout < 0)) && ts_array_layout(a) == guard->layout;
     }
 }
 
@@ -73,7 +88,8 @@ static void fill_slots(const walk *w, ts_compiled *compiled)
     }
     for (int64_t i = 0; i < kernel->plan.arrays.count; i++)
         kernel->arrays[i] =
-            ts_test_array(w->L, w->objects + 1 + (int)kernel->plan.arrays.rows[i].guard);
+            test_input(w->L, w->objects + 1 + (int)kernel->plan.arrays.rows[i].guard,
+                       kernel->plan.arrays.rows[i].split);
 }
 
 /* The walk can run a script's metamethods and finalizers, even another launch of this kernel, so

@@ -41,10 +41,12 @@ typedef struct ts_compiled {
     TS_ROWS(ts_input_guard) guards;
 } ts_compiled;
 
-/* An array's type, rank and whether its first stride is 1, as one number. */
+/* An array's type, rank and whether its first stride is 1, as one number, which is negative for a
+ * split array's `whole`. */
 static inline int64_t ts_array_layout(const ts_array *a)
 {
-    return (a->dtype * (TS_MAX_RANK + 1) + a->rank) * 2 + (a->rank > 0 && a->strides[0] == 1);
+    const int64_t kind = (int64_t)a->dtype - (a->storage ? 0 : TS_DTYPES);
+    return (kind * (TS_MAX_RANK + 1) + a->rank) * 2 + (a->rank > 0 && a->strides[0] == 1);
 }
 
 /* The roots are on the stack from `roots` on, and the first is known to match. On success the

@@ -91,7 +91,7 @@ ts_future *ts_push_future(lua_State *L)
 void ts_future_keep(lua_State *L, int index, const ts_kernel *kernel)
 {
     ts_future *future = lua_touserdata(L, index);
-    future->kernel = kernel, future->empty = kernel->schedule.chunks == 0;
+    future->kernel = kernel;
     int compiled = lua_gettop(L);
     while (lua_touserdata(L, compiled) != kernel) compiled--;
     lua_pushvalue(L, compiled);

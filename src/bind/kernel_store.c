@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "bind/kernel_bytecode.h"
+#include "bind/split.h"
 
 /* Beyond these, code is dropped, to come back from the cache on disk if it is needed again. */
 enum { MOST_VARIANTS = 32, MOST_KERNELS = 1000 };
@@ -12,9 +13,10 @@ static char store_key; /* in the registry: bytecode -> variants, newest first; [
 
 static int l_layout_of(lua_State *L)
 {
-    const int64_t layout = ts_array_layout(ts_check_array(L, 1));
+    const ts_split *split = ts_test_split(L, 1);
+    const int64_t layout = ts_array_layout(split ? &split->whole : ts_check_array(L, 1));
     lua_pushinteger(L, layout);
-    lua_pushboolean(L, layout % 2 == 1);
+    lua_pushboolean(L, layout % 2 != 0);
     return 2;
 }
 

@@ -20,7 +20,8 @@
     X(plot) \
     X(plot_picture) \
     X(random) \
-    X(runtime)
+    X(runtime) \
+    X(split)
 /* clang-format on */
 
 #define DECLARE(name) int ts_open_##name(lua_State *L);

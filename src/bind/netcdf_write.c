@@ -4,6 +4,7 @@
 #include <math.h>
 
 #include "bind/columns.h"
+#include "bind/split.h"
 
 int ts_open_netcdf_write(lua_State *L);
 
@@ -50,6 +51,48 @@ static int l_dimension(lua_State *L) /* (writer, name, length) */
     return 0;
 }
 
+static int call_for_slab(lua_State *L)
+{
+    ts_call_lua(L, "tessera.split.files", "slab", 3, 1);
+    ts_check_readable(L, -1);
+    return 1;
+}
+
+typedef struct slab_giver {
+    lua_State *L;
+    int index;
+} slab_giver;
+
+static ts_status fetch_slab(const ts_netcdf_source *source, int64_t first, int64_t count,
+                            ts_array *out, ts_error *err)
+{
+    const slab_giver *giver = source->context;
+    lua_State *L = giver->L;
+    lua_pushcfunction(L, call_for_slab);
+    lua_pushvalue(L, giver->index), lua_pushinteger(L, first + 1), lua_pushinteger(L, count);
+    const bool failed = lua_pcall(L, 3, 1, 0) != LUA_OK;
+    if (failed) {
+        ts_error_format(err, "%s", lua_isstring(L, -1) ? lua_tostring(L, -1) : "no values");
+    } else {
+        ts_array *slab = ts_test_pending(L, -1); /* taken, so as not to wait for the collector */
+        *out = *slab, *slab = (ts_array){0};
+    }
+    lua_pop(L, 1);
+    return failed ? TS_IO : TS_OK;
+}
+
+/* The array at index, which must stay there. It may push a value, which must stay too. */
+static ts_netcdf_source test_source(lua_State *L, int index)
+{
+    const ts_split *split = ts_test_split(L, index);
+    if (!split || ts_split_is_plane(split))
+        return (ts_netcdf_source){ts_test_array(L, index), .fetch = NULL};
+    luaL_checkstack(L, LUA_MINSTACK, NULL);
+    slab_giver *giver = lua_newuserdatauv(L, sizeof *giver, 0);
+    *giver = (slab_giver){L, index};
+    return (ts_netcdf_source){&split->whole, fetch_slab, giver};
+}
+
 static double number_option(lua_State *L, const char *name, double otherwise)
 {
     return ts_get_option(L, 5, name) ? luaL_checknumber(L, -1) : otherwise;
@@ -71,9 +114,9 @@ static int l_variable(lua_State *L) /* (writer, name, dimensions, values, storag
     d.valid[0] = number_option(L, "least", -INFINITY);
     d.valid[1] = number_option(L, "most", INFINITY);
     ts_error err;
-    const ts_array *numbers = ts_test_array(L, 4);
-    if (numbers) {
-        ts_check_status(L, caller, ts_netcdf_put_numbers(w, &d, numbers, &err), &err);
+    const ts_netcdf_source numbers = test_source(L, 4);
+    if (numbers.values) {
+        ts_check_status(L, caller, ts_netcdf_put_numbers(w, &d, &numbers, &err), &err);
         return 0;
     }
     const char *subject = lua_pushfstring(L, "%s: '%s'", caller, d.name);
@@ -103,9 +146,10 @@ static ts_netcdf_record check_record(lua_State *L)
     const ts_text *names = ts_push_texts_of(L, 2, "append", &count);
     ts_netcdf_field *fields = lua_newuserdatauv(L, (size_t)count * sizeof *fields, 0);
     for (int64_t i = 0; i < count; i++) {
+        luaL_checkstack(L, LUA_MINSTACK, "too many variables");
         lua_rawgeti(L, 3, i + 1);
-        fields[i] = (ts_netcdf_field){names[i].text, ts_check_array(L, lua_gettop(L))};
-        lua_pop(L, 1);
+        fields[i] = (ts_netcdf_field){names[i].text, test_source(L, lua_gettop(L))};
+        luaL_argcheck(L, fields[i].source.values, 3, "not a list of arrays");
     }
     return (ts_netcdf_record){fields, count};
 }

@@ -12,7 +12,7 @@
     X(inq_dim) X(inq_dimid) X(inq_att) X(inq_attname) \
     X(get_att_text) X(get_att_string) X(get_att_double) X(get_att_longlong) \
     X(get_vars_text) X(get_vars_string) X(get_vars_double) X(get_vars_longlong) \
-    X(def_dim) X(def_var) X(def_var_deflate) X(def_var_fletcher32) \
+    X(def_dim) X(def_var) X(def_var_deflate) X(def_var_fletcher32) X(def_var_chunking) \
     X(put_att_text) X(put_att_double) X(put_att_longlong) \
     X(put_vara) X(put_vara_double) \
     X(_open) X(abort) X(sync) X(set_fill) X(redef) X(enddef)

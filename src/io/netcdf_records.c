@@ -51,27 +51,32 @@ static int locate(int id, const ts_netcdf_field *field, int *variable, nc_type *
         if ((code = ts_nc.inq_dim(id, dimensions[k], NULL, &count[k]))) return code;
         cells *= (double)count[k];
     }
-    return cells == (double)ts_array_count(field->values) ? NC_NOERR : NC_EEDGE;
+    return cells == (double)ts_array_count(field->source.values) ? NC_NOERR : NC_EEDGE;
+}
+
+static ts_status put_field(int id, const char *path, int64_t index, const ts_netcdf_field *field,
+                           ts_error *err)
+{
+    size_t start[TS_MAX_RANK] = {(size_t)index}, count[TS_MAX_RANK];
+    int variable = 0;
+    nc_type type = NC_NAT;
+    ts_status status = check(path, locate(id, field, &variable, &type, count), err);
+    const ts_dtype dtype = dtype_of(type, field->source.values->dtype);
+    for (ts_netcdf_part part = {0};
+         ts_netcdf_next_part(&field->source, dtype, &part, &status, err);) {
+        if (field->source.fetch) start[1] = (size_t)part.first, count[1] = (size_t)part.count;
+        const void *bytes = ts_array_acquire(&part.values, TS_READ);
+        status = check(path, ts_nc.put_vara(id, variable, start, count, bytes), err);
+    }
+    return status;
 }
 
 ts_status ts_netcdf_put_record(int id, const char *path, int64_t index, ts_netcdf_record record,
                                ts_error *err)
 {
-    const size_t start[TS_MAX_RANK] = {(size_t)index};
     ts_status status = TS_OK;
-    for (int64_t i = 0; !status && i < record.count; i++) {
-        const ts_array *values = record.fields[i].values;
-        size_t count[TS_MAX_RANK];
-        int variable = 0;
-        nc_type type = NC_NAT;
-        ts_array stored;
-        if ((status = check(path, locate(id, &record.fields[i], &variable, &type, count), err)) ||
-            (status = ts_array_contiguous(values, dtype_of(type, values->dtype), &stored, err)))
-            break;
-        const void *bytes = ts_array_acquire(&stored, TS_READ);
-        status = check(path, ts_nc.put_vara(id, variable, start, count, bytes), err);
-        ts_array_release(&stored);
-    }
+    for (int64_t i = 0; !status && i < record.count; i++)
+        status = put_field(id, path, index, &record.fields[i], err);
     return status;
 }
 
@@ -97,7 +102,7 @@ static size_t buffer_for(ts_netcdf_record record)
 {
     size_t bytes = 0;
     for (int64_t i = 0; i < record.count; i++) {
-        const ts_array *values = record.fields[i].values;
+        const ts_array *values = record.fields[i].source.values;
         bytes += (size_t)ts_array_count(values) * ts_dtype_size(values->dtype);
     }
     size_t buffer = LEAST_BUFFER;

@@ -4,12 +4,12 @@
 #define TS_NETCDF_RECORDS_H
 #include <limits.h>
 
-#include "array/array.h"
+#include "io/netcdf_source.h"
 
 /* A record's part of one variable. It is converted to the variable's type. */
 typedef struct ts_netcdf_field {
     const char *name;
-    const ts_array *values;
+    ts_netcdf_source source;
 } ts_netcdf_field;
 
 typedef struct ts_netcdf_record {

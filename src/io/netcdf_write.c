@@ -12,15 +12,13 @@ enum { DEFLATE_LEVEL = 1, FILL_CANDIDATES = 64 };
 typedef struct variable {
     const ts_netcdf_definition *definition;
     int id;
-    size_t count[TS_MAX_RANK]; /* slowest axis first */
+    size_t start[TS_MAX_RANK], count[TS_MAX_RANK]; /* slowest axis first */
 } variable;
 
 typedef struct extent {
     double least, most;
-    bool has_nan;
+    bool has_nan, has_sought;
 } extent;
-
-static const size_t origin[TS_MAX_RANK];
 
 static ts_status check(const ts_netcdf_writer *w, const char *subject, int code, ts_error *err)
 {
@@ -82,22 +80,21 @@ static int define(const ts_netcdf_writer *w, variable *v, nc_type type, int64_t 
     return ts_nc.def_var_fletcher32(w->id, v->id, NC_FLETCHER32);
 }
 
-static extent extent_of(const double *values, int64_t count)
+static ts_status survey(const ts_netcdf_source *source, double sought, extent *out, ts_error *err)
 {
-    extent e = {INFINITY, -INFINITY, false};
-    for (int64_t i = 0; i < count; i++) {
-        e.least = values[i] < e.least ? values[i] : e.least;
-        e.most = values[i] > e.most ? values[i] : e.most;
-        e.has_nan |= isnan(values[i]);
+    extent e = {INFINITY, -INFINITY, false, false};
+    ts_status status = TS_OK;
+    for (ts_netcdf_part part = {0}; ts_netcdf_next_part(source, TS_F64, &part, &status, err);) {
+        const double *values = ts_array_acquire(&part.values, TS_READ);
+        for (int64_t i = 0, count = ts_array_count(&part.values); i < count; i++) {
+            e.least = values[i] < e.least ? values[i] : e.least;
+            e.most = values[i] > e.most ? values[i] : e.most;
+            e.has_nan |= isnan(values[i]);
+            e.has_sought |= values[i] == sought;
+        }
     }
-    return e;
-}
-
-static bool holds(const double *values, int64_t count, double value)
-{
-    for (int64_t i = 0; i < count; i++)
-        if (values[i] == value) return true;
-    return false;
+    *out = e;
+    return status;
 }
 
 /* How a variable's numbers are stored. */
@@ -144,10 +141,10 @@ static nc_type stored_type(ts_dtype dtype)
 
 /* Readers take the default fill value for missing unless another is declared, so data that hold it
  * get one that they do not hold. */
-static ts_status choose_plain(const ts_netcdf_definition *d, ts_dtype dtype, const double *values,
-                              int64_t count, encoding *out, ts_error *err)
+static ts_status choose_plain(const ts_netcdf_definition *d, const ts_netcdf_source *source,
+                              extent e, encoding *out, ts_error *err)
 {
-    const extent e = extent_of(values, count);
+    const ts_dtype dtype = source->values->dtype;
     *out = (encoding){stored_type(dtype), !isnan(d->fill), d->fill, 1, 0};
     const bool single = out->type == NC_FLOAT;
     const double lowest = single ? (float)d->valid[0] : d->valid[0];
@@ -158,11 +155,12 @@ static ts_status choose_plain(const ts_netcdf_definition *d, ts_dtype dtype, con
                        "make values outside %g to %g read as missing",
                        d->name, e.least, e.most, lowest, highest);
     if (out->has_fill) return TS_OK;
-    out->has_fill = e.has_nan || holds(values, count, ts_netcdf_default_fill(out->type));
+    out->has_fill = e.has_nan || e.has_sought;
     if (!out->has_fill || dtype <= TS_BF16) return TS_OK;
     for (int i = 0; i < FILL_CANDIDATES; i++) {
         out->fill = INT32_MIN + 4099 * i;
-        if (!holds(values, count, out->fill)) return TS_OK;
+        const ts_status status = survey(source, out->fill, &e, err);
+        if (status || !e.has_sought) return status;
     }
     return TS_FAIL(err, TS_INVALID, "give '%s' a _FillValue that is not among its values", d->name);
 }
@@ -187,24 +185,37 @@ static ts_status put_encoded(const ts_netcdf_writer *w, const variable *v, const
         stored[i] = v->definition->pack ? rint((values[i] - e->offset) / e->scale) : values[i];
         if (isnan(values[i])) stored[i] = e->fill;
     }
-    int code = ts_nc.put_vara_double(w->id, v->id, origin, v->count, stored);
+    int code = ts_nc.put_vara_double(w->id, v->id, v->start, v->count, stored);
     if (code == NC_ERANGE && e->type == NC_FLOAT) code = NC_NOERR; /* its word for an infinity */
     free(stored);
     return check(w, v->definition->name, code, err);
 }
 
-static ts_status put_unchanged(const ts_netcdf_writer *w, const variable *v, const ts_array *values,
-                               ts_error *err)
+static ts_status put_values(const ts_netcdf_writer *w, variable *v, const encoding *e,
+                            const ts_netcdf_source *source, ts_error *err)
 {
-    const bool half = values->dtype == TS_F16 || values->dtype == TS_BF16;
-    ts_array stored;
-    ts_status status = ts_array_contiguous(values, half ? TS_F32 : values->dtype, &stored, err);
-    if (status) return status;
-    const void *bytes = ts_array_acquire(&stored, TS_READ);
-    status =
-        check(w, v->definition->name, ts_nc.put_vara(w->id, v->id, origin, v->count, bytes), err);
-    ts_array_release(&stored);
+    const ts_dtype given = source->values->dtype;
+    const bool encodes = v->definition->pack || (given <= TS_BF16 && !isnan(e->fill));
+    const ts_dtype dtype = encodes ? TS_F64 : given == TS_F16 || given == TS_BF16 ? TS_F32 : given;
+    ts_status status = TS_OK;
+    for (ts_netcdf_part part = {0}; ts_netcdf_next_part(source, dtype, &part, &status, err);) {
+        if (source->fetch) v->start[0] = (size_t)part.first, v->count[0] = (size_t)part.count;
+        const void *bytes = ts_array_acquire(&part.values, TS_READ);
+        status = encodes ? put_encoded(w, v, e, &part.values, err)
+                         : check(w, v->definition->name,
+                                 ts_nc.put_vara(w->id, v->id, v->start, v->count, bytes), err);
+    }
     return status;
+}
+
+/* A part that is a whole chunk is checksummed and compressed once. HDF5's are under 4 GiB. */
+static int match_chunks(const ts_netcdf_writer *w, variable v, const ts_netcdf_source *source)
+{
+    const int64_t length = ts_netcdf_part_length(source), count = ts_array_count(source->values);
+    if (!source->fetch || w->growing || !count || count / (int64_t)v.count[0] * length >= 1 << 28)
+        return NC_NOERR;
+    v.count[0] = (size_t)length;
+    return ts_nc.def_var_chunking(w->id, v.id, NC_CHUNKED, v.count);
 }
 
 static ts_status refuse_complex(const char *name, const ts_array *values, ts_error *err)
@@ -215,36 +226,33 @@ static ts_status refuse_complex(const char *name, const ts_array *values, ts_err
 }
 
 ts_status ts_netcdf_put_numbers(ts_netcdf_writer *w, const ts_netcdf_definition *definition,
-                                const ts_array *values, ts_error *err)
+                                const ts_netcdf_source *source, ts_error *err)
 {
     const char *const name = definition->name;
+    const ts_array *values = source->values;
     const int64_t count = ts_array_count(values);
     variable v = {.definition = definition};
-    ts_array reals;
+    extent seen;
     encoding e;
-    ts_status status;
     if (check_open(w, err) || refuse_complex(name, values, err)) return TS_INVALID;
-    if ((status = ts_array_contiguous(values, TS_F64, &reals, err))) return status;
-    const double *wide = ts_array_acquire(&reals, TS_READ);
-    status = definition->pack ? choose_packing(definition, extent_of(wide, count), &e, err)
-                              : choose_plain(definition, values->dtype, wide, count, &e, err);
-    if (status || (status = check(w, name, define(w, &v, e.type, count), err))) goto done;
+    ts_status status =
+        survey(source, ts_netcdf_default_fill(stored_type(values->dtype)), &seen, err);
+    if (status) return status;
+    status = definition->pack ? choose_packing(definition, seen, &e, err)
+                              : choose_plain(definition, source, seen, &e, err);
+    if (status || (status = check(w, name, define(w, &v, e.type, count), err)) ||
+        (status = check(w, name, match_chunks(w, v, source), err)))
+        return status;
     const int code = put_encoding(w, &v, &e);
     status = code == NC_ERANGE
                  ? TS_FAIL(err, TS_INVALID, "the _FillValue of '%s', %g, does not fit %s", name,
                            e.fill, ts_dtype_names[values->dtype])
                  : check(w, name, code, err);
-    if (status || !count) goto done;
+    if (status || !count) return status;
     /* The classic formats are either being defined or taking data. */
-    if (w->growing && (status = check(w, name, ts_nc.enddef(w->id), err))) goto done;
-    if (definition->pack || (values->dtype <= TS_BF16 && !isnan(e.fill)))
-        status = put_encoded(w, &v, &e, &reals, err);
-    else
-        status = put_unchanged(w, &v, values, err);
-    if (w->growing && !status) status = check(w, name, ts_nc.redef(w->id), err);
-done:
-    ts_array_release(&reals);
-    return status;
+    if (w->growing && (status = check(w, name, ts_nc.enddef(w->id), err))) return status;
+    status = put_values(w, &v, &e, source, err);
+    return w->growing && !status ? check(w, name, ts_nc.redef(w->id), err) : status;
 }
 
 ts_status ts_netcdf_put_first_record(ts_netcdf_writer *w, ts_netcdf_record record, ts_error *err)
@@ -270,7 +278,7 @@ ts_status ts_netcdf_put_texts(ts_netcdf_writer *w, const ts_netcdf_definition *d
     for (int64_t i = 0; i < count; i++) strings[i] = texts[i].text;
     variable v = {.definition = definition};
     int code = define(w, &v, NC_STRING, count);
-    if (!code && count) code = ts_nc.put_vara(w->id, v.id, origin, v.count, (const void *)strings);
+    if (!code && count) code = ts_nc.put_vara(w->id, v.id, v.start, v.count, (const void *)strings);
     free((void *)strings);
     return check(w, definition->name, code, err);
 }

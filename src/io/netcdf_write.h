@@ -33,7 +33,7 @@ ts_status ts_netcdf_finish(ts_netcdf_writer *w, ts_status status, ts_error *err)
 ts_status ts_netcdf_put_dimension(ts_netcdf_writer *w, const char *name, int64_t length,
                                   ts_error *err);
 ts_status ts_netcdf_put_numbers(ts_netcdf_writer *w, const ts_netcdf_definition *definition,
-                                const ts_array *values, ts_error *err);
+                                const ts_netcdf_source *source, ts_error *err);
 
 /* Comes after everything else in a file that can grow. */
 ts_status ts_netcdf_put_first_record(ts_netcdf_writer *w, ts_netcdf_record record, ts_error *err);

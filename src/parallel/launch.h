@@ -80,7 +80,8 @@ ts_status ts_kernel_load(ts_kernel *kernel, const char *source, ts_error *err);
  * `settings` are the definitions that kernels/device_launch.h asks for, or NULL for the CPU. */
 char *ts_kernel_text(const char *settings, const char *source, ts_error *err);
 
-/* Fills the slots of an input from kernel->arrays. */
+/* Fill the slots of an input from kernel->arrays: its extents and strides, or its address too. */
+void ts_kernel_describe_array(ts_kernel *kernel, int64_t input);
 void ts_kernel_bind_array(ts_kernel *kernel, int64_t input);
 
 /* The totals' slots, and the one that says whether they have started. */

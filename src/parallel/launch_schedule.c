@@ -81,15 +81,22 @@ static void set_integer(ts_kernel *kernel, int64_t slot, int64_t value)
     kernel->slots[slot].i = value;
 }
 
-void ts_kernel_bind_array(ts_kernel *kernel, int64_t input)
+void ts_kernel_describe_array(ts_kernel *kernel, int64_t input)
 {
     const ts_array_input *row = &kernel->plan.arrays.rows[input];
     const ts_array *a = kernel->arrays[input];
-    if (!kernel->on_devices) kernel->slots[row->slot].p = ts_array_acquire(a, ts_input_access(row));
     for (int axis = 0; axis < a->rank; axis++) {
         set_integer(kernel, row->slot + 2 + 2 * axis, a->shape[axis]);
         set_integer(kernel, row->slot + 3 + 2 * axis, a->strides[axis]);
     }
+}
+
+void ts_kernel_bind_array(ts_kernel *kernel, int64_t input)
+{
+    const ts_array_input *row = &kernel->plan.arrays.rows[input];
+    if (!kernel->on_devices)
+        kernel->slots[row->slot].p = ts_array_acquire(kernel->arrays[input], ts_input_access(row));
+    ts_kernel_describe_array(kernel, input);
 }
 
 static bool same_range(const ts_range *a, const ts_range *b)

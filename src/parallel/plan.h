@@ -42,6 +42,8 @@ typedef struct ts_element_access {
     int64_t array, mode, indices[TS_MAX_RANK];
     int64_t fixed[TS_MOST_DIMENSIONS]; /* the only value of each index at which it happens */
     int64_t reached;                   /* zero in a launch whose numbers rule it out */
+    int64_t fed_array,
+        fed_form; /* the one store, and its last index, that a read's value reaches */
 } ts_element_access;
 
 /* The first is the kernel's body. */
@@ -52,6 +54,7 @@ typedef struct ts_loop_cost {
 /* Its slots: the address, whether one thread has it alone, then each axis's extent and stride. */
 typedef struct ts_array_input {
     int64_t guard, slot, modes; /* a bit for each mode */
+    int64_t split;              /* it has more slots then: see split_inputs.c */
 } ts_array_input;
 
 static inline ts_access ts_input_access(const ts_array_input *input)

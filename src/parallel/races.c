@@ -7,6 +7,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "array/split.h"
 #include "parallel/diophantine.h"
 
 enum { MOST_TERMS = TS_MOST_UNKNOWNS / 2 - 1, UNKNOWN_INDEX = TS_MOST_SYMBOLS };
@@ -25,6 +26,7 @@ typedef struct linear {
 /* What must be equal for two accesses to meet: the address, and on one layout each index. */
 typedef struct meeting {
     const ts_array *arrays[2];
+    bool has_halos;
     int count;
     linear sides[1 + TS_MAX_RANK][2];
 } meeting;
@@ -152,7 +154,9 @@ static bool may_be_equal(const analysis *a, const meeting *m, const linear *side
             const int64_t symbol = sides[side].terms[i].symbol;
             const double coefficient = (side ? -1 : 1) * sides[side].terms[i].coefficient;
             if (paired && symbol == differing) continue;
-            const progression p = progression_of(a, m->arrays[side], symbol);
+            progression p = progression_of(a, m->arrays[side], symbol);
+            if (symbol >= UNKNOWN_INDEX && m->has_halos)
+                p.first -= TS_WIDEST_HALO, p.most += 2 * TS_WIDEST_HALO;
             ts_equation_add(&equation, coefficient, p.first, p.first);
             ts_equation_add(&equation, coefficient * p.step, 0, p.most);
         }
@@ -294,6 +298,7 @@ static bool may_race(const analysis *a, const ts_array *const *arrays,
     m.arrays[0] = arrays[write->array], m.arrays[1] = arrays[other->array];
     if (m.arrays[0]->storage != m.arrays[1]->storage) return false;
     if (ruled_out(a->plan, write) || ruled_out(a->plan, other)) return false;
+    m.has_halos = a->plan->arrays.rows[write->array].split;
     const ts_element_access *accesses[] = {write, other};
     describe_meeting(a, accesses, &m);
     for (int d = 0; d < a->range->rank; d++)

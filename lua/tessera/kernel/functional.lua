@@ -3,6 +3,7 @@
 local check = require("tessera.check")
 local compile = require("tessera.kernel.compile")
 local interpreter = require("tessera.kernel.interpreter")
+local is_split = require("tessera.core.split").is_split
 local kernel = require("tessera.core.kernel")
 local new = require("tessera.core.constructors")
 local values = require("tessera.kernel.values")
@@ -71,6 +72,11 @@ end
 function functional.map(f, ...)
   check.value("map", "the first argument", f, "function")
   local operands, narrow, model = table.pack(...), true, nil
+  for _, a in ipairs(operands) do
+    if is_split(a) then
+      return require("tessera.split.pieces").elementwise("map", function(...) return functional.map(f, ...) end, ...)
+    end
+  end
   for _, a in ipairs(operands) do
     model = model or is_array(a) and a or nil
   end

@@ -6,6 +6,7 @@
 local bytecode = require("tessera.kernel.bytecode")
 local is_array = require("tessera.core.array").is_array
 local values = require("tessera.kernel.values")
+local windows = require("tessera.kernel.windows")
 
 local inputs = {}
 
@@ -66,6 +67,9 @@ local function import_array(P, input)
     array.strides[axis] = inputs.slot(unit, "integer")
   end
   input.layout, array.dense = unit.layout_of(a)
+  if input.layout < 0 then
+    array.split = windows.declare(P, a, input.name, function() return inputs.slot(unit, "integer") end)
+  end
   if array.dense then array.strides[1] = values.ONE end
   table.insert(unit.arrays, array)
   array.id = #unit.arrays

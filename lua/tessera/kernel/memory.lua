@@ -4,6 +4,7 @@ local forms = require("tessera.kernel.forms")
 local inputs = require("tessera.kernel.inputs")
 local scalars = require("tessera.kernel.scalars")
 local values = require("tessera.kernel.values")
+local windows = require("tessera.kernel.windows")
 
 local memory = {}
 
@@ -44,12 +45,14 @@ function memory.narrow(P, view, index)
   if not extent then P:fail("%s has only %d axes, but gets more indices", name_of(array), axis - 1) end
   index = scalars.integer(P, scalars.need_number(P, index, "index an array with"), "index %s is not a whole number")
   local surely_inside = index.known and extent.known and index.constant >= 1 and index.constant <= extent.constant
-  if P.fast and forms.of(index) and not surely_inside then
+  local where = escaped(#array.extents > 1 and ("axis %d of %s"):format(axis, name_of(array)) or name_of(array))
+  if array.split then
+    windows.check_index(P, array, axis, index, where)
+  elseif P.fast and forms.of(index) and not surely_inside then
     P:assume(forms.of(index), values.ONE, extent)
   elseif not surely_inside then
-    local where = #array.extents > 1 and ("axis %d of %s"):format(axis, name_of(array)) or name_of(array)
     local inside = P:compute("boolean", "(u64)$1 - 1 < (u64)$2", index, extent)
-    P:require(inside, "index %s is out of range: " .. escaped(where) .. " goes from 1 to %s", index, extent)
+    P:require(inside, "index %s is out of range: " .. where .. " goes from 1 to %s", index, extent)
   end
   local indices = table.move(view.indices, 1, axis - 1, 1, {})
   indices[axis] = index
@@ -58,7 +61,8 @@ end
 
 function memory.is_element(view) return #view.indices == #view.array.extents end
 
--- Notes the access for the launcher, and returns the element as C writes it.
+-- Notes the access for the launcher, and returns it. Its `code` is the element as C writes it, and
+-- it happens only if its `guard`, where it has one, holds.
 local function element(P, view, mode)
   local array, terms = view.array, {}
   if mode ~= "read" and view.read_only then
@@ -73,15 +77,30 @@ local function element(P, view, mode)
   end
   if array.input then P:add("accesses", access) end
   access.indices, access.code = view.indices, ("%s[%s]"):format(array.code, table.concat(terms, " + "))
-  return access.code
+  access.guard = array.split and windows.check_element(P, array, view.indices, mode, escaped(name_of(array)))
+  return access
+end
+
+local function evaluate(P, access, kind, expression)
+  return P:evaluate(kind, access.guard and ("%s ? %s : 0"):format(access.guard.code, expression) or expression)
+end
+
+local function emit_store(P, access, line)
+  if access.guard then P:emit("if (%s) {", access.guard.code) end
+  access.line = P:add("statements", line)
+  if access.guard then P:emit("}") end
 end
 
 function memory.load(P, view)
-  local type, place = memory.TYPES[view.array.dtype], element(P, view, "read")
+  local type, access = memory.TYPES[view.array.dtype], element(P, view, "read")
   if type.kind == "complex" then
-    return { kind = "complex", re = P:evaluate("float", place .. ".re"), im = P:evaluate("float", place .. ".im") }
+    local re, im =
+      evaluate(P, access, "float", access.code .. ".re"), evaluate(P, access, "float", access.code .. ".im")
+    access.loaded = { re.code, im.code }
+    return { kind = "complex", re = re, im = im }
   end
-  local value = P:evaluate(type.kind, (type.load or "%s"):format(place))
+  local value = evaluate(P, access, type.kind, (type.load or "%s"):format(access.code))
+  access.loaded = { value.code }
   if view.array.dtype == "u8" then value.form = forms.symbol(P, { kind = "remainder", m = values.constant(256) }) end
   return value
 end
@@ -118,18 +137,21 @@ function memory.store(P, view, v)
   P:spend(2)
   if type.kind == "complex" then
     v = complex.from(P, v)
-    return P:emit("%s = %s_of(%s, %s);", element(P, view, "write"), type.c, v.re.code, v.im.code)
+    local access = element(P, view, "write")
+    return emit_store(P, access, ("%s = %s_of(%s, %s);"):format(access.code, type.c, v.re.code, v.im.code))
   end
   local number, fits, given = storable(P, type, v)
-  local store = ("%s = %s;"):format(element(P, view, "write"), (type.store or "%s"):format(number.code))
+  local access = element(P, view, "write")
+  local store = ("%s = %s;"):format(access.code, (type.store or "%s"):format(number.code))
   local holder = escaped(("%s, which is %s"):format(name_of(array), array.dtype))
   if fits and P.fast and not fits.uniform then
     -- Leaving the loop would stop it vectorising, so the failure is reported at its end.
-    P:emit("if (%s) %s else late_fault = %d;", fits.code, store, P:site("a value does not fit in " .. holder))
+    local site = P:site("a value does not fit in " .. holder)
+    emit_store(P, access, ("if (%s) %s else late_fault = %d;"):format(fits.code, store, site))
     return P:add("traits", "late_faults")
   end
   if fits then P:require(fits, "the value %s does not fit in " .. holder, given) end
-  P:emit("%s", store)
+  emit_store(P, access, store)
 end
 
 local DEVICE_ATOMICS = { input = "TS_ARRAY_ATOMIC", local_memory = "TS_GROUP_ATOMIC", private = "TS_OWN_ATOMIC" }
@@ -141,7 +163,8 @@ function memory.atomic(P, operation, view, operands, result_used)
   if not type.atomic then
     P:fail("atomics take f64, f32, i64 or i32 arrays, but %s is %s", name_of(array), array.dtype)
   end
-  local arguments = { "&" .. element(P, view, operation == "add" and not result_used and "sum" or "atomic") }
+  local access = element(P, view, operation == "add" and not result_used and "sum" or "atomic")
+  local arguments = { "&" .. access.code }
   for position, operand in ipairs(operands) do
     local number, fits, given = storable(P, type, operand)
     if fits then P:require(fits, "the value %s does not fit in " .. array.dtype, given) end
@@ -156,7 +179,7 @@ function memory.atomic(P, operation, view, operands, result_used)
   end
   P:add("traits", "atomics")
   P:spend(10)
-  return P:evaluate(type.kind, ("%s(%s)"):format(name, table.concat(arguments, ", ")))
+  return evaluate(P, access, type.kind, ("%s(%s)"):format(name, table.concat(arguments, ", ")))
 end
 
 ---An element of the array that is zero, as C writes it.

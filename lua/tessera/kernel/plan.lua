@@ -1,6 +1,7 @@
 -- What the launcher needs to know of a compiled kernel, packed as the rows of 64-bit integers that
 -- src/parallel/plan.h and src/bind/kernel_guards.h declare. Rows are numbered from 0, and -1 is none.
 local forms = require("tessera.kernel.forms")
+local windows = require("tessera.kernel.windows")
 
 local plan = {}
 
@@ -51,6 +52,7 @@ function Builder:keyed_row(list, ...) return self:row(list, table.concat({ ... }
 
 function Builder:accesses(checked)
   local kept = {}
+  windows.find_feeds(checked)
   for _, access in ipairs(checked.accesses) do
     local axes = {}
     for axis = 1, MOST_RANK do
@@ -60,6 +62,9 @@ function Builder:accesses(checked)
       axes[MOST_RANK + d] = self:number(access.fixed[d])
     end
     axes[#axes + 1] = self:number(access.reached)
+    local fed = access.feeds
+    axes[#axes + 1] = fed and fed.array.id - 1 or -1
+    axes[#axes + 1] = self:form(fed and fed.forms[#fed.indices])
     local _, is_new = self:keyed_row("accesses", access.array.id - 1, MODES[access.mode], table.unpack(axes))
     kept[#kept + 1] = is_new and access or nil
   end
@@ -132,7 +137,7 @@ function plan.build(unit, checked, fast, vectorised)
     modes[access.array] = (modes[access.array] or 0) | 1 << MODES[access.mode]
   end
   for _, array in ipairs(unit.arrays) do
-    b:row("arrays", nil, array.input.id - 1, array.input.slot, modes[array] or 0)
+    b:row("arrays", nil, array.input.id - 1, array.input.slot, modes[array] or 0, array.split and 1 or 0)
   end
   for _, total in ipairs(unit.totals or {}) do
     b:row("totals", nil, KINDS[total.kind], total.op and total.op.extreme or 0)

@@ -1,0 +1,77 @@
+-- Split arrays to and from files, with no more than a piece or a slab in any rank's memory.
+local core = require("tessera.core.split")
+local mpi = require("tessera.core.mpi")
+local pieces = require("tessera.split.pieces")
+local ranks = require("tessera.ranks")
+
+local files = {}
+
+-- While rank 0 writes, the other ranks hand it the slabs that it asks for. This numbers the arrays.
+local on_offer
+
+local function ask(number, first, count) mpi.broadcast_text(string.pack("jjj", number, first, count), 0) end
+
+---Some planes of a split array, for the process that is writing it.
+function files.slab(a, first, count)
+  local view = pieces.planes(a, first, count)
+  if not (on_offer and a.distributed) then return view:gather() end
+  ask(on_offer[a], first, count)
+  return core.gather_once(view)
+end
+
+-- Rank 0 gets the same failures as these ranks do, and reports them.
+local function serve(arrays)
+  while true do
+    local number, first, count = string.unpack("jjj", mpi.broadcast_text(nil, 0))
+    if number == 0 then return end
+    pcall(core.gather_once, pieces.planes(arrays[number], first, count))
+  end
+end
+
+local function finish_offer()
+  on_offer = nil
+  ask(0, 0, 0)
+end
+
+---Calls write() on rank 0 alone, where it may take slabs of the listed split arrays. The ranks have met.
+function files.write(arrays, write)
+  return ranks.together(function()
+    if ranks.rank > 0 then return serve(arrays) end
+    on_offer = {}
+    local _ <close> = setmetatable({}, { __close = finish_offer })
+    for number, a in ipairs(arrays) do
+      on_offer[a] = number
+    end
+    return write()
+  end)
+end
+
+local function read_into(a, read)
+  local own, firsts = core.pieces(a)
+  local are_wide = {}
+  for i, piece in ipairs(own) do
+    local count = pieces.last_extent(piece)
+    local values = count > 0 and read(firsts[i], count)
+    if values then piece:assign(values:reshape(piece.shape)) end
+    are_wide[i] = values and values.dtype == "i64"
+  end
+  return are_wide
+end
+
+---An array with the options of a constructor. Its planes come from read(first, count), as f64 or,
+---where that would lose digits, as i64.
+function files.read(caller, shape, options, read)
+  local blank = require("tessera.split.construct").blank
+  local a = blank(caller, shape, options)
+  if not core.is_split(a) then return read(1, shape[#shape]):reshape(shape):to(a.device) end
+  for _, is_wide in ipairs(core.collect(a, pieces.together(a, caller, read_into, a, read))) do
+    if is_wide then
+      a = blank(caller, shape, { like = a, dtype = "i64" })
+      pieces.together(a, caller, read_into, a, read)
+      break
+    end
+  end
+  return a
+end
+
+return files

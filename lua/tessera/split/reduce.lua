@@ -1,0 +1,173 @@
+-- Reductions of split arrays. Every rank combines the pieces' results in their order, so all get the
+-- same bits.
+local core = require("tessera.core.split")
+local is_array = require("tessera.core.array").is_array
+local maths = require("tessera.core.math")
+local new = require("tessera.core.constructors")
+local pieces = require("tessera.split.pieces")
+
+local reduce = {}
+
+local OF_OPERATOR = { ["+"] = "sum", ["*"] = "prod", min = "min", max = "max" }
+local WIDE = { f32 = "f64", f16 = "f64", bf16 = "f64", c64 = "c128" }
+
+local function count_of(a)
+  local count = 1
+  for _, extent in ipairs(a.shape) do
+    count = count * extent
+  end
+  return count
+end
+
+-- f(piece, its first plane) for each local piece that has elements.
+local function of_local_pieces(a, f)
+  local own, firsts = core.pieces(a)
+  local results = {}
+  for i, piece in ipairs(own) do
+    if count_of(piece) > 0 then results[i] = f(piece, firsts[i]) end
+  end
+  return results
+end
+
+-- The same for the pieces of all ranks, as a list of single values.
+local function of_all_pieces(caller, a, f) return core.collect(a, pieces.together(a, caller, of_local_pieces, a, f)) end
+
+local function vector_of(list)
+  return new.array(list, { dtype = math.type(list[1]) == "integer" and "i64" or nil, device = "cpu" })
+end
+
+local function partials_by(name, a)
+  return vector_of(of_all_pieces(name, a, function(piece) return maths[name](piece) end))
+end
+
+local whole = {}
+for name in ("sum prod min max norm any all"):gmatch("%a+") do
+  whole[name] = function(a) return maths[name](partials_by(name, a)) end
+end
+
+function whole.mean(a)
+  local count = count_of(a)
+  return vector_of(of_all_pieces("mean", a, function(piece) return piece:mean() * (count_of(piece) / count) end)):sum()
+end
+
+-- The squares about the whole's mean are those about each piece's own, and those between the means.
+function whole.std(a)
+  local mean, count = whole.mean(a), count_of(a)
+  local spreads = of_all_pieces("std", a, function(piece)
+    local n = count_of(piece)
+    local within = n > 1 and piece:std() * math.sqrt(n - 1) or 0
+    return maths.norm(vector_of({ within + 0.0, maths.abs(piece:mean() - mean) * math.sqrt(n) }))
+  end)
+  return vector_of(spreads):norm() / math.sqrt(count - 1)
+end
+
+for name, extreme in pairs({ argmin = "min", argmax = "max" }) do
+  whole[name] = function(a)
+    local plane = count_of(a) // pieces.last_extent(a)
+    local places = of_all_pieces(name, a, function(piece, first) return (first - 1) * plane + maths[name](piece) end)
+    return places[maths[name](partials_by(extreme, a))]
+  end
+end
+
+-- The results of the pieces that have elements, side by side along the last axis, on every rank.
+local function stacked(name, a, dim)
+  local function partial(piece)
+    local wide = WIDE[piece.dtype] and piece * new.ones(1, { dtype = WIDE[piece.dtype], device = piece.device })
+    return maths[name](wide or piece, { dim = dim, keep = true })
+  end
+  local partials = pieces.together(a, name, of_local_pieces, a, partial)
+  local shape = a.shape
+  shape[dim] = 1
+  local dtype = maths[name](new.zeros({ 1, 1 }, { dtype = WIDE[a.dtype] or a.dtype, device = "cpu" }), 2).dtype
+  shape[dim] = core.facts(a)
+  local stack = new.zeros(shape, { like = a, dtype = dtype, halo = 0 })
+  local used = {}
+  pieces.together(stack, name, function()
+    local own, firsts = core.pieces(stack)
+    for i, values in pairs(partials) do
+      own[i]:assign(values)
+      used[i] = firsts[i]
+    end
+  end)
+  return stack:gather(), core.collect(a, used)
+end
+
+local function along_last(name, a, dim, keep)
+  local stack, used = stacked(name, a, dim)
+  for position, plane in ipairs(used) do
+    if plane > position then pieces.planes(stack, position, 1):assign(pieces.planes(stack, plane, 1)) end
+  end
+  return maths[name](pieces.planes(stack, 1, #used), { dim = dim, keep = keep })
+end
+
+local function along(name, f, a, dim, keep)
+  if dim < #a.shape then
+    local function of_piece(piece) return f(piece, { dim = dim, keep = keep }) end
+    return core.adopt(a, pieces.together(a, name, pieces.each, a, of_piece, { a, n = 1 }))
+  end
+  if name == "std" or name:match("^arg") or name == "mean" and not a.dtype:match("^[fcb]%w*%d$") then
+    return f(a:gather(), { dim = dim, keep = keep })
+  end
+  local result = along_last(name == "mean" and "sum" or name, a, dim, keep)
+  if name == "mean" then result = result / a.shape[dim] end
+  local dtype = f(new.zeros({ 1, 1 }, { dtype = a.dtype, device = "cpu" }), 2).dtype
+  return result.dtype == dtype and result or result:astype(dtype)
+end
+
+-- A plain array of a's rank and type, on which the plain function checks the arguments.
+local function sample_of(a)
+  local shape = a.shape
+  for axis, extent in ipairs(shape) do
+    shape[axis] = math.min(extent, axis == 1 and 2 or 1)
+  end
+  return new.zeros(shape, { dtype = a.dtype, device = "cpu" })
+end
+
+local function are_usual(a, options, extra)
+  if not pieces.is_cut(a) or extra ~= nil or count_of(a) < 2 then return false end
+  local dim = type(options) == "table" and options.dim or type(options) ~= "table" and options
+  return not dim or a.shape[dim] ~= nil
+end
+
+local function gathered(value, ...)
+  if value == nil and select("#", ...) == 0 then return end
+  return core.is_split(value) and value:gather() or value, gathered(...)
+end
+
+---a:sum(dim) and its kin.
+function reduce.reduction(name, f, a, options, extra, ...)
+  if not are_usual(a, options, extra) then return f(gathered(a, options, extra, ...)) end
+  if type(options) == "table" then maths.sum(sample_of(a), options) end
+  local dim, keep = options, false
+  if type(options) == "table" then
+    dim, keep = options.dim, options.keep
+  end
+  if dim and #a.shape > 1 then return along(name, f, a, math.tointeger(dim), keep) end
+  if not keep then return whole[name](a) end
+  local kept = f(sample_of(a), options)
+  return kept:assign(whole[name](a))
+end
+
+---ts.reduce(op, a, options), with an operator.
+function reduce.reduce(_, f, op, a, options, ...)
+  local name = OF_OPERATOR[op]
+  if not (name and are_usual(a, options, ...)) then return f(gathered(op, a, options, ...)) end
+  f(op, sample_of(a), options)
+  local init = type(options) == "table" and options.init or nil
+  if type(options) == "table" then options = { dim = options.dim, keep = options.keep } end
+  local result = reduce.reduction(name, maths[name], a, options)
+  if init == nil then return result end
+  if name == "min" or name == "max" then return maths[name .. "imum"](init, result) end
+  return name == "sum" and init + result or init * result
+end
+
+function reduce.dot(_, dot, a, b, ...)
+  local operands = { a, b, n = 2 }
+  local alike = is_array(a) and is_array(b) and table.concat(a.shape, " ") == table.concat(b.shape, " ")
+  local lead = alike and ... == nil and pieces.lead_of(operands, a.shape)
+  if not lead then return dot(gathered(a, b, ...)) end
+  operands[1], operands[2] = pieces.aligned(a, lead), pieces.aligned(b, lead)
+  return vector_of(core.collect(lead, pieces.together(lead, "dot", pieces.each, lead, dot, operands))):sum()
+end
+
+return reduce

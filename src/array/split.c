@@ -1,0 +1,427 @@
+/* The geometry and the memory of split arrays. */
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "array/split_store.h"
+#include "array/storage.h"
+#include "base/memory.h"
+
+ts_status ts_home_of(ts_device *device, bool all_devices, bool distributed, ts_home *out,
+                     ts_error *err)
+{
+    *out = (ts_home){distributed ? ts_rank_count() : 1, 1, {all_devices ? NULL : device}};
+    if (!all_devices) return TS_OK;
+    int64_t count = ts_chosen_devices(out->devices);
+    if (out->ranks > 1) {
+        const ts_status status = ts_meet("counting the devices", 0, err);
+        if (status) return status;
+        ts_allreduce(&count, 1, TS_I64, TS_BY_MIN);
+    }
+    out->local = count > 0 ? (int)count : 1;
+    return TS_OK;
+}
+
+bool ts_same_home(const ts_home *a, const ts_home *b)
+{
+    bool same = a->ranks == b->ranks && a->local == b->local;
+    for (int i = 0; same && i < a->local; i++) same = a->devices[i] == b->devices[i];
+    return same;
+}
+
+int ts_first_piece(const ts_home *home)
+{
+    return home->ranks > 1 ? ts_rank() * home->local : 0;
+}
+
+static int64_t clamp(int64_t x, int64_t low, int64_t high)
+{
+    return x < low ? low : x > high ? high : x;
+}
+
+/* Applies a's selections to an array that has its store's axes. */
+static void select_from(const ts_split *a, ts_array *array, bool keeps_last)
+{
+    const int last = array->rank - 1;
+    for (int axis = last; axis >= 0; axis--) {
+        const ts_selection *s = &a->axes[axis];
+        array->offset += s->first * array->strides[axis];
+        array->strides[axis] *= s->step;
+        array->shape[axis] = s->count;
+        if (s->dropped && !(keeps_last && axis == last)) ts_array_select(array, axis, 0);
+    }
+}
+
+static void describe_whole(ts_split *a)
+{
+    const ts_split_form *form = &a->store->form;
+    a->whole = (ts_array){.dtype = form->dtype, .rank = form->rank};
+    int64_t stride = 1;
+    for (int axis = 0; axis < form->rank; axis++) {
+        a->whole.strides[axis] = stride;
+        a->whole.offset += form->halo[axis] * stride;
+        a->whole.shape[axis] = form->shape[axis];
+        stride *= form->shape[axis] + 2 * form->halo[axis];
+    }
+    if (a->is_view) select_from(a, &a->whole, false);
+}
+
+ts_split ts_split_root(ts_split_store *store)
+{
+    ts_split a = {.store = store};
+    for (int axis = 0; axis < store->form.rank; axis++)
+        a.axes[axis] = (ts_selection){0, 1, store->form.shape[axis], false};
+    describe_whole(&a);
+    return a;
+}
+
+static ts_status check_form(const ts_split_form *form, ts_error *err)
+{
+    ts_array unused;
+    int64_t padded[TS_MAX_RANK];
+    const ts_status status = ts_array_lay_out(form->dtype, form->rank, form->shape, &unused, err);
+    if (status) return status;
+    for (int axis = 0; axis < form->rank; axis++) {
+        if (form->halo[axis] < 0 || form->halo[axis] > TS_WIDEST_HALO)
+            return TS_FAIL(err, TS_INVALID, "a halo's width must be from 0 to %d, not %" PRId64,
+                           TS_WIDEST_HALO, form->halo[axis]);
+        padded[axis] = form->shape[axis] + 2 * form->halo[axis];
+    }
+    return ts_array_lay_out(form->dtype, form->rank, padded, &unused, err);
+}
+
+static ts_status new_store(const ts_split_form *form, const ts_split *like, ts_split *out,
+                           ts_error *err)
+{
+    *out = (ts_split){0};
+    const ts_status status = check_form(form, err);
+    if (status) return status;
+    const int64_t count = ts_piece_count(&form->home), n = form->shape[form->rank - 1];
+    const size_t bytes = sizeof(ts_split_store) + (size_t)(count + 1) * sizeof(int64_t);
+    ts_split_store *store = ts_allocate_zeroed(1, bytes, "a split array", err);
+    if (!store) return TS_NO_MEMORY;
+    store->references = 1;
+    store->form = *form;
+    store->fresh = TS_ALL_STALE;
+    for (int axis = 0; axis < form->rank; axis++)
+        store->form.periodic[axis] &= form->shape[axis] > 0;
+    /* Cuts at the same fractions keep the grids of a multigrid method within a plane or two. */
+    for (int p = 0; p < count; p++)
+        store->cuts[p + 1] =
+            like ? ts_split_planes(like, p).end : n / count * (p + 1) + n % count * (p + 1) / count;
+    *out = ts_split_root(store);
+    return TS_OK;
+}
+
+ts_status ts_array_clear(const ts_array *a, ts_error *err)
+{
+    if (ts_array_count(a) == 0) return TS_OK;
+    ts_array nought;
+    ts_status status = ts_array_new_on(NULL, a->dtype, 0, NULL, &nought, err);
+    if (status) return status;
+    memset(ts_array_acquire(&nought, TS_WRITE), 0, ts_dtype_size(a->dtype));
+    status = ts_array_initialize(a, &nought, err);
+    ts_array_release(&nought);
+    return status;
+}
+
+static int64_t padding(const ts_split_form *form, int axis, int64_t depth)
+{
+    return axis == form->rank - 1 ? depth : form->halo[axis];
+}
+
+/* One side of a padded piece along an axis. */
+static ts_array margin(ts_array piece, int axis, int64_t width, bool high)
+{
+    ts_array_slice(&piece, axis, high ? piece.shape[axis] - width : 0, width, 1);
+    return piece;
+}
+
+static ts_status new_padded(const ts_split_store *store, int i, int64_t depth, ts_array *out,
+                            ts_error *err)
+{
+    const ts_split_form *form = &store->form;
+    const int64_t *cut = store->cuts + ts_first_piece(&form->home) + i;
+    int64_t shape[TS_MAX_RANK];
+    for (int axis = 0; axis < form->rank; axis++)
+        shape[axis] = (axis == form->rank - 1 ? cut[1] - cut[0] : form->shape[axis]) +
+                      2 * padding(form, axis, depth);
+    ts_status status =
+        ts_array_new_on(form->home.devices[i], form->dtype, form->rank, shape, out, err);
+    if (!status) ts_array_pin(out);
+    for (int side = 0; !status && side < 2 * form->rank; side++) {
+        const ts_array edge = margin(*out, side / 2, padding(form, side / 2, depth), side % 2);
+        status = ts_array_clear(&edge, err);
+    }
+    return status;
+}
+
+ts_status ts_split_new(const ts_split_form *form, const ts_split *like, ts_split *out,
+                       ts_error *err)
+{
+    ts_status status = new_store(form, like, out, err);
+    if (status) return status;
+    ts_split_store *store = out->store;
+    store->padded = true;
+    store->depth = form->halo[form->rank - 1];
+    for (int i = 0; !status && i < form->home.local; i++)
+        status = new_padded(store, i, store->depth, &store->pieces[i], err);
+    if (status) ts_split_release(out);
+    return status;
+}
+
+ts_status ts_split_adopt(const ts_split_form *form, const ts_split *like, const ts_array *pieces,
+                         ts_split *out, ts_error *err)
+{
+    const ts_status status = new_store(form, like, out, err);
+    if (status) return status;
+    out->store->padded = true;
+    for (int axis = 0; axis < form->rank; axis++) out->store->padded &= form->halo[axis] == 0;
+    for (int i = 0; i < form->home.local; i++) {
+        out->store->pieces[i] = ts_array_share(&pieces[i]);
+        ts_array_pin(&pieces[i]);
+    }
+    return TS_OK;
+}
+
+/* The part of a newly padded piece that the old one covers. */
+static ts_array old_part(const ts_split_store *store, ts_array padded, const ts_array *old)
+{
+    for (int axis = 0; axis < store->form.rank; axis++)
+        ts_array_slice(&padded, axis, (padded.shape[axis] - old->shape[axis]) / 2, old->shape[axis],
+                       1);
+    return padded;
+}
+
+ts_status ts_split_pad(ts_split_store *store, int64_t depth, ts_error *err)
+{
+    const ts_split_form *form = &store->form;
+    const int local = form->home.local;
+    ts_status status = TS_OK;
+    if (store->padded && depth <= store->depth) {
+        for (int i = 0; !status && i < local; i++)
+            status = ts_array_prepare(&store->pieces[i], TS_READ, err);
+        return status;
+    }
+    if (depth < form->halo[form->rank - 1]) depth = form->halo[form->rank - 1];
+    ts_array padded[TS_MOST_DEVICES] = {0};
+    for (int i = 0; !status && i < local; i++) {
+        if ((status = new_padded(store, i, depth, &padded[i], err))) break;
+        const ts_array part = old_part(store, padded[i], &store->pieces[i]);
+        if (ts_array_count(&part)) status = ts_array_initialize(&part, &store->pieces[i], err);
+    }
+    for (int i = 0; i < local; i++) {
+        ts_array_release(status ? &padded[i] : &store->pieces[i]);
+        if (!status) store->pieces[i] = padded[i];
+    }
+    if (!status) store->padded = true, store->depth = depth;
+    return status;
+}
+
+ts_split ts_split_share(const ts_split *a)
+{
+    a->store->references++;
+    return *a;
+}
+
+void ts_split_release(ts_split *a)
+{
+    if (a->store && --a->store->references == 0) {
+        for (int i = 0; i < a->store->form.home.local; i++) ts_array_release(&a->store->pieces[i]);
+        free(a->store);
+    }
+    *a = (ts_split){0};
+}
+
+const ts_split_form *ts_split_form_of(const ts_split *a)
+{
+    return &a->store->form;
+}
+
+ts_split_form ts_split_form_like(const ts_split *a)
+{
+    if (!a->is_view) return a->store->form;
+    ts_split_form form = {a->whole.dtype, a->whole.rank, .home = a->store->form.home};
+    memcpy(form.shape, a->whole.shape, sizeof form.shape);
+    return form;
+}
+
+static const ts_selection *last_selection(const ts_split *a)
+{
+    return &a->axes[a->store->form.rank - 1];
+}
+
+bool ts_split_is_plane(const ts_split *a)
+{
+    return last_selection(a)->dropped;
+}
+
+/* The number of a's planes that lie before piece p. */
+static int64_t cut_of(const ts_split *a, int p)
+{
+    const ts_selection *s = last_selection(a);
+    if (p == 0 || p == ts_piece_count(&a->store->form.home)) return p ? s->count : 0;
+    const int64_t ahead = a->store->cuts[p] - s->first;
+    return s->step == 1 ? clamp(ahead, 0, s->count)
+                        : clamp((ahead + s->step - 1) / s->step, 0, s->count);
+}
+
+ts_planes ts_split_planes(const ts_split *a, int p)
+{
+    return (ts_planes){cut_of(a, p), cut_of(a, p + 1)};
+}
+
+bool ts_same_cuts(const ts_split *a, const ts_split *b)
+{
+    const int count = ts_piece_count(&a->store->form.home);
+    bool same = count == ts_piece_count(&b->store->form.home);
+    for (int p = 1; same && p <= count; p++) same = cut_of(a, p) == cut_of(b, p);
+    return same;
+}
+
+ts_planes ts_split_owned(const ts_split *a, int p)
+{
+    ts_planes planes = ts_split_planes(a, p);
+    const int64_t edge = a->is_view ? 0 : ts_split_reach(a, a->whole.rank - 1, TS_WRITE);
+    if (p == 0) planes.begin -= edge;
+    if (p == ts_piece_count(&a->store->form.home) - 1) planes.end += edge;
+    return planes;
+}
+
+ts_planes ts_split_window(const ts_split *a, int p, int64_t depth)
+{
+    ts_planes window = ts_split_owned(a, p);
+    if (a->is_view) return window;
+    const ts_planes own = ts_split_planes(a, p);
+    const int last = a->whole.rank - 1;
+    const int64_t halo = a->store->form.halo[last];
+    window.begin = clamp(own.begin - depth, -halo, window.begin);
+    window.end = clamp(own.end + depth, window.end, a->whole.shape[last] + halo);
+    return window;
+}
+
+/* The plane at which a local piece's memory begins. */
+static int64_t first_held(const ts_split_store *store, int i)
+{
+    return store->cuts[ts_first_piece(&store->form.home) + i] - store->depth;
+}
+
+ts_array ts_split_slab(const ts_split_store *store, int i, ts_planes planes)
+{
+    ts_array slab = store->pieces[i];
+    ts_array_slice(&slab, slab.rank - 1, planes.begin - first_held(store, i),
+                   planes.end - planes.begin, 1);
+    return slab;
+}
+
+ts_array ts_split_frame(const ts_split *a, int i)
+{
+    const ts_split_store *store = a->store;
+    ts_array frame = store->pieces[i];
+    const int last = frame.rank - 1;
+    for (int axis = 0; store->padded && axis < last; axis++)
+        frame.offset += store->form.halo[axis] * frame.strides[axis];
+    frame.offset -= first_held(store, i) * frame.strides[last];
+    select_from(a, &frame, true);
+    return frame;
+}
+
+static bool reaches_halo(const ts_split *a)
+{
+    bool reaches = false;
+    for (int axis = 0; axis < a->store->form.rank; axis++) {
+        const ts_selection *s = &a->axes[axis];
+        const uint64_t n = (uint64_t)a->store->form.shape[axis];
+        reaches |= s->count > 0 && ((uint64_t)s->first >= n ||
+                                    (uint64_t)(s->first + (s->count - 1) * s->step) >= n);
+    }
+    return reaches;
+}
+
+ts_status ts_split_piece(const ts_split *a, int i, ts_array *out, ts_error *err)
+{
+    ts_split_store *store = a->store;
+    *out = (ts_array){0};
+    if (!a->is_view && ts_array_is_pending(&store->pieces[i])) {
+        *out = ts_array_share(&store->pieces[i]);
+        return TS_OK;
+    }
+    const ts_status status = reaches_halo(a) ? ts_split_pad(store, 0, err)
+                                             : ts_array_prepare(&store->pieces[i], TS_READ, err);
+    if (status) return status;
+    const ts_planes planes = ts_split_planes(a, ts_first_piece(&store->form.home) + i);
+    ts_array piece = ts_split_frame(a, i);
+    ts_array_slice(&piece, piece.rank - 1, planes.begin, planes.end - planes.begin, 1);
+    if (ts_array_count(&piece) == 0) piece.offset = 0;
+    *out = ts_array_share(&piece);
+    return TS_OK;
+}
+
+void ts_split_touch(const ts_split *a)
+{
+    a->store->fresh = TS_ALL_STALE;
+}
+
+static int store_axis(const ts_split *a, int axis)
+{
+    int found = 0;
+    while (a->axes[found].dropped || axis-- > 0) found++;
+    return found;
+}
+
+/* An axis that a view has left whole keeps its halo, so that a[i][0] means something. */
+int64_t ts_split_reach(const ts_split *a, int axis, ts_access access)
+{
+    const ts_split_form *form = &a->store->form;
+    const int own = store_axis(a, axis);
+    const ts_selection *s = &a->axes[own];
+    const bool is_whole = s->first == 0 && s->step == 1 && s->count == form->shape[own];
+    return is_whole && !(access & TS_WRITE && form->periodic[own]) ? form->halo[own] : 0;
+}
+
+static void narrow(ts_split *a, int own, int64_t first, int64_t count, int64_t step)
+{
+    ts_selection *s = &a->axes[own];
+    s->first = count > 0 ? s->first + first * s->step : 0;
+    s->step = count > 1 ? s->step * step : 1;
+    s->count = count;
+    a->is_view = true;
+    describe_whole(a);
+}
+
+void ts_split_slice(ts_split *a, int axis, int64_t first, int64_t count, int64_t step)
+{
+    narrow(a, store_axis(a, axis), first, count, step);
+}
+
+void ts_split_select(ts_split *a, int axis, int64_t index)
+{
+    const int own = store_axis(a, axis);
+    const int64_t n = a->whole.shape[axis];
+    if (a->store->form.periodic[own]) index = (index % n + n) % n;
+    a->axes[own].dropped = true;
+    narrow(a, own, index, 1, 1);
+}
+
+ts_status ts_split_copy_edges(const ts_split *to, const ts_split *from, ts_error *err)
+{
+    const ts_split_form *form = &from->store->form;
+    if (from->is_view || !from->store->padded) return TS_OK;
+    ts_status status = ts_split_pad(from->store, 0, err);
+    if (!status) status = ts_split_pad(to->store, 0, err);
+    for (int i = 0; !status && i < form->home.local; i++) {
+        const int p = ts_first_piece(&form->home) + i;
+        const ts_planes owned = ts_split_owned(from, p), own = ts_split_planes(from, p);
+        for (int side = 0; !status && side < 2 * form->rank; side++) {
+            const int axis = side / 2;
+            const int64_t width = axis < form->rank - 1 ? ts_split_reach(from, axis, TS_WRITE)
+                                  : side % 2            ? owned.end - own.end
+                                                        : own.begin - owned.begin;
+            const ts_array a = margin(ts_split_slab(to->store, i, owned), axis, width, side % 2);
+            const ts_array b = margin(ts_split_slab(from->store, i, owned), axis, width, side % 2);
+            if (ts_array_count(&a)) status = ts_array_initialize(&a, &b, err);
+        }
+    }
+    ts_split_touch(to);
+    return status;
+}
