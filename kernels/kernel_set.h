@@ -37,8 +37,15 @@ static inline int64_t ts_round_up(int64_t count, int64_t multiple)
 
 /* How products are formed, whatever their operands' storage. I16 scales each row to 16-bit
  * integers and sums exactly: the speed of bf16, with about a thirtieth of its error. */
-typedef enum ts_arithmetic { TS_IN_F64, TS_IN_F32, TS_IN_I16, TS_SKIPPED } ts_arithmetic;
-enum { TS_ARITHMETICS = TS_SKIPPED, TS_COLUMN_GROUPS = 16 };
+typedef enum ts_arithmetic {
+    TS_IN_F64,
+    TS_IN_F32,
+    TS_IN_I16,
+    TS_SKIPPED,
+    TS_IN_F16,  /* on devices only: f16 operands, and f32 sums */
+    TS_IN_F16X2 /* the same, with each operand split into two f16 terms */
+} ts_arithmetic;
+enum { TS_ARITHMETICS = TS_SKIPPED, TS_UPDATE_KINDS = TS_IN_F16X2 + 1, TS_COLUMN_GROUPS = 16 };
 
 /* Level-3 operations on packed blocks. One packed form serves on either side of a product. */
 typedef struct ts_packed_kernels {

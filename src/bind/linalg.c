@@ -29,13 +29,14 @@ int64_t ts_option_tile(lua_State *L, int arg, const char *function)
 
 void ts_set_shares(lua_State *L, const ts_shares *shares)
 {
-    static const char *const arithmetics[TS_ARITHMETICS + 1] = {"f64", "f32", "i16", "skipped"};
+    static const char *const arithmetics[TS_UPDATE_KINDS] = {"f64",     "f32", "i16",
+                                                             "skipped", "f16", "f16x2"};
     lua_newtable(L);
     for (int i = 0; i < TS_FLOAT_TYPES; i++)
         ts_set_number(L, ts_dtype_names[i], shares->storage[i]);
     lua_setfield(L, -2, "share");
     lua_newtable(L);
-    for (int i = 0; i <= TS_ARITHMETICS; i++) ts_set_number(L, arithmetics[i], shares->updates[i]);
+    for (int i = 0; i < TS_UPDATE_KINDS; i++) ts_set_number(L, arithmetics[i], shares->updates[i]);
     lua_setfield(L, -2, "updates");
 }
 

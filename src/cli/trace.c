@@ -16,7 +16,7 @@
 #include "base/clock.h"
 #include "base/trace.h"
 
-enum { BATCH_BYTES = 1 << 16, EVENT_BYTES = 256 };
+enum { BATCH_BYTES = 1 << 16, EVENT_BYTES = 256, FIRST_TRACK = 10000 };
 
 static const double SECONDS_BETWEEN_WRITES = 0.5;
 static const char OPENING[] = "{\"traceEvents\":[\n{\"name\":\"process_name\",\"ph\":\"M\","
@@ -32,7 +32,7 @@ static struct {
     off_t closing_at;
     double origin, due;
     size_t used;
-    char batch[BATCH_BYTES + EVENT_BYTES + sizeof CLOSING];
+    char batch[BATCH_BYTES + 2 * EVENT_BYTES + sizeof CLOSING];
 } trace;
 
 static bool write_all(const char *bytes, size_t count)
@@ -64,19 +64,34 @@ static void write_batch(bool last)
         write_all(CLOSING, closing);
 }
 
+/* Holds the lock. A device's stream is shown as a thread, which is named before its first event. */
+static void name_track(const ts_track *track)
+{
+    static uint64_t named;
+    if (!track || (named >> track->number & 1)) return;
+    named |= (uint64_t)1 << track->number;
+    trace.used += (size_t)snprintf(trace.batch + trace.used, EVENT_BYTES,
+                                   ",\n{\"name\":\"thread_name\",\"ph\":\"M\",\"pid\":1,\"tid\":%d,"
+                                   "\"args\":{\"name\":\"%s %s\"}}",
+                                   FIRST_TRACK + track->number, track->device, track->stream);
+}
+
 /* Times are in microseconds. Kinds are the core's own words, which need no escapes. */
 static void record(const char *kind, double started)
 {
     const double now = ts_seconds();
     const long long begin = (long long)(1e9 * (started - trace.origin));
     const long long length = (long long)(1e9 * (now - trace.origin)) - begin;
+    const int thread =
+        ts_tracing_on ? FIRST_TRACK + ts_tracing_on->number : omp_get_thread_num() + 1;
     char event[EVENT_BYTES];
-    const int size = snprintf(event, sizeof event,
-                              ",\n{\"name\":\"%.64s\",\"ph\":\"X\",\"pid\":1,\"tid\":%d,"
-                              "\"ts\":%lld.%03lld,\"dur\":%lld.%03lld}",
-                              kind, omp_get_thread_num() + 1, begin / 1000, begin % 1000,
-                              length / 1000, length % 1000);
+    const int size =
+        snprintf(event, sizeof event,
+                 ",\n{\"name\":\"%.64s\",\"ph\":\"X\",\"pid\":1,\"tid\":%d,"
+                 "\"ts\":%lld.%03lld,\"dur\":%lld.%03lld}",
+                 kind, thread, begin / 1000, begin % 1000, length / 1000, length % 1000);
     pthread_mutex_lock(&lock);
+    name_track(ts_tracing_on);
     memcpy(trace.batch + trace.used, event, (size_t)size);
     trace.used += (size_t)size;
     if (trace.used >= BATCH_BYTES || now >= trace.due) {

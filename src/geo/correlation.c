@@ -161,5 +161,6 @@ static void fill_correlations(const ts_source *source, int64_t row, int64_t colu
 ts_correlation_source ts_correlations(const ts_correlation_table *table, const ts_points *rows,
                                       const ts_points *columns)
 {
-    return (ts_correlation_source){{fill_correlations}, table, rows, columns};
+    return (ts_correlation_source){
+        {fill_correlations, &ts_device_correlations}, table, rows, columns};
 }

@@ -24,6 +24,8 @@ typedef struct ts_correlation_source {
     const ts_points *rows, *columns;
 } ts_correlation_source;
 
+extern const struct ts_device_source ts_device_correlations;
+
 ts_correlation_source ts_correlations(const ts_correlation_table *table, const ts_points *rows,
                                       const ts_points *columns);
 #endif

@@ -11,6 +11,7 @@
 #include "comm/comm.h"
 #include "geo/plan.h"
 #include "linalg/cholesky.h"
+#include "tile/device.h"
 #include "tile/routines.h"
 
 /* Targets are sorted in runs of this many, so that a tile's lie close together. */
@@ -64,7 +65,7 @@ static void batch_loop(ts_graph *graph, void *context)
             ts_submit(graph, (ts_task){add_row_squares, 2 * w.j + 1,
                                        TS_USES(ts_read(&k->whitened, w.i, w.j),
                                                ts_thin_use(&k->squares, w.i, TS_READ_WRITE)),
-                                       .kind = "row squares",
+                                       .kind = "row squares", .on_device = &ts_device_row_squares,
                                        .home = ts_tile_home(&k->whitened, w.i, w.j)});
     }
     ts_submit_source_product(graph, &k->source.source, &k->whitened, &k->exact->audit.solution,
@@ -90,6 +91,7 @@ static ts_status plan_batch(kriging *k, ts_error *err)
         const ts_precision single = ts_uniform_precision(TS_F32);
         ts_apply_bands(&single, &k->whitened);
     }
+    ts_matrix_keep_on_devices(&k->whitened, exact->graph);
     return ts_matrix_place(&k->whitened, "the prediction", err);
 }
 

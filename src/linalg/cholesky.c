@@ -5,6 +5,7 @@
 
 #include "base/progress.h"
 #include "comm/comm.h"
+#include "tile/device.h"
 #include "tile/routines.h"
 
 /* A read for a task that changes tile (i, j) of `target`. */
@@ -23,14 +24,15 @@ static void submit_step(ts_graph *graph, const ts_matrix *l, const ts_matrix *b,
         ts_submit(graph,
                   (ts_task){ts_tile_solve, ts_step_priority(l, k, k),
                             TS_USES(read_for(b, w.i, k, ts_read(l, k, k)), ts_modify(b, w.i, k)),
-                            .kind = "solve"});
+                            .kind = "solve", .on_device = &ts_device_solve});
     const ts_tile_box rest = {first, b->tile_rows, k + 1, b->tile_columns};
     for (ts_walk w = ts_tiles_touched(b, rest, ts_my_rows(b, k), ts_my_rows(l, k)); ts_next(&w);) {
         const ts_use uses[] = {read_for(b, w.i, w.j, ts_read(b, w.i, k)),
                                read_for(b, w.i, w.j, ts_read(l, w.j, k)), ts_modify(b, w.i, w.j)};
         const int same = b == l && w.i == w.j;
-        ts_submit(graph, (ts_task){ts_tile_update, ts_step_priority(l, k, w.j),
-                                   .use_count = 3 - same, uses + same, .kind = "update"});
+        ts_submit(graph,
+                  (ts_task){ts_tile_update, ts_step_priority(l, k, w.j), .use_count = 3 - same,
+                            uses + same, .kind = "update", .on_device = &ts_device_update});
     }
 }
 
@@ -39,9 +41,9 @@ void ts_submit_cholesky(ts_graph *graph, const ts_matrix *a)
     const double nt = (double)a->tile_rows;
     ts_graph_expect(graph, nt * (nt + 1) * (nt + 2) / 6);
     for (int64_t k = 0; k < a->tile_rows && !ts_graph_failed(graph); k++) {
-        ts_submit(graph,
-                  (ts_task){ts_tile_factor, ts_step_priority(a, k, k) - 1, .row = k * a->order,
-                            TS_USES(ts_modify(a, k, k)), .kind = "factor"});
+        ts_submit(graph, (ts_task){ts_tile_factor, ts_step_priority(a, k, k) - 1,
+                                   .row = k * a->order, TS_USES(ts_modify(a, k, k)),
+                                   .kind = "factor", .on_device = &ts_device_factor});
         submit_step(graph, a, a, k, k + 1);
     }
 }
@@ -82,8 +84,13 @@ ts_status ts_cholesky(ts_graph *graph, const ts_matrix *a, const ts_source *sour
 double ts_cholesky_logdet(const ts_matrix *l)
 {
     long double sum = 0;
-    for (int64_t i = 0; i < l->rows; i++)
-        if (ts_tile_at(l, i / l->order, i / l->order)) sum += log(ts_matrix_entry(l, i, i));
+    for (int64_t k = 0; k < l->tile_rows; k++) {
+        const ts_tile *tile = ts_tile_at(l, k, k);
+        if (tile && tile->knows_pivots) sum += tile->log_pivots;
+        if (!tile || tile->knows_pivots) continue;
+        for (int64_t i = k * l->order; i < k * l->order + tile->block.rows; i++)
+            sum += log(ts_matrix_entry(l, i, i));
+    }
     double logdet = (double)(2 * sum);
     if (ts_is_spread(l)) ts_allreduce(&logdet, 1, TS_F64, TS_BY_SUM);
     return logdet;
@@ -108,7 +115,7 @@ static void solve_loop(ts_graph *graph, void *context)
         ts_submit(graph,
                   (ts_task){ts_thin_solve, ts_step_priority(l, step, step), &o->operation,
                             TS_USES(ts_read(l, k, k), part_beside(l, o->x, k, TS_READ_WRITE)),
-                            .kind = "thin solve"});
+                            .kind = "thin solve", .on_device = &ts_device_thin_solve});
         for (int64_t later = step + 1; later <= last; later++) {
             const int64_t i = backward ? last - later : later;
             const ts_use tile = backward ? ts_read(l, k, i) : ts_read(l, i, k);
@@ -116,7 +123,8 @@ static void solve_loop(ts_graph *graph, void *context)
                       (ts_task){ts_thin_product, ts_step_priority(l, step, later), &o->operation,
                                 TS_USES(tile, part_beside(l, o->x, k, TS_READ),
                                         part_beside(l, o->x, i, TS_READ_WRITE)),
-                                .kind = "thin product", .home = tile.home});
+                                .kind = "thin product", .on_device = &ts_device_thin_product,
+                                .home = tile.home});
         }
         ts_submit_broadcast(graph, part_beside(l, o->x, k, TS_READ), 2 * last + 2);
     }
@@ -137,7 +145,8 @@ static void multiply_loop(ts_graph *graph, void *context)
                   (ts_task){ts_thin_product, .context = &o->operation,
                             TS_USES(ts_read(o->matrix, w.i, w.j), ts_thin_use(o->x, w.j, TS_READ),
                                     ts_thin_use(o->y, w.i, TS_READ_WRITE)),
-                            .kind = "thin product", .home = ts_tile_home(o->matrix, w.i, w.j)});
+                            .kind = "thin product", .on_device = &ts_device_thin_product,
+                            .home = ts_tile_home(o->matrix, w.i, w.j)});
 }
 
 ts_status ts_multiply_thin(ts_graph *graph, const ts_matrix *l, const ts_thin *x, const ts_thin *y,

@@ -91,7 +91,7 @@ ts_status ts_factorize(const ts_matrix *a, const ts_precision *bands, ts_factori
         return TS_FAIL(err, TS_INVALID, "the matrix must be square, not %lld by %lld", (long long)n,
                        (long long)a->columns);
     if (!(out->scales = ts_allocate(2 * n, sizeof(double), "the factor", err))) return TS_NO_MEMORY;
-    const scaled_source source = {{fill_scaled}, a, out->scales + n};
+    const scaled_source source = {{.fill = fill_scaled}, a, out->scales + n};
     for (int64_t i = 0; i < n; i++) {
         const double diagonal = ts_matrix_entry(a, i, i);
         out->scales[i] = diagonal > 0 && isfinite(diagonal) ? ldexp(1, ilogb(diagonal) / 2) : 1;

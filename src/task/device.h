@@ -1,5 +1,5 @@
-/* Tasks on devices. A task may name a body for devices beside its own. The engine then runs it where
- * its data lives, and moves data between the host and the devices for any task that needs it.
+/* Tasks on devices. A task may name a body for devices beside its own. The engine then runs it
+ * where its data lives, and moves data between the host and the devices for any task that needs it.
  * When a run ends, the host has every result, unless the data's handle says that it `stays`. */
 #ifndef TS_TASK_DEVICE_H
 #define TS_TASK_DEVICE_H
@@ -16,6 +16,10 @@ typedef struct ts_batch {
     int64_t variant;
     const ts_task *tasks[TS_MOST_BATCHED];
     const void *results; /* for `finish`: what ts_batch_receive asked for */
+
+    /* While it is queued: the first failure, after which the functions below do nothing. */
+    ts_status status;
+    ts_error *err;
 } ts_batch;
 
 enum { TS_ON_THE_CPU = -1, TS_NOTHING_TO_DO = -2 };
@@ -29,7 +33,7 @@ typedef struct ts_device_body {
     /* The rest are optional. This is called once, when the task is ready and before any data moves.
      * It gives a variant, from 0 up, or one of the two answers above. Without it, tasks run one by
      * one. */
-    int64_t (*plan)(const ts_task *task);
+    int64_t (*plan)(const ts_task *task, const ts_device *device);
     bool any_position; /* a batch's tasks may differ in `row` and `column` */
     bool critical;     /* small, and much waits for it: it takes the urgent stream */
 
@@ -43,12 +47,11 @@ ts_place ts_batch_place(const ts_batch *batch, int task, int use);
 int64_t ts_batch_pitch(const ts_batch *batch, int use);
 
 /* These take room from the workspace, until the batch is done. */
-ts_status ts_batch_room(ts_batch *batch, int64_t bytes, ts_place *out, ts_error *err);
-ts_status ts_batch_send(ts_batch *batch, const void *data, int64_t bytes, ts_place *out,
-                        ts_error *err);
+ts_place ts_batch_room(ts_batch *batch, int64_t bytes);
+ts_place ts_batch_send(ts_batch *batch, const void *data, int64_t bytes);
 
 /* Queues the copy that becomes the batch's `results`. */
-ts_status ts_batch_receive(ts_batch *batch, ts_place from, int64_t bytes, ts_error *err);
+void ts_batch_receive(ts_batch *batch, ts_place from, int64_t bytes);
 
 /* A graph runs on the chosen devices. This sends its later runs to another one, if `device` is not
  * among those; NULL undoes that. */

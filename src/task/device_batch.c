@@ -20,31 +20,29 @@ int64_t ts_batch_pitch(const ts_batch *batch, int use)
     return copy ? copy->pitch : 0;
 }
 
-ts_status ts_batch_room(ts_batch *batch, int64_t bytes, ts_place *out, ts_error *err)
+ts_place ts_batch_room(ts_batch *batch, int64_t bytes)
 {
     ts_flight *flight = (ts_flight *)batch;
-    bytes = ts_round_up(bytes, TS_ROOM_ALIGNMENT);
-    if (bytes > flight->room_bytes)
-        return TS_FAIL(err, TS_INVALID, "a task '%s' outgrew its workspace on the device",
-                       batch->tasks[0]->kind);
-    *out = flight->room;
-    flight->room.offset += bytes;
-    flight->room_bytes -= bytes;
-    return TS_OK;
+    const ts_place room = flight->room;
+    flight->room.offset += ts_round_up(bytes, TS_ROOM_ALIGNMENT);
+    if (!batch->status && flight->room.offset > flight->room_bytes)
+        batch->status = TS_FAIL(batch->err, TS_INVALID, "a task '%s' outgrew its workspace",
+                                batch->tasks[0]->kind);
+    return room;
 }
 
-static ts_status new_note(ts_batch *batch, int64_t bytes, void **out, ts_error *err)
+static void *new_note(ts_batch *batch, int64_t bytes)
 {
     ts_flight *flight = (ts_flight *)batch;
     void *room;
-    const ts_status status = ts_pinned_new(ts_stream_device(batch->stream),
-                                           TS_ROOM_ALIGNMENT + (uint64_t)bytes, &room, err);
-    if (status) return status;
+    if (batch->status ||
+        (batch->status = ts_pinned_new(ts_stream_device(batch->stream),
+                                       TS_ROOM_ALIGNMENT + (uint64_t)bytes, &room, batch->err)))
+        return NULL;
     ts_note *note = room;
     note->next = flight->notes;
     flight->notes = note;
-    *out = (char *)room + TS_ROOM_ALIGNMENT;
-    return TS_OK;
+    return (char *)room + TS_ROOM_ALIGNMENT;
 }
 
 void ts_flight_free_notes(ts_flight *flight)
@@ -55,23 +53,20 @@ void ts_flight_free_notes(ts_flight *flight)
     }
 }
 
-ts_status ts_batch_send(ts_batch *batch, const void *data, int64_t bytes, ts_place *out,
-                        ts_error *err)
+ts_place ts_batch_send(ts_batch *batch, const void *data, int64_t bytes)
 {
-    void *note;
-    ts_status status;
-    if ((status = ts_batch_room(batch, bytes, out, err)) ||
-        (status = new_note(batch, bytes, &note, err)))
-        return status;
+    const ts_place place = ts_batch_room(batch, bytes);
+    void *note = new_note(batch, bytes);
+    if (!note) return place;
     memcpy(note, data, (size_t)bytes);
-    return ts_upload(batch->stream, *out, note, ts_bytes_extent(bytes), err);
+    batch->status = ts_upload(batch->stream, place, note, ts_bytes_extent(bytes), batch->err);
+    return place;
 }
 
-ts_status ts_batch_receive(ts_batch *batch, ts_place from, int64_t bytes, ts_error *err)
+void ts_batch_receive(ts_batch *batch, ts_place from, int64_t bytes)
 {
-    void *note;
-    const ts_status status = new_note(batch, bytes, &note, err);
-    if (status) return status;
+    void *note = new_note(batch, bytes);
+    if (!note) return;
     batch->results = note;
-    return ts_download(batch->stream, note, from, ts_bytes_extent(bytes), err);
+    batch->status = ts_download(batch->stream, note, from, ts_bytes_extent(bytes), batch->err);
 }

@@ -54,8 +54,8 @@ ts_status ts_memory_of(ts_device *device, ts_memory **out, ts_error *err)
     ts_status status = TS_OK;
     for (int i = 0; i < TS_STREAMS && !status; i++)
         if (!memory->streams[i])
-            status = (i == TS_URGENT ? ts_urgent_stream_new : ts_stream_new)(
-                device, &memory->streams[i], err);
+            status = (i == TS_URGENT ? ts_urgent_stream_new
+                                     : ts_stream_new)(device, &memory->streams[i], err);
     return status;
 }
 

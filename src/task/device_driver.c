@@ -82,12 +82,13 @@ static void admit(ts_driver *driver, ts_errand *errand)
 {
     const ts_task *task = &errand->job->task;
     driver->unfinished++;
-    if (driver->graph->status)
+    ts_post *post = driver->graph->status ? NULL : post_for(driver, task);
+    if (!post)
         errand->variant = TS_NOTHING_TO_DO;
     else if (task->on_device->plan)
-        errand->variant = task->on_device->plan(task);
-    if (errand->variant >= 0) {
-        ts_post_add(post_for(driver, task), errand);
+        errand->variant = task->on_device->plan(task, post->memory->device);
+    if (post && errand->variant >= 0) {
+        ts_post_add(post, errand);
         return;
     }
     ts_errand **list = errand->variant == TS_ON_THE_CPU ? &driver->declined : &driver->done;

@@ -265,10 +265,12 @@ static void launch(ts_post *post, int index)
     flight->started = ts_seconds();
     ts_copies_unlock();
     ts_error err;
+    batch->err = &err;
     ts_status status = batch->tasks[0]->on_device->queue(batch, &err);
     if (!status) status = ts_event_record(batch->stream, &flight->event, &err);
     ts_graph_fail(post->graph, status, &err);
     if (status) ts_stream_wait(batch->stream, &err);
+    batch->err = NULL;
     ts_copies_lock();
 }
 

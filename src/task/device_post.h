@@ -17,8 +17,8 @@ typedef struct ts_errand {
 typedef struct ts_flight {
     ts_batch batch;
     ts_errand *errands[TS_MOST_BATCHED];
-    ts_place room; /* what is left of the workspace */
-    int64_t room_bytes;
+    ts_place room;         /* the rest of the workspace */
+    int64_t room_bytes;    /* of all of it */
     struct ts_note *notes; /* pinned memory that the stream may still use */
     ts_event *event;
     double started;

@@ -12,6 +12,7 @@
 #include "base/threads.h"
 #include "base/trace.h"
 #include "comm/comm.h"
+#include "task/device_driver.h"
 #include "task/remote.h"
 
 enum { RESUME_IN_FLIGHT = TS_MOST_IN_FLIGHT - TS_MOST_IN_FLIGHT / 8 };
@@ -47,7 +48,7 @@ void ts_graph_free(ts_graph *graph)
     free(graph);
 }
 
-static void announce_change(ts_graph *graph)
+void ts_graph_announce(ts_graph *graph)
 {
     atomic_fetch_add_explicit(&graph->changes, 1, memory_order_relaxed);
     if (graph->sleepers) pthread_cond_broadcast(&graph->changed);
@@ -65,15 +66,21 @@ static void await_change(ts_graph *graph)
     graph->sleepers--;
 }
 
-void ts_job_grant(ts_graph *graph, ts_job *job)
+void ts_job_make_ready(ts_graph *graph, ts_job *job)
 {
-    if (--job->claims_missing > 0) return;
     const ts_ready_entry entry = {job->task.priority, job->sequence, job};
     if (job->shipment)
         ts_ready_push(graph->remote->ready, graph->remote->ready_count++, entry);
     else
         ts_ready_push(graph->ready, graph->ready_count++, entry);
-    announce_change(graph);
+    ts_graph_announce(graph);
+}
+
+void ts_job_grant(ts_graph *graph, ts_job *job)
+{
+    if (--job->claims_missing > 0) return;
+    if (graph->device_count && job->task.on_device && ts_driver_take(graph, job)) return;
+    ts_job_make_ready(graph, job);
 }
 
 static void grant_waiting(ts_graph *graph, ts_handle *handle)
@@ -106,7 +113,7 @@ void ts_job_finish(ts_graph *graph, ts_job *job)
         if (job->task.uses[i].handle) ts_handle_release(graph, job->task.uses[i].handle);
     ts_pool_give(&graph->pool, job);
     graph->in_flight--;
-    if (graph->in_flight == 0 || graph->in_flight == RESUME_IN_FLIGHT) announce_change(graph);
+    if (graph->in_flight == 0 || graph->in_flight == RESUME_IN_FLIGHT) ts_graph_announce(graph);
 }
 
 void ts_graph_fail(ts_graph *graph, ts_status status, const ts_error *err)
@@ -121,6 +128,8 @@ static void execute(ts_worker *worker, const ts_job *job)
     if (worker->graph->status) return;
     ts_error err;
     ts_status status = ts_poll_interrupt(&err);
+    for (int i = 0; i < job->task.use_count && !status; i++)
+        status = ts_handle_to_host(job->task.uses[i].handle, job->task.uses[i].access, &err);
     const double started = ts_tracing ? ts_seconds() : 0;
     if (!status) status = job->task.body(&job->task, worker, &err);
     if (ts_tracing) ts_tracing(job->task.kind ? job->task.kind : "task", started);
@@ -133,6 +142,16 @@ static void count_progress(const ts_worker *worker, int64_t unfinished)
     const double submitted = (double)graph->submitted;
     worker->progress->total = graph->expected > submitted ? graph->expected : submitted;
     ts_progress_reach(worker->progress, submitted - (double)unfinished);
+}
+
+/* Holds the lock on entry and on return. */
+static void follow_devices(const ts_worker *worker)
+{
+    ts_graph *graph = worker->graph;
+    const int64_t unfinished = graph->in_flight;
+    pthread_mutex_unlock(&graph->lock);
+    if (!graph->status) count_progress(worker, unfinished);
+    pthread_mutex_lock(&graph->lock);
 }
 
 /* The calling thread carries the messages between its tasks, so it never sleeps. */
@@ -154,6 +173,7 @@ static void run_or_wait(ts_worker *worker)
     if (communicates) communicate(graph);
     if (graph->ready_count == 0) {
         if (!communicates) await_change(graph);
+        if (graph->driver && worker->progress) follow_devices(worker);
         return;
     }
     ts_job *job = ts_ready_pop(graph->ready, graph->ready_count--);
@@ -176,7 +196,7 @@ ts_job *ts_job_new(ts_graph *graph, const ts_task *task)
         return NULL;
     }
     /* One claim more is granted last, when the job is in flight. */
-    *job = (ts_job){*task, graph->submitted++, task->use_count + 1, NULL};
+    *job = (ts_job){*task, graph->submitted++, .claims_missing = task->use_count + 1};
     ts_use *uses = ts_job_uses(job);
     job->task.uses = uses;
     for (int i = 0; i < task->use_count; i++) {
@@ -250,7 +270,7 @@ static void take_part(ts_graph *graph, ts_graph_loop *loop, void *context, ts_pr
     pthread_mutex_lock(&graph->lock);
     if (submits) {
         graph->submitting = false;
-        announce_change(graph);
+        ts_graph_announce(graph);
     }
     while (graph->submitting || graph->in_flight > 0) run_or_wait(&worker);
     pthread_mutex_unlock(&graph->lock);
@@ -263,10 +283,12 @@ ts_status ts_graph_run_alone(ts_graph *graph, ts_graph_loop *loop, void *context
     graph->submitting = true;
     graph->submitted = 0;
     graph->expected = 0;
+    graph->device_count = ts_graph_devices(graph, graph->devices);
     ts_progress progress;
     ts_progress_begin(&progress, NULL, 0);
 #pragma omp parallel num_threads(ts_thread_count())
     take_part(graph, loop, context, &progress);
+    ts_driver_end(graph);
     ts_progress_end(&progress);
     if (graph->status) *err = graph->error;
     return graph->status;

@@ -24,6 +24,7 @@ struct ts_task {
     const ts_use *uses; /* copied at submission; a task names each handle once */
     const char *kind;   /* its name in a trace */
     ts_home home;       /* where it runs, if not by the rule above */
+    const struct ts_device_body *on_device; /* optional; see device.h */
 };
 
 /* The designated initialisers of use_count and uses. */

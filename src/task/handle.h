@@ -20,6 +20,12 @@ typedef struct ts_handle {
     _Atomic(void *) forms[TS_FORMS];
     struct ts_shipment *shipment; /* the one that further readers on other ranks may join */
     struct ts_replica *replica;   /* set in a copy of another rank's data */
+
+    /* See device.h. The data's owner may set the last three, between runs. */
+    _Atomic(struct ts_residence *) residence; /* while any device has a copy */
+    int8_t device; /* of a graph's devices, from 1; 0 leaves the choice to the engine */
+    bool placed;   /* by the user: every task that writes it runs there */
+    bool stays;    /* on devices when a run ends */
 } ts_handle;
 
 /* `runs` runs of `width` bytes, which start `pitch` bytes apart. */

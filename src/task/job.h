@@ -4,7 +4,7 @@
 #include <pthread.h>
 
 #include "base/progress.h"
-#include "task/graph.h"
+#include "task/device.h"
 #include "task/pool.h"
 #include "task/ready.h"
 
@@ -22,6 +22,7 @@ typedef struct ts_job {
     int64_t sequence;
     int claims_missing;
     struct ts_shipment *shipment;
+    struct ts_errand *errand; /* while it is with the devices */
     ts_claim claims[];
 } ts_job;
 
@@ -46,6 +47,9 @@ struct ts_graph {
     ts_worker *submitter;
     double expected;
     struct ts_remote *remote; /* while a run spans several ranks */
+    struct ts_driver *driver; /* once a task of this run has gone to a device */
+    ts_device *preferred, *devices[TS_MOST_DEVICES];
+    int device_count;
 };
 
 static inline ts_use *ts_job_uses(ts_job *job)
@@ -59,8 +63,10 @@ ts_job *ts_job_new(ts_graph *graph, const ts_task *task);
 /* Queues the claims on this rank's data. While too much is in flight, the caller works. */
 void ts_job_enqueue(ts_graph *graph, ts_job *job);
 
-/* These three need the graph's lock. */
-void ts_job_grant(ts_graph *graph, ts_job *job); /* one more of its claims */
+/* These need the graph's lock. */
+void ts_job_grant(ts_graph *graph, ts_job *job);      /* one more of its claims */
+void ts_job_make_ready(ts_graph *graph, ts_job *job); /* for the CPU, or to be sent */
+void ts_graph_announce(ts_graph *graph);              /* wakes the idle workers */
 void ts_job_finish(ts_graph *graph, ts_job *job);
 void ts_handle_release(ts_graph *graph, ts_handle *handle);
 

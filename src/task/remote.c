@@ -245,10 +245,18 @@ void ts_remote_finish(ts_remote *remote, ts_shipment *shipment)
     ts_pool_give(&graph->pool, shipment);
 }
 
+static void bring_to_host(const ts_remote *remote, ts_handle *handle, ts_access access)
+{
+    ts_error err;
+    if (!remote->graph->status)
+        ts_graph_fail(remote->graph, ts_handle_to_host(handle, access, &err), &err);
+}
+
 static void dispatch(ts_remote *remote, ts_shipment *shipment)
 {
     const ts_use *use = shipment->job->task.uses;
     if (use->handle->shipment == shipment) use->handle->shipment = NULL;
+    bring_to_host(remote, use->handle, use->access);
     if (remote->graph->status) {
         ts_remote_finish(remote, shipment);
         return;
@@ -305,6 +313,8 @@ void ts_remote_poll(ts_remote *remote, bool idle)
     pthread_mutex_unlock(&graph->lock);
     for (ts_replica *next; spent; spent = next) {
         next = spent->next;
+        if (spent->loan) bring_to_host(remote, ts_replica_handle(spent), TS_READ);
+        ts_handle_forget(ts_replica_handle(spent));
         ts_courier_retire(remote->courier, spent);
     }
 }

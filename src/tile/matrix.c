@@ -5,6 +5,7 @@
 
 #include "base/memory.h"
 #include "comm/comm.h"
+#include "task/device.h"
 #include "tile/kernels.h"
 #include "tile/walk.h"
 
@@ -119,8 +120,14 @@ static int64_t lay_out(ts_block *block)
     return ts_round_up(block->leading * block->columns * size, TS_ALIGNMENT);
 }
 
+static void leave_devices(const ts_matrix *a)
+{
+    for (ts_walk w = ts_tiles(a); ts_next(&w);) ts_handle_forget(&w.tile->handle);
+}
+
 ts_status ts_matrix_place(ts_matrix *a, const char *what, ts_error *err)
 {
+    leave_devices(a);
     int64_t bytes = 0;
     for (ts_walk w = ts_tiles(a); ts_next(&w);) bytes += lay_out(&w.tile->block);
     ts_status status = TS_OK;
@@ -136,6 +143,7 @@ ts_status ts_matrix_place(ts_matrix *a, const char *what, ts_error *err)
         w.tile->block.data = room;
         room += lay_out(&w.tile->block);
         memset(w.tile->updates, 0, sizeof w.tile->updates);
+        w.tile->knows_pivots = false;
     }
     return TS_OK;
 }
@@ -156,6 +164,7 @@ ts_status ts_matrix_view(ts_matrix *a, const ts_array *array, int64_t order, ts_
 
 void ts_matrix_release(ts_matrix *a)
 {
+    if (a->tiles) leave_devices(a);
     free(a->tiles);
     free(a->f32_diagonals);
     ts_array_release(&a->storage);
@@ -171,11 +180,11 @@ void ts_matrix_read(const ts_matrix *a, int64_t row, int64_t column, const ts_bl
             const int64_t tile_i = (row + i) / a->order, top = (row + i) % a->order;
             rows = ts_min(a->order - top, out->rows - i);
             const ts_block to = ts_block_part(out, i, j, rows, columns);
-            const ts_tile *tile =
-                a->lower && tile_i < tile_j ? NULL : ts_tile_at(a, tile_i, tile_j);
-            if (!tile) {
-                for (int64_t c = 0; c < columns; c++)
-                    memset(ts_block_at(&to, 0, c), 0, (size_t)rows * sizeof(double));
+            ts_tile *tile = a->lower && tile_i < tile_j ? NULL : ts_tile_at(a, tile_i, tile_j);
+            ts_error lost;
+            if (!tile || ts_handle_to_host(&tile->handle, TS_READ, &lost)) {
+                for (int64_t c = 0; c < columns; c++) /* ones make a NaN */
+                    memset(ts_block_at(&to, 0, c), tile ? 0xff : 0, (size_t)rows * sizeof(double));
                 continue;
             }
             const ts_block from = ts_block_part(&tile->block, top, left, rows, columns);
@@ -205,12 +214,12 @@ ts_shares ts_matrix_shares(const ts_matrix *a)
         const double entries = (double)(w.tile->block.rows * w.tile->block.columns);
         const ts_dtype dtype = w.tile->block.dtype;
         shares.storage[dtype == TS_C128 ? TS_F64 : dtype == TS_C64 ? TS_F32 : dtype] += entries;
-        for (int kind = 0; kind <= TS_ARITHMETICS; kind++)
+        for (int kind = 0; kind < TS_UPDATE_KINDS; kind++)
             shares.updates[kind] +=
                 entries * (double)w.tile->updates[kind] / (w.tile->on_diagonal ? 2 : 1);
     }
     if (ts_is_spread(a)) ts_allreduce(&shares, sizeof shares / sizeof(double), TS_F64, TS_BY_SUM);
     normalise(shares.storage, TS_FLOAT_TYPES);
-    normalise(shares.updates, TS_ARITHMETICS + 1);
+    normalise(shares.updates, TS_UPDATE_KINDS);
     return shares;
 }

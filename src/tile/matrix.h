@@ -16,7 +16,11 @@ typedef struct ts_tile {
      * and only an update that is itself within the allowance is skipped. */
     bool adaptive;
     double weight, allowance, reach[TS_COLUMN_GROUPS];
-    int64_t updates[TS_ARITHMETICS + 1]; /* how many were made in each arithmetic, or skipped */
+    int64_t updates[TS_UPDATE_KINDS]; /* how many were made in each arithmetic, or skipped */
+
+    /* A device that factors the tile leaves the sum of its diagonal's logarithms. */
+    bool knows_pivots;
+    double log_pivots;
 } ts_tile;
 
 extern const ts_handle_kind ts_tile_kind;
@@ -114,17 +118,18 @@ static inline int64_t ts_step_priority(const ts_matrix *a, int64_t k, int64_t j)
  * of TS_THIN rows, and its first entry is the matrix's (row, column). */
 typedef struct ts_source {
     void (*fill)(const struct ts_source *source, int64_t row, int64_t column, const ts_block *out);
+    const struct ts_device_source *on_device; /* optional; see device.h */
 } ts_source;
 
 /* Copies the entries from (row, column) on into the f64 block `out`. Tiles that this rank lacks
- * read as zero. */
+ * read as zero. One on a device is fetched, and reads as NaN if the device has failed. */
 void ts_matrix_read(const ts_matrix *a, int64_t row, int64_t column, const ts_block *out);
 double ts_matrix_entry(const ts_matrix *a, int64_t row, int64_t column);
 
 /* The fractions of the stored entries in each type, and of the updates in each arithmetic.
  * Collective if the matrix is spread. */
 typedef struct ts_shares {
-    double storage[TS_FLOAT_TYPES], updates[TS_ARITHMETICS + 1];
+    double storage[TS_FLOAT_TYPES], updates[TS_UPDATE_KINDS];
 } ts_shares;
 ts_shares ts_matrix_shares(const ts_matrix *a);
 #endif

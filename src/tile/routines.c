@@ -4,14 +4,18 @@
 #include <string.h>
 
 #include "base/lapack.h"
+#include "tile/device.h"
 #include "tile/kernels.h"
 
 _Static_assert((int)TS_ARITHMETICS <= (int)TS_FORMS, "each arithmetic has a packed form");
 
 /* What an update costs in each arithmetic, over the product of its operands' norms. The figures are
  * measured on covariances, where smooth errors do less harm than their size suggests. */
-static const double RELATIVE_ERROR[] = {
-    [TS_IN_F32] = 1.5e-7, [TS_IN_I16] = 2e-6, [TS_SKIPPED] = 0.3};
+static const double RELATIVE_ERROR[] = {[TS_IN_F32] = 1.5e-7,
+                                        [TS_IN_I16] = 2e-6,
+                                        [TS_SKIPPED] = 0.3,
+                                        [TS_IN_F16] = 5e-5,
+                                        [TS_IN_F16X2] = 2e-7};
 
 ts_block ts_scratch_block(ts_worker *worker, int64_t rows, int64_t columns, ts_error *err)
 {
@@ -40,18 +44,21 @@ int64_t ts_factor_block(const ts_block *a)
     return -1;
 }
 
+ts_status ts_bad_pivot(int64_t row, ts_error *err)
+{
+    err->index = row;
+    return TS_FAIL(err, TS_NOT_POSITIVE_DEFINITE,
+                   "the matrix is not positive definite: the pivot of row %lld is not positive",
+                   (long long)row + 1);
+}
+
 ts_status ts_tile_factor(const ts_task *task, ts_worker *worker, ts_error *err)
 {
     const ts_tile *a = ts_task_data(task, 0);
     const ts_block wide = ts_widen(worker, &a->block, err);
     if (!wide.data) return TS_NO_MEMORY;
     const int64_t failed = ts_factor_block(&wide);
-    if (failed >= 0) {
-        err->index = task->row + failed;
-        return TS_FAIL(err, TS_NOT_POSITIVE_DEFINITE,
-                       "the matrix is not positive definite: the pivot of row %lld is not positive",
-                       (long long)err->index + 1);
-    }
+    if (failed >= 0) return ts_bad_pivot(task->row + failed, err);
     if (wide.data != a->block.data) ts_kernels()->convert(&wide, &a->block);
     return TS_OK;
 }
@@ -67,6 +74,12 @@ static const void *packed(ts_worker *worker, ts_tile *a, ts_arithmetic arithmeti
     return ts_form(worker, &a->handle, arithmetic, bytes, pack_tile, err);
 }
 
+void ts_set_reach(ts_tile *b, const double *squares)
+{
+    for (int group = 0; group < TS_COLUMN_GROUPS; group++)
+        b->reach[group] = b->weight * sqrt(squares[group]);
+}
+
 ts_status ts_tile_solve(const ts_task *task, ts_worker *worker, ts_error *err)
 {
     ts_tile *b = ts_task_data(task, 1);
@@ -76,12 +89,23 @@ ts_status ts_tile_solve(const ts_task *task, ts_worker *worker, ts_error *err)
     void *scratch = l ? ts_scratch(worker, kernels->bytes(1, b->block.columns), err) : NULL;
     if (!scratch) return TS_NO_MEMORY;
     kernels->solve(&b->block, l, scratch, b->reach);
-    for (int group = 0; group < TS_COLUMN_GROUPS; group++)
-        b->reach[group] = b->weight * sqrt(b->reach[group]);
+    ts_set_reach(b, b->reach);
     return TS_OK;
 }
 
-static ts_arithmetic choose_arithmetic(const ts_tile *a, const ts_tile *b, const ts_tile *c)
+/* Tensor cores cut off their sums, once for 16 terms, and always towards zero. Scaled entries that
+ * are subnormal in f16 are rounded by a fixed amount. */
+static double f16_floor(const ts_tile *a, const ts_tile *b, double size, double a_norm,
+                        double b_norm)
+{
+    const double cutting = (double)a->block.columns / 16 * 0x1p-24 * RELATIVE_ERROR[TS_SKIPPED];
+    const double spacing = 0x1p-24 / TS_F16_SCALE / sqrt(12);
+    return size * cutting + spacing * (a->weight * sqrt((double)a->block.rows) * b_norm +
+                                       b->weight * sqrt((double)b->block.rows) * a_norm);
+}
+
+ts_arithmetic ts_choose_arithmetic(const ts_tile *a, const ts_tile *b, const ts_tile *c,
+                                   ts_arithmetic fastest)
 {
     double size = 0, a_squares = 0, b_squares = 0;
     for (int group = 0; group < TS_COLUMN_GROUPS; group++) {
@@ -92,21 +116,28 @@ static ts_arithmetic choose_arithmetic(const ts_tile *a, const ts_tile *b, const
     /* On the diagonal, what is skipped always has one sign, and adds up. */
     if (size * RELATIVE_ERROR[TS_SKIPPED] * (c->on_diagonal ? 20 : 1) <= c->allowance)
         return TS_SKIPPED;
+    if (!c->adaptive) {
+        if (ts_dtype_size(c->block.dtype) == 2) return fastest;
+        return c->block.dtype == TS_F64 ? TS_IN_F64 : TS_IN_F32;
+    }
     /* Fixed point loses in proportion to whole rows, even where A's and B's do not overlap. */
-    const double i16_error = sqrt(a_squares * b_squares) * RELATIVE_ERROR[TS_IN_I16];
-    const bool i16_suffices =
-        c->adaptive ? i16_error <= c->allowance : ts_dtype_size(c->block.dtype) == 2;
-    const bool f32_suffices =
-        c->adaptive ? size * RELATIVE_ERROR[TS_IN_F32] <= c->allowance : c->block.dtype != TS_F64;
-    if (i16_suffices && ts_kernels()->i16_is_faster) return TS_IN_I16;
-    return f32_suffices ? TS_IN_F32 : TS_IN_F64;
+    if (fastest == TS_IN_I16 &&
+        sqrt(a_squares * b_squares) * RELATIVE_ERROR[TS_IN_I16] <= c->allowance)
+        return TS_IN_I16;
+    if (fastest == TS_IN_F16) {
+        const double left = c->allowance - f16_floor(a, b, size, sqrt(a_squares), sqrt(b_squares));
+        if (size * RELATIVE_ERROR[TS_IN_F16] <= left) return TS_IN_F16;
+        if (size * RELATIVE_ERROR[TS_IN_F16X2] <= left) return TS_IN_F16X2;
+    }
+    return size * RELATIVE_ERROR[TS_IN_F32] <= c->allowance ? TS_IN_F32 : TS_IN_F64;
 }
 
 ts_status ts_tile_update(const ts_task *task, ts_worker *worker, ts_error *err)
 {
     ts_tile *a = ts_task_data(task, 0), *b = ts_task_data(task, task->use_count - 2);
     ts_tile *c = ts_task_data(task, task->use_count - 1);
-    const ts_arithmetic arithmetic = choose_arithmetic(a, b, c);
+    const ts_arithmetic arithmetic =
+        ts_choose_arithmetic(a, b, c, ts_kernels()->i16_is_faster ? TS_IN_I16 : TS_IN_F32);
     c->updates[arithmetic]++;
     if (arithmetic == TS_SKIPPED) return TS_OK;
     const void *packed_a = packed(worker, a, arithmetic, err);
@@ -137,8 +168,8 @@ void ts_submit_fill(ts_graph *graph, const ts_matrix *a, const ts_source *source
     const double columns = (double)a->tile_columns;
     ts_graph_expect(graph, (double)a->tile_rows * (a->lower ? (columns + 1) / 2 : columns));
     for (ts_walk w = ts_tiles(a); ts_next(&w);)
-        ts_submit(graph,
-                  (ts_task){fill_tile, .context = source, .row = w.i * a->order,
-                            .column = w.j * a->order, TS_USES(ts_tile_use(a, w.i, w.j, TS_WRITE)),
-                            .kind = "generate"});
+        ts_submit(graph, (ts_task){fill_tile, .context = source, .row = w.i * a->order,
+                                   .column = w.j * a->order,
+                                   TS_USES(ts_tile_use(a, w.i, w.j, TS_WRITE)), .kind = "generate",
+                                   .on_device = source->on_device ? &ts_device_fill : NULL});
 }

@@ -12,6 +12,15 @@ ts_task_body ts_tile_solve;
 /* A, B, C: C <- C - A B^T. With two uses, B is A. */
 ts_task_body ts_tile_update;
 
+/* What those three share with their bodies for devices. The fastest arithmetic at hand is
+ * TS_IN_I16, TS_IN_F16 or TS_IN_F32. Entries are multiplied by TS_F16_SCALE before they are rounded
+ * to f16. */
+enum { TS_F16_SCALE = 1 << 12 };
+ts_arithmetic ts_choose_arithmetic(const ts_tile *a, const ts_tile *b, const ts_tile *c,
+                                   ts_arithmetic fastest);
+void ts_set_reach(ts_tile *b, const double *squares); /* of its groups of columns */
+ts_status ts_bad_pivot(int64_t row, ts_error *err);
+
 /* Fills every tile of a from the source. */
 void ts_submit_fill(ts_graph *graph, const ts_matrix *a, const ts_source *source);
 

@@ -5,6 +5,7 @@
 
 #include "base/memory.h"
 #include "comm/comm.h"
+#include "tile/device.h"
 #include "tile/kernels.h"
 #include "tile/routines.h"
 
@@ -132,7 +133,8 @@ static void submit_source_tile(ts_graph *graph, const ts_source *a, bool mirrore
     }
     ts_submit(graph,
               (ts_task){source_product, .context = a, .row = i * y->order, .column = j * x->order,
-                        .use_count = mirrored ? 4 : 2, uses, .kind = "generate and multiply"});
+                        .use_count = mirrored ? 4 : 2, uses, .kind = "generate and multiply",
+                        .on_device = a->on_device ? &ts_device_source_product : NULL});
 }
 
 void ts_submit_source_product(ts_graph *graph, const ts_source *a, const ts_matrix *like,
