@@ -1,5 +1,6 @@
 #ifndef TS_DTYPE_H
 #define TS_DTYPE_H
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -19,6 +20,11 @@ typedef enum ts_dtype {
 enum { TS_FLOAT_TYPES = TS_BF16 + 1, TS_DTYPES = TS_C64 + 1 };
 
 extern const char *const ts_dtype_names[TS_DTYPES + 1]; /* ends with NULL */
+
+static inline bool ts_is_complex(ts_dtype dtype)
+{
+    return dtype == TS_C128 || dtype == TS_C64;
+}
 
 static inline size_t ts_dtype_size(ts_dtype dtype)
 {

@@ -19,6 +19,8 @@ static void print_devices(ts_backend backend)
         printf("%-12s %s, %s%s\n", facts[i]->name, facts[i]->model,
                ts_describe_size((double)facts[i]->memory).text,
                facts[i]->is_cpu ? ", on the CPU" : "");
+    if (count && ts_backend_libraries(backend, &absence))
+        printf("%-12s %s\n", ts_backend_names[backend], absence.message);
 }
 
 void ts_print_info(void)

@@ -119,15 +119,11 @@ typedef struct ts_routines {
     ts_status (*potrf)(ts_stream *stream, ts_dtype dtype, int64_t n, ts_device_matrix a,
                        ts_place info, ts_error *err);
     ts_status (*fft)(ts_stream *stream, const ts_device_transform *t, ts_error *err);
+    ts_status (*find_libraries)(ts_backend backend, ts_error *err);
 } ts_routines;
 
 extern const ts_operations ts_opencl_operations, ts_gpu_operations;
 extern const ts_routines ts_opencl_routines, ts_gpu_routines;
-
-static inline bool ts_is_complex_type(ts_dtype dtype)
-{
-    return dtype == TS_C128 || dtype == TS_C64;
-}
 
 int ts_open_devices(ts_device *out[TS_MOST_DEVICES]);
 

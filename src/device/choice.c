@@ -82,12 +82,21 @@ static ts_status read_memory_cap(double *cap, ts_error *err)
                    "TESSERA_DEVICE_MEMORY must be a size such as 512M or 2G, not '%.60s'", text);
 }
 
+static const ts_operations *operations_of(ts_backend backend)
+{
+    return backend == TS_OPENCL ? &ts_opencl_operations : &ts_gpu_operations;
+}
+
+ts_status ts_backend_libraries(ts_backend backend, ts_error *err)
+{
+    return operations_of(backend)->routines->find_libraries(backend, err);
+}
+
 static family *family_of(ts_backend backend)
 {
     family *f = &families[backend];
     if (f->devices) return f;
-    const ts_operations *operations = &ts_opencl_operations;
-    if (backend != TS_OPENCL) return ts_error_format(&f->absence, "no driver"), f;
+    const ts_operations *operations = operations_of(backend);
     ts_error_format(&f->absence, "out of memory");
     if (!(f->devices = calloc(TS_MOST_DEVICES, sizeof *f->devices))) return f;
     if (operations->list(backend, f->devices, &f->count, &f->absence)) f->count = 0;

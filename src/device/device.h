@@ -42,6 +42,9 @@ int ts_backend_devices(ts_backend backend, const ts_device_facts *out[TS_MOST_DE
                        ts_error *err);
 extern const char *const ts_backend_names[TS_BACKENDS];
 
+/* Loads its compiler and libraries, or names the first that is missing. */
+ts_status ts_backend_libraries(ts_backend backend, ts_error *err);
+
 /* Tells which of a node's ranks this is, so that they divide its devices, or a device's memory.
  * Call it before the first choice. A device that is named by number is taken as named. */
 ts_status ts_device_share(int local_rank, int local_count, ts_error *err);

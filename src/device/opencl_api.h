@@ -10,7 +10,9 @@
     X(cl_int, int32_t) X(cl_uint, uint32_t) X(cl_ulong, uint64_t) X(cl_context_properties, intptr_t) \
     X(cl_platform_id, void *) X(cl_device_id, void *) X(cl_context, void *) \
     X(cl_command_queue, void *) X(cl_mem, void *) X(cl_event, void *) X(cl_program, void *) \
-    X(cl_kernel, void *) X(CLBlastStatusCode, int) X(CLBlastLayout, unsigned) \
+    X(cl_kernel, void *)
+#define TS_CLBLAST_TYPES(X) \
+    X(CLBlastStatusCode, int) X(CLBlastLayout, unsigned) \
     X(CLBlastTranspose, unsigned) X(cl_double2, ts_double_pair) X(cl_float2, ts_float_pair)
 
 #define TS_OPENCL_CONSTANTS(X) \
@@ -24,7 +26,8 @@
     X(CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT, 128) X(CL_CONTEXT_PLATFORM, 0x1084) \
     X(CL_MEM_READ_WRITE, 1) X(CL_MEM_ALLOC_HOST_PTR, 16) X(CL_MAP_READ, 1) X(CL_MAP_WRITE, 2) \
     X(CL_PROGRAM_BUILD_LOG, 0x1183) X(CL_KERNEL_WORK_GROUP_SIZE, 0x11B0) \
-    X(CL_KERNEL_LOCAL_MEM_SIZE, 0x11B2) X(CL_EVENT_COMMAND_EXECUTION_STATUS, 0x11D3) \
+    X(CL_KERNEL_LOCAL_MEM_SIZE, 0x11B2) X(CL_EVENT_COMMAND_EXECUTION_STATUS, 0x11D3)
+#define TS_CLBLAST_CONSTANTS(X) \
     X(CLBlastLayoutColMajor, 102) X(CLBlastTransposeNo, 111) X(CLBlastTransposeYes, 112) \
     X(CLBlastTransposeConjugate, 113)
 
@@ -103,6 +106,7 @@ typedef union ts_float_pair {
 #define TS_CL_MEMBER(result, name, ...) result (*name)(__VA_ARGS__);
 #define TS_CL_NAME(result, name, ...) #name,
 TS_OPENCL_TYPES(TS_CL_TYPE)
-enum { TS_OPENCL_CONSTANTS(TS_CL_CONSTANT) };
+TS_CLBLAST_TYPES(TS_CL_TYPE)
+enum { TS_OPENCL_CONSTANTS(TS_CL_CONSTANT) TS_CLBLAST_CONSTANTS(TS_CL_CONSTANT) };
 #endif
 #endif

@@ -66,5 +66,11 @@ static ts_status gemm(ts_stream *stream, const ts_device_product *p, int64_t cou
     return status;
 }
 
-const ts_routines ts_opencl_routines = {gemm, ts_own_syrk, ts_own_triangular, ts_own_potrf,
-                                        ts_own_fft};
+static ts_status find_libraries(ts_backend backend, ts_error *err)
+{
+    (void)backend;
+    return ts_vendor_load(&library, err);
+}
+
+const ts_routines ts_opencl_routines = {gemm,         ts_own_syrk, ts_own_triangular,
+                                        ts_own_potrf, ts_own_fft,  find_libraries};

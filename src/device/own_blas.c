@@ -30,8 +30,7 @@ ts_status ts_own_kernel(ts_stream *stream, const char *text, ts_dtype dtype, con
 {
     char *whole;
     if (asprintf(&whole, "#define TS_REAL %s\n#define TS_COMPLEX %d\n%s%s%s",
-                 dtype == TS_F64 || dtype == TS_C128 ? "double" : "float",
-                 ts_is_complex_type(dtype),
+                 dtype == TS_F64 || dtype == TS_C128 ? "double" : "float", ts_is_complex(dtype),
                  dtype == TS_F16    ? "#define TS_WIDEN ts_f16_to_float\n"
                  : dtype == TS_BF16 ? "#define TS_WIDEN ts_bf16_to_float\n"
                                     : "",

@@ -11,7 +11,7 @@ static bool is_one_of(char letter, const char *letters)
 
 static bool is_blas_type(ts_dtype dtype)
 {
-    return dtype == TS_F64 || dtype == TS_F32 || ts_is_complex_type(dtype);
+    return dtype == TS_F64 || dtype == TS_F32 || ts_is_complex(dtype);
 }
 
 static ts_status refuse(const char *routine, ts_error *err)
@@ -46,7 +46,7 @@ ts_status ts_device_gemm_batch(ts_stream *stream, const ts_device_product *produ
     if (!is_blas_type(result) || !is_one_of(p.op_a, "NTC") || !is_one_of(p.op_b, "NTC"))
         return refuse("gemm", err);
     if (p.m == 0 || p.n == 0 || count <= 0) return TS_OK;
-    if (!ts_is_complex_type(p.dtype)) p.alpha = creal(p.alpha), p.beta = creal(p.beta);
+    if (!ts_is_complex(p.dtype)) p.alpha = creal(p.alpha), p.beta = creal(p.beta);
     ts_status status = TS_OK;
     for (int64_t i = 0; i < count && !status; i++) {
         p.a.place = places[i].a, p.b.place = places[i].b, p.c.place = places[i].c;
@@ -70,7 +70,7 @@ ts_status ts_device_syrk(ts_stream *stream, const ts_device_rank_update *update,
 {
     const ts_device_rank_update *u = update;
     if (!is_blas_type(u->dtype) || !is_one_of(u->uplo, "LU") ||
-        !is_one_of(u->op, ts_is_complex_type(u->dtype) ? "NC" : "NTC"))
+        !is_one_of(u->op, ts_is_complex(u->dtype) ? "NC" : "NTC"))
         return refuse("syrk", err);
     if (u->n == 0) return TS_OK;
     ts_status status = use(stream, u->a, u->dtype, u->op, u->n, u->k, err);
@@ -118,7 +118,7 @@ ts_status ts_device_fft(ts_stream *stream, const ts_device_transform *transform,
 {
     const ts_device_transform *t = transform;
     const int64_t size = (int64_t)ts_dtype_size(t->dtype);
-    if (!ts_is_complex_type(t->dtype) || t->inner < 0 || t->length < 0 || t->outer < 0 ||
+    if (!ts_is_complex(t->dtype) || t->inner < 0 || t->length < 0 || t->outer < 0 ||
         t->data.offset % size)
         return refuse("Fourier transform", err);
     if (t->length > INT32_MAX)

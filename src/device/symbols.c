@@ -34,7 +34,11 @@ static ts_status load(const ts_vendor_library *library, ts_error *err)
                        library->home ? library->home : "");
     for (size_t i = 0; library->names[i]; i++) {
         if (!*library->names[i]) continue;
-        const void *function = dlsym(handle, library->names[i]);
+        char newer[128];
+        snprintf(newer, sizeof newer, "%s%s", library->names[i],
+                 library->newer_suffix ? library->newer_suffix : "");
+        const void *function = dlsym(handle, newer);
+        if (!function) function = dlsym(handle, library->names[i]);
         if (!function)
             return TS_FAIL(err, TS_DEVICE_FAILED, "%s is too old: it lacks %s", library->what,
                            library->names[i]);

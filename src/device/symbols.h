@@ -12,6 +12,7 @@ typedef struct ts_vendor_library {
     const char *files[6];     /* the first that opens is taken */
     const char *home, *usual; /* a variable that names the toolkit's folder, and its default */
     const char *const *names; /* of the functions; an empty one is skipped, and NULL ends them */
+    const char *newer_suffix; /* if a name exists with this too, that is taken */
     void *functions;          /* a struct of pointers, in the same order */
     _Atomic int state;
     ts_error failure;

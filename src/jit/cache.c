@@ -8,7 +8,7 @@
 #include <sys/stat.h>
 
 #include "jit/compiler.h"
-#include "jit/entries.h"
+#include "base/entries.h"
 #include "jit/library.h"
 
 typedef struct request {

@@ -15,7 +15,7 @@
 #include <xxhash.h>
 
 #include "base/interrupt.h"
-#include "jit/bytes.h"
+#include "base/bytes.h"
 #include "jit/cpu.h"
 
 /* Never -ffast-math: loading such an object flushes subnormals to zero in the whole process. */

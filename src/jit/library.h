@@ -1,6 +1,6 @@
 #ifndef TS_LIBRARY_H
 #define TS_LIBRARY_H
-#include "jit/bytes.h"
+#include "base/bytes.h"
 #include "jit/cache.h"
 
 /* Loads a private copy of a shared object, so that what runs is what was checked, whatever

@@ -8,8 +8,8 @@
 #include <unistd.h>
 #include <xxhash.h>
 
-#include "jit/bytes.h"
-#include "jit/folder.h"
+#include "base/bytes.h"
+#include "base/folder.h"
 #include "parallel/launch_device.h"
 
 /* A size's first launch may pay for its compilation, or for moving the arrays. */

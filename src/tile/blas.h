@@ -11,11 +11,6 @@ static inline bool ts_triangle_runs_forward(ts_triangle how)
     return (how.upper == (how.op == TS_PLAIN)) == how.right;
 }
 
-static inline bool ts_is_complex(ts_dtype dtype)
-{
-    return dtype == TS_C128 || dtype == TS_C64;
-}
-
 /* The type of a magnitude. */
 static inline ts_dtype ts_real_dtype(ts_dtype dtype)
 {

@@ -12,7 +12,7 @@
 #include "base/interrupt.h"
 #include "check.h"
 #include "jit/cache.h"
-#include "jit/entries.h"
+#include "base/entries.h"
 
 static ts_error err;
 

@@ -1,11 +1,11 @@
-/* The cache's files. Each is a shared object, followed by a checksum of it and of the file's name.
+/* The cache's files. Each is compiled code, followed by a checksum of it and of the file's name.
  * None is locked or changed in place: a writer renames a whole file over the name. */
 #ifndef TS_ENTRIES_H
 #define TS_ENTRIES_H
 #include <stdint.h>
 
-#include "jit/bytes.h"
-#include "jit/folder.h"
+#include "base/bytes.h"
+#include "base/folder.h"
 
 enum { TS_CACHE_MAX_ENTRIES = 2048, TS_CACHE_MAX_BYTES = 128 << 20 };
 
@@ -27,4 +27,8 @@ void ts_entry_write(const ts_folder *cache, const ts_folder *scratch, const ts_e
 
 /* Removes the least recently used entries beyond the limits, and abandoned scratch folders. */
 void ts_entries_trim(const ts_folder *cache);
+
+/* For code that needs no scratch folder of its own: these open the cache, if there is one. */
+bool ts_cache_fetch(const ts_entry_name *name, ts_bytes *object);
+void ts_cache_store(const ts_entry_name *name, ts_bytes object);
 #endif

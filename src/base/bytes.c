@@ -1,4 +1,4 @@
-#include "jit/bytes.h"
+#include "base/bytes.h"
 
 #include <errno.h>
 #include <stdlib.h>

@@ -1,4 +1,4 @@
-#include "jit/folder.h"
+#include "base/folder.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -9,7 +9,7 @@
 #include <time.h>
 #include <unistd.h>
 
-#include "jit/bytes.h"
+#include "base/bytes.h"
 
 #define SCRATCH_PREFIX "tessera-compiling-"
 #define SCRATCH_TEMPLATE SCRATCH_PREFIX "XXXXXX"

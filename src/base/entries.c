@@ -1,4 +1,4 @@
-#include "jit/entries.h"
+#include "base/entries.h"
 
 #include <fcntl.h>
 #include <inttypes.h>
@@ -151,4 +151,23 @@ void ts_entries_trim(const ts_folder *cache)
     if (count) evict(cache, entries, count);
     free(entries);
     closedir(listing);
+}
+
+bool ts_cache_fetch(const ts_entry_name *name, ts_bytes *object)
+{
+    ts_folder cache;
+    const bool found = ts_folder_open_cache(&cache) && ts_entry_read(&cache, name, object);
+    ts_close(cache.descriptor);
+    return found;
+}
+
+void ts_cache_store(const ts_entry_name *name, ts_bytes object)
+{
+    ts_folder cache, scratch;
+    if (ts_folder_open_cache(&cache) && ts_folder_open_scratch(cache.path, &scratch)) {
+        ts_entry_write(&cache, &scratch, name, object);
+        ts_folder_remove_scratch(&scratch);
+        ts_entries_trim(&cache);
+    }
+    ts_close(cache.descriptor);
 }

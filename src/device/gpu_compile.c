@@ -1,0 +1,77 @@
+/* NVRTC and hipRTC. */
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "base/memory.h"
+#include "device/gpu.h"
+#include "device/gpu_api.h"
+#include "device/symbols.h"
+
+static struct compiler {
+    TS_GPU_COMPILER_FUNCTIONS(TS_GPU_MEMBER)
+} compilers[2];
+
+static ts_vendor_library libraries[2] = {
+    {.what = "NVRTC, of the CUDA toolkit,",
+     .files = {"libnvrtc.so.13", "libnvrtc.so.12"},
+     TS_CUDA_LIBRARY(TS_GPU_COMPILER_FUNCTIONS, compilers)},
+    {.what = "hipRTC, of ROCm,",
+     .files = {"libhiprtc.so.7", "libhiprtc.so.6", "libamdhip64.so.5"},
+     TS_HIP_LIBRARY(TS_GPU_COMPILER_FUNCTIONS, compilers)}};
+
+ts_status ts_gpu_compiler_version(ts_backend backend, int *version, ts_error *err)
+{
+    int major = 0, minor = 0;
+    const ts_status status = ts_vendor_load(&libraries[backend], err);
+    if (!status) compilers[backend].version(&major, &minor);
+    *version = 1000 * major + minor;
+    return status;
+}
+
+static rtc_result run(ts_gpu_target target, int version, rtc_program program)
+{
+    const bool cuda = target.backend == TS_CUDA;
+    char architecture[64];
+    /* hipRTC took NVRTC's spelling until its own version 9. */
+    snprintf(architecture, sizeof architecture, "--%s=%s",
+             cuda || version <= 9000 ? "gpu-architecture" : "offload-arch",
+             target.architecture ? target.architecture : "");
+    const char *const options[] = {
+        cuda ? (target.fused ? "--fmad=true" : "--fmad=false")
+             : (target.fused ? "-ffp-contract=fast" : "-ffp-contract=off"),
+        "-w", architecture};
+    return compilers[target.backend].compile(program, target.architecture ? 3 : 2, options);
+}
+
+static ts_status report(ts_gpu_target target, rtc_program program, rtc_result code, ts_error *err)
+{
+    const struct compiler *rtc = &compilers[target.backend];
+    size_t size = 0;
+    if (program) rtc->log_size(program, &size);
+    char *log = calloc(size + 1, 1);
+    if (log && size) rtc->log(program, log);
+    ts_error_format(err, "a kernel does not compile for %s (error %d): %s",
+                    target.architecture ? target.architecture : "hip", code, log ? log : "");
+    free(log);
+    return TS_DEVICE_FAILED;
+}
+
+ts_status ts_gpu_compile(ts_gpu_target target, const char *text, ts_bytes *code, ts_error *err)
+{
+    *code = (ts_bytes){0};
+    int version;
+    ts_status status = ts_gpu_compiler_version(target.backend, &version, err);
+    if (status) return status;
+    const struct compiler *rtc = &compilers[target.backend];
+    rtc_program program = NULL;
+    rtc_result result = rtc->create(&program, text, "kernel", 0, NULL, NULL);
+    if (!result) result = run(target, version, program);
+    if (!result) result = rtc->code_size(program, &code->size);
+    if (!result && !(code->data = ts_allocate((int64_t)code->size, 1, "a kernel's code", err)))
+        status = TS_NO_MEMORY;
+    if (code->data) result = rtc->code(program, code->data);
+    if (result) status = report(target, program, result, err);
+    if (program) rtc->destroy(&program);
+    if (status) free(code->data), code->data = NULL;
+    return status;
+}
