@@ -60,6 +60,9 @@ void ts_submit_broadcast(ts_graph *graph, ts_use use, int64_t priority);
  * progress is counted against the tasks submitted, which run only a bounded way ahead. */
 void ts_graph_expect(ts_graph *graph, double tasks);
 
+/* Fails the run, unless it has failed already. Accepts TS_OK. */
+void ts_graph_fail(ts_graph *graph, ts_status status, const ts_error *err);
+
 /* Whether the run has failed, so that a long loop may stop submitting. */
 bool ts_graph_failed(const ts_graph *graph);
 

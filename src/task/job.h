@@ -70,6 +70,4 @@ void ts_graph_announce(ts_graph *graph);              /* wakes the idle workers 
 void ts_job_finish(ts_graph *graph, ts_job *job);
 void ts_handle_release(ts_graph *graph, ts_handle *handle);
 
-/* Keeps the first failure. Accepts TS_OK. */
-void ts_graph_fail(ts_graph *graph, ts_status status, const ts_error *err);
 #endif

@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "check.h"
-#include "comm/job.h"
+#include "ranks.h"
 
 static const int64_t HUGE_SIZE = (2LL << 30) + 12345;
 
@@ -96,22 +96,9 @@ static void broadcasts_over_two_gibibytes(void)
     free(bytes);
 }
 
-static void find_place(char place[TS_PLACE_SIZE])
-{
-    *place = 0;
-}
-
-static void give_up(const char *why)
-{
-    printf("not ok %s\n", why ? why : "stopped");
-    exit(2);
-}
-
 int main(void)
 {
-    const ts_launcher launcher = ts_find_launcher();
-    ts_error err;
-    if (ts_start_job(&launcher, &(ts_job_hooks){find_place, give_up}, &err)) give_up(err.message);
+    join_job();
     const char *slow = getenv("SLOW");
     RUN(gathers_in_order);
     RUN(agrees_on_the_first_failure);

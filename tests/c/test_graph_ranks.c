@@ -7,9 +7,9 @@
 #include "base/random.h"
 #include "base/threads.h"
 #include "check.h"
-#include "comm/job.h"
 #include "linalg/cholesky.h"
 #include "linalg/precision.h"
+#include "ranks.h"
 
 enum { CELLS = 12, STEPS = 6000, MANY_CELLS = 70000 }; /* many: more than tags, or than in flight */
 
@@ -214,17 +214,6 @@ static void narrows_a_tile_for_readers_in_f32(void)
     CHECK(ts_rank_count() == 1 || cholesky_traffic("70S:30D", 11) < 0.56);
 }
 
-static void find_place(char place[TS_PLACE_SIZE])
-{
-    *place = 0;
-}
-
-static void give_up(const char *why)
-{
-    printf("not ok %s\n", why ? why : "interrupted");
-    exit(1);
-}
-
 /* For the benchmark. */
 static int print_traffic(int64_t tiles)
 {
@@ -236,9 +225,7 @@ static int print_traffic(int64_t tiles)
 
 int main(int count, char **words)
 {
-    const ts_launcher launcher = ts_find_launcher();
-    if (ts_start_job(&launcher, &(ts_job_hooks){find_place, give_up}, &error))
-        give_up(error.message);
+    join_job();
     if (count > 1) return print_traffic(strtoll(words[1], NULL, 10));
     RUN(gives_the_sequential_result);
     RUN(carries_more_messages_than_there_are_tags);

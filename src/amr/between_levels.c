@@ -1,0 +1,229 @@
+#include "amr/between_levels.h"
+
+enum { MOST_POINTS = 6 };
+
+typedef struct stencil {
+    int64_t first; /* counted in the level that it reads */
+    int points;
+    double weights[MOST_POINTS];
+} stencil;
+
+/* For the cell of this index along an axis, from `count` cells that start at `first`. */
+typedef stencil stencil_rule(int64_t index, int64_t first, int64_t count);
+
+static stencil refining(int64_t index, int64_t first, int64_t count)
+{
+    (void)first, (void)count;
+    static const double upper_half[] = {35, -252, 1890, 420, -45};
+    stencil s = {ts_floor_divide(index, 2) - 2, 5, {0}};
+    for (int p = 0; p < s.points; p++) s.weights[p] = upper_half[index & 1 ? p : 4 - p] / 2048;
+    return s;
+}
+
+/* Centred where the patch allows, and shifted inward at its ends. */
+static stencil coarsening(int64_t index, int64_t first, int64_t count)
+{
+    static const double centred[] = {3, -25, 150, 150, -25, 3},
+                        at_end[] = {63, 315, -210, 126, -45, 7};
+    const bool low = 2 * index == first, high = 2 * index + 2 == first + count;
+    stencil s = {2 * index - (low ? 0 : high ? 4 : 2), 6, {0}};
+    for (int p = 0; p < s.points; p++)
+        s.weights[p] = (low ? at_end[p] : high ? at_end[5 - p] : centred[p]) / 256;
+    return s;
+}
+
+static void apply_along_rows(const ts_cells *to, const ts_cells *from, stencil_rule *rule)
+{
+    for (int64_t i = 0; i < to->count[0]; i++) {
+        const stencil s = rule(to->first[0] + i, from->first[0], from->count[0]);
+        TS_EACH_ROW(to, field, j, k)
+        {
+            const double *in = ts_cell(from, field, s.first - from->first[0], j, k);
+            double sum = 0;
+            for (int p = 0; p < s.points; p++) sum += s.weights[p] * in[p];
+            *ts_cell(to, field, i, j, k) = sum;
+        }
+    }
+}
+
+static ts_cells layer(const ts_cells *c, int axis, int64_t index)
+{
+    ts_cell_box box = ts_box_of_size(c->count);
+    box.high[axis] = (box.low[axis] = index) + 1;
+    return ts_cells_part(*c, box);
+}
+
+static void apply_across_rows(const ts_cells *to, const ts_cells *from, int axis,
+                              stencil_rule *rule)
+{
+    for (int64_t index = 0; index < to->count[axis]; index++) {
+        const stencil s = rule(to->first[axis] + index, from->first[axis], from->count[axis]);
+        const ts_cells out = layer(to, axis, index);
+        for (int p = 0; p < s.points; p++) {
+            const ts_cells in = layer(from, axis, s.first + p - from->first[axis]);
+            (p ? ts_cells_add : ts_cells_scale)(&out, s.weights[p], &in);
+        }
+    }
+}
+
+static void resample(const ts_mesh *mesh, const ts_cells *to, ts_cells from, stencil_rule *rule,
+                     double *room)
+{
+    for (int axis = 0; axis < mesh->setup.dimension; axis++) {
+        ts_cell_box box;
+        for (int other = 0; other < 3; other++) {
+            const ts_cells *like = other <= axis ? to : &from;
+            box.high[other] = (box.low[other] = like->first[other]) + like->count[other];
+        }
+        const ts_cells next =
+            axis + 1 == mesh->setup.dimension
+                ? *to
+                : ts_cells_in(room + axis * ts_mesh_padded_size(mesh), to->fields, box);
+        if (axis == 0)
+            apply_along_rows(&next, &from, rule);
+        else
+            apply_across_rows(&next, &from, axis, rule);
+        from = next;
+    }
+}
+
+ts_cell_box ts_coarse_support(const ts_mesh *mesh, ts_scheme scheme, ts_cell_box fine)
+{
+    for (int axis = 0; axis < mesh->setup.dimension; axis++) {
+        fine.low[axis] = ts_floor_divide(fine.low[axis], 2);
+        fine.high[axis] = ts_floor_divide(fine.high[axis] + 1, 2);
+    }
+    return ts_box_grown(fine, mesh->setup.dimension, scheme == TS_FINITE_VOLUMES ? 1 : 2);
+}
+
+static inline double minmod(double a, double b)
+{
+    const double least = a < b ? a : b, most = a > b ? a : b;
+    return (least > 0 ? least : 0) + (most < 0 ? most : 0);
+}
+
+static inline void split_cell(int dimension, const double *c, const int64_t *across, double reach,
+                              double *out, const int64_t *apart)
+{
+    double rise[3] = {0};
+    for (int axis = 0; axis < dimension; axis++)
+        rise[axis] = reach * minmod(c[across[axis]] - *c, *c - c[-across[axis]]);
+#pragma GCC unroll 8
+    for (int child = 0; child < 1 << dimension; child++) {
+        const int x = child & 1, y = child >> 1 & 1, z = child >> 2;
+        out[x + y * apart[1] + z * apart[2]] =
+            *c + ((x ? rise[0] : -rise[0]) + (y ? rise[1] : -rise[1]) + (z ? rise[2] : -rise[2]));
+    }
+}
+
+static inline void split_cells_of(int dimension, ts_cells fine, ts_cells coarse, double reach)
+{
+    TS_EACH_ROW(&coarse, field, j, k)
+    for (int64_t i = 0; i < coarse.count[0]; i++)
+        split_cell(dimension, ts_cell(&coarse, field, i, j, k), coarse.stride, reach,
+                   ts_cell(&fine, field, 2 * i, 2 * j, 2 * k), fine.stride);
+}
+
+/* A fine centre lies `reach` coarse cells from its parent's; 0 copies the parent. */
+static void split_cells(int dimension, const ts_cells *fine, const ts_cells *support, double reach)
+{
+    const ts_cells coarse =
+        ts_cells_part(*support, ts_box_grown(ts_box_of_size(support->count), dimension, -1));
+    if (dimension == 1) split_cells_of(1, *fine, coarse, reach);
+    if (dimension == 2) split_cells_of(2, *fine, coarse, reach);
+    if (dimension == 3) split_cells_of(3, *fine, coarse, reach);
+}
+
+void ts_prolong(const ts_mesh *mesh, ts_scheme scheme, const ts_cells *fine, const ts_cells *coarse,
+                double *room)
+{
+    const ts_physics *physics = mesh->physics;
+    if (scheme == TS_DIFFERENCES) {
+        resample(mesh, fine, *coarse, refining, room);
+        return;
+    }
+    split_cells(mesh->setup.dimension, fine, coarse, 0.25);
+    if (physics->admits && !physics->admits(physics, fine))
+        split_cells(mesh->setup.dimension, fine, coarse, 0);
+}
+
+/* Of the fine cells or faces that make up a coarse one. Along an axis that is not halved, the
+ * stride is 0. */
+static inline double mean_of_children(const double *fine, const int64_t apart[3])
+{
+    const double *above = fine + apart[2];
+    return (((fine[0] + fine[apart[0]]) + (fine[apart[1]] + fine[apart[0] + apart[1]])) +
+            ((above[0] + above[apart[0]]) + (above[apart[1]] + above[apart[0] + apart[1]]))) /
+           8;
+}
+
+static void average(const ts_mesh *mesh, ts_cells coarse, ts_cells fine)
+{
+    const int dimension = mesh->setup.dimension;
+    const int64_t apart[3] = {1, dimension > 1 ? fine.stride[1] : 0,
+                              dimension > 2 ? fine.stride[2] : 0};
+    TS_EACH_ROW(&coarse, field, j, k)
+    {
+        double *out = ts_cell(&coarse, field, 0, j, k);
+        const double *in = ts_cell(&fine, field, 0, 2 * j, 2 * k);
+#pragma omp simd
+        for (int64_t i = 0; i < coarse.count[0]; i++) out[i] = mean_of_children(in + 2 * i, apart);
+    }
+}
+
+void ts_restrict_children(const ts_mesh *mesh, int level, const ts_patch *patch, int slot,
+                          double *room)
+{
+    for (int child = 0; patch->covered >> child; child++) {
+        if (!(patch->covered >> child & 1)) continue;
+        int32_t at[3];
+        ts_child_position(patch, child, at);
+        const ts_level *finer = &mesh->levels[level + 1];
+        const ts_patch *fine = &finer->patches[ts_find_patch(mesh, level + 1, at)];
+        const ts_cells from = ts_patch_values(mesh, fine, finer->slot);
+        const ts_cells to =
+            ts_cells_part(ts_patch_values(mesh, patch, slot), ts_child_box(mesh, child));
+        if (fine->scheme == TS_FINITE_VOLUMES)
+            average(mesh, to, from);
+        else
+            resample(mesh, &to, from, coarsening, room);
+    }
+}
+
+/* dt / dx is the same on every level, so the fine fluxes' mean stands for the coarse one. */
+static void reflux(const ts_mesh *mesh, const ts_cells *values, double *fluxes,
+                   const ts_patch *fine, ts_contact c)
+{
+    ts_cell_box box = ts_child_box(mesh, c.child);
+    box.low[c.axis] = c.side ? box.high[c.axis] - 1 : box.low[c.axis];
+    box.high[c.axis] = box.low[c.axis] + 1;
+    const ts_cells cells = ts_cells_part(*values, box);
+    box.high[c.axis] = (box.low[c.axis] = (c.child >> c.axis & 1) + c.side) + 1;
+    const ts_cells own = ts_cells_part(ts_mesh_fluxes(mesh, fluxes, c.axis), box);
+    const ts_cells planes = ts_mesh_fluxes(mesh, ts_patch_fluxes(mesh, fine, 0), c.axis);
+    const ts_cells theirs = layer(&planes, c.axis, c.side ? 0 : TS_FLUX_PLANES - 1);
+    const int64_t second_step = ts_mesh_flux_size(mesh);
+    int64_t apart[3];
+    for (int axis = 0; axis < 3; axis++)
+        apart[axis] = theirs.count[axis] > 1 ? theirs.stride[axis] : 0;
+    TS_EACH_ROW(&cells, field, j, k)
+    for (int64_t i = 0; i < cells.count[0]; i++) {
+        const double *first = ts_cell(&theirs, field, 2 * i, 2 * j, 2 * k);
+        const double mean =
+            (mean_of_children(first, apart) + mean_of_children(first + second_step, apart)) / 2;
+        const double excess = *ts_cell(&own, field, i, j, k) - mean;
+        *ts_cell(&cells, field, i, j, k) += c.side ? excess : -excess;
+    }
+}
+
+void ts_correct_patch(const ts_mesh *mesh, int level, const ts_patch *patch, int slot, int64_t step,
+                      double *room)
+{
+    ts_restrict_children(mesh, level, patch, slot, room);
+    ts_contact contacts[TS_MOST_CONTACTS];
+    const ts_cells values = ts_patch_values(mesh, patch, slot);
+    const int count = ts_find_contacts(mesh, level, patch, contacts);
+    for (int i = 0; i < count; i++)
+        reflux(mesh, &values, ts_patch_fluxes(mesh, patch, step),
+               &mesh->levels[level + 1].patches[contacts[i].fine], contacts[i]);
+}

@@ -1,0 +1,35 @@
+/* Enclave tasking. A phase does one thing to some patches of a level: first to the skeleton, whose
+ * results then travel to other ranks while the enclaves are done. No graph of patches is built: a
+ * phase's tasks are independent, and only the skeleton waits for the messages of earlier phases. */
+#ifndef TS_PHASE_H
+#define TS_PHASE_H
+#include "amr/gather.h"
+
+typedef struct ts_post ts_post;
+ts_status ts_post_new(ts_post **out, ts_error *err);
+void ts_post_free(ts_post *post); /* accepts NULL */
+
+typedef struct ts_phase ts_phase;
+
+/* `room` holds TS_ROOM_PATCHES padded patches, and then the physics' scratch. */
+typedef ts_status ts_patch_action(const ts_phase *phase, ts_patch *patch, double *room,
+                                  ts_error *err);
+
+struct ts_phase {
+    ts_mesh *mesh;
+    int level;
+    const char *kind;
+    ts_patch_action *action;
+    ts_work work; /* none, for a phase that only sends */
+
+    /* For the action. */
+    ts_moment moment;
+    int64_t step; /* of this level, within the coarsest level's */
+    int stage;
+
+    int written; /* the slot that the routes carry */
+    const ts_routes *routes[2];
+};
+
+void ts_submit_phase(ts_graph *graph, ts_phase phase);
+#endif
