@@ -30,7 +30,7 @@ static uint64_t marks_of(const ts_mesh *mesh, ts_cell_box child, ts_cell_box fla
                          const margin *m)
 {
     int64_t low[3] = {1, 1, 1}, high[3] = {1, 1, 1};
-    for (int axis = 0; axis < mesh->setup.dimension; axis++) {
+    for (int axis = 0; axis < 3 && axis < mesh->setup.dimension; axis++) {
         const int64_t half = mesh->setup.patch[axis] / 2;
         low[axis] += ts_floor_divide(child.low[axis] + flagged.low[axis] - m->cells[axis], half);
         high[axis] += (child.low[axis] + flagged.high[axis] - 1 + m->cells[axis]) / half;

@@ -31,5 +31,5 @@ struct ts_phase {
     const ts_routes *routes[2];
 };
 
-void ts_submit_phase(ts_graph *graph, ts_phase phase);
+void ts_submit_phase(ts_graph *graph, ts_phase described);
 #endif

@@ -82,7 +82,7 @@ static void submit_or_run(ts_graph *graph, ts_task task)
     if (graph)
         ts_submit(graph, task);
     else
-        scramble(&task, NULL, NULL);
+        scramble(&task, NULL, &error);
 }
 
 static void random_steps(ts_graph *graph, void *context)
