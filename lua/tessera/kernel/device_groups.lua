@@ -29,20 +29,39 @@ local function clearing(P)
   return append(lines, { "TS_BARRIER();" })
 end
 
+-- The body, left at each barrier and entered again after it. Device compilers cannot take a jump into
+-- the middle of a loop, so the way in passes through the head of each loop around the barrier.
+local function resumable(P)
+  local statements = emit.flatten(P.statements, {})
+  local heads, lines = { { jumps = {} } }, {}
+  lines[1] = heads[1].jumps
+  for at, line in ipairs(statements) do
+    if type(line) == "string" then
+      lines[#lines + 1] = line
+      lines[#lines + 1] = heads[#heads].at == at and heads[#heads].jumps or nil
+    elseif line.opens_loop then
+      heads[#heads + 1] = { at = at + 1, label = statements[at + 1]:match("%w+"), jumps = {} }
+    elseif line.closes_loop then
+      heads[#heads] = nil
+    else
+      local site, label = P.barriers[line.barrier], "Lresume" .. line.barrier
+      for depth, head in ipairs(heads) do
+        table.insert(head.jumps, ("if (entry == %d) goto %s;"):format(site, heads[depth + 1] and heads[depth + 1].label or label))
+      end
+      lines[#lines + 1] = ("stop = %d; goto Lend; %s: entry = 0;"):format(site, label)
+    end
+  end
+  return emit.flatten(lines, {})
+end
+
 -- From where `stop` says that the iteration waits, to its next barrier or its end.
 local function round(P)
-  local lines = { "const int entry = stop;", "stop = 0;", "if (entry == 0) goto Lend;" }
-  for barrier = 1, #P.barriers do
-    lines[#lines + 1] = ("if (entry == %d) goto Lresume%d;"):format(P.barriers[barrier], barrier)
-  end
-  lines[#lines + 1] =
-    "if (TS_WATCHED && (watch->key >= watch->limit || TS_INTERRUPTED)) TS_STOP(TS_INTERRUPTED_SITE, 0, 0);"
-  for _, line in ipairs(emit.flatten(P.statements, {})) do
-    local barrier = type(line) == "table" and line.barrier
-    lines[#lines + 1] = barrier and ("stop = %d; goto Lend; Lresume%d:;"):format(P.barriers[barrier], barrier)
-      or type(line) == "string" and line
-      or nil
-  end
+  local lines = append({
+    "int entry = stop;",
+    "stop = 0;",
+    "if (entry == 0) goto Lend;",
+    "if (TS_WATCHED && (watch->key >= watch->limit || TS_INTERRUPTED)) TS_STOP(TS_INTERRUPTED_SITE, 0, 0);",
+  }, resumable(P))
   return append(lines, {
     "if (late_fault) TS_STOP(late_fault, 0, 0);",
     "Lend:;",
