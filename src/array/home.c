@@ -1,15 +1,17 @@
 /* Which device an array belongs to. */
 #include "array/storage.h"
 
-static bool default_has_changed;
-
-static void watch_default(void)
+/* Whether the default device is or has been other than when this thread made its first array. */
+static bool default_has_changed(void)
 {
-    static _Thread_local const ts_device *first;
-    static _Thread_local bool has_first;
-    if (!has_first) first = ts_default_device();
-    has_first = true;
-    if (first != ts_default_device()) default_has_changed = true;
+    static _Thread_local struct {
+        const ts_device *first;
+        bool has_first, has_changed;
+    } seen;
+    const ts_device *now = ts_default_device();
+    if (!seen.has_first) seen.first = now;
+    seen.has_first = true;
+    return seen.has_changed |= seen.first != now;
 }
 
 ts_device *ts_array_device(const ts_array *a)
@@ -23,7 +25,7 @@ ts_status ts_array_new_on(ts_device *device, ts_dtype dtype, int rank, const int
     const ts_status status = ts_array_lay_out(dtype, rank, shape, out, err);
     if (status) return status;
     const uint64_t size = (uint64_t)ts_array_count(out) * ts_dtype_size(dtype);
-    watch_default();
+    (void)default_has_changed();
     if (device && rank) return ts_storage_new_on(device, size, &out->storage, err);
     out->storage = ts_storage_new(size, err);
     return out->storage ? TS_OK : TS_NO_MEMORY;
@@ -63,12 +65,9 @@ static ts_status refuse_mixing(const ts_device *one, const ts_device *other, ts_
 
 static bool may_follow_default(int count, const ts_array *const arrays[])
 {
-    watch_default();
     for (int i = 0; i < count; i++)
-        if (arrays[i] && arrays[i]->storage->pinned &&
-            arrays[i]->storage->device != ts_default_device())
-            return false;
-    return default_has_changed;
+        if (arrays[i] && arrays[i]->storage->pinned) return false;
+    return default_has_changed();
 }
 
 /* The expressions that read an array are evaluated first, since they stay where they are. */

@@ -25,7 +25,7 @@ void ts_array_pin(const ts_array *a);
 
 /* The device that the arrays share, or an error that names two of them. NULL entries and arrays
  * with no axes go with any. If the default device has changed since the first array was made,
- * arrays that differ, and are not pinned, move to the present one. */
+ * and none of them is pinned, arrays that differ move to the present one. */
 ts_status ts_arrays_device(int count, const ts_array *const arrays[], ts_device **out,
                            ts_error *err);
 

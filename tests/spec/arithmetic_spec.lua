@@ -27,7 +27,7 @@ local function assert_matches_lua(dtype, values, on_arrays, on_numbers, toleranc
   end
 end
 
-describe("operators", function()
+describe("operators #device", function()
   local floats = { -7.5, -2.0, 0.0, 0.1, 2.0, 3.0, 1e300, math.huge, -math.huge, 0 / 0 }
   local integers = { -7, -1, 1, 2, 3, math.maxinteger, math.mininteger }
 
@@ -174,7 +174,7 @@ describe("masks", function()
 end)
 
 describe("reductions", function()
-  it("match closed forms around the sizes where the work is divided", function()
+  it("match closed forms around the sizes where the work is divided #device", function()
     for _, n in ipairs({ 2, 9, 1023, 1024, 1025, 70001, 1024 * 1024 + 1 }) do
       local a = ts.linspace(n, 1, n)
       local squares = n * (n + 1) * (2 * n + 1) // 6

@@ -36,8 +36,15 @@ local function assert_matches(expected, found, tolerance)
   local at = ts.findfirst(~same)
   if not at then return end
   local count = same:astype("f64"):sum() + (~same):sum()
-  error(("at %d of {%s}: expected %s, found %s"):format(
-    at, table.concat(expected.shape, ", "), expected:reshape(count)[at], found:reshape(count)[at]), 2)
+  error(
+    ("at %d of {%s}: expected %s, found %s"):format(
+      at,
+      table.concat(expected.shape, ", "),
+      expected:reshape(count)[at],
+      found:reshape(count)[at]
+    ),
+    2
+  )
 end
 
 -- Calls f on the arrays and on their copies on the device, and compares all that it returns.
@@ -188,17 +195,36 @@ end)
 
 describe("a device's memory #device", function()
   it("is collected when it runs short, and then refused, with nothing lost", function()
-    local status, out, err = shell.run(("TESSERA_DEVICE_MEMORY=4M %s -e %s"):format(shell.tessera, shell.quote([[
+    local status, out, err = shell.run(("TESSERA_DEVICE_MEMORY=4M %s -e %s"):format(
+      shell.tessera,
+      shell.quote([[
       local a = ts.ones(1 << 17)
       for _ = 1, 50 do a = (a + 1):copy() end
       local kept = {}
       print(select(2, pcall(function() for i = 1, 9 do kept[i] = a:copy() end end)))
       kept = nil
       print(a:copy():sum())
-    ]])))
+    ]])
+    ))
     assert.equal(0, status, err)
     assert.matches(":4: copy: out of memory on " .. DEVICE, out, 1, true)
     assert.matches("\n" .. 51.0 * (1 << 17) .. "\n", out, 1, true)
+  end)
+
+  it("holds no temporaries of an expression, nor operands that a script has dropped", function()
+    local status, _, err = shell.run(("TESSERA_DEVICE_MEMORY=3500K %s -e %s"):format(
+      shell.tessera,
+      shell.quote([[
+      local n = 1 << 17
+      local a = ts.ones(n)
+      for _ = 1, 12 do a = a + ts.ones(n) end
+      assert(a[1] == 13)
+      local b, c = ts.ones(n), ts.ones(n)
+      a:assign(a + b + c)
+      assert(ts.dot(a, a) == 225 * n)
+    ]])
+    ))
+    assert.equal(0, status, err)
   end)
 end)
 
@@ -207,9 +233,14 @@ describe("on a device #device", function()
     local a, b = on_cpu(ts.randn, N, 1), on_cpu(ts.randn, N, 2)
     a[1], a[2], b[3] = NAN, INF, 0
     for _, c in ipairs({ 0.1, -3 }) do
-      agree(nil, function(x, y)
-        return ts.where(ts.lt(x, y) | ts.isnan(x), c * x + y / x, ts.sqrt(ts.abs(x)) % c - ts.maximum(x // y, c))
-      end, a, b)
+      agree(
+        nil,
+        function(x, y)
+          return ts.where(ts.lt(x, y) | ts.isnan(x), c * x + y / x, ts.sqrt(ts.abs(x)) % c - ts.maximum(x // y, c))
+        end,
+        a,
+        b
+      )
     end
   end)
 
@@ -223,8 +254,14 @@ describe("on a device #device", function()
 
   it("narrow types round as on the CPU", function()
     local a = on_cpu(ts.randn, N, 3) * 300
-    agree(nil, function(f16, bf16, f32, u8) return (f16 * f16 + bf16) / 3 + f32 * u8, (f16 * 7):astype("bf16") end,
-      a:astype("f16"), a:astype("bf16"), a:astype("f32"), (ts.abs(a) % 256):astype("u8"))
+    agree(
+      nil,
+      function(f16, bf16, f32, u8) return (f16 * f16 + bf16) / 3 + f32 * u8, (f16 * 7):astype("bf16") end,
+      a:astype("f16"),
+      a:astype("bf16"),
+      a:astype("f32"),
+      (ts.abs(a) % 256):astype("u8")
+    )
   end)
 
   it("complex arithmetic and functions agree", function()
@@ -262,7 +299,9 @@ describe("on a device #device", function()
       function(device) return ts.linspace(-0.3, 1e308, N, { device = device }) end,
       function(device) return ts.linspace(0, 1, N, { device = device }) end,
       function(device) return ts.eye(67, { device = device }) end,
-      function(device) return ts.fromfunction({ 40, 41 }, function(i, j) return i - j end, { device = device }) end,
+      function(device)
+        return ts.fromfunction({ 40, 41 }, function(i, j) return i - j end, { device = device })
+      end,
     }) do
       assert_matches(make("cpu"), make(DEVICE))
     end
@@ -307,9 +346,14 @@ describe("on a device #device", function()
 
   it("rows are taken by index or by mask, and a bad index is named", function()
     local a, rows = whole({ 3001, 3 }, 1000), (whole(5000, 1500) + 1501):astype("i64")
-    agree(nil, function(x, chosen)
-      return x:take(chosen), x:take(ts.gt(x, 0)), x:take(ts.gt(x:view({}, 1), 900)), x:take(ts.gt(x, 1e9))
-    end, a, rows)
+    agree(
+      nil,
+      function(x, chosen)
+        return x:take(chosen), x:take(ts.gt(x, 0)), x:take(ts.gt(x:view({}, 1), 900)), x:take(ts.gt(x, 1e9))
+      end,
+      a,
+      rows
+    )
     local there = a:to(DEVICE)
     refuses("index 3002 is out of range 1..3001", there.take, there, { 1, 3002, 0 })
   end)
@@ -362,9 +406,11 @@ describe("on a device, in every type #device #slow", function()
         local a = (dtype == "i32" and whole(shape, 1000) or on_cpu(ts.randn, shape, 8, dtype)):astype(dtype)
         agree(ROUNDING[dtype] or 1e-13, function(x) return x:std(dim), x:norm(dim), x:mean(dim), x:all(dim) end, a)
         if dtype == "c128" then return end
-        agree(ROUNDING[dtype] or 1e-13, function(x)
-          return x:argmin(dim), ts.softmax(x, dim), ts.sort(x, dim), ts.accumulate("min", x, { dim = dim })
-        end, a)
+        agree(
+          ROUNDING[dtype] or 1e-13,
+          function(x) return x:argmin(dim), ts.softmax(x, dim), ts.sort(x, dim), ts.accumulate("min", x, { dim = dim }) end,
+          a
+        )
       end)
     end
   end)

@@ -8,12 +8,12 @@ local function numbered(m, n)
   return ts.fromfunction({ m, n }, function(i, j) return 10 * i + j end)
 end
 
-describe("constructors", function()
+describe("constructors #device", function()
   it("fill every dtype", function()
     for _, dtype in ipairs(DTYPES) do
       local options = { dtype = dtype }
       local eye = ts.eye(2, options)
-      assert.same({ dtype, { 2, 2 }, "cpu", 2 }, { eye.dtype, eye.shape, eye.device, #eye })
+      assert.same({ dtype, { 2, 2 }, ts.ones(1).device, 2 }, { eye.dtype, eye.shape, eye.device, #eye })
       assert.same({ { 1, 0 }, { 0, 1 } }, eye:astype("f64"):totable())
       assert.same({ 0, 0 }, ts.zeros(2, options):astype("f64"):totable())
       assert.same({ 1, 1 }, ts.ones({ 2 }, options):astype("i32"):totable())
@@ -69,13 +69,14 @@ describe("constructors", function()
     refuses("options go in a table of their own", ts.zeros, { 2, dtype = "f32" })
     refuses("negative extent", ts.zeros, { 2, -1 })
     refuses("must be a whole number, not NaN", ts.zeros, 0 / 0)
-    refuses("needs 7.1 PiB of memory", ts.zeros, 1e15)
+    refuses("needs 7.1 PiB of memory", ts.zeros, 1e15, { device = "cpu" })
+    refuses("7.1 PiB", ts.zeros, 1e15)
     refuses("too large", ts.zeros, { 0, 2 ^ 40, 2 ^ 40 })
     refuses("floating-point dtype", ts.rand, 2, { dtype = "i32" })
   end)
 end)
 
-describe("random arrays", function()
+describe("random arrays #device", function()
   it("have their distribution's moments", function()
     local u, z = ts.rand(2e5, { seed = 1 }), ts.randn(2e5, { seed = 1 })
     assert.near(0.5, u:mean(), 0.003)
@@ -97,7 +98,7 @@ describe("random arrays", function()
   end)
 end)
 
-describe("indexing", function()
+describe("indexing #device", function()
   it("reads and writes through rows", function()
     local a = numbered(2, 3)
     a[2][3] = -1
@@ -133,7 +134,7 @@ describe("indexing", function()
   end)
 end)
 
-describe("views", function()
+describe("views #device", function()
   it("share their parent's elements", function()
     local a = numbered(4, 3)
     assert.same({ { 42, 43 }, { 22, 23 } }, a:view({ 4, 1, -2 }, { 2, 3 }):totable())
@@ -192,7 +193,7 @@ describe("views", function()
   end)
 end)
 
-describe("copies", function()
+describe("copies #device", function()
   it("are independent", function()
     local a = ts.ones(2)
     for _, copy in ipairs({ a:copy(), a:astype("f64"), ts.array(a), a:take({ 1, 2 }) }) do
@@ -224,7 +225,7 @@ describe("copies", function()
   end)
 end)
 
-describe("conversion", function()
+describe("conversion #device", function()
   local function converted(value, dtype)
     return ts.array({ value }):astype(dtype)[1]
   end
@@ -260,7 +261,7 @@ describe("conversion", function()
   end)
 end)
 
-describe("printing", function()
+describe("printing #device", function()
   it("aligns decimal points", function()
     local a = ts.array({ { 1, -2.5 }, { 0 / 0, 100.125 } })
     assert.equal("f64 array {2, 2}\n    1   -2.5\n  nan  100.125", tostring(a))
@@ -283,7 +284,7 @@ describe("printing", function()
   end)
 end)
 
-describe("storage", function()
+describe("storage #device", function()
   it("is freed as a loop drops it, under either collector", function()
     for _, mode in ipairs({ "incremental", "generational" }) do
       local _, peak = shell.eval(("collectgarbage(%q)"):format(mode) .. [[

@@ -128,7 +128,7 @@ describe("reductions along an axis", function()
     assert.same({ 1, 1, 1, 2 }, m:argmin(2):totable())
   end)
 
-  it("answer or refuse an empty axis", function()
+  it("answer or refuse an empty axis #device", function()
     local empty = ts.zeros({ 0, 2 })
     assert.same({ { 0, 0 }, { 1, 1 }, {} }, { empty:sum(1):totable(), empty:prod(1):totable(), empty:max(2):totable() })
     refuses("max: the axis is empty", ts.max, empty, 1)
@@ -175,14 +175,17 @@ describe("reduce, accumulate and findfirst", function()
     assert.equal(3, ts.findfirst(function(x) return x == 2 end, m))
   end)
 
-  it("accumulate with the bits of a plain loop", function()
+  it("accumulate as a plain loop does, and on the CPU with its bits", function()
     for _, shape in ipairs(shapes) do
       local a = ts.rand(shape, { seed = 1 }) * 0.01 + 0.995
       for dim = 1, #shape do
         local lines = lines_of(a, dim)
         for _, op in ipairs(dim == 1 and { "+", "max" } or { "*", "min" }) do
           for i, line in ipairs(lines_of(ts.accumulate(op, a * 1, { dim = dim }), dim)) do
-            if i % 97 == 1 or i == #lines then assert_lists(running(op, lines[i]), line) end
+            if i % 97 == 1 or i == #lines then
+              local expected = running(op, lines[i])
+              assert_lists(expected, line, a.device ~= "cpu" and 1e-12 * math.max(1, expected[#expected]) or nil)
+            end
           end
         end
       end
@@ -259,7 +262,7 @@ describe("sort", function()
 end)
 
 describe("softmax", function()
-  it("is right where exp overflows", function()
+  it("is right where exp overflows #device", function()
     local third = { 1000, 1000 + math.log(2), -math.huge }
     assert_lists({ 1 / 3, 2 / 3, 0 }, ts.softmax(third):totable(), 1e-13)
     local rows = ts.softmax(of("f32", { { -500, -500 }, { 0, math.log(3) } }), { dim = 2 })
@@ -268,7 +271,7 @@ describe("softmax", function()
     assert.same({ 0, 2 }, ts.softmax(ts.zeros({ 0, 2 })).shape)
   end)
 
-  it("leaves a large operand alone", function()
+  it("leaves a large operand alone #device", function()
     local a = ts.zeros({ 400, 500 })
     assert.same({ 1 / 400, 1 / 500, 0 }, { ts.softmax(a):min(), ts.softmax(a + 1, 2):max(), a:norm() })
   end)

@@ -69,7 +69,7 @@ describe("a frame", function()
   end)
 end)
 
-describe("ts.take", function()
+describe("ts.take #device", function()
   it("takes rows by index or mask", function()
     local d = stations()
     local picked = ts.take(d, { 3, 1, 3 })
@@ -91,7 +91,7 @@ describe("ts.take", function()
   end)
 end)
 
-describe("ts.split", function()
+describe("ts.split #device", function()
   local d = ts.frame({ id = ts.linspace(1, 1000, 1000) })
 
   it("puts each row in one part, in order", function()

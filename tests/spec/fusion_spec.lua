@@ -5,9 +5,10 @@ local shell = require("shell")
 
 local N = 100000
 
--- Runs code in a process of its own, and returns what it printed.
+-- Runs code on the CPU in a process of its own, and returns what it printed.
 local function output_of(code, before)
-  local status, out, err = shell.run(("%s %s --threads 2 -e %s"):format(before or "", shell.tessera, shell.quote(code)))
+  local command = ("%s %s --device cpu --threads 2 -e %s"):format(before or "", shell.tessera, shell.quote(code))
+  local status, out, err = shell.run(command)
   assert.equal(0, status, err)
   return out
 end
@@ -29,7 +30,7 @@ describe("an expression", function()
     end
   end)
 
-  it("keeps the value that its operands had", function()
+  it("keeps the value that its operands had #device", function()
     local writes = {
       function(a) a[7] = 5 end,
       function(a) a:view({ 7, 9 }):assign(5) end,
@@ -47,7 +48,7 @@ describe("an expression", function()
     end
   end)
 
-  it("can be written to without changing what was made from it", function()
+  it("can be written to without changing what was made from it #device", function()
     local e = ts.ones(N) + 1
     local f = e * e
     e[1] = 9
@@ -83,7 +84,7 @@ describe("an expression", function()
     for _, dtype in ipairs({ "f32", "f16", "bf16", "c64" }) do
       local function formula(x) return ts.sqrt(x * 0.1 + x / 3) * ts.exp(-x) + ts.gt(ts.abs(x), 0.5) end
       local x = ts.rand(N, { seed = 1, dtype = dtype })
-      assert.same(formula(x:view({ N - 99, N })):totable(), formula(x):view({ N - 99, N }):totable())
+      assert.same(formula(x:view({ N - 4999, N })):totable(), formula(x):view({ N - 4999, N }):totable())
     end
   end)
 
@@ -95,7 +96,7 @@ describe("an expression", function()
     assert.near(300 * math.log(4), ts.linalg.cholesky(ts.eye(300) * 4):logdet(), 1e-10)
   end)
 
-  it("fails on the line that wrote it", function()
+  it("fails on the line that wrote it #device", function()
     local bytes, whole = ts.full(N, 200, { dtype = "u8" }), ts.ones(N, { dtype = "i64" })
     refuses("400 does not fit in u8", function() return bytes + bytes end)
     refuses("divided by zero", function() return whole // (whole - 1) end)

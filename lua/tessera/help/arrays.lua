@@ -5,8 +5,8 @@ return {
     each = "zeros ones",
     usage = "ts.NAME(shape, options)",
     text = [[An array of zeros or of ones. A shape is a number or a list. Options: `dtype` (f64, the default,
-      f32, f16, bf16, i64, i32, u8, bool, c128 or c64), `like` (an array whose type to use; alone, its
-      shape too) and `device`.]],
+      f32, f16, bf16, i64, i32, u8, bool, c128 or c64), `like` (an array whose type and device to use;
+      alone, its shape too) and `device` (such as "cpu", "cuda" or "opencl:1").]],
     example = [[print(ts.NAME({ 2, 3 }, { dtype = "f32" }))]],
   },
   {
@@ -90,7 +90,8 @@ print((array / 2):astype("i32"))]],
   },
   {
     usage = "array:to(device)",
-    text = [[The array on a device. For "cpu" and "auto" that is the array itself.]],
+    text = [[A copy of the array on a device, such as "cpu" or "cuda:1", or the array itself if it is there
+      already. "auto" is the default device.]],
     example = [[
 local array = ts.array { { 1, 2, 3 }, { 4, 5, 6 } }
 print(array:to("cpu").device)]],

@@ -9,7 +9,7 @@
 
 ---@class tessera.TypeOptions
 ---@field dtype tessera.Dtype?
----@field device "cpu"|"auto"?
+---@field device tessera.Device?
 
 ---@class tessera.ShapeOptions: tessera.TypeOptions
 ---@field like tessera.Array? gives the dtype, and the shape if there is no other
@@ -35,7 +35,7 @@
 ---@class tessera.Array
 ---@field shape integer[]
 ---@field dtype tessera.Dtype
----@field device "cpu"
+---@field device string "cpu", or such as "cuda:0"
 ---@field re number only on a complex number
 ---@field im number only on a complex number
 ---@field [integer] any an element, or a view of a row
@@ -58,7 +58,7 @@
 ---@field adjoint fun(a: tessera.Array): tessera.Array
 ---@field copy fun(a: tessera.Array): tessera.Array
 ---@field astype fun(a: tessera.Array, dtype: tessera.Dtype): tessera.Array
----@field to fun(a: tessera.Array, device: "cpu"|"auto"): tessera.Array
+---@field to fun(a: tessera.Array, device: tessera.Device): tessera.Array
 ---@field totable fun(a: tessera.Array): table
 ---@field assign fun(a: tessera.Array, values: tessera.Operand): tessera.Array
 ---@field take fun(a: tessera.Array, indices_or_mask: tessera.Array|table): tessera.Array
