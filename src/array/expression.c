@@ -69,6 +69,11 @@ bool ts_expression_has_room(void)
     return pending_count < MOST_PENDING;
 }
 
+bool ts_expression_any_pending(void)
+{
+    return pending_count > 0;
+}
+
 bool ts_array_is_pending(const ts_array *a)
 {
     return a->storage->pending != NULL;

@@ -85,6 +85,7 @@ ts_array *ts_push_view(lua_State *L, const ts_array *a)
 ts_array *ts_push_result_on(lua_State *L, const char *function, ts_device *device, ts_dtype dtype,
                             int rank, const int64_t *shape)
 {
+    if (device) ts_leave_room(L, device, dtype, rank, shape);
     ts_array *a = ts_push_array(L);
     ts_error err;
     const ts_status status =

@@ -32,6 +32,9 @@ void ts_assign(lua_State *L, const char *function, const ts_array *target, int a
 void ts_pace_collector(lua_State *L);
 void ts_report_pending(const ts_array *a);
 
+/* Collects before an array of this size takes the last room on a device. */
+void ts_leave_room(lua_State *L, ts_device *device, ts_dtype dtype, int rank, const int64_t *shape);
+
 /* Frees all the memory that can be freed. */
 void ts_reclaim(lua_State *L);
 

@@ -21,6 +21,15 @@ void ts_reclaim(lua_State *L)
     ts_expression_free_operands();
 }
 
+/* An expression can let go of its operands only while there is room for its own values. */
+void ts_leave_room(lua_State *L, ts_device *device, ts_dtype dtype, int rank, const int64_t *shape)
+{
+    if (!ts_expression_any_pending()) return;
+    double bytes = (double)ts_dtype_size(dtype);
+    for (int axis = 0; axis < rank; axis++) bytes *= (double)shape[axis];
+    if (2 * bytes > (double)ts_device_available(device)) ts_reclaim(L);
+}
+
 /* Steps can fall behind, and in generational mode they never reach an array that has grown old. */
 static void collect_if_doubled(lua_State *L)
 {
