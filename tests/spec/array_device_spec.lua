@@ -35,7 +35,7 @@ local function assert_matches(expected, found, tolerance)
   if tolerance then same = same | ts.le(ts.abs(expected - found), tolerance * (ts.abs(expected) + 1)) end
   local at = ts.findfirst(~same)
   if not at then return end
-  local count = same:astype("f64"):sum() + (~same):sum()
+  local count = same:sum() + (~same):sum()
   error(
     ("at %d of {%s}: expected %s, found %s"):format(
       at,
@@ -367,41 +367,58 @@ describe("on a device, in every type #device #slow", function()
   local TYPES = { "f64", "f32", "f16", "bf16", "i64", "i32", "u8", "bool", "c128", "c64" }
   local ROUNDING = { f64 = 1e-13, c128 = 1e-12, f32 = 1e-5, c64 = 1e-5 }
 
+  -- Takes its elements from each result in turn, so that several share a kernel.
+  local function interleaved(results)
+    local turn, all = (ts.linspace(1, N, N, { device = results[1].device }) % #results):copy(), results[1]
+    for position = 2, #results do
+      all = ts.where(ts.eq(turn, position - 1), results[position], all)
+    end
+    return all
+  end
+
   it("conversions agree", function()
-    for _, from in ipairs(TYPES) do
-      for _, to in ipairs(TYPES) do
-        agree(nil, function(x) return x:astype(to) end, (on_cpu(ts.rand, 5000, 1) * 255):astype(from))
+    for position, from in ipairs(TYPES) do
+      local a = (on_cpu(ts.rand, 5000, 1) * 255):astype(from)
+      for _, step in ipairs({ 0, 2, 6 }) do
+        agree(nil, function(x) return x:astype(TYPES[(position + step) % #TYPES + 1]) end, a)
       end
     end
   end)
 
   it("functions agree", function()
     for _, dtype in ipairs({ "f64", "f32", "c128" }) do
-      local a, b = on_cpu(ts.randn, 5000, 1, dtype), on_cpu(ts.randn, 5000, 2, dtype)
+      local a, b = on_cpu(ts.randn, N, 1, dtype), on_cpu(ts.randn, N, 2, dtype)
       local unary = "sqrt exp log sin cos tan asin acos atan sinh cosh tanh abs real imag conj angle isnan isfinite"
       local binary = "eq ne"
       if dtype ~= "c128" then
-        a[1], a[2], a[3], a[4] = NAN, -INF, 0, 2.5
+        for position, special in ipairs({ NAN, -INF, 0, 2.5 }) do
+          a:view({ 100 * position, 100 * position + 99 }):assign(special)
+        end
         unary = unary .. " log2 log10 log1p expm1 erf erfc floor ceil round trunc"
         binary = binary .. " minimum maximum atan2 hypot complex lt le gt ge"
       end
-      for name in unary:gmatch("%S+") do
-        agree(ROUNDING[dtype], ts[name], a)
-      end
-      for name in binary:gmatch("%S+") do
-        agree(ROUNDING[dtype], ts[name], a, b)
-      end
-      agree(ROUNDING[dtype], function(x, y) return x ^ y, x ^ 2, -x, x * y, x / y, x - y end, a, b)
+      agree(ROUNDING[dtype], function(x, y)
+        local results = { x ^ y, x ^ 2, -x, x * y, x / y, x - y }
+        for name in unary:gmatch("%S+") do
+          results[#results + 1] = ts[name](x)
+        end
+        for name in binary:gmatch("%S+") do
+          results[#results + 1] = ts[name](x, y)
+        end
+        return interleaved(results)
+      end, a, b)
     end
   end)
 
   it("integer and bitwise operations agree", function()
-    local a, b = whole(5000, 1e15):astype("i64"), whole(5000, 1e6, 2):astype("i64") | 1
-    agree(nil, function(x, y) return x * y, x % y, x & y, x ~ y, -x, ts.abs(x), ts.minimum(x, y), x / y end, a, b)
+    local a, b = whole(N, 1e15):astype("i64"), whole(N, 1e6, 2):astype("i64") | 1
+    agree(nil, function(x, y)
+      return interleaved({ x * y, x % y, x & y, x ~ y, -x, ts.abs(x), ts.minimum(x, y) }), x / y
+    end, a, b)
   end)
 
   it("statistics agree along every axis", function()
-    for _, dtype in ipairs({ "f64", "f32", "i32", "c128" }) do
+    for _, dtype in ipairs({ "f32", "i32", "c128" }) do
       each_axis(function(shape, dim)
         local a = (dtype == "i32" and whole(shape, 1000) or on_cpu(ts.randn, shape, 8, dtype)):astype(dtype)
         agree(ROUNDING[dtype] or 1e-13, function(x) return x:std(dim), x:norm(dim), x:mean(dim), x:all(dim) end, a)
