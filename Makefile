@@ -67,7 +67,7 @@ clean:
 -include $(wildcard $(BUILD)/obj/*/*.d $(BUILD)/obj/*/*/*.d)
 
 include src/comm/flags.mk
-include kernels/flags.mk packaging/install.mk tests/vendor/vendor.mk
+include kernels/flags.mk packaging/install.mk packaging/gpu.mk tests/vendor/vendor.mk
 
 # Dependencies. A target that installs them builds in a sub-make, which sees the new packages.
 SETUP = CC='$(CC)' CPPFLAGS='$(CPPFLAGS)' LDFLAGS='$(LDFLAGS)' LUA_CFLAGS='$(LUA_CFLAGS)' \
@@ -110,8 +110,9 @@ $(BUILD)/tests/c/%: tests/c/%.c $(BUILD)/lib/libtessera.a
 		$(CORE_LIBS) -o $@
 -include $(wildcard $(BUILD)/tests/c/*.d)
 
-USUAL_VARIANTS := plain device evict ranks2 ranks3
-FULL_VARIANTS := plain all+device evict ranks1 ranks2 ranks3 ranks4 ranks6 mpich2 mpich3 ranks2+device
+USUAL_VARIANTS := plain device evict cuda hip ranks2 ranks3
+FULL_VARIANTS := plain all+device evict ranks1 ranks2 ranks3 ranks4 ranks6 mpich2 mpich3 ranks2+device \
+	device+cuda evict+cuda hip
 
 test test-full:
 	@$(SETUP) build test
@@ -129,7 +130,8 @@ lint:
 	@$(MAKE) run-lint
 
 run-lint:
-	@C_FILES='$(C_FILES)' TIDY_FLAGS='$(TS_CPPFLAGS) $(subst \,,$(MPI_CPPFLAGS)) -DTESSERA_VERSION="" -std=c11 -fopenmp' \
+	@C_FILES='$(filter-out $(UNBUILDABLE),$(C_FILES))' \
+		TIDY_FLAGS='$(TS_CPPFLAGS) $(VENDOR_CPPFLAGS) $(subst \,,$(MPI_CPPFLAGS)) -DTESSERA_VERSION="" -std=c11 -fopenmp' \
 		scripts/lint $(CHECKS)
 
 format:

@@ -46,5 +46,5 @@ uninstall:
 
 dist:
 	@$(SETUP) build test dist
-	@$(MAKE) -s all libraries
+	@$(MAKE) -s all libraries gpu-programs
 	@CC='$(CC)' scripts/dist $(BUILD) $(VERSION)

@@ -43,7 +43,7 @@ bool ts_interprets_kernels(void)
 static const char *check_name(lua_State *L, int index, const char *function, bool interpreter)
 {
     const char *name = lua_type(L, index) == LUA_TSTRING ? lua_tostring(L, index) : "";
-    if (ts_is_device_name(name) && strlen(name) == lua_rawlen(L, index)) return name;
+    if (ts_is_device_name(name)) return name;
     const char *const names[] = {
         "cpu", "auto", "cuda", "hip", "opencl", interpreter ? "interpreter" : NULL, NULL};
     return names[ts_check_choice(L, index, function, interpreter ? "the device" : "device", names)];

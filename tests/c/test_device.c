@@ -1,3 +1,4 @@
+/* Runs again on a #device, and on the stand-ins for #cuda and #hip. */
 #include <pthread.h>
 
 #include "base/half.h"

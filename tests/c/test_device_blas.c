@@ -1,4 +1,5 @@
-/* Each routine against its definition, in plain loops on the host. */
+/* Each routine against its definition, in plain loops on the host. Runs again on a #device, and on
+ * the stand-in for #cuda. */
 #include <complex.h>
 
 #include "base/half.h"
