@@ -134,6 +134,16 @@ TS_INLINE TS_LANES TS_NAME(sizes)(TS_LANES x)
     return (TS_LANES)((TS_LANE_BITS)x & ~(TS_LANE_BITS)(-(TS_LANES){0}));
 }
 
+static void TS_NAME(absolute)(const ts_block *a, const ts_block *b)
+{
+    const int64_t count = a->rows * TS_PARTS;
+    for (int64_t j = 0; j < a->columns; j++) {
+        const TS_REAL *x = ts_block_at(a, 0, j);
+        TS_REAL *y = ts_block_at(b, 0, j);
+        EACH_VECTOR(i, lanes, count, STORE(y + i, lanes, TS_NAME(sizes)(LOAD(x + i, lanes))));
+    }
+}
+
 TS_INLINE TS_LANES TS_NAME(larger)(TS_LANES x, TS_LANES y)
 {
     const TS_LANE_BITS a = (TS_LANE_BITS)x, b = (TS_LANE_BITS)y, first = a > b;

@@ -55,6 +55,7 @@ typedef struct ts_dense_kernels {
 
     /* B <- alpha A + beta B, where A may be B. With beta 0, B is not read. */
     void (*combine)(ts_number alpha, const ts_block *a, ts_number beta, const ts_block *b);
+    void (*absolute)(const ts_block *a, const ts_block *b); /* B <- A's parts, without signs */
     double (*largest)(const ts_block *a);
 
     /* Swaps row i with row pivots[i], for each i in turn from `first` to before `end`. */

@@ -26,6 +26,7 @@ static const ts_dense_kernels TS_NAME(table) = {
     .solve_vector = TS_NAME(solve_vector),
     .triangular = TS_NAME(triangular),
     .combine = TS_NAME(combine),
+    .absolute = TS_NAME(absolute),
     .largest = TS_NAME(largest),
     .swap_rows = TS_NAME(swap_rows),
     .lu = TS_NAME(lu),

@@ -1,53 +1,131 @@
--- ts.tile: matrices cut into square tiles.
+-- ts.tile: matrices cut into square tiles. Each rank keeps its own tiles side by side in `entries`.
 local check = require("tessera.check")
 local core = require("tessera.core.linalg")
 local new = require("tessera.core.constructors")
+local ranks = require("tessera.ranks")
 
 local tile = {}
+
+---@class tessera.TileOptions
+---@field tile integer? the order of the tiles
+---@field grid integer[]? the rows and columns of ranks
+---@field lookahead integer?
 
 ---@class tessera.TileMatrix
 ---@field shape integer[]
 ---@field dtype string
 ---@field order integer the rows and columns of a whole tile
 ---@field tiles integer[] how many there are down and across
+---@field grid integer[] the rows and columns of ranks that share the tiles
 ---@field package entries tessera.Array
+---@field package lookahead integer one more than the option, or 0
 local TileMatrix = { __name = "tile matrix" }
 TileMatrix.__index = TileMatrix
 
-local function adopt(caller, a, options)
-  if #a.shape ~= 2 then check.raise("%s: a matrix is needed, not %s", caller, check.describe(a)) end
-  local shape = a.shape
-  local order = core.tile_order(caller, math.max(shape[1], shape[2]), options)
-  local tiles = { (shape[1] + order - 1) // order, (shape[2] + order - 1) // order }
-  return setmetatable({ entries = a, shape = shape, dtype = a.dtype, order = order, tiles = tiles }, TileMatrix)
+local function wrap(entries, rows, columns, order, grid_rows, grid_columns, lookahead)
+  return setmetatable({
+    entries = entries,
+    shape = { rows, columns },
+    dtype = entries and entries.dtype,
+    order = order,
+    tiles = { (rows + order - 1) // order, (columns + order - 1) // order },
+    grid = { math.max(grid_rows, 1), math.max(grid_columns, 1) },
+    lookahead = lookahead,
+  }, TileMatrix)
+end
+
+-- A tile matrix that has no entries yet.
+local function outline(caller, shape, options)
+  return wrap(nil, shape[1], shape[2], core.layout(caller, shape[1], shape[2], options))
 end
 
 local function check_self(caller, self)
   if getmetatable(self) ~= TileMatrix then check.raise("%s: call it with a colon, as T:%s()", caller, caller) end
 end
 
----A view of tile (i, j). Writing to it changes the matrix.
+-- A rank's place on one axis of the grid, from 0.
+local function place(self, rank, axis) return axis == 1 and rank // self.grid[2] or rank % self.grid[2] end
+
+-- A tile's range on one axis: in the whole matrix, and in its owner's entries.
+local function ranges(self, index, axis)
+  local first, own = (index - 1) * self.order, (index - 1) // self.grid[axis] * self.order
+  local count = math.min(self.order, self.shape[axis] - first)
+  return { first + 1, first + count }, { own + 1, own + count }
+end
+
+local function own_shape(self, rank)
+  local shape = { 0, 0 }
+  for axis = 1, 2 do
+    for index = place(self, rank, axis) + 1, self.tiles[axis], self.grid[axis] do
+      shape[axis] = select(2, ranges(self, index, axis))[2]
+    end
+  end
+  return shape
+end
+
+-- Calls visit with the views of each tile of a rank: in the whole matrix, and in its entries.
+local function pair_tiles(self, rank, whole, entries, visit)
+  for j = place(self, rank, 2) + 1, self.tiles[2], self.grid[2] do
+    local columns, own_columns = ranges(self, j, 2)
+    for i = place(self, rank, 1) + 1, self.tiles[1], self.grid[1] do
+      local rows, own_rows = ranges(self, i, 1)
+      visit(whole:view(rows, columns), entries:view(own_rows, own_columns))
+    end
+  end
+end
+
+local function check_tile(caller, self, ...)
+  check_self(caller, self)
+  for axis = 1, 2 do
+    local index = check.value(caller, "a tile's index", (select(axis, ...)), "integer")
+    if index < 1 or index > self.tiles[axis] then
+      local i, j = ...
+      check.raise("%s: there is no tile (%s, %s) among %d by %d", caller, i, j, self.tiles[1], self.tiles[2])
+    end
+  end
+end
+
+---The rank that holds tile (i, j).
+---@param i integer
+---@param j integer
+---@return integer
+function TileMatrix:owner(i, j)
+  check_tile("owner", self, i, j)
+  return math.floor((i - 1) % self.grid[1] * self.grid[2] + (j - 1) % self.grid[2])
+end
+
+-- The view of a tile that this rank holds.
+local function own_tile(self, i, j)
+  return (self.entries:view(select(2, ranges(self, i, 1)), (select(2, ranges(self, j, 2)))))
+end
+
+---A view of tile (i, j). Writing to it changes the matrix. Under ranks all must ask, and those that
+---do not hold it get a copy.
 ---@param i integer
 ---@param j integer
 ---@return tessera.Array
 function TileMatrix:tile(i, j)
-  check_self("tile", self)
-  local ranges = {}
-  for axis = 1, 2 do
-    local index = check.value("tile", "a tile's index", (select(axis, i, j)), "integer")
-    if index < 1 or index > self.tiles[axis] then
-      check.raise("tile: there is no tile (%s, %s) among %d by %d", i, j, self.tiles[1], self.tiles[2])
-    end
-    ranges[axis] = { (index - 1) * self.order + 1, math.min(index * self.order, self.shape[axis]) }
-  end
-  return (self.entries:view(ranges[1], ranges[2]))
+  check_tile("tile", self, i, j)
+  local owner = self:owner(i, j)
+  local view = owner == ranks.rank and own_tile(self, i, j) or nil
+  if ranks.count == 1 then return view --[[@as tessera.Array]] end
+  ranks.meet("tile", i, j, self.shape)
+  local copy = require("tessera.mpi").broadcast(view, owner)
+  return view or copy
 end
 
----A copy of the whole matrix.
+---A copy of the whole matrix, on every rank.
 ---@return tessera.Array
 function TileMatrix:toarray()
   check_self("toarray", self)
-  return (self.entries:copy())
+  if ranks.count == 1 then return (self.entries:copy()) end
+  ranks.meet("toarray", self.shape)
+  local whole = ranks.together(new.zeros, self.shape, { dtype = self.dtype, device = self.entries.device })
+  for rank = 0, ranks.count - 1 do
+    local entries = require("tessera.mpi").broadcast(self.entries, rank)
+    pair_tiles(self, rank, whole, entries, function(to, from) to:assign(from:to(to.device)) end)
+  end
+  return whole
 end
 
 function TileMatrix:__tostring()
@@ -55,41 +133,80 @@ function TileMatrix:__tostring()
   return ("%s %s tile matrix, in %s tiles of order %d"):format(shape, self.dtype, tiles, self.order)
 end
 
+local function fill(self, make, ...)
+  self.entries = ranks.together(make, ...)
+  self.dtype = self.entries.dtype
+  return self
+end
+
+local function own_part(self, a)
+  if ranks.count == 1 then return (a:copy()) end
+  local entries = new.zeros(own_shape(self, ranks.rank), { dtype = a.dtype, device = a.device })
+  pair_tiles(self, ranks.rank, a, entries, function(from, to) to:assign(from) end)
+  return entries
+end
+
 ---A tile matrix with a copy of the array's values.
 ---@param a tessera.Array
----@param options? { tile: integer? }
+---@param options? tessera.TileOptions
 ---@return tessera.TileMatrix
 function tile.from(a, options)
   check.value("tile.from", "the matrix", a, "array")
-  return (adopt("tile.from", a:copy(), check.options("tile.from", options, { tile = "integer" })))
+  options = check.options("tile.from", options, { tile = "integer", grid = "table", lookahead = "integer" })
+  if #a.shape ~= 2 then check.raise("tile.from: a matrix is needed, not %s", check.describe(a)) end
+  ranks.meet("tile.from", a, options)
+  local self = outline("tile.from", a.shape, options)
+  return (fill(self, own_part, self, a))
 end
 
----A tile matrix whose entry (i, j) is f(i, j).
+-- f, taking the indices of this rank's entries.
+local function on_own_entries(self, f)
+  if ranks.count == 1 then return f end
+  local order = self.order
+  local function whole_index(index, axis)
+    return ((index - 1) // order * self.grid[axis] + place(self, ranks.rank, axis)) * order + (index - 1) % order + 1
+  end
+  return function(i, j) return f(whole_index(i, 1), whole_index(j, 2)) end
+end
+
+local function check_shape(caller, shape)
+  if type(shape) ~= "table" or #shape ~= 2 then
+    check.raise("%s: a matrix is needed, so the shape must list two extents, not %s", caller, check.describe(shape))
+  end
+  local extents = {}
+  for axis = 1, 2 do
+    extents[axis] = math.tointeger(check.value(caller, "an extent", shape[axis], "integer"))
+    if extents[axis] < 0 or extents[axis] > 1 << 31 then
+      check.raise("%s: an extent must be from 0 to 2^31, not %d", caller, extents[axis])
+    end
+  end
+  return extents
+end
+
+---A tile matrix whose entry (i, j) is f(i, j). Each rank calls f for its own entries.
 ---@param shape integer[]
 ---@param f fun(i: integer, j: integer): number
----@param options? { tile: integer?, dtype: string? }
+---@param options? tessera.TileOptions|{ dtype: string? }
 ---@return tessera.TileMatrix
 function tile.fromfunction(shape, f, options)
-  options = check.options("tile.fromfunction", options, { tile = "integer", dtype = "string" })
-  return (adopt("tile.fromfunction", new.fromfunction(shape, f, { dtype = options.dtype }), options))
+  local caller, known = "tile.fromfunction", { tile = "integer", dtype = "string", grid = "table", lookahead = "integer" }
+  options = check.options(caller, options, known)
+  check.value(caller, "the entry", f, "function")
+  shape = check_shape(caller, shape)
+  ranks.meet(caller, shape, options)
+  local self = outline(caller, shape, options)
+  local own = ranks.count == 1 and shape or own_shape(self, ranks.rank)
+  return (fill(self, new.fromfunction, own, on_own_entries(self, f), { dtype = options.dtype }))
 end
 
----For routines that take either kind of matrix: its entries, its tile order if it has one, and a
----function that puts a result in the same kind.
----@param caller string
----@param what string
----@param value tessera.Array|tessera.TileMatrix|table
----@return tessera.Array entries
----@return integer? order
----@return fun(result: tessera.Array): tessera.Array|tessera.TileMatrix
+-- For the bindings: the entries of a list or a tile matrix, and the rest of what `wrap` takes.
 local function unwrap(caller, what, value)
   if getmetatable(value) == TileMatrix then
-    local order = value.order
-    return value.entries, order, function(result) return (adopt(caller, result, { tile = order })) end
+    local shape, grid = value.shape, value.grid
+    return value.entries, shape[1], shape[2], value.order, grid[1], grid[2], value.lookahead or 0
   end
   check.value(caller, what, value, "array|table")
-  local entries = type(value) == "table" and new.array(value) or value
-  return entries --[[@as tessera.Array]], nil, function(result) return result end
+  return (new.array(value))
 end
 
-return setmetatable(tile, { __index = { unwrap = unwrap } })
+return setmetatable(tile, { __index = { wrap = wrap, unwrap = unwrap, own_tile = own_tile } })

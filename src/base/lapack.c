@@ -15,7 +15,6 @@ enum { JACOBI_SWEEPS = 12 }; /* convergence is quadratic: six reach rounding at 
 typedef char *describer(void);
 
 typedef struct library {
-    __typeof__(LAPACK_GLOBAL(dpotrf, DPOTRF)) *dpotrf;
     __typeof__(LAPACK_GLOBAL(dsyev, DSYEV)) *dsyev;
     const char *description, *kernel;
     void *handle;
@@ -45,11 +44,10 @@ static void load(void)
     const char *name = chosen && *chosen ? chosen : "libopenblas.so.0";
     void *handle = dlopen(name, RTLD_LAZY);
     if (!handle) return;
-    const library found = {(__typeof__(found.dpotrf))dlsym(handle, "dpotrf_"),
-                           (__typeof__(found.dsyev))dlsym(handle, "dsyev_"),
+    const library found = {(__typeof__(found.dsyev))dlsym(handle, "dsyev_"),
                            describe(handle, "openblas_get_config", name),
                            describe(handle, "openblas_get_corename", "unknown"), handle};
-    if (found.dpotrf && found.dsyev) loaded = found;
+    if (found.dsyev) loaded = found;
 }
 
 static const library *lapack(void)
@@ -57,43 +55,6 @@ static const library *lapack(void)
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, load);
     return &loaded;
-}
-
-/* column[j..n) -= sum over k < j of L[j][k] L[j..n)[k], four columns at a time. */
-static void subtract_earlier_columns(int64_t n, double *a, int64_t leading, int64_t j)
-{
-    double *column = a + j * leading;
-    int64_t k = 0;
-    for (; k + 4 <= j; k += 4) {
-        const double *p = a + k * leading, *q = p + leading, *r = q + leading, *s = r + leading;
-        const double pj = p[j], qj = q[j], rj = r[j], sj = s[j];
-#pragma omp simd
-        for (int64_t i = j; i < n; i++)
-            column[i] -= (pj * p[i] + qj * q[i]) + (rj * r[i] + sj * s[i]);
-    }
-    for (; k < j; k++)
-        for (int64_t i = j; i < n; i++) column[i] -= a[j + k * leading] * a[i + k * leading];
-}
-
-static int64_t plain_cholesky(int64_t n, double *a, int64_t leading)
-{
-    for (int64_t j = 0; j < n; j++) {
-        subtract_earlier_columns(n, a, leading, j);
-        double *column = a + j * leading;
-        if (!(column[j] > 0)) return j + 1;
-        column[j] = sqrt(column[j]);
-        for (int64_t i = j + 1; i < n; i++) column[i] /= column[j];
-    }
-    return 0;
-}
-
-int64_t ts_lapack_cholesky(int64_t n, double *a, int64_t leading)
-{
-    if (n == 0 || !lapack()->dpotrf) return plain_cholesky(n, a, leading);
-    const lapack_int order = (lapack_int)n, step = (lapack_int)leading;
-    lapack_int info = 0;
-    lapack()->dpotrf("L", &order, a, &step, &info ONE_CHARACTER);
-    return info;
 }
 
 /* (x, y) <- (c x - s y, s x + c y) */

@@ -110,9 +110,34 @@ int ts_check_choice(lua_State *L, int index, const char *function, const char *w
     ts_raise(L, "%s: %s is not valid", function, what);
 }
 
+/* Whether the key and the value on top of the stack are plainly right. */
+static bool is_plain_option(lua_State *L, const ts_option known[])
+{
+    if (lua_type(L, -2) != LUA_TSTRING) return false;
+    const char *name = lua_tostring(L, -2);
+    while (known->name && (known->name[0] != name[0] || strcmp(known->name, name) != 0)) known++;
+    if (!known->name || strlen(name) != lua_rawlen(L, -2)) return false;
+    const int type = lua_type(L, -1);
+    if (lua_isinteger(L, -1))
+        return !strcmp(known->kind, "integer") || !strcmp(known->kind, "number");
+    return (type == LUA_TBOOLEAN || type == LUA_TSTRING) &&
+           !strcmp(known->kind, lua_typename(L, type));
+}
+
+/* Spares the usual call a trip through Lua, which would cost more than a small routine. */
+static bool are_plain_options(lua_State *L, int arg, const ts_option known[])
+{
+    const int top = lua_gettop(L);
+    bool plain = lua_istable(L, arg) && !lua_getmetatable(L, arg);
+    for (lua_pushnil(L); plain && lua_next(L, arg); lua_pop(L, 1))
+        plain = is_plain_option(L, known);
+    lua_settop(L, top);
+    return plain;
+}
+
 void ts_check_options(lua_State *L, int arg, const char *function, const ts_option known[])
 {
-    if (lua_isnoneornil(L, arg)) return;
+    if (lua_isnoneornil(L, arg) || are_plain_options(L, lua_absindex(L, arg), known)) return;
     push_subject(L, arg, function, NULL);
     lua_newtable(L);
     for (; known->name; known++) {

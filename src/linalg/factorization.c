@@ -1,169 +1,280 @@
 #include "linalg/factorization.h"
 
+#include <complex.h>
 #include <math.h>
 #include <stdlib.h>
 
 #include "base/memory.h"
 #include "base/progress.h"
+#include "comm/comm.h"
 #include "linalg/cholesky.h"
+#include "linalg/lu.h"
+#include "linalg/product.h"
+#include "tile/routines.h"
 
-enum { PATCH = 48, SOLVED_TOGETHER = 32 * TS_THIN };
+/* Up to this many ranks each owns whole columns, so that swapping rows sends nothing. */
+enum { MOST_RANKS_IN_ONE_ROW = 8 };
 
-typedef struct scaled_source {
-    ts_source source;
-    const ts_matrix *a;
-    double *reciprocals;
-} scaled_source;
-
-static void fill_scaled(const ts_source *source, int64_t row, int64_t column, const ts_block *out)
+/* The diagonal, and room for twice as many numbers after it. */
+static ts_status begin(ts_factorization *f, int64_t n, const ts_tiling *tiling, ts_error *err)
 {
-    const scaled_source *s = (const scaled_source *)source;
-    ts_matrix_read(s->a, row, column, out);
-    for (int64_t j = 0; j < out->columns; j++) {
-        double *entries = ts_block_at(out, 0, j);
-        const double *by_row = s->reciprocals + row, by_column = s->reciprocals[column + j];
-#pragma omp simd
-        for (int64_t i = 0; i < out->rows; i++) entries[i] = entries[i] * by_row[i] * by_column;
-    }
-}
-
-/* The first entry of a patch, in column-major order, that differs from its mirror image. */
-static int64_t first_asymmetry(const scaled_source *s, int64_t row, int64_t column,
-                               double tolerance)
-{
-    double below[PATCH * PATCH], above[PATCH * PATCH];
-    const int64_t n = s->a->rows, rows = ts_min(PATCH, n - row),
-                  columns = ts_min(PATCH, n - column);
-    fill_scaled(&s->source, row, column, &(ts_block){below, rows, columns, PATCH, TS_F64});
-    fill_scaled(&s->source, column, row, &(ts_block){above, columns, rows, PATCH, TS_F64});
-    for (int64_t j = 0; j < columns; j++)
-        for (int64_t i = 0; i < rows; i++)
-            if (!(fabs(below[i + j * PATCH] - above[j + i * PATCH]) <= tolerance))
-                return row + i + (column + j) * n;
-    return INT64_MAX;
-}
-
-static ts_status check_symmetry(const scaled_source *s, ts_error *err)
-{
-    static const double tolerances[TS_FLOAT_TYPES] = {1e-10, 1e-4, 1e-2, 4e-2};
-    const int64_t n = s->a->rows;
-    int64_t first = INT64_MAX;
-#pragma omp parallel for schedule(dynamic) reduction(min : first) if (n > 200)
-    for (int64_t column = 0; column < n; column += PATCH)
-        for (int64_t row = column; row < n; row += PATCH)
-            first = ts_min(first, first_asymmetry(s, row, column, tolerances[s->a->storage.dtype]));
-    if (first == INT64_MAX) return TS_OK;
-    const long long i = first % n + 1, j = first / n + 1;
-    const double below = ts_matrix_entry(s->a, i - 1, j - 1);
-    const double above = ts_matrix_entry(s->a, j - 1, i - 1);
-    if (isfinite(below) && isfinite(above))
-        return TS_FAIL(err, TS_INVALID,
-                       "the matrix is not symmetric: entry (%lld, %lld) is %.12g, but (%lld, %lld) "
-                       "is %.12g",
-                       i, j, below, j, i, above);
-    const bool in_lower = !isfinite(below);
-    return TS_FAIL(err, TS_INVALID, "entry (%lld, %lld) of the matrix is %s", in_lower ? i : j,
-                   in_lower ? j : i, isnan(in_lower ? below : above) ? "NaN" : "infinite");
-}
-
-static ts_status factor_scaled(const scaled_source *source, const ts_precision *bands, ts_matrix *l,
-                               ts_error *err)
-{
-    const ts_matrix *a = source->a;
-    ts_graph *graph = NULL;
-    ts_status status;
-    if ((status = check_symmetry(source, err)) ||
-        (status = ts_matrix_init(l, a->rows, a->rows, a->order, true, err)))
-        return status;
-    ts_apply_bands(bands, l);
-    if (!(status = ts_matrix_place(l, "the factor", err)) && !(status = ts_graph_new(&graph, err)))
-        status = ts_cholesky(graph, l, &source->source, err);
-    ts_graph_free(graph);
-    return status;
-}
-
-ts_status ts_factorize(const ts_matrix *a, const ts_precision *bands, ts_factorization *out,
-                       ts_error *err)
-{
-    const int64_t n = a->rows;
-    *out = (ts_factorization){0};
-    if (a->columns != n)
-        return TS_FAIL(err, TS_INVALID, "the matrix must be square, not %lld by %lld", (long long)n,
-                       (long long)a->columns);
-    if (!(out->scales = ts_allocate(2 * n, sizeof(double), "the factor", err))) return TS_NO_MEMORY;
-    const scaled_source source = {{.fill = fill_scaled}, a, out->scales + n};
-    for (int64_t i = 0; i < n; i++) {
-        const double diagonal = ts_matrix_entry(a, i, i);
-        out->scales[i] = diagonal > 0 && isfinite(diagonal) ? ldexp(1, ilogb(diagonal) / 2) : 1;
-        source.reciprocals[i] = 1 / out->scales[i];
-    }
-    const ts_status status = factor_scaled(&source, bands, &out->l, err);
-    if (status) ts_factorization_release(out);
-    return status;
+    *f = (ts_factorization){.tiling = *tiling, .scale = 1};
+    const size_t each = sizeof(ts_number) + 2 * sizeof(double);
+    f->diagonal = n < 4096 ? malloc((size_t)n * each + 1) : NULL;
+    if (!f->diagonal) f->diagonal = ts_allocate(n, each, "the factors", err);
+    return ts_dense_agree(tiling, f->diagonal ? TS_OK : TS_NO_MEMORY, err);
 }
 
 void ts_factorization_release(ts_factorization *f)
 {
-    ts_matrix_release(&f->l);
-    free(f->scales);
-    f->scales = NULL;
+    ts_matrix_release(&f->factors);
+    free(f->diagonal);
+    *f = (ts_factorization){0};
 }
 
-double ts_factorization_logdet(const ts_factorization *f)
+/* Sets D, and keeps it only if the factor's type needs it. */
+static ts_status check_and_scale(const ts_dense *a, bool narrow, ts_factorization *f, ts_error *err)
 {
-    int64_t octaves = 0;
-    for (int64_t i = 0; i < f->l.rows; i++) octaves += ilogb(f->scales[i]);
-    return ts_cholesky_logdet(&f->l) + 2 * M_LN2 * (double)octaves;
+    ts_matrix view;
+    ts_status status = ts_dense_view(a, &f->tiling, TS_READ, &view, err);
+    if (!status) ts_matrix_diagonal(&view, f->diagonal);
+    ts_matrix_release(&view);
+    if (status) return status;
+    double *scales = (double *)(f->diagonal + a->rows);
+    const int safe = ts_real_dtype(f->working) == TS_F64 ? 200 : 16;
+    for (int64_t i = 0; i < a->rows; i++) {
+        const double entry = creal(f->diagonal[i]);
+        const int exponent = entry > 0 && isfinite(entry) ? ilogb(entry) / 2 : 0;
+        scales[i] = ts_power_of_two(exponent);
+        scales[a->rows + i] = ts_power_of_two(-exponent);
+        narrow |= abs(exponent) > safe;
+    }
+    f->scales = narrow ? scales : NULL;
+    f->reciprocals = narrow ? scales + a->rows : NULL;
+    return ts_dense_check_hermitian(a, &f->tiling, scales, 0, err);
 }
 
-void ts_factorization_lower(const ts_factorization *f, double *out)
+static ts_status make_lower(int64_t n, const ts_precision *bands, ts_factorization *f,
+                            ts_error *err)
 {
-    const int64_t n = f->l.rows;
-#pragma omp parallel for if (n > 200)
-    for (int64_t j = 0; j < n; j++) {
-        ts_matrix_read(&f->l, 0, j, &(ts_block){out + j * n, n, 1, n, TS_F64});
-        for (int64_t i = j; i < n; i++) out[i + j * n] *= f->scales[i];
-    }
+    const ts_tiling *t = &f->tiling;
+    ts_matrix *l = &f->factors;
+    const ts_status status = t->spread
+                                 ? ts_matrix_init_on_ranks(l, n, n, t->order, true, &t->how, err)
+                                 : ts_matrix_init(l, n, n, t->order, true, err);
+    if (status) return status;
+    if (t->how.lookahead) l->lookahead = t->how.lookahead - 1;
+    if (bands->band_count) ts_apply_bands(bands, l);
+    for (ts_walk w = ts_tiles(l); !bands->band_count && ts_next(&w);)
+        w.tile->block.dtype = f->working;
+    return ts_matrix_place(l, "the factor", err);
 }
 
-/* The kernels take subnormals as zero, so each column is scaled to a largest entry near 1. */
-static ts_status solve_columns(ts_graph *graph, const ts_factorization *f, const double *b,
-                               int64_t columns, double *x, ts_progress *progress, ts_error *err)
+static ts_status view_lower(const ts_dense *a, ts_factorization *f, ts_error *err)
 {
-    const int64_t n = f->l.rows;
-    double units[SOLVED_TOGETHER];
-    ts_thin work;
-    ts_status status = ts_thin_init(&work, n, columns, f->l.order, err);
-    for (int64_t j = 0; !status && j < columns; j++) {
-        double largest = 0;
-        for (int64_t i = 0; i < n; i++) largest = fmax(largest, fabs(b[i + j * n] / f->scales[i]));
-        units[j] = largest > 0 && isfinite(largest) ? ldexp(1, ilogb(largest)) : 1;
-        for (int64_t i = 0; i < n; i++)
-            *ts_thin_at(&work, i, j) = b[i + j * n] / f->scales[i] / units[j];
-    }
-    for (int transpose = 0; !status && transpose < 2; transpose++) {
-        progress->nested = (double)columns / 2;
-        status = ts_solve_thin(graph, &f->l, transpose, &work, err);
-    }
-    for (int64_t j = 0; !status && j < columns; j++)
-        for (int64_t i = 0; i < n; i++)
-            x[i + j * n] = *ts_thin_at(&work, i, j) * units[j] / f->scales[i];
-    ts_thin_release(&work);
+    ts_matrix *l = &f->factors;
+    const ts_status status = ts_dense_view(a, &f->tiling, TS_READ_WRITE, l, err);
+    l->lower = true;
+    for (ts_walk w = ts_tiles(l); !status && ts_next(&w);) w.tile->on_diagonal = w.i == w.j;
     return status;
 }
 
-ts_status ts_factorization_solve(const ts_factorization *f, const double *b, int64_t columns,
-                                 double *x, ts_error *err)
+static void cholesky_loop(ts_graph *graph, void *context)
 {
-    const int64_t n = f->l.rows;
-    ts_graph *graph;
-    ts_progress progress;
-    ts_progress_begin(&progress, "solution", (double)columns);
-    ts_status status = ts_graph_new(&graph, err);
-    for (int64_t j = 0; !status && n > 0 && j < columns; j += SOLVED_TOGETHER)
-        status = solve_columns(graph, f, b + j * n, ts_min(SOLVED_TOGETHER, columns - j), x + j * n,
-                               &progress, err);
-    ts_progress_end(&progress);
-    ts_graph_free(graph);
+    const ts_matrix *l = context;
+    if (graph)
+        ts_submit_cholesky(graph, l);
+    else if (l->rows)
+        ts_issue(NULL, &(ts_task){ts_tile_factor, TS_USES(ts_modify(l, 0, 0))});
+}
+
+static ts_status factor_lower(const ts_dense *a, const ts_precision *bands, bool overwrite,
+                              ts_factorization *f, ts_error *err)
+{
+    const bool banded = bands->band_count > 0;
+    ts_status status = check_and_scale(a, banded, f, err);
+    if (status) return status;
+    if (overwrite && !banded && ts_dense_fits(a, f->working, &f->tiling, TS_WRITE))
+        status = view_lower(a, f, err);
+    else
+        status = make_lower(a->rows, bands, f, err);
+    const ts_copy scaled = {.row_scales = f->reciprocals, .column_scales = f->reciprocals};
+    if (!status) status = ts_dense_load(a, scaled, &f->tiling, &f->factors, NULL, NULL, err);
+    if (!status)
+        status = ts_dense_work(&f->tiling, "factorization", cholesky_loop, &f->factors, err);
+    if (status) return status;
+    ts_matrix_diagonal(&f->factors, f->diagonal);
+    f->shares = ts_matrix_shares(&f->factors);
+    return TS_OK;
+}
+
+ts_status ts_factor_cholesky(const ts_dense *a, const ts_precision *bands, const ts_tiling *tiling,
+                             bool overwrite, ts_factorization *out, ts_error *err)
+{
+    *out = (ts_factorization){0};
+    ts_status status = ts_dense_check_square(a, err);
+    if (!status) status = begin(out, a->rows, tiling, err);
+    out->working = ts_working_dtype(a->entries.dtype);
+    for (int i = 0; i < bands->band_count; i++)
+        if (bands->bands[i].dtype == TS_F64) out->working = TS_F64;
+    if (!status) status = factor_lower(a, bands, overwrite, out, err);
+    if (status) ts_factorization_release(out);
     return status;
+}
+
+/* Loads a, and again with the scale that it turns out to need. */
+static ts_status load_in_range(const ts_dense *a, ts_copy how, const ts_tiling *tiling,
+                               const ts_matrix *to, const char *what, double *largest,
+                               double *scale, ts_error *err)
+{
+    const ts_status status = ts_dense_load(a, how, tiling, to, what, largest, err);
+    *scale = how.scale = status ? 1 : ts_safe_scale(*largest, to->storage.dtype, false);
+    if (*scale == 1) return status;
+    *largest *= *scale;
+    if (to->storage.storage == a->entries.storage) how.row_scales = NULL; /* applied already */
+    return ts_dense_load(a, how, tiling, to, NULL, NULL, err);
+}
+
+ts_status ts_factor_lu(const ts_dense *a, ts_dtype working, const ts_tiling *tiling, bool overwrite,
+                       bool regular, ts_factorization *out, ts_error *err)
+{
+    const int64_t n = ts_min(a->rows, a->columns);
+    ts_status status = begin(out, n, tiling, err);
+    ts_tiling *t = &out->tiling;
+    ts_matrix *lu = &out->factors;
+    if (t->spread && !t->how.grid.rows && ts_rank_count() <= MOST_RANKS_IN_ONE_ROW)
+        t->how.grid = (ts_rank_grid){1, ts_rank_count()};
+    out->working = working;
+    double largest = 0;
+    if (!status) {
+        out->pivots = (int64_t *)(out->diagonal + n);
+        status = overwrite ? ts_work_output(a, working, t, lu, err)
+                           : ts_work_new(working, a->rows, a->columns, t, lu, err);
+    }
+    if (!status)
+        status = load_in_range(a, (ts_copy){0}, t, lu, "the matrix", &largest, &out->scale, err);
+    if (!status) status = ts_lu(lu, out->pivots, t, err);
+    if (!status) ts_matrix_diagonal(lu, out->diagonal);
+    if (!status && regular) status = ts_lu_check(lu, out->diagonal, largest, t, err);
+    if (status) ts_factorization_release(out);
+    return status;
+}
+
+static ts_number normalised(ts_number x, int64_t *exponent)
+{
+    const double size = fmax(fabs(creal(x)), fabs(cimag(x)));
+    if (size == 0 || !isfinite(size)) return x;
+    const int octave = ilogb(size);
+    *exponent += octave;
+    return CMPLX(ldexp(creal(x), -octave), ldexp(cimag(x), -octave));
+}
+
+ts_number ts_factorization_determinant(const ts_factorization *f, int64_t *exponent)
+{
+    const int64_t n = f->factors.rows;
+    ts_number product = 1;
+    *exponent = -n * ilogb(f->scale);
+    for (int64_t i = 0; i < n; i++) {
+        product = normalised(product * normalised(f->diagonal[i], exponent), exponent);
+        if (f->pivots && f->pivots[i] != i) product = -product;
+        if (f->scales) *exponent += ilogb(f->scales[i]);
+    }
+    if (f->pivots) return product;
+    *exponent *= 2;
+    return product * product;
+}
+
+ts_status ts_factorization_part(const ts_factorization *f, ts_part part, const ts_dense *out,
+                                ts_error *err)
+{
+    ts_copy how = {.part = part};
+    if (f->pivots && part == TS_LOWER)
+        how.unit = true;
+    else if (f->pivots)
+        how.scale = 1 / f->scale;
+    else if (part == TS_LOWER)
+        how.row_scales = f->scales;
+    else
+        how = (ts_copy){TS_ADJOINT, part, .column_scales = f->scales};
+    return ts_dense_store(&f->factors, how, &f->tiling, out, err);
+}
+
+void ts_factorization_permutation(const ts_factorization *f, int64_t *rows)
+{
+    for (int64_t i = 0; i < f->factors.rows; i++) rows[i] = i + 1;
+    for (int64_t i = 0; f->pivots && i < ts_min(f->factors.rows, f->factors.columns); i++) {
+        const int64_t row = rows[i];
+        rows[i] = rows[f->pivots[i]];
+        rows[f->pivots[i]] = row;
+    }
+}
+
+typedef struct substitution {
+    ts_row_swaps swaps;
+    ts_sweep forward, backward;
+    ts_copy result;
+} substitution;
+
+static void substitution_loop(ts_graph *graph, void *context)
+{
+    const substitution *s = context;
+    ts_submit_swaps(graph, &s->swaps, s->forward.b);
+    ts_submit_sweep(graph, &s->forward);
+    ts_submit_sweep(graph, &s->backward);
+    ts_submit_measure(graph, &s->result);
+}
+
+/* The factors keep their tiles, but a single tile may be taken as one of any larger order. */
+static ts_tiling tiling_for(const ts_factorization *f, const ts_dense *b, ts_dtype dtype)
+{
+    const double n = (double)b->rows,
+                 cost = ts_dense_cost(dtype, n * n * (double)b->columns, n * n);
+    const ts_tiling wanted = {.spread = f->tiling.spread, .how = f->tiling.how};
+    const int64_t order = ts_product_order(b->rows, b->columns, b->rows);
+    ts_tiling tiling = ts_choose_tiling(b, NULL, cost, order, &wanted, false);
+    if (f->factors.tile_rows > 1 || ts_is_spread(&f->factors) || tiling.order < b->rows)
+        tiling.order = f->factors.order;
+    return tiling;
+}
+
+ts_status ts_factorization_solve(const ts_factorization *f, const ts_dense *b, const ts_dense *x,
+                                 ts_error *err)
+{
+    const ts_dtype dtype = ts_joint_dtype(f->working, x->entries.dtype);
+    const ts_tiling tiling = tiling_for(f, b, dtype);
+    const bool lu = f->pivots;
+    ts_matrix factors = f->factors, work;
+    factors.order = tiling.order;
+    ts_findings findings = {0};
+    const ts_triangle back = {.upper = lu, .op = lu ? TS_PLAIN : TS_ADJOINT};
+    substitution s = {{f->pivots, lu ? factors.rows : 0},
+                      ts_plan_sweep((ts_triangle){.unit = lu}, true, &factors, &work),
+                      ts_plan_sweep(back, true, &factors, &work),
+                      {.from = &work, .findings = &findings}};
+    s.backward.first_priority = 2 * factors.tile_rows;
+    ts_copy scaled = {.row_scales = f->reciprocals};
+    double largest = 0, scale = 1;
+    ts_status status = ts_work_output(x, dtype, &tiling, &work, err);
+    if (!status)
+        status =
+            load_in_range(b, scaled, &tiling, &work, "the right-hand side", &largest, &scale, err);
+    if (!status) status = ts_dense_work(&tiling, "solution", substitution_loop, &s, err);
+    if (!status) status = ts_dense_check_result(&findings, &tiling, &work, err);
+    scaled.scale = f->scale / scale;
+    if (!status) status = ts_dense_store(&work, scaled, &tiling, x, err);
+    const bool may_overflow = scaled.scale > 1 || f->scales || dtype != x->entries.dtype;
+    if (!status && may_overflow)
+        status = ts_dense_measure(x, (ts_copy){0}, &tiling, "the result", NULL, err);
+    ts_matrix_release(&work);
+    return status;
+}
+
+ts_status ts_factorization_invert(const ts_factorization *f, const ts_dense *x, ts_error *err)
+{
+    ts_matrix identity;
+    const ts_status status = ts_dense_view(x, &f->tiling, TS_WRITE, &identity, err);
+    for (ts_walk w = ts_tiles(&identity); !status && ts_next(&w);)
+        ts_block_set(TS_WHOLE, 0, w.i == w.j, &w.tile->block);
+    ts_matrix_release(&identity);
+    return status ? status : ts_factorization_solve(f, x, x, err);
 }

@@ -1,25 +1,48 @@
-/* The Cholesky factorization of a user's matrix. It is held as A = D L L^T D, where the powers of
- * two in D bring the diagonal near 1, so that any scaling of A fits the narrow types. */
+/* The Cholesky or LU factorization of a user's matrix, and what is done with it. */
 #ifndef TS_FACTORIZATION_H
 #define TS_FACTORIZATION_H
+#include "linalg/dense.h"
 #include "linalg/precision.h"
 
+/* Cholesky is A = D L L^H D, where the powers of two in D bring the diagonal near 1, so that any
+ * scaling of A fits the narrow types. LU is P (scale A) = L U. */
 typedef struct ts_factorization {
-    ts_matrix l;
-    double *scales;
+    ts_matrix factors;
+    ts_tiling tiling;
+    ts_dtype working;             /* the type that loses nothing of the factors */
+    ts_number *diagonal;          /* of L or U, on every rank; NULL once released */
+    int64_t *pivots;              /* NULL for Cholesky */
+    double *scales, *reciprocals; /* D and its inverse; NULL for the identity */
+    double scale;
+    ts_shares shares;
 } ts_factorization;
 
-/* A must be square, finite and symmetric to its type's rounding; L takes its tile order. */
-ts_status ts_factorize(const ts_matrix *a, const ts_precision *bands, ts_factorization *out,
-                       ts_error *err);
+/* With `overwrite`, the factors may take a's entries. On failure *out holds nothing. */
+
+/* A must be square, finite and Hermitian to its type's rounding. With no bands, the precision is
+ * A's working type. */
+ts_status ts_factor_cholesky(const ts_dense *a, const ts_precision *bands, const ts_tiling *tiling,
+                             bool overwrite, ts_factorization *out, ts_error *err);
+
+/* A must be finite, and with `regular`, not singular. */
+ts_status ts_factor_lu(const ts_dense *a, ts_dtype working, const ts_tiling *tiling, bool overwrite,
+                       bool regular, ts_factorization *out, ts_error *err);
+
 void ts_factorization_release(ts_factorization *f); /* accepts a zeroed one, and leaves one */
 
-double ts_factorization_logdet(const ts_factorization *f);
+/* det A = the result * 2^exponent, which cannot overflow. */
+ts_number ts_factorization_determinant(const ts_factorization *f, int64_t *exponent);
 
-/* Writes D L, with zeros above, as n x n numbers. */
-void ts_factorization_lower(const ts_factorization *f, double *out);
+/* Writes the lower or the upper factor, with its scaling and its zeros. */
+ts_status ts_factorization_part(const ts_factorization *f, ts_part part, const ts_dense *out,
+                                ts_error *err);
 
-/* X <- A^-1 B, both n x columns. */
-ts_status ts_factorization_solve(const ts_factorization *f, const double *b, int64_t columns,
-                                 double *x, ts_error *err);
+/* Row i of L U is row rows[i] of A, counting from 1. */
+void ts_factorization_permutation(const ts_factorization *f, int64_t *rows);
+
+/* X <- A^-1 B, where X may be B. Collective if the factors or B are spread. */
+ts_status ts_factorization_solve(const ts_factorization *f, const ts_dense *b, const ts_dense *x,
+                                 ts_error *err);
+
+ts_status ts_factorization_invert(const ts_factorization *f, const ts_dense *x, ts_error *err);
 #endif

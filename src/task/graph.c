@@ -308,6 +308,11 @@ void ts_graph_expect(ts_graph *graph, double tasks)
     graph->expected += graph->remote ? tasks / ts_rank_count() : tasks;
 }
 
+size_t ts_graph_bytes(const ts_graph *graph)
+{
+    return graph->pool.bytes;
+}
+
 bool ts_graph_failed(const ts_graph *graph)
 {
     return graph->status != TS_OK;

@@ -39,7 +39,8 @@ static inline void *ts_task_data(const ts_task *task, int use)
 
 /* A graph keeps its workspace from one run to the next. */
 ts_status ts_graph_new(ts_graph **out, ts_error *err);
-void ts_graph_free(ts_graph *graph); /* accepts NULL */
+void ts_graph_free(ts_graph *graph);          /* accepts NULL */
+size_t ts_graph_bytes(const ts_graph *graph); /* of that workspace */
 
 /* Calls loop on this thread while the team runs what it submits, and returns when all has run.
  * After the first failure or an interrupt, the remaining bodies are skipped. Collective: every rank

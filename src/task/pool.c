@@ -48,6 +48,7 @@ static void *cut(ts_pool *pool, size_t bytes, ts_error *err)
         pool->slabs = slab;
         pool->unused = (char *)(slab + 1);
         pool->unused_bytes = room;
+        pool->bytes += room;
     }
     pool->unused += bytes;
     pool->unused_bytes -= bytes;

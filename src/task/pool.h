@@ -11,7 +11,7 @@ typedef struct ts_pool {
     struct ts_slab *slabs;
     struct ts_size_class *classes;
     char *unused; /* the rest of the newest slab */
-    size_t unused_bytes;
+    size_t unused_bytes, bytes;
 } ts_pool;
 
 void ts_pool_init(ts_pool *pool);

@@ -89,14 +89,6 @@ void ts_gemm_packed(const ts_gemm_plan *plan, const void *a, const ts_block *b,
                       c);
 }
 
-/* The part of A that is this part of op(A). */
-static ts_block part_of(ts_op op, const ts_block *a, int64_t row, int64_t column, int64_t rows,
-                        int64_t columns)
-{
-    return op ? ts_block_part(a, column, row, columns, rows)
-              : ts_block_part(a, row, column, rows, columns);
-}
-
 /* Cuts `count` into equal runs of at most about `most`, each a multiple of `grain`. */
 static int64_t even_run(int64_t count, int64_t most, int64_t grain)
 {
@@ -121,7 +113,7 @@ static void multiply_slab(const multiplication *m, int64_t k, int64_t depth, int
     const int64_t width = kernels->panel_rows;
     const int64_t fit = half * 3 / 4 / (depth * (int64_t)ts_dtype_size(m->c->dtype));
     const int64_t run = even_run(m->c->rows, fit / width * width, width);
-    const ts_block b = part_of(plan->op_b, m->b, k, j, depth, columns);
+    const ts_block b = ts_part_of(plan->op_b, m->b, k, j, depth, columns);
     if (m->pack_b) ts_pack_right(&b, room + half);
     ts_product product = {.b =
                               right_panels(kernels, plan->op_b, &b, m->pack_b ? room + half : NULL),
@@ -135,7 +127,7 @@ static void multiply_slab(const multiplication *m, int64_t k, int64_t depth, int
         product.diagonal = m->diagonal + j - i;
         if (plan->part == TS_LOWER && product.diagonal >= c.rows) continue;
         if (plan->part == TS_UPPER && product.diagonal + columns <= 0) break;
-        const ts_block a = part_of(plan->op_a, m->a, i, k, c.rows, depth);
+        const ts_block a = ts_part_of(plan->op_a, m->a, i, k, c.rows, depth);
         if (m->pack_a) ts_pack_left(plan->op_a, &a, room);
         product.a = left_panels(kernels, &a, m->pack_a ? room : NULL, depth);
         kernels->multiply(&product, &c);
@@ -187,26 +179,26 @@ static bool is_compact(const ts_block *a)
     return step * a->columns <= (step % 512 ? 256 << 10 : 40 << 10) || a->columns <= 8;
 }
 
-static void multiply(multiplication m)
+static void multiply(multiplication *m)
 {
-    if (multiply_vector(&m)) return;
-    const ts_dense_kernels *kernels = ts_dense_kernels_for(m.c->dtype);
-    const ts_gemm_plan *plan = &m.plan;
-    m.pack_a = plan->op_a || (m.c->columns > 2 * kernels->panel_columns && !is_compact(m.a));
-    m.pack_b = plan->op_b && m.c->rows > kernels->panel_rows && !is_compact(m.b);
-    if (!m.pack_a && !m.pack_b && is_compact(m.a)) {
-        kernels->multiply(&(ts_product){left_panels(kernels, m.a, NULL, 0),
-                                        right_panels(kernels, plan->op_b, m.b, NULL), m.depth,
+    if (multiply_vector(m)) return;
+    const ts_dense_kernels *kernels = ts_dense_kernels_for(m->c->dtype);
+    const ts_gemm_plan *plan = &m->plan;
+    m->pack_a = plan->op_a || (m->c->columns > 2 * kernels->panel_columns && !is_compact(m->a));
+    m->pack_b = plan->op_b && m->c->rows > kernels->panel_rows && !is_compact(m->b);
+    if (!m->pack_a && !m->pack_b && is_compact(m->a)) {
+        kernels->multiply(&(ts_product){left_panels(kernels, m->a, NULL, 0),
+                                        right_panels(kernels, plan->op_b, m->b, NULL), m->depth,
                                         plan->alpha, plan->beta, plan->op_b == TS_ADJOINT,
-                                        plan->part, m.diagonal},
-                          m.c);
+                                        plan->part, m->diagonal},
+                          m->c);
         return;
     }
     char *room = workspace();
     if (room)
-        multiply_in(&m, room, WORKSPACE_BYTES);
+        multiply_in(m, room, WORKSPACE_BYTES);
     else
-        multiply_on_stack(&m);
+        multiply_on_stack(m);
 }
 
 /* `a` if it has the type, else a copy in `room`. */
@@ -218,6 +210,13 @@ static ts_block in_type(const ts_block *a, ts_dtype dtype, void *room)
     return copy;
 }
 
+static ts_block without_signs(const ts_block *a, void *room)
+{
+    const ts_block copy = {room, a->rows, a->columns, a->rows, a->dtype};
+    ts_dense_kernels_for(a->dtype)->absolute(a, &copy);
+    return copy;
+}
+
 /* Operands of another type are converted a square at a time. */
 static __attribute__((noinline)) void multiply_converted(const multiplication *m)
 {
@@ -225,36 +224,46 @@ static __attribute__((noinline)) void multiply_converted(const multiplication *m
     _Alignas(TS_ALIGNMENT) ts_number rooms[2][SIDE * SIDE];
     const ts_block *c = m->c;
     const int64_t across = m->b->dtype == c->dtype ? c->columns : SIDE;
+    /* Long columns stream best, where a thin product leaves little else to do. */
+    const bool streams = c->columns <= 8 && !m->plan.op_a;
+    const int64_t deep = streams ? 8 : SIDE, tall = SIDE * SIDE / deep;
     for (int64_t j = 0; j < c->columns; j += across)
-        for (int64_t k = 0; k < m->depth; k += SIDE) {
-            const int64_t depth = ts_min(SIDE, m->depth - k);
+        for (int64_t k = 0; k < m->depth; k += deep) {
+            const int64_t depth = ts_min(deep, m->depth - k);
             const int64_t columns = ts_min(across, c->columns - j);
-            const ts_block b_part = part_of(m->plan.op_b, m->b, k, j, depth, columns);
+            const ts_block b_part = ts_part_of(m->plan.op_b, m->b, k, j, depth, columns);
             const ts_block b = in_type(&b_part, c->dtype, rooms[1]);
-            for (int64_t i = 0; i < c->rows; i += SIDE) {
-                const ts_block to = ts_block_part(c, i, j, ts_min(SIDE, c->rows - i), columns);
-                const ts_block a_part = part_of(m->plan.op_a, m->a, i, k, to.rows, depth);
-                const ts_block a = in_type(&a_part, c->dtype, rooms[0]);
+            for (int64_t i = 0; i < c->rows; i += tall) {
+                const ts_block to = ts_block_part(c, i, j, ts_min(tall, c->rows - i), columns);
+                const ts_block a_part = ts_part_of(m->plan.op_a, m->a, i, k, to.rows, depth);
+                ts_block a = in_type(&a_part, c->dtype, rooms[0]);
+                if (m->plan.absolute_a) a = without_signs(&a, rooms[0]);
                 multiplication part = {m->plan, &a, &b, &to, depth, .diagonal = j - i};
                 if (k) part.plan.beta = 1;
-                multiply(part);
+                multiply(&part);
             }
         }
+}
+
+void ts_gemm_as(const ts_gemm_plan *plan, const ts_block *a, const ts_block *b, const ts_block *c)
+{
+    multiplication m = {*plan, a, b, c, .depth = plan->op_a ? a->rows : a->columns};
+    if (c->rows == 0 || c->columns == 0) return;
+    if (m.depth == 0)
+        ts_dense_kernels_for(c->dtype)->multiply(
+            &(ts_product){
+                {.data = c->data}, {.data = c->data}, .beta = plan->beta, .part = plan->part},
+            c);
+    else if (a->dtype == c->dtype && b->dtype == c->dtype && !plan->absolute_a)
+        multiply(&m);
+    else
+        multiply_converted(&m);
 }
 
 void ts_gemm_part(ts_part part, ts_op op_a, ts_op op_b, ts_number alpha, const ts_block *a,
                   const ts_block *b, ts_number beta, const ts_block *c)
 {
-    const multiplication m = {
-        {op_a, op_b, alpha, beta, part}, a, b, c, .depth = op_a ? a->rows : a->columns};
-    if (c->rows == 0 || c->columns == 0) return;
-    if (m.depth == 0)
-        ts_dense_kernels_for(c->dtype)->multiply(
-            &(ts_product){{.data = c->data}, {.data = c->data}, .beta = beta, .part = part}, c);
-    else if (a->dtype == c->dtype && b->dtype == c->dtype)
-        multiply(m);
-    else
-        multiply_converted(&m);
+    ts_gemm_as(&(ts_gemm_plan){op_a, op_b, alpha, beta, .part = part}, a, b, c);
 }
 
 void ts_gemm(ts_op op_a, ts_op op_b, ts_number alpha, const ts_block *a, const ts_block *b,
@@ -302,8 +311,8 @@ static void apply_triangle(ts_triangle how, bool inverse, const ts_block *a, con
         const ts_block corner =
             how.upper ? ts_block_part(a, 0, h, h, n - h) : ts_block_part(a, h, 0, n - h, h);
         const ts_op along = how.right ? TS_TRANSPOSE : TS_PLAIN;
-        const ts_block halves[2] = {part_of(along, b, 0, 0, h, others),
-                                    part_of(along, b, h, 0, n - h, others)};
+        const ts_block halves[2] = {ts_part_of(along, b, 0, 0, h, others),
+                                    ts_part_of(along, b, h, 0, n - h, others)};
         const int from = !ts_triangle_runs_forward(how), to = !from, first = inverse ? from : to;
         apply_triangle(how, inverse, &diagonal[first], &halves[first]);
         if (how.right)

@@ -17,6 +17,14 @@ static inline ts_dtype ts_real_dtype(ts_dtype dtype)
     return dtype == TS_C128 ? TS_F64 : dtype == TS_C64 ? TS_F32 : dtype;
 }
 
+/* The part of A that is this part of op(A). */
+static inline ts_block ts_part_of(ts_op op, const ts_block *a, int64_t row, int64_t column,
+                                  int64_t rows, int64_t columns)
+{
+    return op ? ts_block_part(a, column, row, columns, rows)
+              : ts_block_part(a, row, column, rows, columns);
+}
+
 /* C <- alpha op(A) op(B) + beta C. With beta 0, C is not read. */
 void ts_gemm(ts_op op_a, ts_op op_b, ts_number alpha, const ts_block *a, const ts_block *b,
              ts_number beta, const ts_block *c);
@@ -56,7 +64,10 @@ typedef struct ts_gemm_plan {
     ts_op op_a, op_b;
     ts_number alpha, beta;
     ts_part part;
+    bool absolute_a; /* A's real and imaginary parts lose their signs; not for packed operands */
 } ts_gemm_plan;
+
+void ts_gemm_as(const ts_gemm_plan *plan, const ts_block *a, const ts_block *b, const ts_block *c);
 
 void ts_gemm_packed(const ts_gemm_plan *plan, const void *a, const ts_block *b,
                     const void *packed_b, const ts_block *c);

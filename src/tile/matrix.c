@@ -82,14 +82,13 @@ ts_status ts_matrix_init(ts_matrix *a, int64_t rows, int64_t columns, int64_t or
 
 /* A rank receives a share of each row and column of tiles that it has a part of. Of two grids that
  * are alike in that, the taller shares out each panel. */
-static ts_rank_grid choose_grid(const ts_matrix *a)
+ts_rank_grid ts_default_grid(int64_t m, int64_t n)
 {
     const int ranks = ts_rank_count();
     ts_rank_grid best = {1, ranks};
     for (int rows = 2; rows <= ranks; rows++) {
         const int columns = ranks / rows;
-        if (rows * columns == ranks && a->rows * columns + a->columns * rows <=
-                                           a->rows * best.columns + a->columns * best.rows)
+        if (rows * columns == ranks && m * columns + n * rows <= m * best.columns + n * best.rows)
             best = (ts_rank_grid){rows, columns};
     }
     return best;
@@ -99,7 +98,7 @@ ts_status ts_matrix_init_on_ranks(ts_matrix *a, int64_t rows, int64_t columns, i
                                   bool lower, const ts_distribution *how, ts_error *err)
 {
     *a = outline(rows, columns, order, lower);
-    const ts_rank_grid grid = how && how->grid.rows ? how->grid : choose_grid(a);
+    const ts_rank_grid grid = how && how->grid.rows ? how->grid : ts_default_grid(rows, columns);
     if (grid.rows < 1 || (int64_t)grid.rows * grid.columns != ts_rank_count())
         return TS_FAIL(err, TS_INVALID, "a grid of %d by %d does not fit the job's %d rank%s",
                        grid.rows, grid.columns, ts_rank_count(), ts_rank_count() == 1 ? "" : "s");

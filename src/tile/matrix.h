@@ -30,6 +30,8 @@ typedef struct ts_rank_grid {
     int rows, columns;
 } ts_rank_grid;
 
+ts_rank_grid ts_default_grid(int64_t m, int64_t n); /* for a matrix of that shape */
+
 /* What a user may choose. A zero leaves that choice to the matrix. */
 typedef struct ts_distribution {
     ts_rank_grid grid;

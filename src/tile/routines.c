@@ -3,9 +3,9 @@
 #include <math.h>
 #include <string.h>
 
-#include "base/lapack.h"
 #include "tile/device.h"
 #include "tile/kernels.h"
+#include "tile/tasks.h"
 
 _Static_assert((int)TS_ARITHMETICS <= (int)TS_FORMS, "each arithmetic has a packed form");
 
@@ -34,14 +34,8 @@ ts_block ts_widen(ts_worker *worker, const ts_block *a, ts_error *err)
 
 int64_t ts_factor_block(const ts_block *a)
 {
-    const int64_t n = a->rows, info = ts_lapack_cholesky(n, a->data, a->leading);
-    for (int64_t j = 0; j < n; j++) {
-        double *column = ts_block_at(a, 0, j);
-        /* OpenBLAS lets NaN pass. */
-        if (j + 1 == info || !isfinite(column[j])) return j;
-        memset(column, 0, (size_t)j * sizeof *column);
-    }
-    return -1;
+    ts_block_keep(TS_LOWER, a);
+    return ts_potrf(a);
 }
 
 ts_status ts_bad_pivot(int64_t row, ts_error *err)
@@ -55,7 +49,8 @@ ts_status ts_bad_pivot(int64_t row, ts_error *err)
 ts_status ts_tile_factor(const ts_task *task, ts_worker *worker, ts_error *err)
 {
     const ts_tile *a = ts_task_data(task, 0);
-    const ts_block wide = ts_widen(worker, &a->block, err);
+    const bool as_it_is = !worker || ts_is_complex(a->block.dtype);
+    const ts_block wide = as_it_is ? a->block : ts_widen(worker, &a->block, err);
     if (!wide.data) return TS_NO_MEMORY;
     const int64_t failed = ts_factor_block(&wide);
     if (failed >= 0) return ts_bad_pivot(task->row + failed, err);
@@ -83,6 +78,11 @@ void ts_set_reach(ts_tile *b, const double *squares)
 ts_status ts_tile_solve(const ts_task *task, ts_worker *worker, ts_error *err)
 {
     ts_tile *b = ts_task_data(task, 1);
+    if (ts_is_complex(b->block.dtype)) {
+        ts_trsm((ts_triangle){.right = true, .op = TS_ADJOINT}, 1, ts_task_block(task, 0),
+                &b->block);
+        return TS_OK;
+    }
     const ts_arithmetic arithmetic = b->block.dtype == TS_F64 ? TS_IN_F64 : TS_IN_F32;
     const ts_packed_kernels *kernels = &ts_kernels()->packed[arithmetic];
     const void *l = packed(worker, ts_task_data(task, 0), arithmetic, err);
@@ -136,6 +136,12 @@ ts_status ts_tile_update(const ts_task *task, ts_worker *worker, ts_error *err)
 {
     ts_tile *a = ts_task_data(task, 0), *b = ts_task_data(task, task->use_count - 2);
     ts_tile *c = ts_task_data(task, task->use_count - 1);
+    if (ts_is_complex(c->block.dtype)) {
+        const ts_gemm_plan plan = {TS_PLAIN, TS_ADJOINT, -1, 1,
+                                   .part = c->on_diagonal ? TS_LOWER : TS_WHOLE};
+        c->updates[c->block.dtype == TS_C128 ? TS_IN_F64 : TS_IN_F32]++;
+        return ts_multiply_tiles(&plan, a, b, c, worker, err);
+    }
     const ts_arithmetic arithmetic =
         ts_choose_arithmetic(a, b, c, ts_kernels()->i16_is_faster ? TS_IN_I16 : TS_IN_F32);
     c->updates[arithmetic]++;

@@ -24,7 +24,7 @@ ts_status ts_bad_pivot(int64_t row, ts_error *err);
 /* Fills every tile of a from the source. */
 void ts_submit_fill(ts_graph *graph, const ts_matrix *a, const ts_source *source);
 
-/* The lower Cholesky factor of an f64 block, in place. Returns the first row whose pivot is not
+/* The lower Cholesky factor of a block, in place. Returns the first row whose pivot is not
  * positive, or -1. */
 int64_t ts_factor_block(const ts_block *a);
 

@@ -83,7 +83,7 @@ describe("cholesky", function()
   end)
 end)
 
-describe("a tile matrix", function()
+describe("a tile matrix #ranks", function()
   it("has ragged edge tiles that are views", function()
     local T = ts.tile.fromfunction({ 5, 3 }, function(i, j) return 10 * i + j end, { tile = 2 })
     assert.same({ { 3, 2 }, { { 51, 52 } } }, { T.tiles, T:tile(3, 1):totable() })

@@ -1,0 +1,376 @@
+#include "linalg/dense.h"
+
+#include <complex.h>
+#include <math.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "array/on_device.h"
+#include "base/memory.h"
+#include "base/progress.h"
+#include "comm/comm.h"
+
+/* Below the first, in f64 operations, threads cost more than they save; below the second, ranks. */
+static const double LEAST_SHARED_FLOPS = 2.5e6, LEAST_SPREAD_FLOPS = 1e9;
+enum { MOST_KEPT_BYTES = 64 << 20 };
+
+static int64_t larger(int64_t a, int64_t b)
+{
+    return a > b ? a : b;
+}
+
+ts_tiling ts_choose_tiling(const ts_dense *a, const ts_dense *b, double flops, int64_t order,
+                           const ts_tiling *wanted, bool may_spread)
+{
+    const ts_dense *model =
+        b && (!a->order || (!ts_is_distributed(a) && ts_is_distributed(b))) ? b : a;
+    ts_tiling tiling = *wanted;
+    if (!tiling.order) tiling.order = model->order;
+    if (!tiling.how.grid.rows) tiling.how.grid = model->how.grid;
+    if (!tiling.how.lookahead) tiling.how.lookahead = model->how.lookahead;
+    tiling.spread = ts_rank_count() > 1 && (tiling.spread || tiling.how.grid.rows ||
+                                            (may_spread && flops >= LEAST_SPREAD_FLOPS));
+    tiling.at_once = !tiling.order && !tiling.spread && flops < LEAST_SHARED_FLOPS;
+    if (tiling.at_once)
+        order = larger(larger(a->rows, a->columns), b ? larger(b->rows, b->columns) : 0);
+    if (!tiling.order) tiling.order = larger(order, 1);
+    return tiling;
+}
+
+ts_dtype ts_working_dtype(ts_dtype stored)
+{
+    return stored == TS_F16 || stored == TS_BF16 ? TS_F32 : stored;
+}
+
+ts_dtype ts_joint_dtype(ts_dtype a, ts_dtype b)
+{
+    if (a == b) return a;
+    const bool wide = ts_real_dtype(a) == TS_F64 || ts_real_dtype(b) == TS_F64;
+    if (ts_is_complex(a) || ts_is_complex(b)) return wide ? TS_C128 : TS_C64;
+    return wide ? TS_F64 : TS_F32;
+}
+
+double ts_unit_roundoff(ts_dtype working)
+{
+    return ts_real_dtype(working) == TS_F64 ? 0x1p-53 : 0x1p-24;
+}
+
+/* Scaling down goes no further than it must, since it may lose the smallest entries. */
+double ts_safe_scale(double largest, ts_dtype working, bool squared)
+{
+    const bool wide = ts_real_dtype(working) == TS_F64;
+    const double most = squared ? (wide ? 0x1p470 : 0x1p40) : wide ? 0x1p970 : 0x1p100;
+    if (largest > most) return ldexp(most, -ilogb(largest) - 1);
+    return largest > 0 && largest * most < 1 ? ldexp(1, (int)ts_min(-ilogb(largest), 1022)) : 1;
+}
+
+static int64_t own_extent(int64_t extent, int64_t order, int64_t me, int64_t among)
+{
+    const int64_t round = order * among, rest = extent % round - me * order;
+    return extent / round * order + (rest < 0 ? 0 : ts_min(rest, order));
+}
+
+void ts_dense_own_shape(const ts_dense *a, int64_t shape[2])
+{
+    const ts_rank_grid grid = a->how.grid;
+    shape[0] = a->rows;
+    shape[1] = a->columns;
+    if (!ts_is_distributed(a)) return;
+    shape[0] = own_extent(a->rows, a->order, ts_rank() / grid.columns, grid.rows);
+    shape[1] = own_extent(a->columns, a->order, ts_rank() % grid.columns, grid.columns);
+}
+
+ts_status ts_dense_new(ts_dense *a, ts_dtype dtype, ts_error *err)
+{
+    int64_t shape[2];
+    ts_dense_own_shape(a, shape);
+    const ts_status status = ts_array_new(dtype, 2, shape, &a->entries, err);
+    return ts_is_distributed(a) ? ts_agree(status, err) : status;
+}
+
+ts_block ts_dense_block(const ts_dense *a, ts_access access)
+{
+    const ts_array *x = &a->entries;
+    return (ts_block){ts_array_acquire(x, access), x->shape[0], x->shape[1],
+                      x->shape[1] > 1 ? x->strides[1] : x->shape[0], x->dtype};
+}
+
+ts_status ts_dense_agree(const ts_tiling *tiling, ts_status status, ts_error *err)
+{
+    return tiling->spread ? ts_agree(status, err) : status;
+}
+
+/* The graph is out of `kept` while it runs, because a loop may start other work. */
+ts_status ts_dense_run(const ts_tiling *tiling, ts_graph_loop *loop, void *context, ts_error *err)
+{
+    static ts_graph *_Atomic kept;
+    if (tiling->at_once) return ts_run_at_once(loop, context, err);
+    ts_graph *graph = atomic_exchange(&kept, NULL);
+    ts_status status = ts_dense_agree(tiling, graph ? TS_OK : ts_graph_new(&graph, err), err);
+    if (!status)
+        status = (tiling->spread ? ts_graph_run : ts_graph_run_alone)(graph, loop, context, err);
+    if (graph && ts_graph_bytes(graph) <= MOST_KEPT_BYTES) graph = atomic_exchange(&kept, graph);
+    ts_graph_free(graph);
+    return status;
+}
+
+ts_status ts_dense_work(const ts_tiling *tiling, const char *name, ts_graph_loop *loop,
+                        void *context, ts_error *err)
+{
+    if (tiling->at_once) return ts_run_at_once(loop, context, err);
+    ts_progress progress;
+    ts_progress_begin(&progress, name, 1);
+    progress.nested = 1;
+    const ts_status status = ts_dense_run(tiling, loop, context, err);
+    ts_progress_end(&progress);
+    return status;
+}
+
+static ts_status describe(int64_t rows, int64_t columns, const ts_tiling *tiling, ts_matrix *out,
+                          ts_error *err)
+{
+    if (tiling->spread)
+        return ts_matrix_init_on_ranks(out, rows, columns, tiling->order, false, &tiling->how, err);
+    const ts_status status = ts_matrix_init(out, rows, columns, tiling->order, false, err);
+    if (tiling->how.lookahead) out->lookahead = tiling->how.lookahead - 1;
+    return status;
+}
+
+static void lay_tiles_over(const ts_matrix *a, const ts_block *own)
+{
+    for (ts_walk w = ts_tiles(a); ts_next(&w);)
+        w.tile->block =
+            ts_block_part(own, w.i / a->grid.rows * a->order, w.j / a->grid.columns * a->order,
+                          w.tile->block.rows, w.tile->block.columns);
+}
+
+ts_status ts_dense_view(const ts_dense *a, const ts_tiling *tiling, ts_access access,
+                        ts_matrix *out, ts_error *err)
+{
+    const bool distributed = ts_is_distributed(a);
+    const ts_tiling own = {distributed ? a->order : tiling->order, distributed,
+                           .how = {a->how.grid, tiling->how.lookahead}};
+    ts_status status = describe(a->rows, a->columns, &own, out, err);
+    if ((status = ts_dense_agree(tiling, status, err))) return status;
+    const ts_block entries = ts_dense_block(a, access);
+    out->storage = ts_array_share(&a->entries);
+    lay_tiles_over(out, &entries);
+    return TS_OK;
+}
+
+/* Columns start on cache lines, an odd number apart, so that they use all of a cache's sets. */
+static int64_t padded(int64_t rows, ts_dtype dtype)
+{
+    const int64_t line = TS_ALIGNMENT / (int64_t)ts_dtype_size(dtype);
+    return rows < 4 * line ? rows : ts_round_up(rows, line) | line;
+}
+
+ts_status ts_work_new(ts_dtype dtype, int64_t rows, int64_t columns, const ts_tiling *tiling,
+                      ts_matrix *out, ts_error *err)
+{
+    ts_status status = describe(rows, columns, tiling, out, err);
+    if (status) return status;
+    ts_dense own = {.rows = rows, columns, tiling->order};
+    if (tiling->spread) own.how.grid = out->grid;
+    int64_t shape[2];
+    ts_dense_own_shape(&own, shape);
+    shape[0] = padded(shape[0], dtype);
+    status = ts_array_new_on(NULL, dtype, 2, shape, &own.entries, err);
+    out->storage = own.entries;
+    if ((status = ts_dense_agree(tiling, status, err))) return status;
+    const ts_block entries = ts_dense_block(&own, TS_WRITE);
+    lay_tiles_over(out, &entries);
+    return TS_OK;
+}
+
+bool ts_dense_fits(const ts_dense *a, ts_dtype dtype, const ts_tiling *tiling, ts_access access)
+{
+    if (a->entries.dtype != dtype) return false;
+    if (!ts_is_distributed(a)) return access == TS_READ || !tiling->spread;
+    return a->order == tiling->order &&
+           (access == TS_READ || a->how.grid.rows == tiling->how.grid.rows);
+}
+
+ts_status ts_work_input(const ts_dense *a, ts_dtype dtype, const ts_tiling *tiling, ts_matrix *out,
+                        ts_error *err)
+{
+    if (ts_dense_fits(a, dtype, tiling, TS_READ))
+        return ts_dense_view(a, tiling, TS_READ, out, err);
+    const ts_status status = ts_work_new(dtype, a->rows, a->columns, tiling, out, err);
+    return status ? status : ts_dense_load(a, (ts_copy){0}, tiling, out, NULL, NULL, err);
+}
+
+ts_status ts_work_output(const ts_dense *a, ts_dtype dtype, const ts_tiling *tiling, ts_matrix *out,
+                         ts_error *err)
+{
+    if (ts_dense_fits(a, dtype, tiling, TS_WRITE))
+        return ts_dense_view(a, tiling, TS_READ_WRITE, out, err);
+    return ts_work_new(dtype, a->rows, a->columns, tiling, out, err);
+}
+
+static void copy_loop(ts_graph *graph, void *context)
+{
+    const ts_copy *copy = context;
+    (copy->to ? ts_submit_copy : ts_submit_measure)(graph, copy);
+}
+
+static ts_number entry_of(const ts_matrix *a, int64_t row, int64_t column)
+{
+    const ts_tile *tile = ts_tile_at(a, row / a->order, column / a->order);
+    ts_number entry = tile ? ts_block_get(&tile->block, row % a->order, column % a->order) : 0;
+    if (ts_is_spread(a)) ts_allreduce(&entry, 2, TS_F64, TS_BY_SUM);
+    return entry;
+}
+
+/* The place of the first fault that any rank has found. */
+static bool find_fault(const ts_findings *findings, const ts_tiling *tiling, const ts_matrix *a,
+                       int64_t *row, int64_t *column)
+{
+    int64_t fault = findings->fault;
+    if (tiling->spread) ts_allreduce(&fault, 1, TS_I64, TS_BY_MAX);
+    if (!fault) return false;
+    *row = (INT64_MAX - fault) % a->rows;
+    *column = (INT64_MAX - fault) / a->rows;
+    return true;
+}
+
+ts_status ts_dense_check_result(const ts_findings *findings, const ts_tiling *tiling,
+                                const ts_matrix *x, ts_error *err)
+{
+    int64_t row, column;
+    if (!find_fault(findings, tiling, x, &row, &column)) return TS_OK;
+    return TS_FAIL(err, TS_INVALID, "the result overflows %s, in column %lld",
+                   ts_dtype_names[x->storage.dtype], (long long)column + 1);
+}
+
+static ts_status check_finite(ts_number entry, const ts_matrix *a, int64_t row, int64_t column,
+                              const char *what, ts_error *err)
+{
+    if (isfinite(creal(entry)) && isfinite(cimag(entry))) return TS_OK;
+    const char *kind = isnan(creal(entry)) || isnan(cimag(entry)) ? "NaN" : "infinite";
+    if (a->columns == 1 && a->rows > 1)
+        return TS_FAIL(err, TS_INVALID, "entry %lld of %s is %s", (long long)row + 1, what, kind);
+    return TS_FAIL(err, TS_INVALID, "entry (%lld, %lld) of %s is %s", (long long)row + 1,
+                   (long long)column + 1, what, kind);
+}
+
+ts_status ts_dense_load(const ts_dense *a, ts_copy how, const ts_tiling *tiling,
+                        const ts_matrix *to, const char *what, double *largest, ts_error *err)
+{
+    ts_matrix from;
+    ts_findings findings = {0};
+    ts_tiling alike = *tiling;
+    if (to) alike.order = to->order;
+    how.from = &from;
+    how.to = to;
+    how.findings = what ? &findings : NULL;
+    ts_status status = ts_dense_view(a, &alike, TS_READ, &from, err);
+    if (!status) status = ts_dense_run(tiling, copy_loop, &how, err);
+    int64_t row, column;
+    if (!status && what && find_fault(&findings, tiling, &from, &row, &column))
+        status = check_finite(entry_of(&from, row, column), &from, row, column, what, err);
+    if (!status && largest) {
+        *largest = findings.largest;
+        if (tiling->spread) ts_allreduce(largest, 1, TS_F64, TS_BY_MAX);
+    }
+    ts_matrix_release(&from);
+    return status;
+}
+
+ts_status ts_dense_measure(const ts_dense *a, ts_copy how, const ts_tiling *tiling,
+                           const char *what, double *largest, ts_error *err)
+{
+    return ts_dense_load(a, how, tiling, NULL, what, largest, err);
+}
+
+ts_status ts_dense_store(const ts_matrix *from, ts_copy how, const ts_tiling *tiling,
+                         const ts_dense *out, ts_error *err)
+{
+    const bool changes = how.part || how.row_scales || how.column_scales ||
+                         (how.scale != 0 && how.scale != 1) || how.findings;
+    if (!changes && from->storage.storage == out->entries.storage) return TS_OK;
+    ts_matrix to;
+    ts_tiling alike = *tiling;
+    alike.order = from->order;
+    how.from = from;
+    how.to = &to;
+    ts_status status = ts_dense_view(out, &alike, TS_READ_WRITE, &to, err);
+    if (!status) status = ts_dense_run(tiling, copy_loop, &how, err);
+    ts_matrix_release(&to);
+    return status;
+}
+
+typedef struct number_text {
+    char text[48];
+} number_text;
+
+static number_text describe_number(ts_number x)
+{
+    number_text out;
+    if (cimag(x) == 0)
+        snprintf(out.text, sizeof out.text, "%.12g", creal(x));
+    else
+        snprintf(out.text, sizeof out.text, "%.12g%+.12gi", creal(x), cimag(x));
+    return out;
+}
+
+static ts_status explain_asymmetry(const ts_matrix *a, int64_t row, int64_t column, ts_error *err)
+{
+    const ts_number below = entry_of(a, row, column), above = entry_of(a, column, row);
+    const long long i = row + 1, j = column + 1;
+    if (check_finite(below, a, row, column, "the matrix", err) ||
+        check_finite(above, a, column, row, "the matrix", err))
+        return TS_INVALID;
+    if (i == j)
+        return TS_FAIL(err, TS_INVALID,
+                       "the matrix is not Hermitian: entry (%lld, %lld) is %s, which is not real",
+                       i, j, describe_number(below).text);
+    return TS_FAIL(err, TS_INVALID,
+                   "the matrix is not %s: entry (%lld, %lld) is %s, but (%lld, %lld) is %s",
+                   ts_is_complex(a->storage.dtype) ? "Hermitian" : "symmetric", i, j,
+                   describe_number(below).text, j, i, describe_number(above).text);
+}
+
+static void mirror_loop(ts_graph *graph, void *context)
+{
+    ts_submit_mirror_check(graph, context);
+}
+
+ts_status ts_dense_check_square(const ts_dense *a, ts_error *err)
+{
+    if (a->rows == a->columns) return TS_OK;
+    return TS_FAIL(err, TS_INVALID, "the matrix must be square, not %lld by %lld",
+                   (long long)a->rows, (long long)a->columns);
+}
+
+ts_status ts_dense_check_hermitian(const ts_dense *a, const ts_tiling *tiling, const double *scales,
+                                   double largest, ts_error *err)
+{
+    static const double tolerances[TS_FLOAT_TYPES] = {1e-10, 1e-4, 1e-2, 4e-2};
+    if (ts_dense_check_square(a, err)) return TS_INVALID;
+    ts_matrix view;
+    ts_findings findings = {0};
+    ts_mirror_check check = {&view, tolerances[ts_real_dtype(a->entries.dtype)], scales,
+                             scales ? INFINITY : 1, &findings};
+    if (!scales) check.tolerance *= largest;
+    for (int64_t i = 0; scales && i < a->rows; i++)
+        if (scales[i] < check.least_scale) check.least_scale = scales[i];
+    ts_status status = ts_dense_view(a, tiling, TS_READ, &view, err);
+    if (!status) status = ts_dense_run(tiling, mirror_loop, &check, err);
+    int64_t row, column;
+    if (!status && find_fault(&findings, tiling, &view, &row, &column))
+        status = explain_asymmetry(&view, row, column, err);
+    ts_matrix_release(&view);
+    return status;
+}
+
+void ts_matrix_diagonal(const ts_matrix *a, ts_number *out)
+{
+    const int64_t n = ts_min(a->rows, a->columns);
+    for (int64_t k = 0, first = 0; first < n; k++, first += a->order) {
+        const ts_tile *tile = ts_tile_at(a, k, k);
+        for (int64_t i = 0; i < ts_min(a->order, n - first); i++)
+            out[first + i] = tile ? ts_block_get(&tile->block, i, i) : 0;
+    }
+    if (ts_is_spread(a)) ts_allreduce(out, 2 * n, TS_F64, TS_BY_SUM);
+}
