@@ -2,6 +2,7 @@
 -- matrices pay for no Lua.
 local core = require("tessera.core.linalg")
 
+---@class tessera.linalg
 local linalg = {}
 for name in ("matmul trsm trmm cholesky lu solve inv det"):gmatch("%S+") do
   linalg[name] = core[name]

@@ -47,7 +47,8 @@ static void see_as_matrix(ts_array *a)
     a->strides[1] = a->shape[0];
 }
 
-ts_dense_argument ts_check_dense(lua_State *L, int arg, const char *function, const char *what, int flags)
+ts_dense_argument ts_check_dense(lua_State *L, int arg, const char *function, const char *what,
+                                 int flags)
 {
     luaL_checkstack(L, 12, NULL);
     ts_dense_argument a = {.index = lua_gettop(L) + 1};
@@ -103,8 +104,8 @@ static uint64_t digest_of(lua_State *L, const ts_dense_argument *a)
     return digest;
 }
 
-void ts_meet_on_operands(lua_State *L, int options, const char *function, const ts_dense_argument *a,
-                         const ts_dense_argument *b)
+void ts_meet_on_operands(lua_State *L, int options, const char *function,
+                         const ts_dense_argument *a, const ts_dense_argument *b)
 {
     const uint64_t choices = lua_istable(L, options) ? ts_digest(L, options) : 0;
     ts_error err;
@@ -113,8 +114,9 @@ void ts_meet_on_operands(lua_State *L, int options, const char *function, const 
         ts_meet(function, (digest_of(L, a) * 31 + digest_of(L, b)) * 31 + choices, &err), &err);
 }
 
-ts_tiling ts_check_tiling(lua_State *L, int options, const char *function, const ts_dense_argument *a,
-                          const ts_dense_argument *b, double flops, int64_t order)
+ts_tiling ts_check_tiling(lua_State *L, int options, const char *function,
+                          const ts_dense_argument *a, const ts_dense_argument *b, double flops,
+                          int64_t order)
 {
     ts_tiling wanted = {0};
     bool may_spread = true;

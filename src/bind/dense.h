@@ -16,7 +16,8 @@ enum { TS_OR_VECTOR = 1, TS_OR_TRANSPOSED = 2 };
 
 /* Reads the matrix at index arg, and pushes the array that holds its entries: a copy if they are
  * integers, which become f64, or if their rows are not adjacent. `what` is as "the matrix". */
-ts_dense_argument ts_check_dense(lua_State *L, int arg, const char *function, const char *what, int flags);
+ts_dense_argument ts_check_dense(lua_State *L, int arg, const char *function, const char *what,
+                                 int flags);
 
 /* The options that every routine takes, to end its list of ts_options. */
 #define TS_DENSE_OPTIONS                                                                           \
@@ -27,12 +28,13 @@ ts_dense_argument ts_check_dense(lua_State *L, int arg, const char *function, co
 
 /* ts_choose_tiling, as those options in the checked table at index `options` say. If the work is
  * spread, the ranks meet, and must have the same arrays. `b` may be NULL. */
-ts_tiling ts_check_tiling(lua_State *L, int options, const char *function, const ts_dense_argument *a,
-                          const ts_dense_argument *b, double flops, int64_t order);
+ts_tiling ts_check_tiling(lua_State *L, int options, const char *function,
+                          const ts_dense_argument *a, const ts_dense_argument *b, double flops,
+                          int64_t order);
 
 /* That meeting alone. */
-void ts_meet_on_operands(lua_State *L, int options, const char *function, const ts_dense_argument *a,
-                         const ts_dense_argument *b);
+void ts_meet_on_operands(lua_State *L, int options, const char *function,
+                         const ts_dense_argument *a, const ts_dense_argument *b);
 
 /* Pushes a result, not initialised, in the kind of `like` and on its device: a tile matrix with its
  * order and grid, an array, or with `vector`, an array of rows x columns entries on one axis. */

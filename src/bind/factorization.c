@@ -82,7 +82,8 @@ static int l_permutation(lua_State *L)
     return 1;
 }
 
-void ts_check_right_side(lua_State *L, const char *function, const ts_dense_argument *b, int64_t rows)
+void ts_check_right_side(lua_State *L, const char *function, const ts_dense_argument *b,
+                         int64_t rows)
 {
     if (b->dense.rows == rows) return;
     const int64_t shape[] = {b->dense.rows, b->dense.columns};

@@ -8,7 +8,8 @@
 ts_factorization *ts_push_factorization(lua_State *L, bool lu, const ts_dense *a);
 
 /* Raises unless b has as many rows as the matrix. */
-void ts_check_right_side(lua_State *L, const char *function, const ts_dense_argument *b, int64_t rows);
+void ts_check_right_side(lua_State *L, const char *function, const ts_dense_argument *b,
+                         int64_t rows);
 
 /* Pushes the result that goes with the right-hand side at index arg: with `overwrite`, that itself
  * if it can hold the type. */

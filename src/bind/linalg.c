@@ -89,7 +89,8 @@ static ts_shape_text shape_of(const ts_dense_argument *a)
 }
 
 static ts_tiling product_tiling(lua_State *L, const char *function, const ts_dense_argument *a,
-                                const ts_dense_argument *b, int64_t m, int64_t n, int64_t k, double share)
+                                const ts_dense_argument *b, int64_t m, int64_t n, int64_t k,
+                                double share)
 {
     const ts_dtype working = ts_working_dtype(ts_joint_dtype(dtype_of(a), dtype_of(b)));
     const double rows = (double)m, columns = (double)n, depth = (double)k;
@@ -248,8 +249,8 @@ static int l_cholesky(lua_State *L)
     return 1;
 }
 
-static ts_tiling lu_tiling(lua_State *L, int options, const char *function, const ts_dense_argument *a,
-                           const ts_dense_argument *b)
+static ts_tiling lu_tiling(lua_State *L, int options, const char *function,
+                           const ts_dense_argument *a, const ts_dense_argument *b)
 {
     const int64_t least = ts_min(a->dense.rows, a->dense.columns);
     const double entries = (double)a->dense.rows * (double)a->dense.columns;

@@ -6,6 +6,7 @@
 
 #include "base/memory.h"
 #include "comm/comm.h"
+#include "tile/device_tasks.h"
 
 enum { USES_ON_STACK = 64 };
 
@@ -96,6 +97,51 @@ static ts_status swap_rows(const ts_task *task, ts_worker *worker, ts_error *err
     return TS_OK;
 }
 
+static int by_tile(const void *a, const void *b)
+{
+    return ((const ts_row_move *)a)->tile - ((const ts_row_move *)b)->tile;
+}
+
+/* A row that leaves the first tile was there at the start, since one that arrives stays. `holds`
+ * says which row is where, counting from the task's row. */
+static int64_t list_moves(const int64_t *pivots, int64_t first, int64_t count, int64_t order,
+                          int64_t rows, int64_t *holds, ts_row_move *moves)
+{
+    for (int64_t i = 0; i < rows; i++) holds[i] = i;
+    const ts_block column = {holds - first, first + rows, 1, first + rows, TS_F64};
+    ts_swap_rows(&column, pivots, first, first + count);
+    const int64_t top = ts_min(order, rows);
+    for (int64_t i = 0; i < top; i++)
+        moves[i] = (ts_row_move){(int32_t)(holds[i] / order), (int32_t)i,
+                                 (int32_t)(holds[i] % order), (int32_t)holds[holds[i]]};
+    qsort(moves, (size_t)top, sizeof *moves, by_tile);
+    return top;
+}
+
+/* The pivots are only ever written on the host. */
+static ts_status queue_swaps(ts_batch *batch, ts_error *err)
+{
+    const ts_task *task = batch->tasks[0];
+    const ts_row_swaps *swaps = task->context;
+    const pivot_run *run = ts_task_data(task, task->use_count - 1);
+    const int64_t order = ts_task_block(task, 0)->rows, rows = order * (task->use_count - 1);
+    int64_t *holds = ts_allocate(rows + 2 * order, sizeof *holds, "the pivots", err);
+    if (!holds) return TS_NO_MEMORY;
+    ts_row_move *moves = (ts_row_move *)(holds + rows);
+    ts_queue_row_moves(batch, moves,
+                       list_moves(swaps->pivots, task->row, run->count, order, rows, holds, moves));
+    free(holds);
+    return batch->status;
+}
+
+static int64_t swap_workspace(const ts_task *task, int64_t variant, int count)
+{
+    (void)variant, (void)count;
+    return ts_row_moves_workspace(task);
+}
+
+static const ts_device_body swap_on_device = {queue_swaps, .workspace = swap_workspace};
+
 static ts_status lack_memory(const ts_task *task, ts_worker *worker, ts_error *err)
 {
     (void)task, (void)worker;
@@ -148,8 +194,10 @@ static void submit_step(ts_graph *graph, const elimination *e, int64_t k)
     pivots = (ts_use){pivots.handle, .access = TS_READ};
     for (int64_t j = k + 1; j < a->tile_columns; j++) {
         const int64_t priority = ts_step_priority(a, k, j);
-        submit_on_column(graph, (ts_task){swap_rows, priority, &e->swaps, .kind = "swap"}, a, k, j,
-                         pivots);
+        submit_on_column(
+            graph,
+            (ts_task){swap_rows, priority, &e->swaps, .kind = "swap", .on_device = &swap_on_device},
+            a, k, j, pivots);
         ts_submit_triangular(graph, &by_l, ts_read(a, k, k), ts_modify(a, k, j), priority);
         for (int64_t i = k + 1; i < a->tile_rows; i++)
             ts_submit_gemm(graph, &update, ts_read(a, i, k), ts_read(a, k, j), ts_modify(a, i, j),

@@ -1,6 +1,6 @@
 #include "tile/tasks.h"
 
-#include "tile/kernels.h"
+#include "tile/device_tasks.h"
 
 /* The forms after the mixed-precision ones: a left operand for each ts_op, then a right one. */
 enum { LEFT_FORM = TS_ARITHMETICS, RIGHT_FORM = LEFT_FORM + 3 };
@@ -82,7 +82,7 @@ void ts_submit_gemm(ts_graph *graph, const ts_gemm_plan *plan, ts_use a, ts_use 
 {
     c.access = plan->beta == 0 && !plan->part ? TS_WRITE : TS_READ_WRITE;
     ts_issue(graph, &(ts_task){multiply_tiles, priority, plan, TS_USES(a, b, c), .kind = "product",
-                               .home = home});
+                               .home = home, .on_device = &ts_device_tile_product});
 }
 
 static ts_status apply_triangle(const ts_task *task, ts_worker *worker, ts_error *err)
@@ -98,5 +98,6 @@ void ts_submit_triangular(ts_graph *graph, const ts_triangular_plan *plan, ts_us
                           int64_t priority)
 {
     ts_issue(graph, &(ts_task){apply_triangle, priority, plan, TS_USES(a, b),
-                               .kind = plan->inverse ? "solve" : "triangular product"});
+                               .kind = plan->inverse ? "solve" : "triangular product",
+                               .on_device = &ts_device_tile_triangle});
 }
