@@ -99,9 +99,13 @@ static ts_status factor_lower(const ts_dense *a, const ts_precision *bands, bool
     else
         status = make_lower(a->rows, bands, f, err);
     const ts_copy scaled = {.row_scales = f->reciprocals, .column_scales = f->reciprocals};
+    ts_progress progress;
+    const bool reports = !f->tiling.at_once;
+    if (reports) ts_progress_begin(&progress, "factorization", 1);
     if (!status) status = ts_dense_load(a, scaled, &f->tiling, &f->factors, NULL, NULL, err);
-    if (!status)
-        status = ts_dense_work(&f->tiling, "factorization", cholesky_loop, &f->factors, err);
+    progress.nested = 1;
+    if (!status) status = ts_dense_run(&f->tiling, cholesky_loop, &f->factors, err);
+    if (reports) ts_progress_end(&progress);
     if (status) return status;
     ts_matrix_diagonal(&f->factors, f->diagonal);
     f->shares = ts_matrix_shares(&f->factors);

@@ -81,7 +81,7 @@ describe("--trace", function()
     assert.equal(0, (traced(CHOLESKY, path)))
     local events, by_thread = events_by_name(scratch.read(path)), { {}, {} }
     local whole = events.factorization[1]
-    for kind, count in pairs({ generate = 20 * 21 / 2, factor = 20, solve = 20 * 19 / 2, update = 19 * 20 * 21 / 6 }) do
+    for kind, count in pairs({ copy = 20 * 21 / 2, factor = 20, solve = 20 * 19 / 2, update = 19 * 20 * 21 / 6 }) do
       assert.equal(count, #events[kind])
       for _, event in ipairs(events[kind]) do
         assert.is_true(event.ph == "X" and event.ts >= whole.ts and event.ts + event.dur <= whole.ts + whole.dur)
