@@ -1,9 +1,21 @@
 /* The start of a compiled kernel's text on a device, after device_prelude.h and launch_layout.h.
  * Products and sums may be fused, as on the CPU: TS_CONTRACTED.
  *
- * The launcher defines TS_GROUP, the work items in a group; TS_GUARDED, 0 if the fast version may
- * run everywhere; TS_APART, `restrict` if no written array shares storage with another; and
- * TS_LOCAL_ROOM, the bytes that ts.local_memory may take of a group's fast memory. */
+ * The launcher defines:
+ *   TS_GROUP       the work items in a group
+ *   TS_GUARDED     0 if the fast version may run everywhere
+ *   TS_COVERED     1 if the grid has a group for each tile of the range
+ *   TS_NARROW      1 if 32 bits hold every element's offset
+ *   TS_APART       `restrict`, if no written array shares storage with another
+ *   TS_LOCAL_ROOM  the bytes that ts.local_memory may take of a group's fast memory */
+#if TS_NARROW
+typedef u32 ts_term;
+typedef i32 ts_offset;
+#else
+typedef u64 ts_term;
+typedef i64 ts_offset;
+#endif
+
 typedef union {
     i64 i;
     double f;

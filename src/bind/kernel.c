@@ -15,7 +15,7 @@ typedef struct request {
     ts_range range;
     ts_signature signature;
     ts_stream *stream;
-    bool has_stream, async, future, tune;
+    bool has_stream, async, waits, future, tune;
     bool split; /* some of the kernel's arrays are */
 } request;
 
@@ -91,7 +91,7 @@ static void read_full_range(lua_State *L, request *r)
     const int parsed = lua_gettop(L);
     *range = (ts_range){.independent = flag_field(L, "independent")};
     r->async = flag_field(L, "async"), r->future = flag_field(L, "future");
-    r->tune = flag_field(L, "tune");
+    r->tune = flag_field(L, "tune"), r->waits = flag_field(L, "waits");
     const bool grouped = lua_getfield(L, parsed, "group") == LUA_TTABLE;
     lua_getfield(L, parsed, "dimensions");
     for (int d = 0; d < TS_MOST_DIMENSIONS && lua_rawgeti(L, -1, d + 1) == LUA_TTABLE;
@@ -126,7 +126,7 @@ static void read_launch(lua_State *L, const char *caller, bool reduces, request 
     const int top = lua_gettop(L);
     ts_range *range = &r->range;
     r->caller = caller, *range = (ts_range){0};
-    r->stream = NULL, r->has_stream = r->async = r->future = r->tune = false;
+    r->stream = NULL, r->has_stream = r->async = r->waits = r->future = r->tune = false;
     const bool plain = read_plain_range(L, range);
     lua_settop(L, top);
     if (plain)
@@ -232,7 +232,9 @@ static ts_kernel *start(lua_State *L, request *r, ts_pending **pending)
             raise_from_compiler(L, "raise_race", &r->signature, race.write + 1, race.other + 1, 0);
         if (!r->stream) return kernel;
         ts_error err;
-        const ts_status status = ts_kernel_begin(kernel, r->stream, r->tune, pending, &err);
+        ts_status status = ts_kernel_begin(kernel, r->stream, r->tune, pending, &err);
+        if (!status && !*pending && r->waits && !(status = ts_stream_wait(r->stream, &err)))
+            status = ts_launches_check(false, &err);
         if (status != TS_NO_MEMORY || collected) {
             ts_check_status(L, r->caller, status, &err);
             return kernel;

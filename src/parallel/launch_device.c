@@ -1,11 +1,13 @@
 /* Lays a range over a device's grid, and queues the kernel. */
 #include "parallel/launch_device.h"
 
+#include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "array/on_device.h"
+#include "array/split.h"
 #include "base/clock.h"
 #include "base/interrupt.h"
 
@@ -50,28 +52,70 @@ static int64_t first_group_size(const ts_kernel *k)
     return size;
 }
 
-static char *text_for(const ts_device_run *run, int64_t group, bool apart, ts_error *err)
+static int64_t scratch_per_group(const ts_device_run *run, int64_t group)
 {
-    char settings[160];
-    snprintf(settings, sizeof settings,
-             "#define TS_GROUP %d\n#define TS_GUARDED %d\n#define TS_APART %s\n"
-             "#define TS_LOCAL_ROOM %d\n",
-             (int)group, run->guarded, apart ? "TS_RESTRICT" : "", (int)local_room(run->facts));
-    return ts_kernel_text(settings, run->kernel->on_devices->text, err);
+    const ts_device_code *code = run->kernel->on_devices;
+    return code->private_bytes * group +
+           (code->local_bytes > local_room(run->facts) ? code->local_bytes : 0);
 }
 
-static bool arrays_are_apart(const ts_kernel *k)
+/* The places along each of the grid's axes. */
+static void count_axes(const ts_range *range, int64_t counts[3])
 {
-    return k->slots[TS_SLOTS_PER_DIMENSION * k->range.rank].i;
+    counts[0] = counts[1] = counts[2] = 1;
+    for (int d = 0; d < range->rank; d++) counts[d < 2 ? d : 2] *= range->count[d];
+}
+
+static bool grid_will_cover(const ts_device_run *run)
+{
+    int64_t counts[3];
+    count_axes(&run->kernel->range, counts);
+    return !run->watched && !run->kernel->plan.totals.count && !scratch_per_group(run, 1) &&
+           counts[1] <= MOST_OUTER_GROUPS && counts[2] <= MOST_OUTER_GROUPS &&
+           counts[0] * counts[1] * counts[2] <= MOST_GROUPS;
+}
+
+static bool offsets_are_narrow(const ts_kernel *k)
+{
+    for (int64_t i = 0; i < k->plan.arrays.count; i++) {
+        const ts_array *a = k->arrays[i];
+        const double halo = k->plan.arrays.rows[i].split ? TS_WIDEST_HALO : 0;
+        double span = 0;
+        for (int axis = 0; a->rank > 1 && axis < a->rank; axis++)
+            span += ((double)a->shape[axis] + halo) * fabs((double)a->strides[axis]);
+        if (span >= 0x1p31) return false;
+    }
+    return true;
+}
+
+/* The settings of kernels/device_launch.h, as one number. */
+enum { GUARDED = 1, COVERED = 2, NARROW = 4, APART = 8, GROUP = 16 };
+
+static int64_t form_of(const ts_device_run *run, int64_t group)
+{
+    const ts_kernel *k = run->kernel;
+    return group * GROUP | (run->guarded ? GUARDED : 0) | (grid_will_cover(run) ? COVERED : 0) |
+           (offsets_are_narrow(k) ? NARROW : 0) |
+           (k->slots[TS_SLOTS_PER_DIMENSION * k->range.rank].i ? APART : 0);
+}
+
+static char *text_for(const ts_device_run *run, int64_t form, ts_error *err)
+{
+    char settings[256];
+    snprintf(settings, sizeof settings,
+             "#define TS_GROUP %d\n#define TS_GUARDED %d\n#define TS_COVERED %d\n"
+             "#define TS_NARROW %d\n#define TS_APART %s\n#define TS_LOCAL_ROOM %d\n",
+             (int)(form / GROUP), !!(form & GUARDED), !!(form & COVERED), !!(form & NARROW),
+             form & APART ? "TS_RESTRICT" : "", (int)local_room(run->facts));
+    return ts_kernel_text(settings, run->kernel->on_devices->text, err);
 }
 
 static ts_status compile(ts_device_run *run, int64_t group, ts_error *err)
 {
-    const bool apart = arrays_are_apart(run->kernel);
-    const int64_t form = group << 2 | run->guarded << 1 | apart;
+    const int64_t form = form_of(run, group);
     ts_compiled_form *last = &run->kernel->on_devices->compiled[run->facts->index];
     if (last->form != form) {
-        char *text = text_for(run, group, apart, err);
+        char *text = text_for(run, form, err);
         if (!text) return TS_NO_MEMORY;
         const ts_status status =
             ts_device_compile(ts_stream_device(run->stream), text, "run", &run->compiled, err);
@@ -108,8 +152,8 @@ static void shape_groups(ts_device_run *run, int64_t tiles[3])
 {
     const ts_kernel *k = run->kernel;
     const int axes = k->range.rank < 3 ? k->range.rank : 3;
-    int64_t counts[3] = {1, 1, 1}, shifts[3] = {0}, left = bits_for(run->grid.group[0]);
-    for (int d = 0; d < k->range.rank; d++) counts[d < 2 ? d : 2] *= k->range.count[d];
+    int64_t counts[3], shifts[3] = {0}, left = bits_for(run->grid.group[0]);
+    count_axes(&k->range, counts);
     for (int axis = 0; axis < axes; axis++) {
         shifts[axis] = least(left, bits_for(counts[axis]));
         if (axis == 0) shifts[0] = least(shifts[0], k->plan.crosswise ? 4 : 6);
@@ -122,16 +166,9 @@ static void shape_groups(ts_device_run *run, int64_t tiles[3])
                                                  << shifts[axis]);
 }
 
-static int64_t scratch_per_group(const ts_device_run *run)
-{
-    const ts_device_code *code = run->kernel->on_devices;
-    return code->private_bytes * run->grid.group[0] +
-           (code->local_bytes > local_room(run->facts) ? code->local_bytes : 0);
-}
-
 static int64_t most_groups(const ts_device_run *run)
 {
-    const int64_t scratch = scratch_per_group(run);
+    const int64_t scratch = scratch_per_group(run, run->grid.group[0]);
     const int64_t most = run->kernel->plan.totals.count ? REDUCING_GROUPS
                          : run->watched ? run->facts->units * WATCHED_GROUPS_PER_UNIT
                                         : MOST_GROUPS;
@@ -186,7 +223,7 @@ static ts_status furnish(ts_device_run *run, int64_t groups, int64_t record_word
     ts_pending *p = run->pending = ts_pending_new(run->kernel, device, err);
     if (!p) return TS_NO_MEMORY;
     const uint64_t bytes = (uint64_t)record_words * sizeof(ts_slot);
-    const uint64_t scratch = (uint64_t)(groups * scratch_per_group(run));
+    const uint64_t scratch = (uint64_t)(groups * scratch_per_group(run, run->grid.group[0]));
     const uint64_t values =
         code->values_in_buffer ? (uint64_t)code->value_count * sizeof(ts_slot) : 0;
     ts_status status;
@@ -278,7 +315,8 @@ static ts_status start(ts_device_run *run, bool tune, ts_error *err)
     const int64_t partials =
         k->plan.by_function ? least(ts_ordered_stretches(k), groups * run->grid.group[0]) : groups;
     const int64_t words = TS_FAULT_WORDS + partials * stride;
-    if (!run->watched && !stride && !scratch_per_group(run) && !k->on_devices->values_in_buffer)
+    if (!run->watched && !stride && !scratch_per_group(run, run->grid.group[0]) &&
+        !k->on_devices->values_in_buffer)
         run->pending = NULL;
     else if ((status = furnish(run, groups, words, err)))
         return status;
@@ -328,5 +366,5 @@ ts_status ts_kernel_begin(ts_kernel *kernel, ts_stream *stream, bool tune, ts_pe
 char *ts_kernel_device_text(ts_kernel *kernel, ts_stream *stream, ts_error *err)
 {
     const ts_device_run run = run_of(kernel, stream);
-    return text_for(&run, first_group_size(kernel), arrays_are_apart(kernel), err);
+    return text_for(&run, form_of(&run, first_group_size(kernel)), err);
 }

@@ -56,7 +56,7 @@ support.on_each_device("a function over an array", function()
     assert.same(list(50000, function(i) return i * (i + 1) // 2 end), sums:totable())
   end)
 
-  it("finds the first element that passes, or nil", function()
+  it("finds the first element that passes, or nil #device", function()
     local x, limit = iota(100000) % 60000, 0
     local function above(v) return v > limit end
     assert.equal(1, ts.findfirst(above, x))

@@ -14,7 +14,7 @@ describe("a launch #device", function()
     local function axpy(i, a) x[i] = x[i] + a * y[i] end
     ts.parallel_for(#x, axpy, 0.5)
     local moved = require("tessera.core.array").bytes_moved()
-    ts.parallel_for(#x, axpy, 1.5)
+    ts.parallel_for({ #x, sync = true }, axpy, 1.5)
     assert.equal(100003 * 50004, ts.parallel_reduce(#x, function(i) return x[i] * y[i] end))
     assert.equal(moved, require("tessera.core.array").bytes_moved())
     assert.equal(on_device, ts.explain(#x, axpy, 1.5):find("TS_KERNEL", 1, true) ~= nil)
@@ -44,6 +44,11 @@ describe("a launch #device", function()
     end
     refuses("index -1099511705552 is", ts.parallel_reduce, { 1000, 1 << 40 }, late, 77776)
     refuses("odd", ts.parallel_reduce, { 1000, 1 << 40 }, late, 77777)
+  end)
+
+  it("applies a function in sequence once its stretches disagree", function()
+    local function op(a, b) return a + math.min(b, 1000) end
+    assert.equal(7 + 1000 * 1001 // 2 + 99000 * 1000, ts.parallel_reduce({ 100000, op = op, init = 7 }, function(i) return i end))
   end)
 
   it("takes more values than fit in a kernel's arguments", function()

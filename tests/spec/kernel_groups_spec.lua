@@ -16,7 +16,7 @@ support.on_each_device("an atomic", function()
     end
   end)
 
-  it("returns the old value, so that each ticket is drawn once", function()
+  it("returns the old value, so that each ticket is drawn once #device", function()
     local n = 30000
     local counter, drawn = zeros("i64", 1), zeros("i32", n)
     ts.parallel_for(n, function() ts.atomic_add(drawn, ts.atomic_add(counter, 1, 1) + 1, 1) end)
@@ -153,7 +153,7 @@ support.on_each_device("a work group", function()
     end
   end)
 
-  it("keeps each iteration's variables, tables and private arrays across barriers", function()
+  it("keeps each iteration's variables, tables and private arrays across barriers #device", function()
     local function pass_on(ring, me, value)
       ring[me] = value
       ts.barrier()
@@ -174,7 +174,7 @@ support.on_each_device("a work group", function()
     assert.same(list(400, function(i) return ahead(i, 1) * 1000000 + ahead(i, 3) * 1000 + i + 6 end), out:totable())
   end)
 
-  it("shares a tile in two dimensions", function()
+  it("shares a tile in two dimensions #device", function()
     local a, sums = iota(70):reshape { 10, 7 }, ts.zeros { 10, 7 }
     ts.parallel_for({ 10, 7, group = { 4, 3 } }, function(i, j)
       local tile, count = ts.local_memory({ 4, 3 }), ts.local_memory(1, "i32")
@@ -201,7 +201,7 @@ support.on_each_device("a work group", function()
     assert.same({ 2, 3, 4, 0, 6, 7, 8, 0 }, out:totable())
   end)
 
-  it("refuses different barriers, and reports an error after one", function()
+  it("refuses different barriers, and reports an error after one #device", function()
     refuses("barrier", ts.parallel_for, { 4, group = 4 }, function(i)
       if i > 2 then
         ts.barrier()
@@ -262,7 +262,7 @@ describe("ts.random", function()
   end
   local WORDS = { 0, 1, 2, -1, 1 << 32, 0x123456789abcdef, math.maxinteger, math.mininteger }
 
-  it("is Philox, inside kernels and out", function()
+  it("is Philox, inside kernels and out #device", function()
     assert.equal(0x6627e8d5e169c58d, philox(0, 0)) -- Random123's known answer
     for _, seed in ipairs(WORDS) do
       for _, counter in ipairs(WORDS) do

@@ -13,12 +13,12 @@ local BOOLEANS = { false, true }
 local lua_assert = load("return assert")() -- Busted replaces the name
 
 describe("a kernel's arithmetic", function()
-  it("wraps integers", function()
+  it("wraps integers #device", function()
     agrees(function(a, b) return a + b, a - b, a * b, -a, a + 1 > a, a - 1, a * 2 // 2, math.abs(a) end, INTEGERS,
       INTEGERS)
   end)
 
-  it("rounds integer // and % down, and math.fmod towards zero", function()
+  it("rounds integer // and % down, and math.fmod towards zero #device", function()
     agrees(function(a, b) return a // b, a % b, math.fmod(a, b) end, INTEGERS, DIVISORS)
     agrees(function(a) return a // 2, a % 2, a // -4, a % -4, a // 7, a % 7, a // -1, a % -1, a % 1 end, INTEGERS)
   end)
@@ -53,7 +53,7 @@ describe("a kernel's arithmetic", function()
     return a < b, a <= b, a > b, a >= b, a == b, a ~= b, not (a < b), not (a >= b) -- luacheck: ignore 581
   end
 
-  it("compares integers with floats exactly, and NaN with nothing", function()
+  it("compares integers with floats exactly, and NaN with nothing #device", function()
     agrees(comparisons, INTEGERS, INTEGERS)
     agrees(comparisons, INTEGERS, FLOATS)
     agrees(comparisons, FLOATS, INTEGERS)
@@ -318,7 +318,7 @@ describe("a kernel's calls", function()
 end)
 
 describe("a kernel's local tables", function()
-  it("are vectors, with constant and computed indices", function()
+  it("are vectors, with constant and computed indices #device", function()
     agrees(function(a, b)
       local v, weighted, total = { b, 2 * b, 0.0, 1.5 }, 0.0, 0.0
       local alias = v

@@ -21,7 +21,7 @@ support.on_each_device("a range", function()
     end
   end)
 
-  it("reaches the ends of the integers", function()
+  it("reaches the ends of the integers #device", function()
     local function summary(range)
       return { ts.parallel_reduce({ range, op = { "+", "min", "max" } }, function(i) return 1, i, i end) }
     end
@@ -175,7 +175,7 @@ support.on_each_device("a reduction", function()
     assert.same({ -1, 20001 }, { ts.parallel_reduce(range, function(i) return x[i], i end) })
   end)
 
-  it("keeps the order for a function that does not commute", function()
+  it("keeps the order for a function that does not commute #device", function()
     local function compose(a, b, c, d) return a * c, b * c + d end -- x -> a x + b, and then x -> c x + d
     local function map(i, j) return 2 * (i + j) + 1, i * j end
     local a, b = 3, 5

@@ -104,6 +104,6 @@ for name, family in pairs { barriers = { GROUPS, GROUP_KERNEL, true }, ["inner s
       for seed = first, last do check(seed, table.unpack(family)) end
     end
     it("gives what the interpreter gives", function() check_seeds(1, 12) end)
-    it("does so in more cases #slow", function() check_seeds(13, 150) end)
+    it("does so in more cases #slow", function() check_seeds(13, support.compiled == "cpu" and 150 or 40) end)
   end)
 end

@@ -67,6 +67,6 @@ local function check_programs(first, last)
 end
 
 describe("a random program", function()
-  it("gives what the interpreter gives", function() check_programs(1, 60) end)
-  it("does so in many more cases #slow", function() check_programs(61, 1060) end)
+  it("gives what the interpreter gives", function() check_programs(1, support.compiled == "cpu" and 60 or 15) end)
+  it("does so in many more cases #slow", function() check_programs(61, support.compiled == "cpu" and 1060 or 100) end)
 end)

@@ -3,9 +3,9 @@ return {
   page = "kernels.md",
   {
     usage = "ts.parallel_for(range, f, ...)",
-    text = [[Compiles f and calls f(i, j, .., ...) for every index, on all threads. A range is a count, or a list
-      of counts and `{first, last, step}`, with the options `group` and `independent`. A launch whose
-      iterations might race is refused.]],
+    text = [[Compiles f and calls f(i, j, .., ...) for every index, where its arrays are. A range is a count, or a
+      list of counts and `{first, last, step}`, with the options `group`, `independent`, `stream`, `sync` and `tune`.
+      A launch whose iterations might race is refused.]],
     example = [[
 local x = ts.zeros(5)
 ts.parallel_for(#x, function(i) x[i] = i * i end)
@@ -14,12 +14,13 @@ print(x)]],
   {
     usage = "ts.parallel_reduce(range, f, ...)",
     text = [[Combines what f returns for every index. The range takes `op` ("+", the default, "*", "min", "max",
-      "and", "or" or a function) and `init`.]],
+      "and", "or" or a function) and `init`. With `future = true` it does not wait, and returns an object whose
+      `fetch` method gives the values.]],
     example = [[print(ts.parallel_reduce({ 100, op = "max" }, function(i) return i % 7 end))]],
   },
   {
     usage = "ts.explain(range, f, ...)",
-    text = [[The C code that the launch would run. It runs nothing.]],
+    text = [[The C code that the launch would run, on the CPU or on its device. It runs nothing.]],
     example = [[
 local x = ts.zeros(5)
 print(ts.explain(#x, function(i) x[i] = i end))]],

@@ -32,6 +32,10 @@ local function new_text(unit)
   end
   for _, array in ipairs(unit.arrays) do
     text.arrays[array.code] = array
+    -- NVRTC would widen narrow offsets again if it saw that the strides had been wide.
+    for _, stride in ipairs(#array.strides > 1 and array.strides or {}) do
+      text.types[stride.code] = "ts_term"
+    end
   end
   return text
 end
@@ -144,10 +148,14 @@ local function is_talked_through(unit, checked, array)
   return false
 end
 
+-- Each takes a slot's 8 bytes, of which the low ones come first.
+local FIELDS =
+  { i64 = "    i64 %s;", double = "    double %s;", ts_term = "    ts_term %s __attribute__((aligned(8)));" }
+
 local function head(text, checked, facts)
   local fields, parameters, inputs, names = {}, {}, {}, {}
   for i, name in ipairs(text.packed) do
-    fields[i] = ("    %s %s;"):format(text.types[name] == "double" and "double" or "i64", name)
+    fields[i] = (FIELDS[text.types[name]] or FIELDS.i64):format(name)
   end
   for i, array in ipairs(text.unit.arrays) do
     parameters[i] = (", TS_GLOBAL char *%sbuffer%d"):format(

@@ -115,7 +115,7 @@ function device_loops.tiled(text, facts)
   append(lines, { ("watch->key = %s;"):format(key(counter)), "if (TS_WATCHED && TS_INTERRUPTED) break;" })
   append(lines, tile(rank, last, facts.unrolled, key))
   for _ = 1, last do
-    lines[#lines + 1] = "}"
+    append(lines, { "if (TS_COVERED) break;", "}" })
   end
   return text:kernel(append(lines, slots > 0 and tree(slots) or {}))
 end

@@ -70,13 +70,17 @@ local function element(P, view, mode)
   end
   local access = { array = array, mode = mode, place = P:place(), forms = {}, fixed = P.state.fixed }
   access.reached = not P.fast and P.state:reached(P) or nil
+  -- A GPU multiplies 32 bits much faster than 64, so the launcher chooses the width of these types.
+  local narrows = P.unit.request.on_device and array.input and #view.indices > 1
   for axis, index in ipairs(view.indices) do
     access.forms[axis] = forms.of(index)
     local stride = array.strides[axis]
-    terms[axis] = ("(%s - 1)%s"):format(index.code, stride.constant == 1 and "" or " * " .. stride.code)
+    local factor = stride.constant == 1 and "" or " * " .. stride.code
+    terms[axis] = ("(%s%s - 1)%s"):format(narrows and "(ts_term)" or "", index.code, factor)
   end
   if array.input then P:add("accesses", access) end
-  access.indices, access.code = view.indices, ("%s[%s]"):format(array.code, table.concat(terms, " + "))
+  access.indices, access.code =
+    view.indices, (narrows and "%s[(ts_offset)(%s)]" or "%s[%s]"):format(array.code, table.concat(terms, " + "))
   access.guard = array.split and windows.check_element(P, array, view.indices, mode, escaped(name_of(array)))
   return access
 end

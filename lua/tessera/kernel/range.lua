@@ -31,6 +31,7 @@ local OPTIONS = {
 ---@field init any nil, one value, or a list
 ---@field stream any not yet checked
 ---@field async boolean
+---@field waits boolean
 ---@field future boolean?
 ---@field tune boolean?
 
@@ -184,6 +185,7 @@ function range.parse(caller, value)
     init = options.init,
     stream = options.stream,
     async = options.sync == false,
+    waits = options.sync == true,
     future = options.future,
     tune = options.tune,
   }

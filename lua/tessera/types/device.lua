@@ -11,7 +11,13 @@
 ---@field init tessera.Scalar|tessera.Scalar[]|nil
 ---@field group integer|integer[]|nil
 ---@field independent boolean?
+---@field stream tessera.Stream?
 ---@field sync boolean?
+---@field future boolean? of a reduction, which then returns a tessera.Future
+---@field tune boolean?
+
+---@class tessera.Future
+---@field fetch fun(future: tessera.Future): any ...
 
 ---@class tessera.Stream
 ---@field device tessera.Device

@@ -2,7 +2,7 @@
 
 local kernel = {}
 
----Calls f(i, j, .., ...) for every index of the range, as native code on all threads.
+---Calls f(i, j, .., ...) for every index of the range, as native code where its arrays are.
 ---@param range tessera.LaunchRange
 ---@param f function
 ---@param ... any
