@@ -87,8 +87,8 @@ end
 
 function rows.likelihood()
   local n = options.sites
-  local theirs, on_cpu = peer("potrf", n), function(seed) return { seed = seed, device = "cpu" } end
-  local sites = ts.frame({ x = 20 * ts.rand(n, on_cpu(1)), y = 15 * ts.rand(n, on_cpu(2)) })
+  local theirs = peer("potrf", n)
+  local sites = ts.frame({ x = 20 * ts.rand(n, { seed = 1 }), y = 15 * ts.rand(n, { seed = 2 }) })
   local data = ts.geo.simulate(sites, SOIL, { seed = 1 })
   local model = ts.geo.model({ data = data, coords = { "x", "y" }, value = "value" })
   local ours, loglik = best_time(2, function() return model:loglik(SOIL) end)
