@@ -149,6 +149,13 @@ static int l_stream(lua_State *L)
     return 1;
 }
 
+static int finish(lua_State *L)
+{
+    (void)L;
+    ts_devices_finish();
+    return 0;
+}
+
 int ts_open_device(lua_State *L)
 {
     static const luaL_Reg functions[] = {{"set_device", l_set_device},
@@ -156,6 +163,9 @@ int ts_open_device(lua_State *L)
                                          {"stream", l_stream},
                                          {"synchronize", l_synchronize},
                                          {NULL, NULL}};
+    /* For another program's interpreter, which closes its state before it exits. */
+    ts_push_object(L, 1, 0, "tessera.devices", finish);
+    luaL_ref(L, LUA_REGISTRYINDEX);
     luaL_newlib(L, functions);
     return 1;
 }

@@ -38,8 +38,8 @@ struct ts_device {
     const ts_operations *operations;
     int ordinal;
     void *handle, *context;
-    uint64_t whole_memory;
-    ts_stream *main_stream; /* NULL until the device is open */
+    uint64_t whole_memory, limit; /* what it has, and what a process may take */
+    ts_stream *main_stream;       /* NULL until the device is open */
     pthread_mutex_t memory_lock, stream_lock, program_lock;
     ts_pool pool, pinned_pool;
     ts_buffer_list pinned;

@@ -126,14 +126,17 @@ int ts_backend_devices(ts_backend backend, const ts_device_facts *out[TS_MOST_DE
     return f->count;
 }
 
+/* A share is no limit: a scheduler may show each rank a GPU of its own, under the same number. */
 static ts_status set_memory(ts_device *device, int sharers, ts_error *err)
 {
     double cap;
     const ts_status status = read_memory_cap(&cap, err);
     if (status) return status;
+    if (getenv("SLURM_GPUS_PER_TASK")) sharers = 1;
     ts_device_facts *facts = &device->facts;
     facts->memory = (uint64_t)fmin(cap, (double)device->whole_memory / sharers);
-    if (facts->largest_buffer > facts->memory) facts->largest_buffer = facts->memory;
+    device->limit = (uint64_t)fmin(cap, (double)device->whole_memory);
+    if (facts->largest_buffer > device->limit) facts->largest_buffer = device->limit;
     return TS_OK;
 }
 

@@ -22,7 +22,7 @@ typedef struct ts_device_facts {
     char model[128]; /* the vendor's name for it */
     ts_backend backend;
     int index;       /* below TS_MOST_DEVICES, and unique among the open devices */
-    uint64_t memory; /* bytes, after TESSERA_DEVICE_MEMORY */
+    uint64_t memory; /* bytes to plan for: this rank's share, within TESSERA_DEVICE_MEMORY */
     uint64_t largest_buffer;
     int64_t units, largest_group, local_bytes;
     bool is_cpu, has_tensor_cores;

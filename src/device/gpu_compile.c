@@ -28,13 +28,11 @@ ts_status ts_gpu_compiler_version(ts_backend backend, int *version, ts_error *er
     return status;
 }
 
-static rtc_result run(ts_gpu_target target, int version, rtc_program program)
+static rtc_result run(ts_gpu_target target, rtc_program program)
 {
     const bool cuda = target.backend == TS_CUDA;
     char architecture[64];
-    /* hipRTC took NVRTC's spelling until its own version 9. */
-    snprintf(architecture, sizeof architecture, "--%s=%s",
-             cuda || version <= 9000 ? "gpu-architecture" : "offload-arch",
+    snprintf(architecture, sizeof architecture, "--gpu-architecture=%s",
              target.architecture ? target.architecture : "");
     const char *const options[] = {
         cuda ? (target.fused ? "--fmad=true" : "--fmad=false")
@@ -65,7 +63,7 @@ ts_status ts_gpu_compile(ts_gpu_target target, const char *text, ts_bytes *code,
     const struct compiler *rtc = &compilers[target.backend];
     rtc_program program = NULL;
     rtc_result result = rtc->create(&program, text, "kernel", 0, NULL, NULL);
-    if (!result) result = run(target, version, program);
+    if (!result) result = run(target, program);
     if (!result) result = rtc->code_size(program, &code->size);
     if (!result && !(code->data = ts_allocate((int64_t)code->size, 1, "a kernel's code", err)))
         status = TS_NO_MEMORY;

@@ -49,12 +49,17 @@ static void keep_at_most(ts_device *device, ts_pool *pool, uint64_t bytes)
     }
 }
 
+static uint64_t left_of(uint64_t whole, uint64_t taken)
+{
+    return whole > taken ? whole - taken : 0;
+}
+
 static ts_status allocate(ts_device *device, ts_pool *pool, uint64_t bytes, ts_buffer **out,
                           ts_error *err)
 {
     const bool pinned = pool == &device->pinned_pool;
     const uint64_t worth = pool->peak > ALWAYS_KEPT_BYTES ? pool->peak : ALWAYS_KEPT_BYTES;
-    const uint64_t room = pinned ? worth : device->facts.memory - pool->used - bytes;
+    const uint64_t room = pinned ? worth : left_of(device->facts.memory, pool->used + bytes);
     keep_at_most(device, pool, room < worth ? room : worth);
     ts_buffer *buffer = ts_allocate(1, sizeof *buffer, "a buffer", err);
     if (!buffer) return TS_NO_MEMORY;
@@ -97,9 +102,9 @@ static uint64_t rounded(uint64_t bytes)
     return bytes ? (bytes + GRAIN - 1) / GRAIN * GRAIN : GRAIN;
 }
 
-static uint64_t available(ts_device *device)
+static uint64_t available(ts_device *device, uint64_t whole)
 {
-    const uint64_t allowed = device->facts.memory - device->pool.used;
+    const uint64_t allowed = left_of(whole, device->pool.used);
     const uint64_t real = device->operations->free_memory(device) + device->pool.kept.bytes;
     return (allowed < real ? allowed : real) / GRAIN * GRAIN;
 }
@@ -107,7 +112,7 @@ static uint64_t available(ts_device *device)
 uint64_t ts_device_available(ts_device *device)
 {
     pthread_mutex_lock(&device->memory_lock);
-    const uint64_t bytes = available(device);
+    const uint64_t bytes = available(device, device->facts.memory);
     pthread_mutex_unlock(&device->memory_lock);
     return bytes;
 }
@@ -115,7 +120,7 @@ uint64_t ts_device_available(ts_device *device)
 static void explain_shortage(ts_device *device, uint64_t bytes, ts_error *err)
 {
     const ts_device_facts *facts = &device->facts;
-    const uint64_t left = available(device);
+    const uint64_t left = available(device, device->limit);
     if (bytes <= left && bytes > facts->largest_buffer)
         ts_error_format(err, "out of memory on %s: %s is needed in one piece, but its limit is %s",
                         facts->name, ts_describe_size((double)bytes).text,
@@ -124,7 +129,7 @@ static void explain_shortage(ts_device *device, uint64_t bytes, ts_error *err)
         ts_error_format(err, "out of memory on %s: %s is needed, and %s of its %s is free",
                         facts->name, ts_describe_size((double)bytes).text,
                         ts_describe_size((double)left).text,
-                        ts_describe_size((double)facts->memory).text);
+                        ts_describe_size((double)device->limit).text);
 }
 
 ts_status ts_buffer_new(ts_device *device, uint64_t bytes, ts_buffer **out, ts_error *err)
@@ -133,7 +138,7 @@ ts_status ts_buffer_new(ts_device *device, uint64_t bytes, ts_buffer **out, ts_e
     bytes = rounded(bytes);
     ts_status status = TS_NO_MEMORY;
     pthread_mutex_lock(&device->memory_lock);
-    if (bytes <= device->facts.largest_buffer && bytes <= device->facts.memory - device->pool.used)
+    if (bytes <= device->facts.largest_buffer && bytes <= device->limit - device->pool.used)
         status = obtain(device, &device->pool, bytes, out, err);
     if (status == TS_NO_MEMORY) explain_shortage(device, bytes, err);
     pthread_mutex_unlock(&device->memory_lock);
