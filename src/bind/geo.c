@@ -15,6 +15,8 @@
 static const char MODEL[] = "tessera.model";
 static const char *const PARAMETERS[TS_PARAMETERS] = {"variance", "range", "smoothness", "nugget"};
 
+static const char *const METHODS[] = {"exact", "tlr", NULL};
+
 typedef struct model_object {
     ts_model *model;
     int dimension;
@@ -87,6 +89,10 @@ static ts_accuracy check_accuracy(lua_State *L, int arg, const char *function)
                             ts_option_tile(L, arg, function),
                             .distribution = ts_option_distribution(L, arg, function)};
     if (ts_get_option(L, arg, "tolerance")) accuracy.tolerance = luaL_checknumber(L, -1);
+    if (ts_get_option(L, arg, "method"))
+        accuracy.method = (ts_method)ts_check_choice(L, -1, function, "option 'method'", METHODS);
+    if (accuracy.method == TS_LOW_RANK && ts_has_low_bands(&accuracy.precision))
+        ts_raise(L, "%s: method \"tlr\" takes the precision \"auto\" or \"f64\"", function);
     if (!(accuracy.tolerance > 0))
         ts_raise(L, "%s: option 'tolerance' must be positive, not %g", function,
                  accuracy.tolerance);
@@ -148,6 +154,7 @@ static void meet(lua_State *L, const char *function, const ts_model *model,
                                  data->sphere,
                                  (uint64_t)model->trend.terms,
                                  (uint64_t)accuracy->tile,
+                                 accuracy->method,
                                  (uint64_t)how->grid.rows};
     uint64_t digest =
         XXH3_64bits_withSeed(arguments, bytes, XXH3_64bits(settings, sizeof settings));
@@ -168,6 +175,8 @@ static void push_report(lua_State *L, const ts_report *report, const ts_accuracy
     ts_set_integer(L, "factorizations", report->factorizations);
     ts_set_integer(L, "tile", report->tile);
     ts_set_shares(L, &report->shares);
+    if (accuracy->method == TS_LOW_RANK)
+        ts_set_number(L, "stored", report->shares.stored / report->shares.entries);
 }
 
 /* A matrix that is not positive definite gives nil, the advice and the row; the rest raise. */

@@ -11,7 +11,7 @@
 #include "linalg/cholesky.h"
 #include "tile/device.h"
 
-enum { MIXED_ATTEMPTS = 2, FEWEST_MIXED_TILE_ROWS = 3 };
+enum { MIXED_ATTEMPTS = 2, LOW_RANK_ATTEMPTS = 5, FEWEST_MIXED_TILE_ROWS = 3 };
 
 /* Updates this small are far below f64's rounding. */
 static const double NEGLIGIBLE_UPDATE = 1e-30;
@@ -47,6 +47,18 @@ static double expected_bytes(int64_t n, const ts_precision *precision)
     return size * (double)n * (double)n / 2;
 }
 
+static ts_status require_dense_room(const ts_exact *exact, ts_error *err)
+{
+    const double bytes = expected_bytes(exact->model->n, &exact->accuracy.precision);
+    ts_error why;
+    if (!ts_memory_require(bytes / ts_rank_count(), describe_matrix(exact->model).text, &why))
+        return TS_OK;
+    return TS_FAIL(err, TS_NO_MEMORY,
+                   "%.600s; method = \"tlr\" keeps the tolerance in far less, and \"vecchia\" "
+                   "approximates any size",
+                   why.message);
+}
+
 static ts_status prepare(ts_exact *exact, ts_error *err)
 {
     const ts_model *model = exact->model;
@@ -55,9 +67,10 @@ static ts_status prepare(ts_exact *exact, ts_error *err)
     exact->report.tile = tile;
     exact->caution = 1;
     exact->source = ts_correlations(&exact->table, &model->sites.points, &model->sites.points);
-    const double bytes = expected_bytes(model->n, &exact->accuracy.precision) / ts_rank_count();
-    ts_status status = ts_memory_require(bytes, describe_matrix(model).text, err);
+    const bool low_rank = exact->accuracy.method == TS_LOW_RANK;
+    ts_status status = low_rank ? TS_OK : require_dense_room(exact, err);
     if (!status) status = ts_graph_new(&exact->graph, err);
+    if (!status && low_rank) ts_graph_avoid_devices(exact->graph);
     if (!status &&
         !(exact->weights = ts_allocate(model->n / tile + 1, sizeof(double), "the plan", err)))
         status = TS_NO_MEMORY;
@@ -65,8 +78,12 @@ static ts_status prepare(ts_exact *exact, ts_error *err)
         status = ts_audit_init(&exact->audit, model->trend.basis, model->n, model->trend.terms + 1,
                                tile, err);
     if ((status = ts_agree(status, err))) return status;
-    return ts_matrix_init_on_ranks(&exact->factor, model->n, model->n, tile, true,
-                                   &exact->accuracy.distribution, err);
+    ts_distribution how = exact->accuracy.distribution;
+    /* A low-rank tile is made from its whole row, which should not travel. */
+    if (low_rank && !how.grid.rows) how.grid = (ts_rank_grid){ts_rank_count(), 1};
+    status = ts_matrix_init_on_ranks(&exact->factor, model->n, model->n, tile, true, &how, err);
+    exact->factor.low_rank = low_rank;
+    return status;
 }
 
 ts_status ts_exact_new(const ts_model *model, const ts_accuracy *accuracy, ts_exact **out,
@@ -147,6 +164,11 @@ static ts_status factor_mixed(ts_exact *exact, const ts_shape *shape, ts_error *
     const ts_plan plan = {&model->sites,        model,         shape, &exact->table,
                           budget / sqrt(steps), exact->weights};
     status = ts_plan_storage(&exact->factor, &plan, err);
+    for (ts_walk w = ts_tiles(&exact->factor);
+         exact->accuracy.precision.band_count && ts_next(&w);) {
+        w.tile->adaptive = false;
+        w.tile->block.dtype = TS_F64;
+    }
     return status ? status : factor_planned(exact, err);
 }
 
@@ -181,6 +203,33 @@ static bool was_mixed(const ts_shares *shares)
     return shares->storage[TS_F64] < 1 || shares->updates[TS_IN_F64] < 1;
 }
 
+/* The error over what is aimed at. Where f64 would miss the tolerance too, coming near to what it
+ * could do is enough. */
+static double excess_of(const ts_exact *exact, const ts_likelihood *found)
+{
+    const double tolerance = exact->accuracy.tolerance;
+    const double aim = exact->floor > tolerance ? 2 * exact->floor : tolerance;
+    return fmax(found->error / aim, exact->audit.defect_norm / (2 * LARGEST_BUDGET));
+}
+
+/* There is no dense factor to fall back on, so the budget shrinks until nothing is lost. What a
+ * singular matrix does to it is not kept. */
+static ts_status evaluate_low_rank(ts_exact *exact, const ts_shape *shape, ts_likelihood *out,
+                                   ts_error *err)
+{
+    const double before = exact->caution;
+    ts_status status = TS_OK;
+    for (int attempt = 0; attempt < LOW_RANK_ATTEMPTS; attempt++) {
+        if (!(status = factor_mixed(exact, shape, err))) status = assess(exact, shape, out, err);
+        if (status && status != TS_NOT_POSITIVE_DEFINITE) break;
+        const double excess = status ? INFINITY : excess_of(exact, out);
+        if (excess <= 1) return TS_OK;
+        exact->caution *= 0.25 / fmin(excess, 1000);
+    }
+    exact->caution = before;
+    return status;
+}
+
 static ts_status evaluate(ts_exact *exact, const ts_shape *shape, ts_likelihood *out, ts_error *err)
 {
     const ts_accuracy *accuracy = &exact->accuracy;
@@ -188,16 +237,13 @@ static ts_status evaluate(ts_exact *exact, const ts_shape *shape, ts_likelihood 
     const bool mixes = automatic && exact->factor.tile_rows >= FEWEST_MIXED_TILE_ROWS;
     ts_status status;
     exact->report.factorizations = 0;
+    if (exact->factor.low_rank) return evaluate_low_rank(exact, shape, out, err);
     for (int attempt = 0; mixes && attempt < MIXED_ATTEMPTS; attempt++) {
         if (!(status = factor_mixed(exact, shape, err))) status = assess(exact, shape, out, err);
         if (status && status != TS_NOT_POSITIVE_DEFINITE) return status;
         if (!was_mixed(&exact->report.shares)) return status;
         if (status) break;
-        /* Where f64 would miss the tolerance too, coming near to what it could do is enough. */
-        const double aim =
-            exact->floor > accuracy->tolerance ? 2 * exact->floor : accuracy->tolerance;
-        const double excess =
-            fmax(out->error / aim, exact->audit.defect_norm / (2 * LARGEST_BUDGET));
+        const double excess = excess_of(exact, out);
         if (excess <= 1) return TS_OK;
         if (!(excess < 1000)) break;
         exact->caution *= 0.25 / excess;

@@ -6,11 +6,14 @@
 #include "linalg/audit.h"
 #include "linalg/precision.h"
 
+typedef enum ts_method { TS_EXACT, TS_LOW_RANK } ts_method;
+
 typedef struct ts_accuracy {
     ts_precision precision;
     double tolerance; /* in log-likelihood */
     int64_t tile;     /* 0 for the default order */
     ts_distribution distribution;
+    ts_method method;
 } ts_accuracy;
 
 /* What an evaluation did, for users who ask. */

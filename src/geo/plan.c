@@ -99,6 +99,8 @@ static ts_box *boxes_of(const ts_sites *sites, int64_t order, ts_error *err)
 static void plan_tiles(const ts_matrix *a, const ts_plan *plan, const ts_box *row_boxes,
                        const ts_box *column_boxes)
 {
+    /* A tile is compressed once, and may lose as much as in an average tile's updates together. */
+    const double compression = sqrt((double)a->tile_rows / 3);
     for (ts_walk w = ts_tiles(a); ts_next(&w);) {
         ts_tile *tile = w.tile;
         const double weight = tile->weight * (plan->column_weights ? plan->column_weights[w.j] : 1);
@@ -106,6 +108,7 @@ static void plan_tiles(const ts_matrix *a, const ts_plan *plan, const ts_box *ro
         const double size = entry_size(plan, ts_box_gap(&row_boxes[w.i], &column_boxes[w.j]));
         tile->adaptive = true;
         tile->allowance = plan->allowance;
+        tile->tolerance = compression * plan->allowance / weight;
         tile->block.dtype = tile->on_diagonal
                                 ? TS_F64
                                 : narrowest_type(size, plan->allowance / weight / sqrt(entries));

@@ -3,9 +3,11 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "base/memory.h"
 #include "base/progress.h"
 #include "comm/comm.h"
 #include "tile/device.h"
+#include "tile/low_rank.h"
 #include "tile/routines.h"
 
 /* A read for a task that changes tile (i, j) of `target`. */
@@ -25,6 +27,7 @@ static void submit_step(ts_graph *graph, const ts_matrix *l, const ts_matrix *b,
                   (ts_task){ts_tile_solve, ts_step_priority(l, k, k),
                             TS_USES(read_for(b, w.i, k, ts_read(l, k, k)), ts_modify(b, w.i, k)),
                             .kind = "solve", .on_device = &ts_device_solve});
+    if (b->low_rank) return;
     const ts_tile_box rest = {first, b->tile_rows, k + 1, b->tile_columns};
     for (ts_walk w = ts_tiles_touched(b, rest, ts_my_rows(b, k), ts_my_rows(l, k)); ts_next(&w);) {
         const ts_use uses[] = {read_for(b, w.i, w.j, ts_read(b, w.i, k)),
@@ -36,16 +39,53 @@ static void submit_step(ts_graph *graph, const ts_matrix *l, const ts_matrix *b,
     }
 }
 
-void ts_submit_cholesky(ts_graph *graph, const ts_matrix *a)
+/* A_ik <- the source's, less L_ij L_kj^T for every earlier step j. These tasks are large, so few
+ * columns are in flight; and the factor's size is not known ahead, so memory is watched. */
+static void submit_assembly(ts_graph *graph, const ts_matrix *a, int64_t k, const ts_source *source)
+{
+    enum { COLUMNS_IN_FLIGHT = 3, TASKS_A_TILE = 2, LEAST_WATCHED = 1 << 22 };
+    ts_graph_catch_up(graph, a->tile_rows * TASKS_A_TILE * (COLUMNS_IN_FLIGHT - 1));
+    const double column =
+        (double)((a->tile_rows - k) * a->order * a->order) * sizeof(float) / a->grid.rows;
+    ts_error err;
+    ts_use *uses = ts_allocate(2 * k + 1, sizeof *uses, "a task", &err);
+    if (!uses ||
+        (column > LEAST_WATCHED && ts_memory_require(COLUMNS_IN_FLIGHT * column,
+                                                     "the next part of the low-rank factor", &err)))
+        ts_graph_fail(graph, TS_NO_MEMORY, &err);
+    const ts_tile_box box = {k, a->tile_rows, k, k + 1};
+    const bool reads_mine = ts_my_columns(a, k).period;
+    const ts_cycle rows = reads_mine ? TS_ALL : (ts_cycle){a->my_row, a->grid.rows};
+    for (ts_walk w = ts_tiles_touched(a, box, rows, TS_NONE); uses && ts_next(&w);) {
+        int count = 0;
+        uses[count++] = ts_tile_use(a, w.i, k, TS_WRITE);
+        for (int64_t j = 0; j < k; j++) {
+            uses[count++] = ts_read(a, w.i, j);
+            if (w.i > k) uses[count++] = ts_read(a, k, j);
+        }
+        ts_submit(graph, (ts_task){ts_tile_assemble, ts_step_priority(a, k, k) - (w.i == k), source,
+                                   w.i * a->order, k * a->order, count, uses, .kind = "assemble"});
+    }
+    free(uses);
+}
+
+/* A low-rank matrix takes its entries and its updates late, a column at a time. */
+static void submit_steps(ts_graph *graph, const ts_matrix *a, const ts_source *source)
 {
     const double nt = (double)a->tile_rows;
-    ts_graph_expect(graph, nt * (nt + 1) * (nt + 2) / 6);
+    ts_graph_expect(graph, nt * (nt + 1) * (a->low_rank ? 1 : (nt + 2) / 6));
     for (int64_t k = 0; k < a->tile_rows && !ts_graph_failed(graph); k++) {
+        if (a->low_rank) submit_assembly(graph, a, k, source);
         ts_submit(graph, (ts_task){ts_tile_factor, ts_step_priority(a, k, k) - 1,
                                    .row = k * a->order, TS_USES(ts_modify(a, k, k)),
                                    .kind = "factor", .on_device = &ts_device_factor});
         submit_step(graph, a, a, k, k + 1);
     }
+}
+
+void ts_submit_cholesky(ts_graph *graph, const ts_matrix *a)
+{
+    submit_steps(graph, a, NULL);
 }
 
 void ts_submit_solve_right(ts_graph *graph, const ts_matrix *l, const ts_matrix *b)
@@ -66,8 +106,8 @@ typedef struct operands {
 static void cholesky_loop(ts_graph *graph, void *context)
 {
     const operands *o = context;
-    ts_submit_fill(graph, o->matrix, o->source);
-    ts_submit_cholesky(graph, o->matrix);
+    if (!o->matrix->low_rank) ts_submit_fill(graph, o->matrix, o->source);
+    submit_steps(graph, o->matrix, o->source);
 }
 
 ts_status ts_cholesky(ts_graph *graph, const ts_matrix *a, const ts_source *source, ts_error *err)

@@ -56,6 +56,7 @@ void ts_batch_receive(ts_batch *batch, ts_place from, int64_t bytes);
 /* A graph runs on the chosen devices. This sends its later runs to another one, if `device` is not
  * among those; NULL undoes that. */
 void ts_graph_prefer(ts_graph *graph, ts_device *device);
+void ts_graph_avoid_devices(ts_graph *graph); /* for data that they cannot hold */
 int ts_graph_devices(const ts_graph *graph, ts_device *out[TS_MOST_DEVICES]);
 
 /* Makes the host's bytes current; a write also drops the devices' copies. Safe on any thread. */

@@ -38,8 +38,14 @@ void ts_graph_prefer(ts_graph *graph, ts_device *device)
     graph->preferred = device;
 }
 
+void ts_graph_avoid_devices(ts_graph *graph)
+{
+    graph->avoids_devices = true;
+}
+
 int ts_graph_devices(const ts_graph *graph, ts_device *out[TS_MOST_DEVICES])
 {
+    if (graph->avoids_devices) return 0;
     const int count = ts_chosen_devices(out);
     for (int i = 0; i < count; i++)
         if (out[i] == graph->preferred) return count;

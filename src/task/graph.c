@@ -113,7 +113,7 @@ void ts_job_finish(ts_graph *graph, ts_job *job)
         if (job->task.uses[i].handle) ts_handle_release(graph, job->task.uses[i].handle);
     ts_pool_give(&graph->pool, job);
     graph->in_flight--;
-    if (graph->in_flight == 0 || graph->in_flight == RESUME_IN_FLIGHT) ts_graph_announce(graph);
+    if (graph->in_flight == 0 || graph->in_flight == graph->resume_at) ts_graph_announce(graph);
 }
 
 void ts_graph_fail(ts_graph *graph, ts_status status, const ts_error *err)
@@ -185,6 +185,12 @@ static void run_or_wait(ts_worker *worker)
     ts_job_finish(graph, job);
 }
 
+static void work_until(ts_graph *graph, int64_t in_flight)
+{
+    graph->resume_at = in_flight;
+    while (graph->in_flight > in_flight) run_or_wait(graph->submitter);
+}
+
 ts_job *ts_job_new(ts_graph *graph, const ts_task *task)
 {
     ts_error err;
@@ -218,8 +224,14 @@ void ts_job_enqueue(ts_graph *graph, ts_job *job)
         grant_waiting(graph, handle);
     }
     ts_job_grant(graph, job);
-    if (++graph->in_flight == TS_MOST_IN_FLIGHT)
-        while (graph->in_flight > RESUME_IN_FLIGHT) run_or_wait(graph->submitter);
+    if (++graph->in_flight == TS_MOST_IN_FLIGHT) work_until(graph, RESUME_IN_FLIGHT);
+    pthread_mutex_unlock(&graph->lock);
+}
+
+void ts_graph_catch_up(ts_graph *graph, int64_t most)
+{
+    pthread_mutex_lock(&graph->lock);
+    work_until(graph, most);
     pthread_mutex_unlock(&graph->lock);
 }
 

@@ -54,6 +54,9 @@ ts_status ts_graph_run_alone(ts_graph *graph, ts_graph_loop *loop, void *context
 /* Only from a loop. While too many tasks are in flight, the caller runs some. */
 void ts_submit(ts_graph *graph, ts_task task);
 
+/* Only from a loop: runs tasks until no more than this many are in flight. */
+void ts_graph_catch_up(ts_graph *graph, int64_t most);
+
 /* Copies data from its home into every other rank's own handle for it, which the use names. */
 void ts_submit_broadcast(ts_graph *graph, ts_use use, int64_t priority);
 

@@ -40,7 +40,8 @@ struct ts_graph {
     int sleepers;
     ts_ready_entry *ready;
     int64_t ready_count, in_flight, submitted;
-    bool submitting;
+    int64_t resume_at; /* the count in flight that the calling thread waits for */
+    bool submitting, avoids_devices;
     _Atomic ts_status status;
     ts_error error;
     ts_pool pool;

@@ -14,10 +14,21 @@ int64_t ts_default_tile_order(int64_t n)
     return n < 1200 ? 96 : n < 6000 ? 192 : TS_LARGEST_DEFAULT_ORDER;
 }
 
+static int64_t stored_numbers(const ts_tile *tile)
+{
+    const ts_block *block = &tile->block;
+    return tile->factored ? (block->rows + block->columns) * tile->rank
+                          : block->rows * block->columns;
+}
+
 static ts_region tile_region(const ts_handle *handle)
 {
     const ts_block *block = &((const ts_tile *)handle)->block;
     const int64_t size = (int64_t)ts_dtype_size(block->dtype);
+    if (((const ts_tile *)handle)->factored) {
+        const int64_t bytes = stored_numbers((const ts_tile *)handle) * size;
+        return (ts_region){block->data, bytes, 1, bytes};
+    }
     return (ts_region){block->data, block->rows * size, block->columns, block->leading * size};
 }
 
@@ -31,7 +42,7 @@ static void relocate_tile(ts_handle *handle, void *data, int64_t pitch)
 static bool narrow_tile(ts_handle *copy, void *bytes)
 {
     ts_block *block = &((ts_tile *)copy)->block;
-    if (block->dtype != TS_F64) return false;
+    if (block->dtype != TS_F64 || ((ts_tile *)copy)->factored) return false;
     const ts_block narrow = {bytes, block->rows, block->columns, block->rows, TS_F32};
     ts_kernels()->convert(block, &narrow);
     *block = narrow;
@@ -119,14 +130,21 @@ static int64_t lay_out(ts_block *block)
     return ts_round_up(block->leading * block->columns * size, TS_ALIGNMENT);
 }
 
-static void leave_devices(const ts_matrix *a)
+static void empty_tiles(const ts_matrix *a)
 {
-    for (ts_walk w = ts_tiles(a); ts_next(&w);) ts_handle_forget(&w.tile->handle);
+    for (ts_walk w = ts_tiles(a); ts_next(&w);) {
+        ts_handle_forget(&w.tile->handle);
+        if (a->low_rank) free(w.tile->block.data);
+        w.tile->block.data = NULL;
+        memset(w.tile->updates, 0, sizeof w.tile->updates);
+        w.tile->knows_pivots = w.tile->factored = false;
+    }
 }
 
 ts_status ts_matrix_place(ts_matrix *a, const char *what, ts_error *err)
 {
-    leave_devices(a);
+    empty_tiles(a);
+    if (a->low_rank) return TS_OK;
     int64_t bytes = 0;
     for (ts_walk w = ts_tiles(a); ts_next(&w);) bytes += lay_out(&w.tile->block);
     ts_status status = TS_OK;
@@ -141,8 +159,6 @@ ts_status ts_matrix_place(ts_matrix *a, const char *what, ts_error *err)
     for (ts_walk w = ts_tiles(a); ts_next(&w);) {
         w.tile->block.data = room;
         room += lay_out(&w.tile->block);
-        memset(w.tile->updates, 0, sizeof w.tile->updates);
-        w.tile->knows_pivots = false;
     }
     return TS_OK;
 }
@@ -163,7 +179,7 @@ ts_status ts_matrix_view(ts_matrix *a, const ts_array *array, int64_t order, ts_
 
 void ts_matrix_release(ts_matrix *a)
 {
-    if (a->tiles) leave_devices(a);
+    if (a->tiles) empty_tiles(a);
     free(a->tiles);
     free(a->f32_diagonals);
     ts_array_release(&a->storage);
@@ -212,7 +228,11 @@ ts_shares ts_matrix_shares(const ts_matrix *a)
     for (ts_walk w = ts_tiles(a); ts_next(&w);) {
         const double entries = (double)(w.tile->block.rows * w.tile->block.columns);
         const ts_dtype dtype = w.tile->block.dtype;
-        shares.storage[dtype == TS_C128 ? TS_F64 : dtype == TS_C64 ? TS_F32 : dtype] += entries;
+        shares.storage[dtype == TS_C128  ? TS_F64
+                       : dtype == TS_C64 ? TS_F32
+                                         : dtype] += (double)stored_numbers(w.tile);
+        shares.stored += (double)stored_numbers(w.tile);
+        shares.entries += entries;
         for (int kind = 0; kind < TS_UPDATE_KINDS; kind++)
             shares.updates[kind] +=
                 entries * (double)w.tile->updates[kind] / (w.tile->on_diagonal ? 2 : 1);

@@ -18,6 +18,11 @@ typedef struct ts_tile {
     double weight, allowance, reach[TS_COLUMN_GROUPS];
     int64_t updates[TS_UPDATE_KINDS]; /* how many were made in each arithmetic, or skipped */
 
+    /* See low_rank.h. Compression may lose `tolerance`, in Frobenius norm. */
+    bool factored;
+    int64_t rank;
+    double tolerance;
+
     /* A device that factors the tile leaves the sum of its diagonal's logarithms. */
     bool knows_pivots;
     double log_pivots;
@@ -41,6 +46,7 @@ typedef struct ts_distribution {
 typedef struct ts_matrix {
     int64_t rows, columns, order, tile_rows, tile_columns;
     bool lower;        /* symmetric or triangular: there are no tiles above the diagonal */
+    bool low_rank;     /* its tiles allocate their own storage as the factorization makes them */
     ts_rank_grid grid; /* 1 x 1 if every rank has a whole matrix of its own */
     int my_row, my_column;
     int lookahead;
@@ -132,6 +138,7 @@ double ts_matrix_entry(const ts_matrix *a, int64_t row, int64_t column);
  * Collective if the matrix is spread. */
 typedef struct ts_shares {
     double storage[TS_FLOAT_TYPES], updates[TS_UPDATE_KINDS];
+    double stored, entries; /* the numbers that it holds, and that it stands for */
 } ts_shares;
 ts_shares ts_matrix_shares(const ts_matrix *a);
 #endif

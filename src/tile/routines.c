@@ -5,6 +5,7 @@
 
 #include "tile/device.h"
 #include "tile/kernels.h"
+#include "tile/low_rank.h"
 #include "tile/tasks.h"
 
 _Static_assert((int)TS_ARITHMETICS <= (int)TS_FORMS, "each arithmetic has a packed form");
@@ -83,6 +84,10 @@ ts_status ts_tile_solve(const ts_task *task, ts_worker *worker, ts_error *err)
                 &b->block);
         return TS_OK;
     }
+    if (b->factored) {
+        ts_low_rank_solve(ts_task_data(task, 0), b);
+        return TS_OK;
+    }
     const ts_arithmetic arithmetic = b->block.dtype == TS_F64 ? TS_IN_F64 : TS_IN_F32;
     const ts_packed_kernels *kernels = &ts_kernels()->packed[arithmetic];
     const void *l = packed(worker, ts_task_data(task, 0), arithmetic, err);
@@ -104,6 +109,12 @@ static double f16_floor(const ts_tile *a, const ts_tile *b, double size, double 
                                        b->weight * sqrt((double)b->block.rows) * a_norm);
 }
 
+/* On the diagonal, what is skipped always has one sign, and adds up. */
+bool ts_is_negligible(double size, const ts_tile *c)
+{
+    return size * RELATIVE_ERROR[TS_SKIPPED] * (c->on_diagonal ? 20 : 1) <= c->allowance;
+}
+
 ts_arithmetic ts_choose_arithmetic(const ts_tile *a, const ts_tile *b, const ts_tile *c,
                                    ts_arithmetic fastest)
 {
@@ -113,9 +124,7 @@ ts_arithmetic ts_choose_arithmetic(const ts_tile *a, const ts_tile *b, const ts_
         a_squares += a->reach[group] * a->reach[group];
         b_squares += b->reach[group] * b->reach[group];
     }
-    /* On the diagonal, what is skipped always has one sign, and adds up. */
-    if (size * RELATIVE_ERROR[TS_SKIPPED] * (c->on_diagonal ? 20 : 1) <= c->allowance)
-        return TS_SKIPPED;
+    if (ts_is_negligible(size, c)) return TS_SKIPPED;
     if (!c->adaptive) {
         if (ts_dtype_size(c->block.dtype) == 2) return fastest;
         return c->block.dtype == TS_F64 ? TS_IN_F64 : TS_IN_F32;
@@ -146,6 +155,7 @@ ts_status ts_tile_update(const ts_task *task, ts_worker *worker, ts_error *err)
         ts_choose_arithmetic(a, b, c, ts_kernels()->i16_is_faster ? TS_IN_I16 : TS_IN_F32);
     c->updates[arithmetic]++;
     if (arithmetic == TS_SKIPPED) return TS_OK;
+    if (b->factored) return ts_low_rank_update(worker, a, b, c, arithmetic, err);
     const void *packed_a = packed(worker, a, arithmetic, err);
     const void *packed_b = packed_a ? packed(worker, b, arithmetic, err) : NULL;
     if (!packed_b) return TS_NO_MEMORY;

@@ -18,6 +18,7 @@ ts_task_body ts_tile_update;
 enum { TS_F16_SCALE = 1 << 12 };
 ts_arithmetic ts_choose_arithmetic(const ts_tile *a, const ts_tile *b, const ts_tile *c,
                                    ts_arithmetic fastest);
+bool ts_is_negligible(double size, const ts_tile *c); /* an update of this weighted norm */
 void ts_set_reach(ts_tile *b, const double *squares); /* of its groups of columns */
 ts_status ts_bad_pivot(int64_t row, ts_error *err);
 

@@ -7,6 +7,7 @@
 #include "comm/comm.h"
 #include "tile/device.h"
 #include "tile/kernels.h"
+#include "tile/low_rank.h"
 #include "tile/routines.h"
 
 static ts_region part_region(const ts_handle *handle)
@@ -79,8 +80,37 @@ static void add_strip(const ts_block *strip, int64_t first, ts_thin_operation op
                                    from + group * x->group_stride, to + group * y->group_stride);
 }
 
+/* Y <- Y + sign U (V^T X), or the same with U and V exchanged. */
+static ts_status factored_product(const ts_task *task, ts_worker *worker, ts_error *err)
+{
+    const ts_tile *a = ts_task_data(task, 0);
+    const ts_thin_operation *operation = task->context;
+    const ts_thin_part *x = ts_task_data(task, 1), *y = ts_task_data(task, 2);
+    if (a->rank == 0) return TS_OK;
+    const ts_block room =
+        ts_scratch_block(worker, x->rows + y->rows + TS_THIN * (2 + x->groups), a->rank, err);
+    if (!room.data) return TS_NO_MEMORY;
+    const ts_thin_part middle = {
+        .data = ts_block_at(&room, 0, 0), .groups = x->groups, .group_stride = a->rank * TS_THIN};
+    double *widened =
+        memset(middle.data, 0, (size_t)(x->groups * middle.group_stride) * sizeof(double));
+    widened += x->groups * middle.group_stride;
+    for (int last = 0; last < 2; last++) {
+        const ts_block factor =
+            last != operation->transpose ? ts_left_factor(a) : ts_right_factor(a);
+        const ts_block wide = {widened, factor.rows, a->rank, ts_round_up(factor.rows, TS_THIN),
+                               TS_F64};
+        ts_kernels()->convert(&factor, &wide);
+        add_strip(&wide, 0, (ts_thin_operation){!last, last ? operation->sign : 1},
+                  last ? &middle : x, last ? y : &middle);
+    }
+    return TS_OK;
+}
+
 ts_status ts_thin_product(const ts_task *task, ts_worker *worker, ts_error *err)
 {
+    if (((const ts_tile *)ts_task_data(task, 0))->factored)
+        return factored_product(task, worker, err);
     const ts_block *a = &((const ts_tile *)ts_task_data(task, 0))->block;
     const ts_thin_part *x = ts_task_data(task, 1);
     /* One group wants the strip in the first cache; many want fewer passes over themselves. */

@@ -54,7 +54,12 @@ function fits.new(model, range_unit, result, options)
     replayed = result.replayed,
     report = model.last,
     model = model,
-    accuracy = { precision = options.precision, tolerance = options.tolerance, tile = options.tile },
+    accuracy = {
+      precision = options.precision,
+      tolerance = options.tolerance,
+      tile = options.tile,
+      method = options.method,
+    },
     range_unit = range_unit,
   }
   for _, name in ipairs(parameters.names(model.covariance)) do

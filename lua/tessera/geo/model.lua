@@ -13,7 +13,7 @@ local models = {}
 ---@class tessera.geo.Accuracy
 ---@field precision string? "auto" (the default), "f64", "f32", or bands such as "10D:30S:60H"
 ---@field tolerance number? in log-likelihood; 0.01 by default
----@field method "exact"?
+---@field method "exact"|"tlr"?
 ---@field tile integer? the tiles' order
 ---@field grid integer[]? the rows and columns of ranks
 ---@field lookahead integer? the steps by which a panel is factored early
@@ -26,6 +26,7 @@ local models = {}
 ---@field updates table<string, number> the fraction of the updates made in each arithmetic
 ---@field factorizations integer above 1 if the precision had to be raised
 ---@field tile integer
+---@field stored number? under "tlr": the numbers that the factor holds, over a dense one's
 
 ---@class tessera.geo.Model
 ---@field n integer the rows that are used
@@ -48,7 +49,7 @@ end
 models.state_of = state_of
 
 local function with_accuracy(known)
-  known.precision, known.tolerance, known.method, known.tile = "string", "number", { "exact" }, "integer"
+  known.precision, known.tolerance, known.method, known.tile = "string", "number", { "exact", "tlr" }, "integer"
   known.grid, known.lookahead = "table", "integer"
   return known
 end
@@ -89,7 +90,7 @@ local function is_auto(options) return (options.precision or "auto"):lower() == 
 
 -- "auto" has an order of the sites of its own, so the core may hold the data twice.
 local function handle_for(state, options)
-  if is_auto(options) then return state.auto_handle end
+  if is_auto(options) or options.method == "tlr" then return state.auto_handle end
   state.plain_handle = state.plain_handle or state.new_handle(false)
   return state.plain_handle
 end
@@ -116,7 +117,7 @@ local function evaluate(caller, model, given, options, ...)
   refuse_repeats(caller, state, all.nugget)
   model.last = nil
   local report, first, second = core[caller](handle_for(state, options), all, options, ...)
-  if is_auto(options) and may_do_better(caller, report) then
+  if is_auto(options) and options.method ~= "tlr" and may_do_better(caller, report) then
     local spent = report and report.factorizations or 1
     options = in_f64(options)
     report, first, second = core[caller](handle_for(state, options), all, options, ...)
