@@ -22,18 +22,16 @@ local function agreement(work, n, run, options)
   harness.report(work, ("%.4f against %.4f"):format(run.value, other), math.abs(run.value - other), "at most", 0.1)
 end
 
-return function(params)
-  if not data then return print("low rank: skipped, since TESSERA_TEST_DATA is unset") end
-  local dpotrf = math.huge
-  for peer in os.getenv("TESSERA_BASELINES"):gmatch("%S+") do
-    dpotrf = math.min(dpotrf, harness.fields(harness.lines(peer, "dpotrf", 16000, 1)[1]).seconds * 8 ^ 3)
-  end
-  local loose = 'method = "tlr", tolerance = 0.1'
-  local run = evaluate(128000, loose)
-  local detail = ("%.1f s against %.0f s"):format(run.seconds, dpotrf)
-  harness.report("tlr, soil 128,000: speed over dpotrf", detail, dpotrf / run.seconds, "at least", 20)
-  harness.report("tlr, soil 128,000: GiB", "", run.kib / 2 ^ 20, "at most", 8)
-  if not params.long then return end
-  agreement("tlr, 128,000: from a 100 x tighter run", 128000, run, 'method = "tlr", tolerance = 0.001')
-  agreement("tlr, 48,000: from f64", 48000, evaluate(48000, loose), 'precision = "f64"')
+if not data then return print("low rank: skipped, since TESSERA_TEST_DATA is unset") end
+local dpotrf = math.huge
+for peer in os.getenv("TESSERA_BASELINES"):gmatch("%S+") do
+  dpotrf = math.min(dpotrf, harness.fields(harness.lines(peer, "dpotrf", 16000, 1)[1]).seconds * 8 ^ 3)
 end
+local loose = 'method = "tlr", tolerance = 0.1'
+local run = evaluate(128000, loose)
+local detail = ("%.1f s against %.0f s"):format(run.seconds, dpotrf)
+harness.report("tlr, soil 128,000: speed over dpotrf", detail, dpotrf / run.seconds, "at least", 20)
+harness.report("tlr, soil 128,000: GiB", "", run.kib / 2 ^ 20, "at most", 8)
+if not harness.options.long then return end
+agreement("tlr, 128,000: from a 100 x tighter run", 128000, run, 'method = "tlr", tolerance = 0.001')
+agreement("tlr, 48,000: from f64", 48000, evaluate(48000, loose), 'precision = "f64"')

@@ -27,10 +27,11 @@ describe("method tlr", function()
     for _, params in ipairs({ ROUGH, SMOOTH }) do
       local model = ts.geo.model({ data = fields.draw(2503, params, 1) })
       local wanted, stored = model:loglik(params, { precision = "f64" }), 1
+      local own_error = model.last.error
       for _, tolerance in ipairs({ 1e-4, 1e-2, 0.2 }) do
         local value = model:loglik(params, { method = "tlr", tolerance = tolerance })
         assert.is_true(model.last.error <= tolerance)
-        assert.near(wanted, value, model.last.error)
+        assert.near(wanted, value, model.last.error + own_error)
         assert.is_true(model.last.stored < stored)
         stored = model.last.stored
       end
