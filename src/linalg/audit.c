@@ -72,6 +72,19 @@ static ts_status whiten_residual(ts_audit *audit, ts_graph *graph, const ts_matr
     return status ? status : ts_solve_thin(graph, l, false, defect, err);
 }
 
+/* The sum of the eigenvalues' fourth powers, over |E|_F^4: near 1 if one eigenvalue dominates. */
+static double concentration(const ts_audit *audit, double squares)
+{
+    double fourth_powers = 0;
+    for (int64_t i = 1; squares > 0 && i < FEWEST_PROBES; i++)
+        for (int64_t j = 0; j < i; j++)
+            fourth_powers += pow(
+                column_dot(&audit->defect, audit->columns + i, &audit->defect, audit->columns + j) /
+                    squares,
+                2);
+    return fmin(2 * fourth_powers / (FEWEST_PROBES * (FEWEST_PROBES - 1)), 1);
+}
+
 static void read_probes(ts_audit *audit)
 {
     const double count = (double)(audit->whitened.columns - audit->columns);
@@ -83,8 +96,10 @@ static void read_probes(ts_audit *audit)
         audit->inverse_trace += column_dot(&audit->solution, j, &audit->solution, j) / count;
     }
     audit->defect_norm = sqrt(squares);
-    /* The estimate of the trace has a variance of at most 2 |E|_F^2 over the count. */
-    audit->logdet_error = fabs(trace) + 3 * sqrt(2 * squares / count) + squares;
+    /* The estimate of the trace has a variance of at most 2 |E|_F^2 over the count. All
+     * the probes may nearly miss a lone eigenvector, so that case takes a wider margin. */
+    const double deviations = 3 + 4 * concentration(audit, squares);
+    audit->logdet_error = fabs(trace) + deviations * sqrt(2 * squares / count) + squares;
 }
 
 static ts_status measure_defect(ts_audit *audit, ts_graph *graph, const ts_matrix *l,

@@ -17,7 +17,7 @@ typedef struct ts_audit {
     double *probes;
 
     double defect_norm;   /* |E|_F */
-    double logdet_error;  /* a bound, at three standard deviations of the probes */
+    double logdet_error;  /* a bound, at three or more standard deviations of the probes */
     double inverse_trace; /* tr A^-1 */
 } ts_audit;
 
