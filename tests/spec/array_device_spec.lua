@@ -378,7 +378,8 @@ describe("on a device, in every type #device #slow", function()
 
   it("conversions agree", function()
     for position, from in ipairs(TYPES) do
-      local a = (on_cpu(ts.rand, 5000, 1) * 255):astype(from)
+      local a = on_cpu(ts.rand, 5000, 1) * 255
+      a = (from:match("^c") and ts.floor(a) or a):astype(from)
       for _, step in ipairs({ 0, 2, 6 }) do
         agree(nil, function(x) return x:astype(TYPES[(position + step) % #TYPES + 1]) end, a)
       end
