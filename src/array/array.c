@@ -38,20 +38,22 @@ static void lay_out(ts_array *a, int rank, const int64_t *shape)
 {
     int64_t stride = 1;
     a->rank = rank;
-    for (int axis = 0; axis < rank; axis++) {
-        a->shape[axis] = shape[axis];
-        a->strides[axis] = stride;
-        stride *= shape[axis];
+#pragma GCC unroll 8
+    for (int axis = 0; axis < TS_MAX_RANK; axis++) {
+        a->shape[axis] = axis < rank ? shape[axis] : 0;
+        a->strides[axis] = axis < rank ? stride : 0;
+        stride *= a->shape[axis];
     }
 }
 
 ts_status ts_array_lay_out(ts_dtype dtype, int rank, const int64_t *shape, ts_array *out,
                            ts_error *err)
 {
-    ts_array a = {.dtype = dtype};
     const ts_status status = check_shape(rank, shape, err);
-    if (!status) lay_out(&a, rank, shape);
-    *out = a;
+    out->storage = NULL;
+    out->dtype = dtype;
+    out->offset = 0;
+    lay_out(out, status ? 0 : rank, shape);
     return status;
 }
 

@@ -3,9 +3,10 @@
 ts_status ts_array_initialize(const ts_array *target, const ts_array *source, ts_error *err)
 {
     ts_array spread = *source;
-    ts_status status = ts_array_broadcast(&spread, target->rank, target->shape, err);
+    const bool same = ts_array_same_shape(source, target);
+    ts_status status = same ? TS_OK : ts_array_broadcast(&spread, target->rank, target->shape, err);
     if (!status) status = ts_array_prepare(target, TS_WRITE, err);
-    if (!status && ts_array_count(source) != ts_array_count(target))
+    if (!status && !same && ts_array_count(source) != ts_array_count(target))
         status = ts_array_prepare(source, TS_READ, err);
     return status ? status : ts_store_array(target, source, err);
 }

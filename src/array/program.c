@@ -92,12 +92,12 @@ static void plan_blocks(ts_program *p)
     }
 }
 
-static void emit_array(ts_program *p, const ts_array *a, ts_dtype dtype)
+static void emit_array(ts_program *p, const ts_array *a, ts_dtype dtype, const ts_array *like)
 {
     if (ts_array_is_pending(a))
         emit_conversion(p, emit_pending(p, a->storage), dtype);
     else
-        emit_load(p, &(ts_operand){.array = a}, dtype, a);
+        emit_load(p, &(ts_operand){.array = a}, dtype, like);
 }
 
 void ts_program_for_device(ts_program *p, const ts_array *a, const ts_formula *f, ts_dtype dtype)
@@ -105,17 +105,27 @@ void ts_program_for_device(ts_program *p, const ts_array *a, const ts_formula *f
     p->count = 0;
     p->for_device = true;
     if (a)
-        emit_array(p, a, dtype);
+        emit_array(p, a, dtype, a);
     else
         emit_formula(p, f, NULL);
 }
 
-void ts_program_of_array(ts_program *p, const ts_array *a, ts_dtype dtype)
+static void plan_array(ts_program *p, const ts_array *a, ts_dtype dtype, const ts_array *like)
 {
     p->count = 0;
     p->for_device = false;
-    emit_array(p, a, dtype);
+    emit_array(p, a, dtype, like);
     plan_blocks(p);
+}
+
+void ts_program_of_array(ts_program *p, const ts_array *a, ts_dtype dtype)
+{
+    plan_array(p, a, dtype, a);
+}
+
+void ts_program_spread(ts_program *p, const ts_array *a, const ts_array *like)
+{
+    plan_array(p, a, a->dtype, like);
 }
 
 void ts_program_of_formula(ts_program *p, const ts_formula *f, const ts_array *like)

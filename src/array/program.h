@@ -33,6 +33,9 @@ typedef struct ts_program {
 /* The values come in the given type. */
 void ts_program_of_array(ts_program *p, const ts_array *a, ts_dtype dtype);
 
+/* The values come in their own type, broadcast to the shape of `like`. */
+void ts_program_spread(ts_program *p, const ts_array *a, const ts_array *like);
+
 /* The values come in the type that the loop produces, for the elements of `like`. */
 void ts_program_of_formula(ts_program *p, const ts_formula *f, const ts_array *like);
 

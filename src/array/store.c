@@ -31,19 +31,10 @@ ts_status ts_formula_store(const ts_formula *f, const ts_array *target, ts_error
     return ts_program_store(&program, target, err);
 }
 
-static ts_array spread_over(const ts_array *target, const ts_array *source)
-{
-    ts_array spread = *source;
-    ts_error unused;
-    ts_array_broadcast(&spread, target->rank, target->shape, &unused);
-    return spread;
-}
-
 static ts_status store_on_host(const ts_array *target, const ts_array *source, ts_error *err)
 {
-    const ts_array spread = spread_over(target, source);
     ts_program program;
-    ts_program_of_array(&program, &spread, source->dtype);
+    ts_program_spread(&program, source, target);
     return ts_program_store(&program, target, err);
 }
 
@@ -124,7 +115,8 @@ static ts_status store_on_device(const ts_array *target, const ts_array *source,
     if (is_zero(source) && ts_array_is_contiguous(target)) return zero_on_device(target, err);
     if (source->rank && !ts_array_is_pending(source) && is_one_run(target, source))
         return copy_on_devices(target, source, err);
-    const ts_array spread = spread_over(target, source);
+    ts_array spread = *source;
+    ts_array_broadcast(&spread, target->rank, target->shape, err);
     bool failed;
     const ts_status status = run_store(
         (ts_pass){.source = &spread, .dtype = source->dtype, .target = target}, &failed, err);

@@ -133,7 +133,10 @@ static ts_status write_formula(const ts_operation *op, const ts_operand operands
 {
     /* A number is rounded as the array's elements were rounded, so that they can equal it. */
     const bool rounds = op->rule == TS_TESTING && ts_wide_dtype(t.common) != TS_I64;
-    *f = (ts_formula){.definition = op->loops[t.loop], .arity = op->arity, .produced = t.produced};
+    f->definition = op->loops[t.loop];
+    f->guard = NULL;
+    f->arity = op->arity;
+    f->produced = t.produced;
     for (int i = 0; i < op->arity; i++) {
         f->operands[i] = operands[i];
         f->read[i] = i == 0 && op->rule == TS_SELECTING ? TS_BOOL : t.loop;
