@@ -160,15 +160,18 @@ $(BASELINE)-conda: tests/bench/peers/baseline.c third_party/conda-forge.txt
 	prefix=$$(scripts/conda-prefix libopenblas) && \
 		$(LINK_BASELINE) "$$prefix/lib/libopenblas.so.0" -Wl,-rpath,"$$prefix/lib" -lgsl -lnlopt -lm
 
+include tests/bench/ranks.mk
+
 # A Python with NumPy and Numba.
 TESSERA_PYTHON ?= $(if $(shell command -v micromamba),$$(scripts/conda-prefix numba)/bin/python,python3)
 
 bench:
 	@$(SETUP) build bench
-	@$(MAKE) all $(BASELINES) $(KERNEL_PEER)
+	@$(MAKE) all $(RANK_PROGRAMS) $(BASELINES) $(KERNEL_PEER)
 	python="$(TESSERA_PYTHON)" && env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE \
 		TESSERA_PYTHON="$$python" TESSERA_BASELINES='$(BASELINES)' \
 		TESSERA_KERNEL_PEER='$(KERNEL_PEER)' TESSERA_CACHE='$(abspath $(BUILD)/cache)' \
+		TESSERA_SCALAPACKS='$(SCALAPACKS)' TESSERA_BUILD='$(BUILD)' \
 		$(BUILD)/bin/tessera tests/bench/run.lua $(ARGS)
 
 .PHONY: reference

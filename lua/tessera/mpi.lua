@@ -44,6 +44,7 @@ function mpi.allreduce(x, op)
   ranks.meet("mpi.allreduce", how, form)
   if not is_array(result) then return core.combine_numbers(result, how) end
   core.combine_array(result, how)
+  ---@cast x any
   -- Sums and products of bytes and masks stay wide, as those of a:sum() do.
   local narrows = result.dtype ~= x.dtype and (result.dtype == "f32" or how == "min" or how == "max")
   return narrows and result:astype(x.dtype) or result

@@ -83,6 +83,7 @@ function parcel.pack(caller, value)
   return table.concat(packer.pieces), packer.arrays
 end
 
+---@type fun(reader: table): any
 local take
 
 local function take_array(reader)
@@ -116,10 +117,11 @@ end
 local MAKERS = { A = take_array, F = take_frame, T = take_table }
 
 function take(reader)
-  local tag, value = reader.text:sub(reader.at, reader.at), nil
+  local tag = reader.text:sub(reader.at, reader.at)
   reader.at = reader.at + 1
   if FORMATS[tag] then
-    value, reader.at = string.unpack(FORMATS[tag], reader.text, reader.at)
+    local value, after = string.unpack(FORMATS[tag], reader.text, reader.at)
+    reader.at = after
     return tag == "#" and reader.objects[value] or value
   end
   if not MAKERS[tag] then return CONSTANTS[tag] end

@@ -3,7 +3,7 @@
 #include <lua.h>
 #include <stdbool.h>
 
-enum { TS_EXIT_FAILURE = 1, TS_EXIT_USAGE = 2, TS_EXIT_INTERRUPT = 130 };
+enum { TS_EXIT_FAILURE = 1, TS_EXIT_USAGE = 2, TS_EXIT_INTERRUPT = 130, TS_EXIT_TERMINATED = 143 };
 
 /* What to run: `code` if there is any, else the file at `path`, else standard input. */
 typedef struct ts_command {

@@ -72,7 +72,9 @@ void ts_join_job(void)
     if (ts_start_job(launcher(), &hooks, &err)) ts_refuse_to_start(TS_EXIT_FAILURE, err.message);
     if (ts_rank_count() == 1) return;
     if (ts_device_share(ts_node_rank(), ts_node_rank_count(), &err)) give_up(err.message);
-    setvbuf(stdout, NULL, _IOLBF, 0); /* whole lines, and none lost when another rank fails */
+    /* Whole lines, and none lost when another rank fails. MPICH has taken the buffer away. */
+    static char line[BUFSIZ];
+    setvbuf(stdout, line, _IOLBF, sizeof line);
     if (ts_rank() > 0) ts_show_progress(false);
 }
 
@@ -136,6 +138,13 @@ static void explain(int exit_code, const char *message, bool alone)
                 exit_code);
 }
 
+static ts_failure manner_of(int exit_code)
+{
+    if (ts_terminated()) return TS_FAILED_BY_TERMINATION;
+    if (exit_code == TS_EXIT_INTERRUPT) return TS_FAILED_BY_INTERRUPT;
+    return failed_in_consequence ? TS_FAILED_IN_CONSEQUENCE : TS_FAILED_FIRST_HAND;
+}
+
 int ts_leave_job(int exit_code, const char *message)
 {
     if (ts_rank_count() == 1) return exit_code;
@@ -144,9 +153,8 @@ int ts_leave_job(int exit_code, const char *message)
         ts_finish_job();
         return 0;
     }
-    const ts_verdict verdict = ts_fail_job(ts_terminated()         ? TS_FAILED_BY_TERMINATION
-                                           : failed_in_consequence ? TS_FAILED_IN_CONSEQUENCE
-                                                                   : TS_FAILED_FIRST_HAND);
+    if (ts_terminated()) exit_code = TS_EXIT_TERMINATED;
+    const ts_verdict verdict = ts_fail_job(manner_of(exit_code));
     if (!verdict.speaks) return exit_code;
     explain(exit_code, first_failure ? first_failure : message, verdict.alone);
     drain(STDERR_FILENO);

@@ -15,8 +15,10 @@ enum {
     LARGEST_GATHER = 1 << 30
 };
 
-/* A wait spins, then yields, then sleeps for a small part of the time that it has taken. */
-static const double SPIN = 5e-6, YIELD = 2e-3, LONGEST_SLEEP = 1e-3, SLEEP_SHARE = 1.0 / 32;
+/* A wait spins, then yields, then sleeps for a small part of the time that it has taken.
+ * A yield can cost a whole time slice, so a rank with a core of its own spins for longer. */
+static const double SHORT_SPIN = 5e-6, LONG_SPIN = 3e-4;
+static const double YIELD = 2e-3, LONGEST_SLEEP = 1e-3, SLEEP_SHARE = 1.0 / 32;
 static const double WORK = 1e-4; /* a longer gap between two pauses was spent on something */
 
 static double waiting_since, last_pause;
@@ -31,13 +33,13 @@ void ts_pause(void)
 {
     const double now = ts_seconds();
     if (now - last_pause > WORK) waiting_since = now;
-    const double waited = now - waiting_since;
+    const double waited = now - waiting_since, spin = ts_node_is_crowded() ? SHORT_SPIN : LONG_SPIN;
     if (waited > YIELD)
         nanosleep(&(struct timespec){0, (long)(1e9 * fmin(waited * SLEEP_SHARE, LONGEST_SLEEP))},
                   NULL);
-    else if (waited > SPIN)
+    else if (waited > spin)
         sched_yield();
-    last_pause = waited > SPIN ? ts_seconds() : now;
+    last_pause = waited > spin ? ts_seconds() : now;
 }
 
 void ts_comm_idle(void)
@@ -59,10 +61,12 @@ void ts_await(ts_message *message, int64_t size)
 {
     if (ts_the_mpi->test(message)) return;
     const double start = ts_seconds();
-    do {
+    double waited = 0;
+    while (!ts_the_mpi->test(message)) {
+        ts_watch_for_deadlock(waited, size);
         ts_comm_idle();
-        ts_watch_for_deadlock(last_pause - start, size);
-    } while (!ts_the_mpi->test(message));
+        waited = last_pause - start;
+    }
     ts_note_activity();
 }
 

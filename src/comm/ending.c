@@ -58,7 +58,7 @@ static bool vote(ts_failure how, int64_t *best)
 {
     const double share = (double)ts_rank() / ts_rank_count();
     const double until =
-        ts_seconds() + FOR_THE_OTHERS * (1 + share + 2 * (how != TS_FAILED_FIRST_HAND));
+        ts_seconds() + FOR_THE_OTHERS * (1 + share + 2 * (how == TS_FAILED_IN_CONSEQUENCE));
     *best = (int64_t)how << 32 | ts_rank();
     ts_message ballot = ts_the_mpi->allreduce(TS_LANE_ENDING, best, 1, sizeof *best, keep_least);
     for (; !has_claim() && ts_seconds() < until; ts_pause())

@@ -24,7 +24,9 @@ bool ts_ranks_have_parted(void);
  * collective operation meanwhile gets an error. */
 void ts_finish_job(void);
 
+/* Of ranks that fail together, the first by this order speaks. */
 typedef enum ts_failure {
+    TS_FAILED_BY_INTERRUPT,
     TS_FAILED_FIRST_HAND,
     TS_FAILED_IN_CONSEQUENCE,
     TS_FAILED_BY_TERMINATION /* the launcher is ending the job already */

@@ -51,8 +51,9 @@ void ts_note_activity(void); /* the wait is over */
 
 /* Called in every wait. They return unless the job has to end. */
 void ts_watch_for_ending(void);
-void ts_watch_for_deadlock(double waited, int64_t size);
+void ts_watch_for_deadlock(double waited, int64_t size); /* `waited` is 0 as a wait begins */
 
 /* Divides the node's cores and memory; collective. */
 void ts_share_node(void);
+bool ts_node_is_crowded(void); /* this rank has less than a core to itself */
 #endif

@@ -106,6 +106,7 @@ static const char *version(void)
     int length;
     mpi.Get_library_version(text, &length);
     text[strcspn(text, ",\n")] = 0;
+    for (char *tab; (tab = strchr(text, '\t'));) *tab = ' ';
     return text;
 }
 

@@ -7,10 +7,10 @@
 #include "comm/job.h"
 #include "comm/library.h"
 
-enum { OPERATION_SIZE = 64 };
+enum { OPERATION_SIZE = 64, ROUNDS_FOR_THE_SLOW = 10 };
 
 /* A wait is suspect after this many seconds, and the time that a slow network needs. */
-static const double PATIENCE = 2, SLOWEST_BYTES_A_SECOND = 1e7;
+static const double PATIENCE = 2, SLOWEST_BYTES_A_SECOND = 4e6;
 
 static const char THE_END[] = "the end of the script";
 
@@ -107,27 +107,37 @@ bool ts_ranks_have_parted(void)
  * completes once all have joined, and the next begins no sooner than a rank's patience allows. If
  * none has left its wait between joining two rounds, there was a moment when all were waiting, with
  * nothing on its way. */
-enum { MOVED, FINISHED, ROUND_SIZE };
+enum { MOVED, UNFINISHED, IN_A_MEETING, ELSEWHERE, ROUND_SIZE }; /* whether any rank has or is */
 static struct {
     ts_message round;
     uint64_t news[ROUND_SIZE];
     bool open, moved;
-    double last_waited, quiet_from;
-} watch = {.moved = true};
+    int still_rounds;
+    double quiet_from;
+} watch;
 
 static void join_round(bool finished)
 {
     watch.news[MOVED] = watch.moved;
-    watch.news[FINISHED] = !finished; /* the largest is 0 when all have */
+    watch.news[UNFINISHED] = !finished;
+    watch.news[IN_A_MEETING] = current_operation != NULL;
+    watch.news[ELSEWHERE] = current_operation == NULL;
     watch.round = ts_the_mpi->allreduce(TS_LANE_WATCH, watch.news, ROUND_SIZE, 8, keep_largest);
     watch.open = true;
     watch.moved = false;
 }
 
+/* Ranks that all wait in the same way may only be slow, and get many more rounds. */
+static bool round_shows_deadlock(void)
+{
+    watch.still_rounds = watch.news[MOVED] ? 0 : watch.still_rounds + 1;
+    const bool apart = watch.news[IN_A_MEETING] && watch.news[ELSEWHERE];
+    return watch.still_rounds >= (apart ? 1 : ROUNDS_FOR_THE_SLOW);
+}
+
 void ts_watch_for_deadlock(double waited, int64_t size)
 {
-    if (waited < watch.last_waited) watch.moved = true, watch.quiet_from = 0;
-    watch.last_waited = waited;
+    if (waited == 0) watch.moved = true, watch.quiet_from = 0;
     if (!watch.open) {
         if (waited - watch.quiet_from > PATIENCE + (double)size / SLOWEST_BYTES_A_SECOND)
             join_round(false);
@@ -136,7 +146,7 @@ void ts_watch_for_deadlock(double waited, int64_t size)
     if (!ts_the_mpi->test(&watch.round)) return;
     watch.open = false;
     watch.quiet_from = waited;
-    if (watch.news[MOVED]) return;
+    if (!round_shows_deadlock()) return;
     ts_error err;
     ts_error_format(&err, "the ranks have parted ways, and each waits for another");
     add_standings(TS_LANE_WATCH,
@@ -152,7 +162,7 @@ static void finish_watching(void)
         if (!watch.open) join_round(true);
         while (!ts_the_mpi->test(&watch.round)) ts_comm_idle();
         watch.open = false;
-    } while (watch.news[FINISHED]);
+    } while (watch.news[UNFINISHED]);
 }
 
 void ts_finish_job(void)

@@ -9,6 +9,13 @@
 #include "base/threads.h"
 #include "comm/library.h"
 
+static bool crowded;
+
+bool ts_node_is_crowded(void)
+{
+    return crowded;
+}
+
 /* Open MPI binds a rank to one core or one socket unless told otherwise, which suits programs
  * without threads. It passes on what the user has told it in these variables. */
 static bool is_bound_by_default(void)
@@ -54,6 +61,7 @@ static int share_of(const cpu_set_t *mine)
         before += other < ts_node_rank();
     }
     free(all);
+    crowded = sharers > CPU_COUNT(mine);
     const int share = (CPU_COUNT(mine) + sharers - 1 - before) / sharers;
     return share > 0 ? share : 1;
 }

@@ -52,7 +52,7 @@ describe("a checkpoint", function()
     end)
   end
 
-  it("evaluates nothing once the fit has finished", function()
+  it("evaluates nothing once the fit has finished #ranks", function()
     local fit = fit_with(scratch.write("done", whole))
     assert.same(outcome(model:fit()), outcome(fit))
     assert.equal(fit.evaluations, fit.replayed)
@@ -127,7 +127,7 @@ describe("a checkpoint", function()
     assert_refused("damaged in record 3 of", flipped(OPENING + 2 * RECORD + 20))
   end)
 
-  it("names a path that it cannot use", function()
+  it("names a path that it cannot use #ranks", function()
     refuses("No such file or directory", fit_with, scratch.path("absent/file"))
     refuses("not a regular file", fit_with, scratch.path(""))
     refuses("zero byte", fit_with, "a\0b")

@@ -49,7 +49,7 @@ describe("likelihoods and kriging agree with the textbook formulas", function()
     end
   end)
 
-  it("for each kind of trend", function()
+  it("for each kind of trend #ranks", function()
     local data, new = ts.frame(d), ts.frame(targets)
     data.height, new.height = ts.sin(5 * d.x), ts.sin(5 * targets.x)
     data.value = d.value + 3 * data.height + 10
@@ -94,7 +94,7 @@ end)
 describe("predict", function()
   local model = ts.geo.model({ data = fields.draw(60, P, 1) })
 
-  it("keeps the order of more targets than it takes at once", function()
+  it("keeps the order of more targets than it takes at once #ranks", function()
     local targets = fields.uniform(100001, 5)
     local all, rows = model:predict(P, targets), { 1, 777, 98304, 98305, 100001 }
     local few = model:predict(P, ts.take(targets, rows))
@@ -105,7 +105,7 @@ describe("predict", function()
     end
   end)
 
-  it("gives NaN for a missing coordinate, and nothing for no targets", function()
+  it("gives NaN for a missing coordinate, and nothing for no targets #ranks", function()
     local p = model:predict(P, { x = { 0.5, 0 / 0 }, y = { 0.5, 0.5 } })
     assert.same({ false, true }, ts.isnan(p.mean + p.variance):totable())
     assert.equal(0, #model:predict(P, { x = {}, y = {} }))
@@ -160,7 +160,7 @@ describe("simulate", function()
     assert.same({ "x", "y" }, ts.names(sites))
   end)
 
-  it("draws fields that are singular in f64", function()
+  it("draws fields that are singular in f64 #ranks", function()
     local sites = ts.frame({ x = ts.linspace(0, 1, 200) })
     local z = ts.geo.simulate(sites, { variance = 1, range = 1 }, { seed = 1, covariance = "gaussian" }).value
     assert.is_true(ts.abs(z:view({ 2, 200 }) - z:view({ 1, 199 })):max() < 0.03)

@@ -16,7 +16,7 @@ ranks.open_mpi, ranks.mpich = launcher("MPIRUN"), launcher("MPIRUN_MPICH")
 function ranks.command(count, arguments, options)
   options = options or {}
   local program = assert(options.launcher or ranks.open_mpi, "mpirun is not installed")
-  local start = ("env %s timeout -k 5 60 %s"):format(options.env or "", program)
+  local start = ("env %s timeout --foreground -k 5 60 %s"):format(options.env or "", program)
   return ("%s -n %d %s %s %s"):format(start, count, options.flags or "--bind-to none", shell.tessera, arguments)
 end
 

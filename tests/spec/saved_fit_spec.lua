@@ -55,7 +55,7 @@ describe("a saved fit", function()
     ["in radians"] = { function() return globe("radians", math.pi / 180) end, sphere },
     ["that did not converge"] = { function() return ts.take(plane(), ts.array({ 1, 1, 2, 2, 3, 3, 4, 4 })) end },
   }) do
-    it("prints and predicts as before, " .. name, function()
+    it("prints and predicts as before, " .. name .. " #ranks", function()
       local d, path = case[1](), scratch.path("fit.nc")
       local fit = ts.geo.model(fields.with(case[2] or {}, { data = d })):fit(case[3])
       fit:save(path)
@@ -89,7 +89,7 @@ describe("a saved fit", function()
     refuses("'coordinate1' has the wrong type", ts.geo.load, edited("double coordinate1", "float coordinate1"))
   end)
 
-  it("names a file that it cannot read or write", function()
+  it("names a file that it cannot read or write #ranks", function()
     local fit, bytes = ts.geo.load("tests/spec/fixtures/fit_1.nc"), scratch.read("tests/spec/fixtures/fit_1.nc")
     refuses("load: cannot open", ts.geo.load, scratch.path("absent.nc"))
     refuses("is not a NetCDF file", ts.geo.load, scratch.write("text.nc", "x,y\n1,2\n3,4\n"))
