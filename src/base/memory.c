@@ -17,11 +17,7 @@ enum {
 };
 
 static int ranks_on_node = 1;
-
-void ts_share_memory(int ranks)
-{
-    ranks_on_node = ranks;
-}
+static double rank_allowance; /* of resident bytes */
 
 static double address_space_left(int resource, const char *used_key)
 {
@@ -36,10 +32,29 @@ double ts_address_space_left(void)
                 address_space_left(RLIMIT_DATA, "VmData:"));
 }
 
+static double free_on_node(void)
+{
+    return fmin(1024 * ts_kernel_value("/proc", "meminfo", "MemAvailable:", INFINITY),
+                ts_cgroup_memory_left(""));
+}
+
+static double resident(void)
+{
+    return 1024 * ts_kernel_value("/proc/self", "status", "VmRSS:", 0);
+}
+
+void ts_share_memory(int ranks)
+{
+    ranks_on_node = ranks;
+    if (ranks > 1) rank_allowance = resident() + free_on_node() / ranks;
+}
+
+/* A rank that comes late must not lose its part to those that have just taken theirs. */
 double ts_memory_available(void)
 {
-    double bytes = 1024 * ts_kernel_value("/proc", "meminfo", "MemAvailable:", INFINITY);
-    bytes = fmin(bytes, ts_cgroup_memory_left("")) / ranks_on_node;
+    double bytes = free_on_node();
+    if (ranks_on_node > 1)
+        bytes = fmin(bytes, fmax(bytes / ranks_on_node, rank_allowance - resident()));
     bytes = fmin(bytes, ts_address_space_left() - ts_thread_stack_bytes());
     return fmax(bytes, 0);
 }

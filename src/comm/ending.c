@@ -9,6 +9,7 @@
 #include "comm/library.h"
 
 enum { CLAIM_TAG };
+enum { FEWEST_LOOKS = 8 }; /* MPI may need several calls to notice a message that has arrived */
 
 /* In seconds. */
 static const double FOR_THE_OTHERS = 0.5, FOR_RIVAL_CLAIMS = 0.5, FOR_THE_SPEAKER = 20,
@@ -30,7 +31,9 @@ static bool has_claim(void)
 
 static void listen_for(double seconds)
 {
-    for (const double until = ts_seconds() + seconds; ts_seconds() < until; ts_pause()) has_claim();
+    const double until = ts_seconds() + seconds;
+    for (int looks = 0; looks < FEWEST_LOOKS || ts_seconds() < until; looks++, ts_pause())
+        has_claim();
 }
 
 /* An interrupted operation has a moment to end in good order, on all ranks together. */

@@ -3,7 +3,8 @@ local ts = require("tessera")
 package.path = "tests/bench/?.lua;" .. package.path
 local harness = require("harness")
 
-harness.options = ts.params({ only = "all", kernels = "all", peers = true, long = false, sweep_runs = 10000, ranks_scale = 1.0 })
+harness.options =
+  ts.params({ only = "all", kernels = "all", peers = true, long = false, sweep_runs = 10000, ranks_scale = 1.0 })
 local only = harness.options.kernels == "all" and harness.options.only or "kernels"
 for _, suite in ipairs({ "geo", "low_rank", "arrays", "kernels", "sweep", "ranks" }) do
   if only == "all" or only == suite then require(suite) end

@@ -242,6 +242,15 @@ describe("the launcher", function()
     assert.same({ "libmpich.so.12 is not a library of Open MPI with MPI-3, which this launcher needs" }, messages(err))
   end)
 
+  it("has the node's memory divided", function()
+    local script = "print(select(2, pcall(ts.zeros, 1e13)))"
+    local function available(count)
+      local amount, unit = select(2, ranks.eval(count, script)):match("only ([%d.]+) (%a)iB")
+      return amount * ({ M = 1, G = 2 ^ 10, T = 2 ^ 20 })[unit]
+    end
+    assert.near(0.5, available(2) / available(1), 0.2)
+  end)
+
   it("has its cores divided, and its binding widened only if nobody chose it", function()
     local function threads(count, flags)
       local _, out = ranks.run(count, "info", { flags = flags, env = "-u OMP_NUM_THREADS" })
