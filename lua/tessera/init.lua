@@ -4,7 +4,7 @@
 -- tessera.<key> provides the listed functions; with `true`, it is itself ts.<key>.
 local homes = {
   ["core.constructors"] = "zeros ones full eye rand randn linspace array fromfunction",
-  ["core.device"] = "devices set_device stream synchronize",
+  ["core.device"] = "device_work devices set_device stream synchronize",
   ["core.math"] = [[sum prod min max mean std quantile dot norm any all argmin argmax
     reduce accumulate findfirst sort argsort softmax fft ifft  eq ne lt le gt ge isnan isfinite where
     sqrt exp expm1 log log2 log10 log1p sin cos tan asin acos atan atan2 sinh cosh tanh erf erfc hypot

@@ -5,6 +5,7 @@
 
 #include "array/on_device.h"
 #include "bind/objects.h"
+#include "bind/placement.h"
 #include "parallel/launch.h"
 
 int ts_open_device(lua_State *L);
@@ -162,6 +163,7 @@ int ts_open_device(lua_State *L)
                                          {"devices", l_devices},
                                          {"stream", l_stream},
                                          {"synchronize", l_synchronize},
+                                         {"device_work", ts_lua_device_work},
                                          {NULL, NULL}};
     /* For another program's interpreter, which closes its state before it exits. */
     ts_push_object(L, 1, 0, "tessera.devices", finish);

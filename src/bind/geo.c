@@ -6,6 +6,7 @@
 
 #include "bind/distribution.h"
 #include "bind/linalg.h"
+#include "bind/placement.h"
 #include "comm/comm.h"
 #include "geo/fit.h"
 #include "geo/predict.h"
@@ -83,7 +84,8 @@ static ts_parameters check_parameters(lua_State *L, int arg, bool complete)
     return p;
 }
 
-static ts_accuracy check_accuracy(lua_State *L, int arg, const char *function)
+static ts_accuracy check_accuracy(lua_State *L, int arg, const char *function,
+                                  const ts_model *model)
 {
     ts_accuracy accuracy = {ts_option_precision(L, arg, function), 0.01,
                             ts_option_tile(L, arg, function),
@@ -96,6 +98,9 @@ static ts_accuracy check_accuracy(lua_State *L, int arg, const char *function)
     if (!(accuracy.tolerance > 0))
         ts_raise(L, "%s: option 'tolerance' must be positive, not %g", function,
                  accuracy.tolerance);
+    const int64_t order = accuracy.tile ? accuracy.tile : ts_default_tile_order(model->n);
+    accuracy.placement =
+        ts_option_placement(L, arg, function, ts_groups_for(model->n, order), NULL);
     return accuracy;
 }
 
@@ -155,6 +160,7 @@ static void meet(lua_State *L, const char *function, const ts_model *model,
                                  (uint64_t)model->trend.terms,
                                  (uint64_t)accuracy->tile,
                                  accuracy->method,
+                                 (uint64_t)model->coarse, (uint64_t)ts_default_tile_order(model->n),
                                  (uint64_t)how->grid.rows};
     uint64_t digest =
         XXH3_64bits_withSeed(arguments, bytes, XXH3_64bits(settings, sizeof settings));
@@ -193,7 +199,7 @@ static int l_loglik(lua_State *L) /* loglik(model, parameters, options) -> repor
 {
     const ts_model *model = check_model(L, true)->model;
     const ts_parameters parameters = check_parameters(L, 2, true);
-    const ts_accuracy accuracy = check_accuracy(L, 3, "loglik");
+    const ts_accuracy accuracy = check_accuracy(L, 3, "loglik", model);
     meet(L, "loglik", model, &accuracy, &parameters, sizeof parameters);
     const ts_shape shape = ts_shape_of(&parameters);
     ts_exact *exact;
@@ -257,7 +263,7 @@ static int l_fit(lua_State *L) /* fit(model, start, lower, upper, options) -> re
     const ts_constraints constraints = {check_parameters(L, 2, false),
                                         check_parameters(L, 3, false),
                                         check_parameters(L, 4, false)};
-    const ts_accuracy accuracy = check_accuracy(L, 5, "fit");
+    const ts_accuracy accuracy = check_accuracy(L, 5, "fit", model);
     const char *checkpoint = option_checkpoint(L, 5);
     meet(L, "fit", model, &accuracy, &constraints, sizeof constraints);
     ts_fit fit;
@@ -288,7 +294,7 @@ static int l_predict(lua_State *L)
     const model_object *object = check_model(L, true);
     const bool with_variances = lua_toboolean(L, 5);
     const ts_parameters parameters = check_parameters(L, 2, true);
-    const ts_accuracy accuracy = check_accuracy(L, 3, "predict");
+    const ts_accuracy accuracy = check_accuracy(L, 3, "predict", object->model);
     ts_column covariates[TS_MOST_TERMS];
     ts_targets targets = {check_coordinates(L, 4, object->sphere), .covariates = covariates};
     int64_t *count = &targets.coordinates.count;
@@ -317,7 +323,7 @@ static int l_simulate(lua_State *L) /* simulate(model, parameters, options) -> v
     const ts_model *model = check_model(L, false)->model;
     const ts_parameters parameters = check_parameters(L, 2, true);
     const uint64_t seed = ts_option_seed(L, 3);
-    const ts_accuracy accuracy = check_accuracy(L, 3, "simulate");
+    const ts_accuracy accuracy = check_accuracy(L, 3, "simulate", model);
     const uint64_t asked[] = {XXH3_64bits(&parameters, sizeof parameters), seed};
     meet(L, "simulate", model, &accuracy, asked, sizeof asked);
     double *values = ts_push_new_array(L, TS_F64, 1, &model->n);

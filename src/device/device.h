@@ -69,6 +69,11 @@ typedef struct ts_place {
 ts_status ts_buffer_new(ts_device *device, uint64_t bytes, ts_buffer **out, ts_error *err);
 void ts_buffer_free(ts_buffer *buffer);          /* accepts NULL */
 uint64_t ts_device_available(ts_device *device); /* counts what is kept for reuse */
+
+/* Called, with no lock held, before ts_buffer_new fails for lack of memory. True if it freed any.
+ */
+void ts_device_when_short(bool (*make_way)(ts_device *device));
+
 ts_device *ts_buffer_device(const ts_buffer *buffer);
 uint64_t ts_buffer_bytes(const ts_buffer *buffer);
 

@@ -132,7 +132,7 @@ static void explain_shortage(ts_device *device, uint64_t bytes, ts_error *err)
                         ts_describe_size((double)device->limit).text);
 }
 
-ts_status ts_buffer_new(ts_device *device, uint64_t bytes, ts_buffer **out, ts_error *err)
+static ts_status try_buffer(ts_device *device, uint64_t bytes, ts_buffer **out, ts_error *err)
 {
     *out = NULL;
     bytes = rounded(bytes);
@@ -143,6 +143,20 @@ ts_status ts_buffer_new(ts_device *device, uint64_t bytes, ts_buffer **out, ts_e
     if (status == TS_NO_MEMORY) explain_shortage(device, bytes, err);
     pthread_mutex_unlock(&device->memory_lock);
     return status;
+}
+
+static bool (*_Atomic when_short)(ts_device *device);
+
+void ts_device_when_short(bool (*make_way)(ts_device *device))
+{
+    when_short = make_way;
+}
+
+ts_status ts_buffer_new(ts_device *device, uint64_t bytes, ts_buffer **out, ts_error *err)
+{
+    const ts_status status = try_buffer(device, bytes, out, err);
+    if (status != TS_NO_MEMORY || !when_short || !when_short(device)) return status;
+    return try_buffer(device, bytes, out, err);
 }
 
 void ts_buffer_free(ts_buffer *buffer)

@@ -133,7 +133,7 @@ static ts_status factor_planned(ts_exact *exact, ts_error *err)
     exact->progress.nested = ts_exact_passes(exact->model) - 1;
     exact->report.factorizations++;
     ts_status status = ts_matrix_place(&exact->factor, describe_matrix(exact->model).text, err);
-    ts_matrix_keep_on_devices(&exact->factor, exact->graph);
+    ts_matrix_keep_on_devices(&exact->factor, NULL, exact->accuracy.placement);
     if (!status) status = ts_cholesky(exact->graph, &exact->factor, &exact->source.source, err);
     exact->report.shares = ts_matrix_shares(&exact->factor);
     return status == TS_NOT_POSITIVE_DEFINITE ? not_positive_definite(exact, err->index, err)

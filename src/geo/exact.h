@@ -14,6 +14,7 @@ typedef struct ts_accuracy {
     int64_t tile;     /* 0 for the default order */
     ts_distribution distribution;
     ts_method method;
+    const struct ts_placement *placement; /* borrowed; may be NULL */
 } ts_accuracy;
 
 /* What an evaluation did, for users who ask. */

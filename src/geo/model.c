@@ -76,7 +76,9 @@ static ts_status build(ts_model *model, const ts_observations *from, ts_error *e
         return TS_FAIL(err, TS_INVALID, "at least %d complete %s needed, but there %s %lld", fewest,
                        fewest == 1 ? "row is" : "rows are", n == 1 ? "is" : "are", (long long)n);
     model->coarse = from->coarse_first ? coarse_count(n) : 0;
-    const ts_arrangement how = {.ties = from->values.values, .coarse = model->coarse};
+    const ts_arrangement how = {.ties = from->values.values,
+                                .coarse = model->coarse,
+                                .tile = model->coarse ? ts_default_tile_order(n) : 0};
     ts_status status;
     if ((status = ts_sites_init(&model->sites, &from->coordinates, how, err)) ||
         (status = measure_distances(model, err)))

@@ -91,7 +91,7 @@ static ts_status plan_batch(kriging *k, ts_error *err)
         const ts_precision single = ts_uniform_precision(TS_F32);
         ts_apply_bands(&single, &k->whitened);
     }
-    ts_matrix_keep_on_devices(&k->whitened, exact->graph);
+    ts_matrix_keep_on_devices(&k->whitened, NULL, NULL);
     return ts_matrix_place(&k->whitened, "the prediction", err);
 }
 

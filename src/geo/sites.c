@@ -108,7 +108,8 @@ static void select_least(record *records, int64_t count, int64_t split, int axis
 }
 
 /* Returns the index after the cell's last descendant. */
-static int64_t divide(ts_cell *cells, int64_t index, record *records, int64_t first, int64_t count)
+static int64_t divide(ts_cell *cells, int64_t index, record *records, int64_t first, int64_t count,
+                      int64_t tile)
 {
     record *own = records + first;
     cells[index] = (ts_cell){box_of(own, count), first, count, 0};
@@ -119,21 +120,22 @@ static int64_t divide(ts_cell *cells, int64_t index, record *records, int64_t fi
                 exchange(&own[j], &own[j - 1]);
         return index + 1;
     }
-    int64_t grain = TS_LARGEST_DEFAULT_ORDER;
+    int64_t grain = tile > TS_LARGEST_DEFAULT_ORDER ? tile : TS_LARGEST_DEFAULT_ORDER;
     while (grain >= count) grain /= 2;
     const int64_t split = (count / 2 + grain / 2) / grain * grain;
     select_least(own, count, split, axis);
-    cells[index].second_half = divide(cells, index + 1, records, first, split);
-    return divide(cells, cells[index].second_half, records, first + split, count - split);
+    cells[index].second_half = divide(cells, index + 1, records, first, split, tile);
+    return divide(cells, cells[index].second_half, records, first + split, count - split, tile);
 }
 
 /* The coarse sites and the rest become the root's two halves, which overlap in space. */
-static void put_coarse_first(ts_cell *cells, record *records, int64_t n, int64_t coarse)
+static void put_coarse_first(ts_cell *cells, record *records, int64_t n, int64_t coarse,
+                             int64_t tile)
 {
     for (int64_t i = 0; i < coarse; i++)
         exchange(&records[i], &records[(2 * i + 1) * n / (2 * coarse)]);
-    cells[0].second_half = divide(cells, 1, records, 0, coarse);
-    divide(cells, cells[0].second_half, records, coarse, n - coarse);
+    cells[0].second_half = divide(cells, 1, records, 0, coarse, tile);
+    divide(cells, cells[0].second_half, records, coarse, n - coarse, tile);
 }
 
 static double choose_unit(const record *records, int64_t count)
@@ -162,8 +164,8 @@ ts_status ts_sites_init(ts_sites *sites, const ts_coordinates *from, ts_arrangem
     for (int64_t i = 0; i < n; i++)
         for (int axis = 0; axis < 3; axis++)
             records[i].key[axis] = fmax(-1e150, fmin(records[i].key[axis] / sites->unit, 1e150));
-    divide(sites->cells, 0, records, 0, n);
-    if (how.coarse > 0) put_coarse_first(sites->cells, records, n, how.coarse);
+    divide(sites->cells, 0, records, 0, n, how.tile);
+    if (how.coarse > 0) put_coarse_first(sites->cells, records, n, how.coarse, how.tile);
     for (int axis = 0; axis < 3; axis++) {
         sites->points.axis[axis] = sites->storage + axis * padded;
         for (int64_t i = 0; i < n; i++) sites->storage[axis * padded + i] = records[i].key[axis];

@@ -31,6 +31,7 @@ typedef struct ts_arrangement {
     const double *ties; /* may be NULL */
     double unit;        /* 0 for one that makes the extent about 1 */
     int64_t coarse;     /* this many sites, spread evenly among the others, come first */
+    int64_t tile;       /* a default order: tiles of it are cells. 0 for the CPU's */
 } ts_arrangement;
 
 ts_status ts_sites_init(ts_sites *sites, const ts_coordinates *from, ts_arrangement how,

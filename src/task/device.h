@@ -53,11 +53,10 @@ ts_place ts_batch_send(ts_batch *batch, const void *data, int64_t bytes);
 /* Queues the copy that becomes the batch's `results`. */
 void ts_batch_receive(ts_batch *batch, ts_place from, int64_t bytes);
 
-/* A graph runs on the chosen devices. This sends its later runs to another one, if `device` is not
- * among those; NULL undoes that. */
-void ts_graph_prefer(ts_graph *graph, ts_device *device);
+/* The chosen devices; or `preferred` alone, if it is not NULL and not among them. */
+int ts_devices_with(ts_device *preferred, ts_device *out[TS_MOST_DEVICES]);
+void ts_graph_prefer(ts_graph *graph, ts_device *device); /* for its later runs */
 void ts_graph_avoid_devices(ts_graph *graph); /* for data that they cannot hold */
-int ts_graph_devices(const ts_graph *graph, ts_device *out[TS_MOST_DEVICES]);
 
 /* Makes the host's bytes current; a write also drops the devices' copies. Safe on any thread. */
 ts_status ts_handle_bring_back(ts_handle *handle, ts_access access, ts_error *err);

@@ -43,14 +43,13 @@ void ts_graph_avoid_devices(ts_graph *graph)
     graph->avoids_devices = true;
 }
 
-int ts_graph_devices(const ts_graph *graph, ts_device *out[TS_MOST_DEVICES])
+int ts_devices_with(ts_device *preferred, ts_device *out[TS_MOST_DEVICES])
 {
-    if (graph->avoids_devices) return 0;
     const int count = ts_chosen_devices(out);
     for (int i = 0; i < count; i++)
-        if (out[i] == graph->preferred) return count;
-    if (!graph->preferred) return count;
-    out[0] = graph->preferred;
+        if (out[i] == preferred) return count;
+    if (!preferred) return count;
+    out[0] = preferred;
     return 1;
 }
 
@@ -198,8 +197,23 @@ static void free_driver(ts_graph *graph)
     atomic_flag_clear(&devices_taken);
 }
 
+/* Between runs, tiles that stay make way for whatever else needs the memory. */
+static bool make_way(ts_device *device)
+{
+    if (atomic_flag_test_and_set(&devices_taken)) return false;
+    ts_copies_lock();
+    ts_memory *memory;
+    ts_error err;
+    const bool freed = !ts_memory_of(device, &memory, &err) && memory->arena.held &&
+                       !ts_memory_clear(memory, &err);
+    ts_copies_unlock();
+    atomic_flag_clear(&devices_taken);
+    return freed;
+}
+
 static ts_status start_driver(ts_graph *graph, ts_error *err)
 {
+    ts_device_when_short(make_way);
     const size_t bytes = sizeof(ts_driver) + (size_t)graph->device_count * sizeof(ts_post);
     ts_driver *driver = graph->driver = ts_allocate_zeroed(1, bytes, "a task graph", err);
     if (!driver) return TS_NO_MEMORY;

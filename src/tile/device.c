@@ -206,17 +206,20 @@ ts_blocks ts_blocks_as(ts_batch *batch, const ts_blocks *a, ts_dtype dtype)
 
 /* The diagonal, the tiles next to it and the tiles of each type are dealt out separately, so that
  * no device gets more than its share of the critical path or of the slow arithmetic. */
-void ts_matrix_keep_on_devices(const ts_matrix *a, const ts_graph *graph)
+void ts_matrix_keep_on_devices(const ts_matrix *a, ts_device *preferred,
+                               const ts_placement *placement)
 {
     enum { CRITICAL_DIAGONALS = 2 };
     ts_device *devices[TS_MOST_DEVICES];
-    const int count = ts_graph_devices(graph, devices);
+    const int count = ts_devices_with(preferred, devices);
     int64_t dealt[CRITICAL_DIAGONALS + TS_DTYPES] = {0};
     for (ts_walk w = ts_tiles(a); count && ts_next(&w);) {
         ts_handle *handle = &w.tile->handle;
         const bool critical = a->lower && w.i - w.j < CRITICAL_DIAGONALS;
         const int64_t pile = critical ? w.i - w.j : CRITICAL_DIAGONALS + w.tile->block.dtype;
         handle->stays = true;
+        handle->device = placement ? placement->devices[w.i + w.j * placement->tile_rows] : 0;
+        handle->placed = handle->device;
         if (!handle->placed) handle->device = (int8_t)(1 + (pile + dealt[pile]++) % count);
     }
 }

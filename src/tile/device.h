@@ -97,7 +97,15 @@ typedef struct ts_device_source {
 extern const ts_device_body ts_device_factor, ts_device_solve, ts_device_update, ts_device_fill,
     ts_device_thin_product, ts_device_thin_solve, ts_device_source_product, ts_device_row_squares;
 
-/* Lets a's tiles stay on the graph's devices from run to run, and deals them out. After that, host
- * code outside a task reaches them only through ts_matrix_read. Call it once the types are set. */
-void ts_matrix_keep_on_devices(const ts_matrix *a, const ts_graph *graph);
+/* A user's choice for each lower tile, by columns: a device's number from 1, or 0 for any. */
+typedef struct ts_placement {
+    int64_t tile_rows;
+    int8_t devices[];
+} ts_placement;
+
+/* Lets a's tiles stay on devices from run to run, and deals them out by their types among
+ * ts_devices_with(preferred). Host code outside a task then reaches them through ts_matrix_read or
+ * ts_handle_to_host. `placement` may be NULL. */
+void ts_matrix_keep_on_devices(const ts_matrix *a, ts_device *preferred,
+                               const ts_placement *placement);
 #endif

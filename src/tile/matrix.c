@@ -9,9 +9,24 @@
 #include "tile/kernels.h"
 #include "tile/walk.h"
 
+/* On a GPU an update must outlast its own memory traffic even in f16, and the diagonal tiles, which
+ * are factored one after another, must be few. */
+int64_t ts_device_tile_order(const ts_device *device, int64_t n)
+{
+    enum { TILES_THAT_FIT = 16, SMALLEST = 24 };
+    const ts_device_facts *facts = device ? ts_device_facts_of(device) : NULL;
+    int64_t order = n < 1200 ? 96 : n < 6000 ? 192 : TS_LARGEST_DEFAULT_ORDER;
+    if (facts && !facts->is_cpu)
+        order = TS_LARGEST_DEFAULT_ORDER * (n < 4000 ? 1 : n < 20000 ? 2 : 4);
+    while (facts && order > SMALLEST &&
+           (uint64_t)(TILES_THAT_FIT * order * order) * sizeof(double) > facts->memory)
+        order /= 2;
+    return order;
+}
+
 int64_t ts_default_tile_order(int64_t n)
 {
-    return n < 1200 ? 96 : n < 6000 ? 192 : TS_LARGEST_DEFAULT_ORDER;
+    return ts_device_tile_order(ts_default_device(), n);
 }
 
 static int64_t stored_numbers(const ts_tile *tile)

@@ -2,6 +2,7 @@
 #ifndef TS_MATRIX_H
 #define TS_MATRIX_H
 #include "array/array.h"
+#include "device/device.h"
 #include "kernels/kernel_set.h"
 #include "task/graph.h"
 
@@ -58,9 +59,11 @@ typedef struct ts_matrix {
 
 enum { TS_MOST_TILE_ORDER = 1 << 14 };
 
-/* The tile order that suits a matrix of this size. It divides TS_LARGEST_DEFAULT_ORDER. */
+/* The tile order that suits a matrix of this size, on the chosen device or a given one. It is
+ * TS_LARGEST_DEFAULT_ORDER times a power of two, and larger than that only on a GPU. */
 enum { TS_LARGEST_DEFAULT_ORDER = 384 };
 int64_t ts_default_tile_order(int64_t n);
+int64_t ts_device_tile_order(const ts_device *device, int64_t n);
 
 /* Describes f64 tiles with no room yet. Set their types, then call ts_matrix_place. */
 ts_status ts_matrix_init(ts_matrix *a, int64_t rows, int64_t columns, int64_t order, bool lower,

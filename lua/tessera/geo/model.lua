@@ -17,6 +17,7 @@ local models = {}
 ---@field tile integer? the tiles' order
 ---@field grid integer[]? the rows and columns of ranks
 ---@field lookahead integer? the steps by which a panel is factored early
+---@field placement tessera.Placement? the device of each tile
 
 ---@class tessera.geo.Report
 ---@field error number a bound on the log-likelihood's error
@@ -50,7 +51,7 @@ models.state_of = state_of
 
 local function with_accuracy(known)
   known.precision, known.tolerance, known.method, known.tile = "string", "number", { "exact", "tlr" }, "integer"
-  known.grid, known.lookahead = "table", "integer"
+  known.grid, known.lookahead, known.placement = "table", "integer", "function"
   return known
 end
 

@@ -49,4 +49,10 @@ ts.set_device(previous)]],
     text = [[Waits for a stream's work or, without one, for all work on all devices.]],
     example = [[ts.synchronize()]],
   },
+  {
+    usage = "ts.device_work(device)",
+    text = [[What tile algorithms have done so far on a device, by default the chosen one: `tasks`, the `batches`
+      that they were fused into, `evictions`, `bytes_in` and `bytes_out`. All are 0 for the CPU.]],
+    example = [[print(ts.device_work().tasks)]],
+  },
 }

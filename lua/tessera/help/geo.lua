@@ -40,7 +40,7 @@ print(ts.geo.score(ts.geo.model { data = train }:predict(params, test), test.val
   {
     usage = "model:loglik(params, options)",
     text = [[The log-likelihood of `variance`, `range`, `smoothness` and `nugget`. Options: `precision` ("auto",
-      a type or bands), `tolerance` (0.01), `method` and `tile`.]],
+      a type or bands), `tolerance` (0.01), `method`, `tile` and `placement`.]],
     example = [[
 local params = { variance = 1, range = 0.1, smoothness = 0.5, nugget = 0.1 }
 local d = ts.geo.simulate(ts.geo.locations(64, { seed = 1 }), params, { seed = 1 })

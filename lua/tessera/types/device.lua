@@ -23,7 +23,17 @@
 ---@field device tessera.Device
 ---@field synchronize fun(stream: tessera.Stream)
 
+---@class tessera.DeviceWork
+---@field tasks integer
+---@field batches integer the tasks were fused into these
+---@field evictions integer
+---@field bytes_in integer from the host or another device
+---@field bytes_out integer to the host
+
+---@alias tessera.Placement fun(i: integer, j: integer, devices: integer): integer?
+
 ---@class tessera
+---@field device_work fun(device: tessera.Device?): tessera.DeviceWork
 ---@field stream fun(device: tessera.Device?): tessera.Stream
 ---@field synchronize fun(stream: tessera.Stream?)
 ---@field devices fun(): tessera.Device[]
