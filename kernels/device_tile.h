@@ -11,7 +11,7 @@ enum { TS_LEAF = 32, TS_THIN_OUTPUTS = 32 };
 enum {
     TS_ADDING = 1,     /* to what the target holds */
     TS_ZERO_ABOVE = 2, /* with zeros above the diagonal */
-    TS_REMAINDER = 4,  /* less the nearest f16 */
+    TS_PAST_F16 = 4,   /* less the nearest f16 */
 };
 
 enum { TS_THIN_PLAIN, TS_THIN_TRANSPOSED, TS_THIN_SQUARES };

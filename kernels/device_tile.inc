@@ -73,7 +73,7 @@ TS_KERNEL_UP_TO(TS_GROUP) ts_move(TS_GLOBAL char *room, BLOCKS(a), BLOCKS(b), f6
     TS_UNROLL for (int k = 0; k < TS_PATCH_COLUMNS / STEP; k++)
     {
         const i64 j = my.column + k * STEP;
-        if (how & TS_REMAINDER) values[k] -= ts_f16_to_float(ts_float_to_f16((f32)values[k]));
+        if (how & TS_PAST_F16) values[k] -= ts_f16_to_float(ts_float_to_f16((f32)values[k]));
         if (j < my.end) store(to, bs.dtype, my.row + j * bs.leading, values[k]);
     }
 }

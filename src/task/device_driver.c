@@ -59,8 +59,8 @@ static int64_t bytes_of(const ts_handle *handle)
     return region.width * region.runs;
 }
 
-/* A task goes to the device of what it writes, unless it reads something far larger. Data with no
- * device is dealt one in turn. */
+/* A task goes to the device of what it writes, unless it reads something far larger, or that the
+ * user placed. Data with no device is dealt one in turn. */
 static ts_post *post_for(ts_driver *driver, const ts_task *task)
 {
     enum { WRITE_WEIGHT = 8 };
@@ -70,7 +70,7 @@ static ts_post *post_for(ts_driver *driver, const ts_task *task)
         ts_handle *handle = task->uses[i].handle;
         const bool writes = task->uses[i].access & TS_WRITE;
         const int64_t weight =
-            writes && handle->placed ? INT64_MAX : bytes_of(handle) * (writes ? WRITE_WEIGHT : 1);
+            handle->placed ? INT64_MAX - !writes : bytes_of(handle) * (writes ? WRITE_WEIGHT : 1);
         if (weight <= heaviest) continue;
         heaviest = weight;
         anchor = handle;

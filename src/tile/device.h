@@ -45,7 +45,7 @@ void ts_blocks_gemm(ts_batch *batch, char op_a, char op_b, double _Complex alpha
 
 /* The rest take the four real types, mixed at will. */
 
-/* B <- factor A. `how` joins TS_ADDING, TS_ZERO_ABOVE and TS_REMAINDER. */
+/* B <- factor A. `how` joins TS_ADDING, TS_ZERO_ABOVE and TS_PAST_F16. */
 void ts_blocks_move(ts_batch *batch, double factor, const ts_blocks *a, const ts_blocks *b,
                     int how);
 

@@ -186,7 +186,7 @@ static ts_blocks operand(ts_batch *batch, int use, int remainder_term)
     for (int term = 0; term < terms; term++) {
         const ts_blocks part = ts_blocks_part(&halves, 0, term * a.columns, a.rows, a.columns);
         ts_blocks_move(batch, TS_F16_SCALE, &distinct, &part,
-                       terms > 1 && term == remainder_term ? TS_REMAINDER : 0);
+                       terms > 1 && term == remainder_term ? TS_PAST_F16 : 0);
     }
     return ts_blocks_repeat(batch, &halves, &distinct, &a);
 }
