@@ -3,9 +3,10 @@
 #include <math.h>
 
 #include "base/interrupt.h"
-#include "devices.h"
 #include "tile/device.h"
 #include "tile/walk.h"
+
+#include "devices.h"
 
 enum { ORDER = 100, TILES = 9, SIDE = ORDER * TILES, STEPS = 700 };
 
