@@ -160,7 +160,8 @@ static void meet(lua_State *L, const char *function, const ts_model *model,
                                  (uint64_t)model->trend.terms,
                                  (uint64_t)accuracy->tile,
                                  accuracy->method,
-                                 (uint64_t)model->coarse, (uint64_t)ts_default_tile_order(model->n),
+                                 (uint64_t)model->coarse,
+                                 (uint64_t)ts_default_tile_order(model->n),
                                  (uint64_t)how->grid.rows};
     uint64_t digest =
         XXH3_64bits_withSeed(arguments, bytes, XXH3_64bits(settings, sizeof settings));

@@ -56,7 +56,7 @@ void ts_batch_receive(ts_batch *batch, ts_place from, int64_t bytes);
 /* The chosen devices; or `preferred` alone, if it is not NULL and not among them. */
 int ts_devices_with(ts_device *preferred, ts_device *out[TS_MOST_DEVICES]);
 void ts_graph_prefer(ts_graph *graph, ts_device *device); /* for its later runs */
-void ts_graph_avoid_devices(ts_graph *graph); /* for data that they cannot hold */
+void ts_graph_avoid_devices(ts_graph *graph);             /* for data that they cannot hold */
 
 /* Makes the host's bytes current; a write also drops the devices' copies. Safe on any thread. */
 ts_status ts_handle_bring_back(ts_handle *handle, ts_access access, ts_error *err);

@@ -295,7 +295,8 @@ ts_status ts_graph_run_alone(ts_graph *graph, ts_graph_loop *loop, void *context
     graph->submitting = true;
     graph->submitted = 0;
     graph->expected = 0;
-    graph->device_count = graph->avoids_devices ? 0 : ts_devices_with(graph->preferred, graph->devices);
+    graph->device_count =
+        graph->avoids_devices ? 0 : ts_devices_with(graph->preferred, graph->devices);
     ts_progress progress;
     ts_progress_begin(&progress, NULL, 0);
 #pragma omp parallel num_threads(ts_thread_count())
