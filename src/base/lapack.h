@@ -1,17 +1,12 @@
 /* LAPACK's routines, from OpenBLAS, which is loaded on first use. It maps 128 MiB for each core and
- * each caller, and retries for ever if it cannot. So under a limit on address space, and where it
- * is not installed, plain loops stand in for the small eigenproblem. Matrices are column-major. */
+ * each caller, and retries for ever if it cannot. So it is not loaded under a limit on address
+ * space. Matrices are column-major. */
 #ifndef TS_LAPACK_H
 #define TS_LAPACK_H
 #include <stdint.h>
 
 #include "base/dtype.h"
 #include "base/error.h"
-
-enum { TS_SMALL_ORDER = 8 };
-
-/* dsyev up to TS_SMALL_ORDER: rising eigenvalues, and their vectors in the columns of a. */
-void ts_lapack_small_eigen(int n, double *a, int leading, double *values);
 
 /* Any routine, named without its type's letter: static ts_lapack_routine r = {"ormqr", "unmqr"}.
  * The complex name may be left out where it is the same. */
@@ -21,7 +16,7 @@ typedef struct ts_lapack_routine {
 } ts_lapack_routine;
 
 /* Calls it for f64, f32, c128 or c64 with Fortran's arguments: all pointers, and integers as int.
- * Inside a parallel region it runs on one thread. These have no stand-ins: without OpenBLAS the
+ * Inside a parallel region it runs on one thread. Without OpenBLAS the
  * call fails, and says why. */
 enum { TS_MOST_LAPACK_ARGUMENTS = 28 };
 ts_status ts_lapack_call(ts_lapack_routine *routine, ts_dtype dtype, ts_error *err,

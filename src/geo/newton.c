@@ -3,7 +3,7 @@
 #include <math.h>
 #include <string.h>
 
-#include "base/lapack.h"
+#include "geo/small_eigen.h"
 
 enum { N = TS_MOST_VARIABLES, MOST_ITERATIONS = 40, MOST_SHRINKS = 4, MOST_RETREATS = 6 };
 
@@ -45,7 +45,7 @@ static axes principal_axes(int count, matrix m, const bool *held)
     matrix vectors;
     for (int i = 0; i < out.count; i++)
         for (int j = 0; j < out.count; j++) vectors[i][j] = m[index[i]][index[j]];
-    ts_lapack_small_eigen(out.count, &vectors[0][0], N, out.curvature);
+    ts_small_eigen(out.count, &vectors[0][0], N, out.curvature);
     for (int k = 0; k < out.count; k++)
         for (int i = 0; i < out.count; i++) out.direction[k][index[i]] = vectors[k][i];
     return out;

@@ -152,7 +152,7 @@ local function read_report(f)
     report[name] = attribute(f, "report_" .. name, "number")
   end
   for _, kind in ipairs(SHARES) do
-    report[kind] = {}
+    report[kind] = kind == "updates" and { f16 = 0.0, f16x2 = 0.0 } or {} -- a file may be from before these
     for key in pairs(f.attributes) do
       local name = key:match("^report_" .. kind .. "%.(.+)")
       if name then report[kind][name] = attribute(f, key, "number") end
