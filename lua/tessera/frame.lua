@@ -2,6 +2,7 @@
 -- any column name is free; its state lives here.
 local check = require("tessera.check")
 local is_array = require("tessera.core.array").is_array
+local is_split = require("tessera.core.split").is_split
 local new = require("tessera.core.constructors")
 local runtime = require("tessera.core.runtime")
 
@@ -33,7 +34,7 @@ end
 
 local function as_column(caller, name, value)
   check.value(caller, ("column '%s'"):format(name), value, "array|table")
-  if is_array(value) and value.gather then value = value:gather() end
+  if is_split(value) then value = value:gather() end
   local column = is_array(value) and value or list_column(caller, name, value)
   if is_array(column) and #column.shape ~= 1 then
     check.raise("%s: column '%s' must have one axis, but is %s", caller, name, check.describe(column))

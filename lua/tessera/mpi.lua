@@ -2,6 +2,7 @@
 local check = require("tessera.check")
 local core = require("tessera.core.mpi")
 local is_array = require("tessera.core.array").is_array
+local is_split = require("tessera.core.split").is_split
 local ranks = require("tessera.ranks")
 
 local mpi = {}
@@ -40,6 +41,7 @@ end
 ---@return T
 function mpi.allreduce(x, op)
   ranks.meet("mpi.allreduce")
+  if is_split(x) then x = x:gather() end
   local result, how, form = ranks.together(prepare_reduction, x, op)
   ranks.meet("mpi.allreduce", how, form)
   if not is_array(result) then return core.combine_numbers(result, how) end

@@ -18,10 +18,11 @@ local put_value
 
 local function put_array(packer, array)
   local shape = array.shape
+  if array.distributed then check.raise("%s: a distributed array is on every rank already", packer.caller) end
   put(packer, "A")
   put(packer, "s", array.dtype)
   put(packer, "s", string.pack(("j"):rep(#shape), table.unpack(shape)))
-  packer.arrays[#packer.arrays + 1] = array:copy()
+  packer.arrays[#packer.arrays + 1] = array:gather()
 end
 
 -- A frame checks its columns as it is made, so their lists cannot wait their turn.

@@ -187,7 +187,31 @@ static int l_take(lua_State *L)
     return 1;
 }
 
-const luaL_Reg ts_view_methods[] = {
-    {"view", l_view},     {"reshape", l_reshape}, {"transpose", l_transpose},
-    {"copy", l_copy},     {"to", l_to},           {"totable", l_totable},
-    {"assign", l_assign}, {"take", l_take},       {NULL, NULL}};
+/* These two and `gather` let a script for split arrays run on plain ones. */
+static int l_exchange(lua_State *L)
+{
+    ts_check_pending(L, 1);
+    lua_settop(L, 1);
+    return 1;
+}
+
+static int l_local_range(lua_State *L)
+{
+    const ts_array *a = ts_check_pending(L, 1);
+    lua_pushinteger(L, 1);
+    lua_pushinteger(L, a->rank ? a->shape[a->rank - 1] : 0);
+    return 2;
+}
+
+const luaL_Reg ts_view_methods[] = {{"gather", l_copy},
+                                    {"exchange", l_exchange},
+                                    {"local_range", l_local_range},
+                                    {"view", l_view},
+                                    {"reshape", l_reshape},
+                                    {"transpose", l_transpose},
+                                    {"copy", l_copy},
+                                    {"to", l_to},
+                                    {"totable", l_totable},
+                                    {"assign", l_assign},
+                                    {"take", l_take},
+                                    {NULL, NULL}};

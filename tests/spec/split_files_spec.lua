@@ -71,6 +71,18 @@ describe("a split array in NetCDF #ranks #device", function()
     assert.equal(15, a:sum())
   end)
 
+  it("is gathered for a plot and for CSV", function()
+    local a = ts.fromfunction({ 4, 6 }, function(i, j) return i * j end, split({ halo = 1 }))
+    local pictures = {}
+    for name, values in pairs({ split = a, plain = a:gather() }) do
+      ts.plot.heatmap(values, { file = scratch.path(name .. ".png") })
+      pictures[name] = scratch.read(scratch.path(name .. ".png"))
+    end
+    assert.is_true(pictures.split == pictures.plain)
+    ts.write_csv(scratch.path("row.csv"), { x = a[2] })
+    same(ts.linspace(2, 12, 6), ts.read_csv(scratch.path("row.csv")).x)
+  end)
+
   it("leaves each rank a file of its own with per_rank", function()
     local path = scratch.path(("rank%d.nc"):format(ts.mpi.rank))
     ts.write_netcdf(path, { rank = ts.mpi.rank }, { per_rank = true })

@@ -125,6 +125,38 @@ describe("a launch over split arrays #ranks #device", function()
     end
   end)
 
+  it("gives the sequential loop's result for random strides, shifts and sizes, or refuses", function()
+    local function mix(k, v, u, a, b, c, d, e)
+      v[a * k + b] = v[a * k + b] + u[(c * k + d) // e]
+      v[a * k + b + a // 2] = 2 * u[(c * k + d) // e + 1] - v[a * k + b]
+    end
+    local counter, accepted = 0, 0
+    local function pick(low, high)
+      counter = counter + 1
+      return low + math.floor(ts.random(7, counter) * (high - low + 1))
+    end
+    for _ = 1, 60 do
+      local count, a, c, e, halo = pick(1, 30), pick(1, 3), pick(1, 3), pick(1, 2), pick(1, 3)
+      local b, d, step = pick(1 - a - halo, 2), pick(-c, 3), pick(1, 2)
+      local m, n = a * count + b + pick(0, 2) + halo, (c * count + d) // e + pick(0, 3)
+      local options, u, v = split({ halo = halo }), {}, {}
+      local x = ts.fromfunction(n, function(i) return i * i % 11 end, options)
+      local y = ts.fromfunction(m, function(i) return i % 5 end, options)
+      for i = 1 - halo, math.max(m, n) + halo do
+        u[i], v[i] = i >= 1 and i <= n and i * i % 11 or 0, i >= 1 and i <= m and i % 5 or 0
+      end
+      local range = pick(0, 1) == 0 and { 1, count, step } or { count, 1, -step }
+      local ok, failure = pcall(ts.parallel_for, { range, independent = true }, mix, y, x, a, b, c, d, e)
+      if not ok then assert.matches("in another piece", failure) end
+      for k = range[1], ok and range[2] or range[1] - range[3], range[3] do
+        mix(k, v, u, a, b, c, d, e)
+      end
+      if ok then same(ts.array(table.move(v, 1 - halo, m + halo, 1, {})), y:view({ 1 - halo, m + halo })) end
+      accepted = accepted + (ok and 1 or 0)
+    end
+    assert.is_true(accepted > 45)
+  end)
+
   it("assembles with atomics across pieces, and counts each iteration once", function()
     on_both(function(options) return ts.linspace(1, 3, 11, options), ts.zeros(11, options) end, function(x, y)
       local total = ts.parallel_reduce({ 10, init = 100 }, function(e)

@@ -3,6 +3,7 @@ local arrays = require("tessera.core.math")
 local check = require("tessera.check")
 local frame = require("tessera.frame")
 local is_array = require("tessera.core.array").is_array
+local is_split = require("tessera.core.split").is_split
 local new = require("tessera.core.constructors")
 
 local data = {}
@@ -62,6 +63,7 @@ end
 ---@return tessera.Array
 function data.numbers(caller, what, given)
   check.value(caller, what, given, "array|table")
+  if is_split(given) then given = given:gather() end
   local values = is_array(given) and given or new.from_list(("%s: %s"):format(caller, what), given)
   if values.dtype == "c128" or values.dtype == "c64" then
     check.raise("%s: %s is complex; plot its ts.real, ts.imag or ts.abs", caller, what)
