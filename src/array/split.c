@@ -282,7 +282,9 @@ bool ts_same_cuts(const ts_split *a, const ts_split *b)
 ts_planes ts_split_owned(const ts_split *a, int p)
 {
     ts_planes planes = ts_split_planes(a, p);
-    const int64_t edge = a->is_view ? 0 : ts_split_reach(a, a->whole.rank - 1, TS_WRITE);
+    const ts_split_form *form = &a->store->form;
+    const int last = form->rank - 1;
+    const int64_t edge = a->is_view || form->periodic[last] ? 0 : form->halo[last];
     if (p == 0) planes.begin -= edge;
     if (p == ts_piece_count(&a->store->form.home) - 1) planes.end += edge;
     return planes;

@@ -93,6 +93,7 @@ ts_status ts_split_inputs_begin(ts_split_inputs *in, ts_kernel *kernel, ts_error
     for (int64_t i = 0; !status && i < in->count; i++) {
         const ts_split *a = split_of(&kernel->plan, kernel->arrays, i);
         in->given[i] = kernel->arrays[i];
+        kernel->arrays[i] = &in->bound[i];
         if (!kernel->plan.arrays.rows[i].modes) continue;
         if (a && ts_same_home(home_of(a), &in->home))
             in->members[i] = a;
@@ -115,9 +116,10 @@ static void set_bounds(const ts_split_inputs *in, int64_t i, ts_planes read, ts_
     const ts_split *a = (const ts_split *)in->given[i];
     ts_slot *slot = in->kernel->slots + in->kernel->plan.arrays.rows[i].slot + 2;
     slot += 2 * (ptrdiff_t)a->whole.rank;
+    const ts_split_form *form = &a->store->form;
     for (int axis = 0; axis < a->whole.rank; axis++) {
-        (slot++)->i = a->is_view ? 0 : ts_split_reach(a, axis, TS_READ);
-        (slot++)->i = a->is_view ? 0 : ts_split_reach(a, axis, TS_WRITE);
+        (slot++)->i = a->is_view ? 0 : form->halo[axis];
+        (slot++)->i = a->is_view || form->periodic[axis] ? 0 : form->halo[axis];
     }
     slot[FIRST_READ].i = read.begin + 1, slot[LAST_READ].i = read.end;
     slot[FIRST_WRITTEN].i = written.begin + 1, slot[LAST_WRITTEN].i = written.end;
@@ -133,15 +135,16 @@ static void set_whole_bounds(const ts_split_inputs *in, int64_t i)
     set_bounds(in, i, all, all, false);
 }
 
+static void show_whole(const ts_split_inputs *in, int64_t i)
+{
+    const ts_split *a = split_of(&in->kernel->plan, in->given, i);
+    in->bound[i] = *in->given[i];
+    if (a) in->bound[i].storage = a->store->pieces[0].storage, set_whole_bounds(in, i);
+}
+
 void ts_bind_whole(const ts_split_inputs *in)
 {
-    for (int64_t i = 0; i < in->count; i++) {
-        const ts_split *a = split_of(&in->kernel->plan, in->given, i);
-        in->bound[i] = *in->given[i];
-        in->kernel->arrays[i] = &in->bound[i];
-        if (a) in->bound[i].storage = a->store->pieces[0].storage, set_whole_bounds(in, i);
-        ts_kernel_describe_array(in->kernel, i);
-    }
+    for (int64_t i = 0; i < in->count; i++) show_whole(in, i), ts_kernel_describe_array(in->kernel, i);
 }
 
 uint64_t ts_hash_inputs(const ts_split_inputs *in, uint64_t seed)
@@ -198,12 +201,12 @@ static ts_status supply_guest(const ts_split_inputs *in, int64_t i, ts_error *er
     return status;
 }
 
-ts_status ts_split_inputs_supply(const ts_split_inputs *in, const ts_route *route, ts_error *err)
+ts_status ts_split_inputs_supply(const ts_split_inputs *in, ts_error *err)
 {
     ts_status status = TS_OK;
     for (int64_t i = 0; !status && i < in->count; i++) {
         const ts_split *a = in->members[i];
-        status = a ? ts_split_pad(a->store, route->needs[i].depth, err) : supply_guest(in, i, err);
+        status = a ? ts_split_pad(a->store, 0, err) : supply_guest(in, i, err);
         const bool written = a && in->kernel->plan.arrays.rows[i].modes > 1 << TS_MODE_READ;
         for (int piece = 0; !status && written && piece < in->home.local; piece++)
             status = ts_array_prepare(&a->store->pieces[piece], TS_WRITE, err);
@@ -217,14 +220,16 @@ static void bind_used(const ts_split_inputs *in, const ts_route *route, int piec
     const ts_array *copy = &in->copies[piece * in->count + i];
     if (in->members[i]) {
         const int p = ts_first_piece(&in->home) + piece;
-        const ts_planes window = ts_split_window(a, p, route->needs[i].depth);
+        const ts_planes owned = ts_split_owned(a, p);
+        const ts_planes window = route ? ts_split_window(a, p, route->needs[i].depth) : owned;
+        const bool repeats = route && route->repeats;
         in->bound[i] = ts_split_frame(a, piece);
-        set_bounds(in, i, window, route->repeats ? window : ts_split_owned(a, p), route->repeats);
+        set_bounds(in, i, window, repeats ? window : owned, repeats);
     } else if (a) {
         in->bound[i] = ts_split_frame(a, 0);
         if (copy->storage) in->bound[i].storage = copy->storage;
-    } else {
-        in->bound[i] = copy->storage ? *copy : *in->given[i];
+    } else if (copy->storage) {
+        in->bound[i] = *copy;
     }
 }
 
@@ -232,8 +237,10 @@ void ts_bind_piece(const ts_split_inputs *in, const ts_route *route, int piece)
 {
     const ts_array_input *inputs = in->kernel->plan.arrays.rows;
     ts_storage *present = NULL;
-    for (int64_t i = 0; i < in->count; i++)
+    for (int64_t i = 0; i < in->count; i++) {
+        if (!in->members[i]) show_whole(in, i);
         if (inputs[i].modes) bind_used(in, route, piece, i), present = in->bound[i].storage;
+    }
     for (int64_t i = 0; i < in->count; i++) {
         /* Only the shape of an unused array matters, so it may be anywhere. */
         if (!inputs[i].modes && present) in->bound[i].storage = present, in->bound[i].offset = 0;

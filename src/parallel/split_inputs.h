@@ -27,8 +27,9 @@ void ts_bind_whole(const ts_split_inputs *inputs);
 uint64_t ts_hash_inputs(const ts_split_inputs *inputs, uint64_t seed);
 
 /* Pads the split arrays, and copies plain ones to the devices that lack them. */
-ts_status ts_split_inputs_supply(const ts_split_inputs *inputs, const ts_route *route,
-                                 ts_error *err);
+ts_status ts_split_inputs_supply(const ts_split_inputs *inputs, ts_error *err);
+
+/* Shows the kernel a local piece. A launch that exchanges nothing needs no route. */
 void ts_bind_piece(const ts_split_inputs *inputs, const ts_route *route, int piece);
 
 /* Readies a piece's split arrays on its device, with the halos that their shapes leave out. */

@@ -21,6 +21,8 @@ typedef struct analysis {
 /* A piece runs its share in parts, which are listed as they lie in the range. */
 typedef enum part { REPEATED_BEFORE, BEFORE, INNER, AFTER, REPEATED_AFTER, PARTS } part;
 
+enum { WITHOUT_TOTALS, WITH_TOTALS, FAILED };
+
 typedef struct launch {
     ts_split_inputs inputs;
     ts_kernel *kernel;
@@ -30,7 +32,7 @@ typedef struct launch {
     bool overlaps;
     ts_traffic traffic;
     ts_fault fault;
-    int64_t stride; /* of `results`: a slot that says whether there are totals, and then those */
+    int64_t stride; /* of `results`: a slot with one of the above, and then the totals */
     ts_slot *results;
 } launch;
 
@@ -82,12 +84,8 @@ static const analysis *analyse(launch *l, ts_error *err)
     if (!known->route) return NULL;
     known->verdict = ts_kernel_prepare(l->kernel, l->range, &known->race);
     if (known->verdict != TS_RUNNABLE) return known;
-    if (l->inputs.lead && iterations(l->range) > 0) {
+    if (iterations(l->range) > 0)
         ts_find_route(plan, l->range, &l->inputs.home, l->inputs.members, known->route);
-    } else {
-        const ts_planes all = {0, l->range->count[0]};
-        known->route->shares[0] = (ts_share){all, all, all};
-    }
     return known;
 }
 
@@ -143,35 +141,36 @@ static void spoil(const launch *l, bool only_written)
             ts_split_touch((const ts_split *)l->inputs.given[i]);
 }
 
-static ts_status agree(const launch *l, ts_status status, ts_error *err)
-{
-    return l->inputs.home.ranks > 1 ? ts_agree(status, err) : status;
-}
-
-/* Meets the other ranks, and starts the exchanges. */
+/* Meets the other ranks, and starts the exchanges. The ranks then agree only if one may have run out
+ * of memory, so a loop of launches does without that step. */
 static ts_status set_out(launch *l, ts_error *err)
 {
-    bool exchanges = false;
+    bool allocates = false;
     for (int64_t i = 0; i < l->inputs.count; i++) {
         const int64_t depth = depth_to_fetch(l, i);
-        exchanges |= depth != TS_ALL_STALE;
-        l->digest = l->digest * 31 + (uint64_t)depth;
+        if (depth == TS_ALL_STALE) continue;
+        const ts_split_store *store = l->inputs.members[i]->store;
+        allocates |= !store->padded || depth > store->depth || l->inputs.home.devices[0];
+        l->digest = l->digest * 31 + (uint64_t)(depth * l->inputs.count + i + 1);
     }
     ts_status status = TS_OK;
-    if (l->inputs.lead &&
-        (status = ts_split_meet(l->inputs.lead, "a launch", l->digest + (uint64_t)l->stride, err)))
+    const uint64_t digest = l->digest + 2 * (uint64_t)l->stride + allocates;
+    if ((status = ts_split_meet(l->inputs.lead, "a launch", digest, err)))
         return status;
     l->overlaps = may_overlap(l);
-    status = ts_split_inputs_supply(&l->inputs, l->route, err);
+    /* Padding moves an array, so all of it comes before any plane is listed. */
+    for (int64_t i = 0; allocates && !status && i < l->inputs.count; i++)
+        if (l->inputs.members[i])
+            status = ts_split_pad(l->inputs.members[i]->store, l->route->needs[i].depth, err);
     for (int64_t i = 0; !status && i < l->inputs.count; i++) {
         const int64_t depth = depth_to_fetch(l, i);
         if (depth == TS_ALL_STALE) continue;
         status = ts_traffic_add_exchange(&l->traffic, l->inputs.members[i]->store, depth, err);
         l->inputs.members[i]->store->fresh = depth;
     }
-    if ((status = agree(l, status, err))) return status;
-    if (exchanges) ts_traffic_start(&l->traffic);
-    return TS_OK;
+    if (allocates && l->inputs.home.ranks > 1) status = ts_agree(status, err);
+    if (!status) ts_traffic_start(&l->traffic);
+    return status;
 }
 
 static ts_planes places_of(const launch *l, int piece, part which)
@@ -183,6 +182,15 @@ static ts_planes places_of(const launch *l, int piece, part which)
     const int64_t marks[PARTS + 1] = {s->all.begin, counted.begin, inner.begin,
                                       inner.end,    counted.end,   s->all.end};
     return (ts_planes){marks[which], marks[which + 1]};
+}
+
+static ts_status begin(launch *l, int piece, ts_slot *totals, ts_pending **pending, ts_error *err)
+{
+    ts_device *device = l->inputs.home.devices[piece];
+    if (!device) return ts_kernel_launch(l->kernel, totals, &l->fault, err);
+    const ts_status status = ts_acquire_piece(&l->inputs, piece, err);
+    return status ? status
+                  : ts_kernel_begin(l->kernel, ts_main_stream(device), false, pending, err);
 }
 
 static ts_status begin_places(launch *l, int piece, ts_planes places, bool from_init,
@@ -199,11 +207,7 @@ static ts_status begin_places(launch *l, int piece, ts_planes places, bool from_
     ts_race unused;
     ts_bind_piece(&l->inputs, l->route, piece);
     ts_kernel_prepare(l->kernel, &range, &unused);
-    ts_device *device = l->inputs.home.devices[piece];
-    if (!device) return ts_kernel_launch(l->kernel, totals, &l->fault, err);
-    const ts_status status = ts_acquire_piece(&l->inputs, piece, err);
-    return status ? status
-                  : ts_kernel_begin(l->kernel, ts_main_stream(device), false, pending, err);
+    return begin(l, piece, totals, pending, err);
 }
 
 static ts_status finish(launch *l, ts_pending *pending, ts_slot *totals, ts_status status,
@@ -232,7 +236,7 @@ static ts_status run_part(launch *l, part which, ts_status status, ts_error *err
         const ts_planes places = places_of(l, i, which);
         if (places.begin >= places.end) continue;
         ts_slot *result = result_of(l, first + i, which);
-        result->i = which != REPEATED_BEFORE && which != REPEATED_AFTER;
+        result->i = which == REPEATED_BEFORE || which == REPEATED_AFTER ? WITHOUT_TOTALS : WITH_TOTALS;
         status = begin_places(l, i, places, places.begin == 0, result + 1, &pending[i], err);
     }
     status = ts_traffic_end(&l->traffic, status, err);
@@ -268,10 +272,21 @@ static ts_status try_function(launch *l, int piece, ts_error *err)
                    "combined; gather the arrays first");
 }
 
-/* A fault travels as a failure without a message. */
+/* Brings every rank all the results. A fault travels as a failure without a message. */
 static ts_status agree_on_outcome(launch *l, ts_status status, ts_error *err)
 {
-    if (l->inputs.home.ranks == 1) return status;
+    const ts_home *home = &l->inputs.home;
+    if (home->ranks == 1) return status;
+    if (l->stride > 1) {
+        const size_t bytes = (size_t)(l->stride * PARTS * home->local) * sizeof(ts_slot);
+        ts_slot *mine = memcpy(result_of(l, ts_piece_count(home), 0),
+                               result_of(l, ts_first_piece(home), 0), bytes);
+        if (status || l->fault.site) mine->i = FAILED;
+        ts_allgather(mine, (int64_t)bytes, l->results);
+        bool failed = false;
+        for (int p = 0; p < ts_piece_count(home); p++) failed |= result_of(l, p, 0)->i == FAILED;
+        if (!failed) return TS_OK;
+    }
     if (!status) err->message[0] = '\0';
     status = ts_agree(status || !l->fault.site ? status : TS_INVALID, err);
     if (!status || err->message[0]) return status;
@@ -284,18 +299,13 @@ static ts_status agree_on_outcome(launch *l, ts_status status, ts_error *err)
 /* Every rank combines all the parts, in the range's order. */
 static void combine_results(launch *l, ts_slot *totals)
 {
-    const ts_home *home = &l->inputs.home;
     const ts_kernel *k = l->kernel;
-    const int count = ts_piece_count(home);
-    const size_t bytes = (size_t)(l->stride * PARTS * home->local) * sizeof *totals;
-    if (home->ranks > 1)
-        ts_allgather(memcpy(result_of(l, count, 0), result_of(l, ts_first_piece(home), 0), bytes),
-                     (int64_t)bytes, l->results);
+    const int count = ts_piece_count(&l->inputs.home);
     bool started = false;
     for (int step = 0; step < count * PARTS; step++) {
         const int piece = l->route->descending ? count - 1 - step / PARTS : step / PARTS;
         const ts_slot *result = result_of(l, piece, (part)(step % PARTS));
-        if (!result->i) continue;
+        if (result->i != WITH_TOTALS) continue;
         if (!started)
             memcpy(totals, result + 1, (size_t)(l->stride - 1) * sizeof *totals);
         else if (k->code.combine(k->slots, totals, result + 1, &l->fault, ts_interrupt_flag()))
@@ -308,6 +318,7 @@ static ts_status run(launch *l, ts_slot *totals, ts_error *err)
 {
     ts_status status = set_out(l, err);
     if (status) return spoil(l, false), ts_traffic_end(&l->traffic, status, err);
+    status = ts_split_inputs_supply(&l->inputs, err);
     if (!l->overlaps) status = ts_traffic_end(&l->traffic, status, err);
     status = run_part(l, INNER, status, err);
     for (part which = 0; (l->overlaps || l->route->repeats) && which < PARTS; which++)
@@ -338,21 +349,50 @@ static ts_status run_with_results(launch *l, ts_slot *totals, ts_error *err)
     return status;
 }
 
+static ts_status run_routed(launch *l, ts_split_outcome *outcome, ts_error *err)
+{
+    const analysis *known = analyse(l, err);
+    if (!known) return TS_NO_MEMORY;
+    outcome->verdict = known->verdict, outcome->race = known->race;
+    if (known->verdict != TS_RUNNABLE) return TS_OK;
+    l->route = known->route;
+    if (iterations(l->range) == 0) {
+        if (l->kernel->plan.totals.count)
+            l->kernel->code.start(l->kernel->slots, outcome->totals, true);
+        return TS_OK;
+    }
+    const ts_status status = check_order(l, err);
+    return status ? status : run_with_results(l, outcome->totals, err);
+}
+
+/* With one piece and no periodic halo, nothing is shared out and nothing can be stale. */
+static bool needs_route(const ts_split_inputs *inputs)
+{
+    bool needs = ts_piece_count(&inputs->home) > 1;
+    for (int64_t i = 0; i < inputs->count; i++)
+        for (int axis = 0; inputs->members[i] && axis < TS_MAX_RANK; axis++)
+            needs |= inputs->members[i]->store->form.periodic[axis];
+    return needs;
+}
+
+static ts_status run_whole(launch *l, ts_split_outcome *outcome, ts_error *err)
+{
+    ts_status status = ts_split_inputs_supply(&l->inputs, err);
+    if (status) return status;
+    ts_bind_piece(&l->inputs, NULL, 0);
+    outcome->verdict = ts_kernel_prepare(l->kernel, l->range, &outcome->race);
+    if (outcome->verdict != TS_RUNNABLE) return TS_OK;
+    ts_pending *pending = NULL;
+    status = begin(l, 0, outcome->totals, &pending, err);
+    return finish(l, pending, outcome->totals, status, err);
+}
+
 ts_status ts_split_launch(ts_kernel *kernel, const ts_range *range, ts_split_outcome *outcome,
                           ts_error *err)
 {
     launch l = {.kernel = kernel, .range = range};
-    const analysis *known = NULL;
     ts_status status = ts_split_inputs_begin(&l.inputs, kernel, err);
-    if (!status && !(known = analyse(&l, err))) status = TS_NO_MEMORY;
-    if (known) outcome->verdict = known->verdict, outcome->race = known->race;
-    if (known && known->verdict == TS_RUNNABLE) {
-        l.route = known->route;
-        if (iterations(range) == 0 && kernel->plan.totals.count)
-            kernel->code.start(kernel->slots, outcome->totals, true);
-        if (iterations(range) > 0 && !(status = check_order(&l, err)))
-            status = run_with_results(&l, outcome->totals, err);
-    }
+    if (!status) status = (needs_route(&l.inputs) ? run_routed : run_whole)(&l, outcome, err);
     outcome->fault = l.fault;
     ts_split_inputs_end(&l.inputs);
     return status;

@@ -4,7 +4,7 @@ local harness = require("harness")
 local tessera = assert(os.getenv("TESSERA_BIN"), "TESSERA_BIN is not set")
 local MPIRUN = {
   "env",
-  "OMPI_MCA_btl=^tcp",
+  "OMPI_MCA_btl=self,vader",
   "OMPI_MCA_oob_tcp_if_include=lo",
   "mpirun",
   "--allow-run-as-root",
