@@ -7,10 +7,10 @@
 #include "array/storage.h"
 #include "base/memory.h"
 
-ts_status ts_home_of(ts_device *device, bool all_devices, bool distributed, ts_home *out,
-                     ts_error *err)
+ts_status ts_choose_home(ts_device *device, bool all_devices, bool distributed, ts_split_home *out,
+                         ts_error *err)
 {
-    *out = (ts_home){distributed ? ts_rank_count() : 1, 1, {all_devices ? NULL : device}};
+    *out = (ts_split_home){distributed ? ts_rank_count() : 1, 1, {all_devices ? NULL : device}};
     if (!all_devices) return TS_OK;
     int64_t count = ts_chosen_devices(out->devices);
     if (out->ranks > 1) {
@@ -22,14 +22,14 @@ ts_status ts_home_of(ts_device *device, bool all_devices, bool distributed, ts_h
     return TS_OK;
 }
 
-bool ts_same_home(const ts_home *a, const ts_home *b)
+bool ts_same_home(const ts_split_home *a, const ts_split_home *b)
 {
     bool same = a->ranks == b->ranks && a->local == b->local;
     for (int i = 0; same && i < a->local; i++) same = a->devices[i] == b->devices[i];
     return same;
 }
 
-int ts_first_piece(const ts_home *home)
+int ts_first_piece(const ts_split_home *home)
 {
     return home->ranks > 1 ? ts_rank() * home->local : 0;
 }

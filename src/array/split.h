@@ -15,17 +15,17 @@ typedef struct ts_planes {
 } ts_planes;
 
 /* Piece p is on rank p / local, or on every rank if `ranks` is 1, and on devices[p % local]. */
-typedef struct ts_home {
+typedef struct ts_split_home {
     int ranks, local;
     ts_device *devices[TS_MOST_DEVICES];
-} ts_home;
+} ts_split_home;
 
 typedef struct ts_split_form {
     ts_dtype dtype;
     int rank;
     int64_t shape[TS_MAX_RANK], halo[TS_MAX_RANK];
     bool periodic[TS_MAX_RANK];
-    ts_home home;
+    ts_split_home home;
 } ts_split_form;
 
 /* What a view takes of one axis of its store. */
@@ -46,18 +46,18 @@ typedef struct ts_split {
 
 /* With `all_devices`, this process's chosen devices, else `device`. With `distributed` it is
  * collective, and each rank uses as many devices as the one with the fewest. */
-ts_status ts_home_of(ts_device *device, bool all_devices, bool distributed, ts_home *out,
-                     ts_error *err);
-bool ts_same_home(const ts_home *a, const ts_home *b);
+ts_status ts_choose_home(ts_device *device, bool all_devices, bool distributed, ts_split_home *out,
+                         ts_error *err);
+bool ts_same_home(const ts_split_home *a, const ts_split_home *b);
 
-static inline int ts_piece_count(const ts_home *home)
+static inline int ts_piece_count(const ts_split_home *home)
 {
     return home->ranks * home->local;
 }
 
 /* The number of this rank's first piece. The functions below take either a piece's number `p`, or
  * its place `i` among this rank's. */
-int ts_first_piece(const ts_home *home);
+int ts_first_piece(const ts_split_home *home);
 
 /* The halos are zero, and the other elements not initialised. The cuts are even, or those of
  * `like`, which then has the form's home and last extent. On failure *out holds nothing. */

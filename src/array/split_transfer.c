@@ -1,10 +1,12 @@
 /* What moves a split array's values between its pieces. Two ranks list their transfers in the
  * same order, which is how their messages match. */
 #include <stdlib.h>
+#include <string.h>
 #include <xxhash.h>
 
 #include "array/expression.h"
 #include "array/split_store.h"
+#include "array/strips.h"
 
 static int64_t exchanges;
 
@@ -124,6 +126,37 @@ static ts_status wrap_axis(const ts_array *slab, int axis, int64_t halo, ts_erro
     return status;
 }
 
+enum { ROWS_AT_ONCE = 1024 };
+
+typedef struct row_job {
+    char *bytes;
+    int64_t rows, row_bytes, halo_bytes;
+} row_job;
+
+static ts_status wrap_some_rows(const void *context, int64_t batch, ts_error *err)
+{
+    (void)err;
+    const row_job *job = context;
+    const size_t width = (size_t)job->halo_bytes;
+    for (int64_t i = batch * ROWS_AT_ONCE; i < least((batch + 1) * ROWS_AT_ONCE, job->rows); i++) {
+        char *row = job->bytes + i * job->row_bytes, *end = row + job->row_bytes - width;
+        memcpy(row, end - width, width);
+        memcpy(end, row + width, width);
+    }
+    return TS_OK;
+}
+
+/* The first axis's halos take a cache line for each row, so the host fills both in one pass. */
+static ts_status wrap_rows(const ts_array *slab, int64_t halo, ts_error *err)
+{
+    if (ts_array_device(slab) || slab->shape[0] < 3 * halo) return wrap_axis(slab, 0, halo, err);
+    const int64_t size = (int64_t)ts_dtype_size(slab->dtype),
+                  rows = ts_array_count(slab) / slab->shape[0];
+    const row_job job = {ts_array_acquire(slab, TS_READ_WRITE), rows, slab->shape[0] * size,
+                         halo * size};
+    return ts_for_pieces((rows - 1) / ROWS_AT_ONCE + 1, 16 * rows, wrap_some_rows, &job, err);
+}
+
 /* Each axis takes the halos of those before it along, and whole planes travel: so corners are
  * right. */
 static ts_status wrap_piece(const ts_split *root, int i, ts_error *err)
@@ -133,7 +166,9 @@ static ts_status wrap_piece(const ts_split *root, int i, ts_error *err)
     const ts_array slab = ts_split_slab(root->store, i, owned);
     ts_status status = TS_OK;
     for (int axis = 0; !status && ts_array_count(&slab) && axis < form->rank - 1; axis++)
-        if (form->periodic[axis]) status = wrap_axis(&slab, axis, form->halo[axis], err);
+        if (form->periodic[axis])
+            status = axis ? wrap_axis(&slab, axis, form->halo[axis], err)
+                          : wrap_rows(&slab, form->halo[0], err);
     return status;
 }
 
@@ -152,7 +187,7 @@ static int owner_of(const ts_split *a, int64_t plane)
 }
 
 /* Piece p's place among this rank's, or -1. */
-static int local_place(const ts_home *home, int p)
+static int local_place(const ts_split_home *home, int p)
 {
     const int i = p - ts_first_piece(home);
     return i >= 0 && i < home->local ? i : -1;
@@ -223,7 +258,7 @@ static ts_array planes_of(ts_array a, int64_t first, int64_t count)
 static ts_status add_fetch(ts_traffic *traffic, const ts_array *to, int to_rank, const ts_split *a,
                            ts_planes wanted, ts_error *err)
 {
-    const ts_home *home = &a->store->form.home;
+    const ts_split_home *home = &a->store->form.home;
     ts_status status = TS_OK;
     for (int64_t at = wanted.begin, count; !status && at < wanted.end; at += count) {
         const int q = owner_of(a, at), j = local_place(home, q);
@@ -265,7 +300,7 @@ ts_status ts_split_gather(const ts_split *a, bool everywhere, ts_array *out, ts_
 
 ts_status ts_split_recut(const ts_split *to, const ts_split *from, ts_error *err)
 {
-    const ts_home *home = &to->store->form.home;
+    const ts_split_home *home = &to->store->form.home;
     ts_status status = ts_split_meet(from, "moving an array's cuts", 0, err);
     if (status) return status;
     ts_traffic traffic = {0};

@@ -174,13 +174,15 @@ static int l_from_list(lua_State *L) /* from_list(caller, list): ts.array under 
     return 1;
 }
 
-static int l_fromfunction(lua_State *L)
+/* The last index starts after `skipped`. */
+static int push_from_function(lua_State *L, int64_t skipped)
 {
     if (!lua_isfunction(L, 2))
         ts_raise(L, "fromfunction: expected a function, not %s", ts_describe(L, 2));
     const ts_array *a = push_shaped(L, 3, "fromfunction", shaped_options, TS_F64);
     const ts_elements out = ts_elements_of(a, TS_WRITE);
     int64_t index[TS_MAX_RANK] = {1, 1, 1, 1, 1, 1, 1, 1};
+    index[a->rank - 1] += skipped;
     for (int64_t i = 0, count = ts_array_count(a); i < count; i++) {
         lua_pushvalue(L, 2);
         for (int axis = 0; axis < a->rank; axis++) lua_pushinteger(L, index[axis]);
@@ -194,10 +196,20 @@ static int l_fromfunction(lua_State *L)
             ts_raise(L, "fromfunction: at %s: %s", ts_describe_shape(a->rank, index).text,
                      err.message);
         lua_pop(L, 1);
-        for (int axis = 0; axis < a->rank && ++index[axis] > a->shape[axis]; axis++)
+        for (int axis = 0; ++index[axis] > a->shape[axis] && axis < a->rank - 1; axis++)
             index[axis] = 1;
     }
     return 1;
+}
+
+static int l_fromfunction(lua_State *L)
+{
+    return push_from_function(L, 0);
+}
+
+static int l_piece_from_function(lua_State *L) /* (shape, f, options, planes before the piece) */
+{
+    return push_from_function(L, luaL_checkinteger(L, 4));
 }
 
 /* random_mask(count, marked, options): a mask with `marked` elements set, chosen at random. */
@@ -224,8 +236,10 @@ int ts_open_constructors(lua_State *L)
                                             {"array", l_array},
                                             {"fromfunction", l_fromfunction},
                                             {NULL, NULL}};
-    static const luaL_Reg functions[] = {
-        {"from_list", l_from_list}, {"random_mask", l_random_mask}, {NULL, NULL}};
+    static const luaL_Reg functions[] = {{"from_list", l_from_list},
+                                         {"piece_from_function", l_piece_from_function},
+                                         {"random_mask", l_random_mask},
+                                         {NULL, NULL}};
     luaL_newlib(L, functions);
     ts_offer_splits(L, constructors);
     return 1;

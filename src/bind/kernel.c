@@ -249,13 +249,19 @@ static ts_kernel *launch_split(lua_State *L, request *r, ts_kernel *kernel, ts_s
 {
     ts_split_outcome outcome = {.totals = totals};
     ts_error err;
-    ts_check_status(L, r->caller, ts_split_launch(kernel, &r->range, &outcome, &err), &err);
+    ts_device *unused;
+    ts_status status = ts_split_launch(kernel, &r->range, &outcome, &err);
+    if (status == TS_NO_MEMORY && !outcome.begun) {
+        ts_reclaim(L);
+        kernel = find_for_device(L, r, &unused);
+        status = r->split ? ts_split_launch(kernel, &r->range, &outcome, &err) : status;
+    }
+    ts_check_status(L, r->caller, status, &err);
     if (outcome.verdict == TS_RACY)
         raise_from_compiler(L, "raise_race", &r->signature, outcome.race.write + 1,
                             outcome.race.other + 1, 0);
     *fault = outcome.fault;
     if (outcome.verdict == TS_RUNNABLE) return kernel;
-    ts_device *unused;
     r->signature.guesses = false;
     return launch_split(L, r, find_for_device(L, r, &unused), totals, fault);
 }

@@ -55,7 +55,7 @@ static ts_array *push_gathered(lua_State *L, const ts_split *a)
     ts_array *whole = ts_push_array(L);
     ts_error err;
     TS_MAKE(L, "gather", whole, ts_split_gather(a, true, whole, &err), &err);
-    const ts_home *home = &ts_split_form_of(a)->home;
+    const ts_split_home *home = &ts_split_form_of(a)->home;
     ts_array_settle(whole, home->local > 1 ? ts_default_device() : home->devices[0]);
     return whole;
 }
@@ -107,7 +107,7 @@ static void push_list(lua_State *L, int count, const int64_t *numbers, const boo
     }
 }
 
-static const char *device_name(const ts_home *home)
+static const char *device_name(const ts_split_home *home)
 {
     if (home->local > 1) return "all";
     return home->devices[0] ? ts_device_facts_of(home->devices[0])->name : "cpu";
@@ -139,7 +139,7 @@ static int l_index(lua_State *L)
 
 static ts_status store_element(const ts_split *element, const void *bytes, ts_error *err)
 {
-    const ts_home *home = &ts_split_form_of(element)->home;
+    const ts_split_home *home = &ts_split_form_of(element)->home;
     ts_status status = TS_OK;
     for (int i = 0; !status && i < home->local; i++) {
         const ts_planes held = ts_split_planes(element, ts_first_piece(home) + i);
@@ -213,7 +213,7 @@ static int l_exchange(lua_State *L)
 static int l_local_range(lua_State *L)
 {
     const ts_split *a = ts_check_split(L, 1);
-    const ts_home *home = &ts_split_form_of(a)->home;
+    const ts_split_home *home = &ts_split_form_of(a)->home;
     lua_pushinteger(L, ts_split_planes(a, ts_first_piece(home)).begin + 1);
     lua_pushinteger(L, ts_split_planes(a, ts_first_piece(home) + home->local - 1).end);
     return 2;
@@ -305,7 +305,8 @@ static bool asks_for_split(lua_State *L)
 static int l_construct(lua_State *L)
 {
     const luaL_Reg *plain = lua_touserdata(L, lua_upvalueindex(1));
-    if (!asks_for_split(L) && !(any_made && test_box(L, 1))) return plain->func(L);
+    const bool copies_split = any_made && test_box(L, 1) && strcmp(plain->name, "array") == 0;
+    if (!copies_split && !asks_for_split(L)) return plain->func(L);
     lua_pushstring(L, plain->name);
     lua_pushcfunction(L, plain->func);
     lua_rotate(L, 1, 2);

@@ -7,7 +7,7 @@
 
 int ts_open_split(lua_State *L);
 
-static const ts_home *home_of(const ts_split *a)
+static const ts_split_home *home_of(const ts_split *a)
 {
     return &ts_split_form_of(a)->home;
 }
@@ -49,15 +49,15 @@ static int l_touch(lua_State *L)
     return 0;
 }
 
-static ts_home check_home(lua_State *L, const char *caller, int options, const ts_split *like)
+static ts_split_home check_home(lua_State *L, const char *caller, int options, const ts_split *like)
 {
     const bool distributed = ts_get_option(L, options, "distributed") && lua_toboolean(L, -1);
     const bool named = ts_get_option(L, options, "device");
     const bool all = named && strcmp(luaL_checkstring(L, -1), "all") == 0;
     ts_device *device = named && !all ? ts_check_home(L, -1, caller) : ts_default_device();
-    ts_home home;
+    ts_split_home home;
     ts_error err;
-    ts_check_status(L, caller, ts_home_of(device, all, distributed, &home, &err), &err);
+    ts_check_status(L, caller, ts_choose_home(device, all, distributed, &home, &err), &err);
     if (named || !like) return home;
     const int ranks = home.ranks;
     home = *home_of(like);
@@ -207,7 +207,7 @@ typedef struct share {
 /* (a, values): from a number, or nil, for each local piece, the list of those of all pieces. */
 static int l_collect(lua_State *L)
 {
-    const ts_home *home = home_of(ts_check_split(L, 1));
+    const ts_split_home *home = home_of(ts_check_split(L, 1));
     const int count = ts_piece_count(home);
     luaL_checktype(L, 2, LUA_TTABLE);
     share mine[TS_MOST_DEVICES] = {0}, *all = mine;

@@ -16,7 +16,7 @@ static const ts_split *split_of(const ts_kernel_plan *plan, const ts_array *cons
     return plan->arrays.rows[i].split ? (const ts_split *)arrays[i] : NULL;
 }
 
-static const ts_home *home_of(const ts_split *a)
+static const ts_split_home *home_of(const ts_split *a)
 {
     return &a->store->form.home;
 }
@@ -41,13 +41,13 @@ static const ts_split *find_lead(const ts_kernel *kernel)
 }
 
 /* Without a lead, the work goes where the first array that it uses is. */
-static ts_home home_of_work(const ts_kernel *kernel, const ts_split *lead)
+static ts_split_home home_of_work(const ts_kernel *kernel, const ts_split *lead)
 {
     if (lead) return *home_of(lead);
     for (int64_t i = 0; i < kernel->plan.arrays.count; i++)
         if (kernel->plan.arrays.rows[i].modes)
-            return (ts_home){1, 1, {ts_array_device(kernel->arrays[i])}};
-    return (ts_home){1, 1, {NULL}};
+            return (ts_split_home){1, 1, {ts_array_device(kernel->arrays[i])}};
+    return (ts_split_home){1, 1, {NULL}};
 }
 
 ts_device *ts_split_kernel_device(const ts_kernel *kernel)
@@ -144,7 +144,8 @@ static void show_whole(const ts_split_inputs *in, int64_t i)
 
 void ts_bind_whole(const ts_split_inputs *in)
 {
-    for (int64_t i = 0; i < in->count; i++) show_whole(in, i), ts_kernel_describe_array(in->kernel, i);
+    for (int64_t i = 0; i < in->count; i++)
+        show_whole(in, i), ts_kernel_describe_array(in->kernel, i);
 }
 
 uint64_t ts_hash_inputs(const ts_split_inputs *in, uint64_t seed)

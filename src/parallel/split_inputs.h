@@ -9,7 +9,7 @@ typedef struct ts_split_inputs {
     ts_kernel *kernel;
     int64_t count;
     const ts_split *lead; /* the work goes where its pieces are; NULL if no split array is used */
-    ts_home home;
+    ts_split_home home;
     const ts_array **given;
     const ts_split **members; /* those that are used and have the lead's home */
     ts_array *bound;          /* what the kernel sees now; no references */

@@ -29,7 +29,7 @@ typedef struct launch {
     const ts_range *range;
     const ts_route *route;
     uint64_t digest;
-    bool overlaps;
+    bool overlaps, begun;
     ts_traffic traffic;
     ts_fault fault;
     int64_t stride; /* of `results`: a slot with one of the above, and then the totals */
@@ -141,8 +141,8 @@ static void spoil(const launch *l, bool only_written)
             ts_split_touch((const ts_split *)l->inputs.given[i]);
 }
 
-/* Meets the other ranks, and starts the exchanges. The ranks then agree only if one may have run out
- * of memory, so a loop of launches does without that step. */
+/* Meets the other ranks, and starts the exchanges. The ranks then agree only if one may have run
+ * out of memory, so a loop of launches does without that step. */
 static ts_status set_out(launch *l, ts_error *err)
 {
     bool allocates = false;
@@ -155,8 +155,7 @@ static ts_status set_out(launch *l, ts_error *err)
     }
     ts_status status = TS_OK;
     const uint64_t digest = l->digest + 2 * (uint64_t)l->stride + allocates;
-    if ((status = ts_split_meet(l->inputs.lead, "a launch", digest, err)))
-        return status;
+    if ((status = ts_split_meet(l->inputs.lead, "a launch", digest, err))) return status;
     l->overlaps = may_overlap(l);
     /* Padding moves an array, so all of it comes before any plane is listed. */
     for (int64_t i = 0; allocates && !status && i < l->inputs.count; i++)
@@ -187,6 +186,7 @@ static ts_planes places_of(const launch *l, int piece, part which)
 static ts_status begin(launch *l, int piece, ts_slot *totals, ts_pending **pending, ts_error *err)
 {
     ts_device *device = l->inputs.home.devices[piece];
+    l->begun = true;
     if (!device) return ts_kernel_launch(l->kernel, totals, &l->fault, err);
     const ts_status status = ts_acquire_piece(&l->inputs, piece, err);
     return status ? status
@@ -236,7 +236,8 @@ static ts_status run_part(launch *l, part which, ts_status status, ts_error *err
         const ts_planes places = places_of(l, i, which);
         if (places.begin >= places.end) continue;
         ts_slot *result = result_of(l, first + i, which);
-        result->i = which == REPEATED_BEFORE || which == REPEATED_AFTER ? WITHOUT_TOTALS : WITH_TOTALS;
+        result->i =
+            which == REPEATED_BEFORE || which == REPEATED_AFTER ? WITHOUT_TOTALS : WITH_TOTALS;
         status = begin_places(l, i, places, places.begin == 0, result + 1, &pending[i], err);
     }
     status = ts_traffic_end(&l->traffic, status, err);
@@ -275,7 +276,7 @@ static ts_status try_function(launch *l, int piece, ts_error *err)
 /* Brings every rank all the results. A fault travels as a failure without a message. */
 static ts_status agree_on_outcome(launch *l, ts_status status, ts_error *err)
 {
-    const ts_home *home = &l->inputs.home;
+    const ts_split_home *home = &l->inputs.home;
     if (home->ranks == 1) return status;
     if (l->stride > 1) {
         const size_t bytes = (size_t)(l->stride * PARTS * home->local) * sizeof(ts_slot);
@@ -318,6 +319,7 @@ static ts_status run(launch *l, ts_slot *totals, ts_error *err)
 {
     ts_status status = set_out(l, err);
     if (status) return spoil(l, false), ts_traffic_end(&l->traffic, status, err);
+    l->begun = l->inputs.home.ranks > 1;
     status = ts_split_inputs_supply(&l->inputs, err);
     if (!l->overlaps) status = ts_traffic_end(&l->traffic, status, err);
     status = run_part(l, INNER, status, err);
@@ -393,7 +395,7 @@ ts_status ts_split_launch(ts_kernel *kernel, const ts_range *range, ts_split_out
     launch l = {.kernel = kernel, .range = range};
     ts_status status = ts_split_inputs_begin(&l.inputs, kernel, err);
     if (!status) status = (needs_route(&l.inputs) ? run_routed : run_whole)(&l, outcome, err);
-    outcome->fault = l.fault;
+    outcome->fault = l.fault, outcome->begun = l.begun;
     ts_split_inputs_end(&l.inputs);
     return status;
 }

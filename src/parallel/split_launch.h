@@ -14,6 +14,7 @@ ts_device *ts_split_kernel_device(const ts_kernel *kernel);
 typedef struct ts_split_outcome {
     ts_verdict verdict; /* nothing has run unless it is TS_RUNNABLE */
     ts_race race;
+    bool begun; /* else a launch that failed may be tried again */
     ts_fault fault;
     ts_slot *totals; /* the caller's room */
 } ts_split_outcome;

@@ -326,7 +326,7 @@ static ts_planes inner_places(const router *r, int p, ts_planes counted)
     return is_empty(inner) ? (ts_planes){counted.begin, counted.begin} : inner;
 }
 
-void ts_find_route(const ts_kernel_plan *plan, const ts_range *range, const ts_home *home,
+void ts_find_route(const ts_kernel_plan *plan, const ts_range *range, const ts_split_home *home,
                    const ts_split *const *splits, ts_route *out)
 {
     router r = {plan, range, splits, out, ts_piece_count(home), 0};

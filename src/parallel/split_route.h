@@ -29,6 +29,6 @@ typedef struct ts_route {
 
 /* `splits` has each of the plan's arrays that is split over the home, or else NULL. The plan's
  * numbers are the whole range's. */
-void ts_find_route(const ts_kernel_plan *plan, const ts_range *range, const ts_home *home,
+void ts_find_route(const ts_kernel_plan *plan, const ts_range *range, const ts_split_home *home,
                    const ts_split *const *splits, ts_route *out);
 #endif

@@ -6,7 +6,8 @@ return {
     usage = "ts.NAME(shape, options)",
     text = [[An array of zeros or of ones. A shape is a number or a list. Options: `dtype` (f64, the default,
       f32, f16, bf16, i64, i32, u8, bool, c128 or c64), `like` (an array whose type and device to use;
-      alone, its shape too) and `device` (such as "cpu", "cuda" or "opencl:1").]],
+      alone, its shape too), `device` (such as "cpu", "cuda", "opencl:1" or "all"), `halo` (a width, or one
+      for each axis), `periodic` and `distributed`.]],
     example = [[print(ts.NAME({ 2, 3 }, { dtype = "f32" }))]],
   },
   {

@@ -18,7 +18,7 @@ print(ts.read_csv("wind.csv", { missing = { -999 } }))]],
   {
     usage = "ts.write_netcdf(path, variables, options)",
     text = [[Writes a frame, or a table of arrays, as NetCDF-4 with CF metadata. Options: `coords`, `dimensions`,
-      `attributes`, `pack` and `compress`.]],
+      `attributes`, `pack`, `compress` and `per_rank`.]],
     example = [[ts.write_netcdf("u.nc", { u = ts.ones(3) }, { attributes = { u = { units = "m/s" } } })]],
   },
   {
@@ -30,9 +30,10 @@ local netcdf = ts.open_netcdf("u.nc")
 print(netcdf)]],
   },
   {
-    usage = "netcdf:read(name, subset)",
+    usage = "netcdf:read(name, subset, options)",
     text = [[A decoded variable, fastest axis first, with NaN where it is missing. The subset gives, for any
-      dimension, an index, `{first, last, step}`, or coordinates as `{from = a, to = b}`.]],
+      dimension, an index, `{first, last, step}`, or coordinates as `{from = a, to = b}`. Options:
+      `distributed`, `halo`, `periodic` and `device`, as for `ts.zeros`.]],
     example = [[
 ts.write_netcdf("u.nc", { u = ts.array { 5, 6, 7 } }, { coords = { { "x", { 10, 20, 30 } } } })
 local netcdf = ts.open_netcdf("u.nc")

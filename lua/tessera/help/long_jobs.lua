@@ -22,7 +22,7 @@ print(ts.geo.load("fit.nc"):predict { x = { 0.5 }, y = { 0.5 } })]],
   },
   {
     usage = "ts.create_netcdf(path, options)",
-    text = [[Starts a NetCDF file of snapshots. Options: `coords`, `dimensions` and `attributes`, as for
+    text = [[Starts a NetCDF file of snapshots. Options: `coords`, `dimensions`, `attributes` and `per_rank`, as for
       `ts.write_netcdf`, and `append`, which continues a file instead of replacing it. The result has the
       fields `count` and `time`, of the last snapshot.]],
     example = [[

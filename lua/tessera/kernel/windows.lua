@@ -40,7 +40,7 @@ function windows.check_index(P, array, axis, index, where)
 end
 
 local BEYOND_HALO = "index %%s on the last axis of %s is in another piece, beyond the halo of width %d; make the "
-  .. "halo wider, or read from a:gather()"
+  .. "halo wider or periodic, or read from a:gather()"
 local OTHER_PIECE = "index %%s on the last axis of %s is in another piece than the one that runs this iteration; "
   .. "let each iteration write near the planes that it reads, or use a:gather()"
 local MIRROR = "index %%s on axis %d of %s is in a periodic halo, which only mirrors the far side; write there instead"

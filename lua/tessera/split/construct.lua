@@ -101,31 +101,15 @@ for _, name in ipairs({ "rand", "randn" }) do
   end
 end
 
-local function shifted(f, rank, shift)
-  if shift == 0 then return f end
-  local indices = {}
-  return function(...)
-    table.move({ ... }, 1, rank, 1, indices)
-    indices[rank] = indices[rank] + shift
-    return f(table.unpack(indices))
-  end
-end
-
 function makers.fromfunction(fromfunction, shape, f, options)
-  fromfunction(0, f)
-  return fill(
-    "fromfunction",
-    shaped("fromfunction", shape, options, SHAPED),
-    function(piece, first)
-      piece:assign(
-        fromfunction(piece.shape, shifted(f, #piece.shape, first - 1), { dtype = piece.dtype, device = "cpu" })
-      )
-    end
-  )
+  fromfunction(0, f) -- checks f
+  return fill("fromfunction", shaped("fromfunction", shape, options, SHAPED), function(piece, first)
+    piece:assign(new.piece_from_function(piece.shape, f, { dtype = piece.dtype, device = "cpu" }, first - 1))
+  end)
 end
 
 function makers.eye(eye, n, options)
-  eye(type(n) == "number" and n > 0 and n % 1 == 0 and 0 or n)
+  check.value("eye", "the order", n, "integer")
   return fill("eye", shaped("eye", { n, n }, options, TYPED):assign(0), function(piece, first)
     local count = piece.shape[2]
     piece:view({ first, first + count - 1 }):assign(eye(count, { dtype = piece.dtype, device = piece.device }))

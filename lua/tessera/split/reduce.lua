@@ -125,8 +125,9 @@ end
 
 local function are_usual(a, options, extra)
   if not pieces.is_cut(a) or extra ~= nil or count_of(a) < 2 then return false end
-  local dim = type(options) == "table" and options.dim or type(options) ~= "table" and options
-  return not dim or a.shape[dim] ~= nil
+  local dim = options
+  if type(options) == "table" then dim = options.dim end
+  return dim == nil or a.shape[dim] ~= nil
 end
 
 local function gathered(value, ...)

@@ -10,6 +10,9 @@
 ---@class tessera.TypeOptions
 ---@field dtype tessera.Dtype?
 ---@field device tessera.Device?
+---@field halo integer|integer[]? its width, on every axis or on each
+---@field periodic boolean|boolean[]?
+---@field distributed boolean? splits the array over the ranks
 
 ---@class tessera.ShapeOptions: tessera.TypeOptions
 ---@field like tessera.Array? gives the dtype, and the shape if there is no other
@@ -36,6 +39,9 @@
 ---@field shape integer[]
 ---@field dtype tessera.Dtype
 ---@field device string "cpu", or such as "cuda:0"
+---@field halo integer[]? these three only on an array that has halos or is split
+---@field periodic boolean[]?
+---@field distributed boolean?
 ---@field re number only on a complex number
 ---@field im number only on a complex number
 ---@field [integer] any an element, or a view of a row
@@ -59,6 +65,9 @@
 ---@field copy fun(a: tessera.Array): tessera.Array
 ---@field astype fun(a: tessera.Array, dtype: tessera.Dtype): tessera.Array
 ---@field to fun(a: tessera.Array, device: tessera.Device): tessera.Array
+---@field gather fun(a: tessera.Array): tessera.Array
+---@field exchange fun(a: tessera.Array): tessera.Array
+---@field local_range fun(a: tessera.Array): integer, integer
 ---@field totable fun(a: tessera.Array): table
 ---@field assign fun(a: tessera.Array, values: tessera.Operand): tessera.Array
 ---@field take fun(a: tessera.Array, indices_or_mask: tessera.Array|table): tessera.Array
