@@ -41,7 +41,7 @@ end
 ---@return T
 function mpi.allreduce(x, op)
   ranks.meet("mpi.allreduce")
-  if is_split(x) then x = x:gather() end
+  if is_split(x) then x = (x --[[@as tessera.Array]]):gather() end
   local result, how, form = ranks.together(prepare_reduction, x, op)
   ranks.meet("mpi.allreduce", how, form)
   if not is_array(result) then return core.combine_numbers(result, how) end

@@ -12,7 +12,8 @@ local ranks = require("tessera.ranks")
 local snapshots = {}
 
 local VERSION = 1
-local OPTIONS = { coords = "table", dimensions = "table", attributes = "table", append = "boolean", per_rank = "boolean" }
+local OPTIONS =
+  { coords = "table", dimensions = "table", attributes = "table", append = "boolean", per_rank = "boolean" }
 local STORED = { f64 = "f64", f32 = "f32", f16 = "f32", bf16 = "f32", i64 = "i64", i32 = "i32", u8 = "u8", bool = "u8" }
 local READ_AS_MISSING = { i32 = -2147483647, i64 = -9223372036854775806 }
 

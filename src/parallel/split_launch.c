@@ -29,7 +29,7 @@ typedef struct launch {
     const ts_range *range;
     const ts_route *route;
     uint64_t digest;
-    bool overlaps, begun;
+    bool tune, overlaps, begun;
     ts_traffic traffic;
     ts_fault fault;
     int64_t stride; /* of `results`: a slot with one of the above, and then the totals */
@@ -190,7 +190,7 @@ static ts_status begin(launch *l, int piece, ts_slot *totals, ts_pending **pendi
     if (!device) return ts_kernel_launch(l->kernel, totals, &l->fault, err);
     const ts_status status = ts_acquire_piece(&l->inputs, piece, err);
     return status ? status
-                  : ts_kernel_begin(l->kernel, ts_main_stream(device), false, pending, err);
+                  : ts_kernel_begin(l->kernel, ts_main_stream(device), l->tune, pending, err);
 }
 
 static ts_status begin_places(launch *l, int piece, ts_planes places, bool from_init,
@@ -389,10 +389,10 @@ static ts_status run_whole(launch *l, ts_split_outcome *outcome, ts_error *err)
     return finish(l, pending, outcome->totals, status, err);
 }
 
-ts_status ts_split_launch(ts_kernel *kernel, const ts_range *range, ts_split_outcome *outcome,
-                          ts_error *err)
+ts_status ts_split_launch(ts_kernel *kernel, const ts_range *range, bool tune,
+                          ts_split_outcome *outcome, ts_error *err)
 {
-    launch l = {.kernel = kernel, .range = range};
+    launch l = {.kernel = kernel, .range = range, .tune = tune};
     ts_status status = ts_split_inputs_begin(&l.inputs, kernel, err);
     if (!status) status = (needs_route(&l.inputs) ? run_routed : run_whole)(&l, outcome, err);
     outcome->fault = l.fault, outcome->begun = l.begun;

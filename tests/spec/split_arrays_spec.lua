@@ -102,7 +102,7 @@ describe("a split array #ranks #device", function()
   it("reduces as a plain array does", function()
     for _, shape in ipairs({ { 9 }, { 3, 2 }, { 2, 3, 7 } }) do
       local a, x = pair(shape, { halo = 1 })
-      for _, dtype in ipairs(ts.zeros(1).device == "cpu" and { "f64", "f32", "i32" } or #shape == 2 and { "f64" } or {}) do
+      for _, dtype in ipairs({ "f64", "f32", "i32" }) do
         local b, y = (3 * a):astype(dtype), (3 * x):astype(dtype)
         for name in ("sum prod min max mean std norm any all argmin argmax"):gmatch("%a+") do
           same(y[name](y), b[name](b), 1e-9)
@@ -116,6 +116,22 @@ describe("a split array #ranks #device", function()
       same(ts.dot(x, x), ts.dot(a, x))
       same(ts.reduce("+", x, { init = 5 }), ts.reduce("+", a, { init = 5 }))
     end
+  end)
+
+  it("reduces extreme values, masks and complex numbers along the split axis", function()
+    local x = ts.array({ { 1e300, -1e300, 2, 1e300 }, { 0, 0, 0, 0 }, { 1, 0 / 0, -3, 0 / 0 }, { 1, 2, 1 / 0, 1 } })
+    local a = ts.array(x, split())
+    same(x:norm(2) / { 1e300, 1, 1, 1 }, a:norm(2) / { 1e300, 1, 1, 1 })
+    for name in ("min max argmin argmax any all"):gmatch("%a+") do
+      same(x[name](x, 2), a[name](a, 2))
+      same(ts[name](ts.gt(x, 1), 2), ts[name](ts.gt(a, 1), 2))
+    end
+    local b, y = pair({ 2, 5 }, { dtype = "c128" })
+    for name in ("sum prod mean std norm"):gmatch("%a+") do
+      same(y[name](y, 2), b[name](b, 2))
+      same(y[name](y), b[name](b))
+    end
+    refuses("no order", b.min, b, 2)
   end)
 
   it("gives a reduction the same bits on every rank", function()

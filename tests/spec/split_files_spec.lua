@@ -42,7 +42,8 @@ describe("a split array in NetCDF #ranks #device", function()
     local path = scratch.path("subsets.nc")
     local x = ts.fromfunction({ 3, 12 }, function(i, j) return 100 * i + j end)
     local large = ts.array({ 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, math.maxinteger }, { dtype = "i64" })
-    ts.write_netcdf(path, { x = x, large = large }, { coords = { { "y", { 1, 2, 3 } }, { "lon", ts.linspace(0, 330, 12) } } })
+    local coords = { { "y", { 1, 2, 3 } }, { "lon", ts.linspace(0, 330, 12) } }
+    ts.write_netcdf(path, { x = x, large = large }, { coords = coords })
     for _, subset in ipairs({ {}, { lon = { 2, 11, 3 } }, { lon = 4 }, { y = 2, lon = { from = -70, to = 100 } } }) do
       same(read(path, "x", subset), read(path, "x", subset, split()))
     end
@@ -67,7 +68,8 @@ describe("a split array in NetCDF #ranks #device", function()
   it("fails on every rank if the file cannot be written", function()
     local a = ts.linspace(1, 5, 5, split())
     refuses("missing/a.nc", ts.write_netcdf, scratch.path("missing/a.nc"), { a = a })
-    refuses("runs from 1 to 5", ts.write_netcdf, scratch.path("a.nc"), { a = a }, { attributes = { a = { valid_max = 4 } } })
+    local options = { attributes = { a = { valid_max = 4 } } }
+    refuses("runs from 1 to 5", ts.write_netcdf, scratch.path("a.nc"), { a = a }, options)
     assert.equal(15, a:sum())
   end)
 

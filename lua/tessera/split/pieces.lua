@@ -139,9 +139,9 @@ local function may_refuse(target, source)
 end
 
 -- The values are converted first, so that a refusal on one piece changes none.
-local function sources_for(a, holder)
+local function sources_for(a, x)
   local own, firsts = core.pieces(a)
-  local parts = parts_of(holder[1], a, own, firsts)
+  local parts = parts_of(x, a, own, firsts)
   for i, part in ipairs(parts) do
     if is_array(part) and #part.shape > 0 and may_refuse(a.dtype, part.dtype) then
       parts[i] = new.zeros(part.shape, { dtype = a.dtype, device = part.device }):assign(part)
@@ -163,27 +163,24 @@ local function store(a, parts)
   end
 end
 
----@param a tessera.Array
----@param x tessera.Array|number|boolean|table
-function pieces.assign(a, x)
-  if not is_split(a) then check.raise("assign: expected an array, not %s", check.describe(a)) end
+local function source_of(a, x)
   if type(x) == "table" then x = new.array(x, { dtype = a.dtype }) end
-  local shape = a.shape
-  for axis, extent in ipairs(is_array(x) and x.shape or {}) do
+  if x == nil then check.value("assign", "the value", x, "array|number") end
+  local shape, given = a.shape, is_array(x) and x.shape or {}
+  for axis, extent in ipairs(given) do
     if extent ~= 1 and extent ~= shape[axis] then
-      check.raise("assign: the shape %s does not broadcast to %s", text_of(x.shape), text_of(shape))
+      check.raise("assign: the shape %s does not broadcast to %s", text_of(given), text_of(shape))
     end
   end
-  if is_array(x) and #x.shape > #shape then
-    x = (is_split(x) and x:gather() or x):reshape({ table.unpack(x.shape, 1, #shape) })
-  end
-  if type(x) == "nil" then check.value("assign", "the value", x, "array|number") end
-  local holder = { pieces.aligned(x, a) }
-  x = nil -- luacheck: ignore 311
-  local parts = together(a, "assign", sources_for, a, holder)
-  holder[1] = nil
+  if #given > #shape then x = x:gather():reshape({ table.unpack(given, 1, #shape) }) end
+  return pieces.aligned(x, a)
+end
+
+function pieces.assign(a, x)
+  if not is_split(a) then check.raise("assign: expected an array, not %s", check.describe(a)) end
+  x = together(a, "assign", sources_for, a, source_of(a, x))
   core.touch(a)
-  together(a, "assign", store, a, parts)
+  together(a, "assign", store, a, x)
   return a
 end
 

@@ -69,49 +69,69 @@ for name, extreme in pairs({ argmin = "min", argmax = "max" }) do
   end
 end
 
--- The results of the pieces that have elements, side by side along the last axis, on every rank.
-local function stacked(name, a, dim)
-  local function partial(piece)
-    local wide = WIDE[piece.dtype] and piece * new.ones(1, { dtype = WIDE[piece.dtype], device = piece.device })
-    return maths[name](wide or piece, { dim = dim, keep = true })
+local COMBINATIONS = {
+  sum = { "+", function(x, y) return x + y end },
+  prod = { "*", function(x, y) return x * y end },
+  min = { "min", maths.minimum },
+  max = { "max", maths.maximum },
+}
+COMBINATIONS.all, COMBINATIONS.any = COMBINATIONS.min, COMBINATIONS.max
+
+local function widened(a, dtype) return dtype and a * new.ones(1, { dtype = dtype, device = "cpu" }) or a end
+
+-- Each gives a plain array on the CPU, whose last axis has one index.
+local along_last = {}
+
+for name, combination in pairs(COMBINATIONS) do
+  along_last[name] = function(a)
+    local options = { dim = #a.shape, keep = true }
+    -- A rank may have no planes. An extreme has no identity, but may take one plane twice.
+    local start = pieces.planes(a, 1, (name == "min" or name == "max") and 1 or 0):gather():to("cpu")
+    local total = pieces.together(a, name, function()
+      local so_far = maths[name](start, options)
+      for _, partial in pairs(of_local_pieces(a, function(piece) return maths[name](piece, options) end)) do
+        so_far = combination[2](so_far, partial:to("cpu")):astype(partial.dtype)
+      end
+      return so_far
+    end)
+    return a.distributed and require("tessera.mpi").allreduce(total, combination[1]) or total
   end
-  local partials = pieces.together(a, name, of_local_pieces, a, partial)
-  local shape = a.shape
-  shape[dim] = 1
-  local dtype = maths[name](new.zeros({ 1, 1 }, { dtype = WIDE[a.dtype] or a.dtype, device = "cpu" }), 2).dtype
-  shape[dim] = core.facts(a)
-  local stack = new.zeros(shape, { like = a, dtype = dtype, halo = 0 })
-  local used = {}
-  pieces.together(stack, name, function()
-    local own, firsts = core.pieces(stack)
-    for i, values in pairs(partials) do
-      own[i]:assign(values)
-      used[i] = firsts[i]
-    end
-  end)
-  return stack:gather(), core.collect(a, used)
 end
 
-local function along_last(name, a, dim, keep)
-  local stack, used = stacked(name, a, dim)
-  for position, plane in ipairs(used) do
-    if plane > position then pieces.planes(stack, position, 1):assign(pieces.planes(stack, plane, 1)) end
+function along_last.mean(a) return along_last.sum(a * 1.0) / pieces.last_extent(a) end
+
+-- Scaled, so that the squares neither overflow nor underflow.
+function along_last.norm(a)
+  local sizes = maths.abs(a * 1.0)
+  local largest = along_last.max(sizes)
+  local scale = maths.where(maths.gt(largest, 0) & maths.isfinite(largest), largest, 1)
+  return scale * maths.sqrt(along_last.sum((sizes / scale) ^ 2))
+end
+
+function along_last.std(a) return along_last.norm(a - along_last.mean(a)) / math.sqrt(pieces.last_extent(a) - 1) end
+
+for name, extreme in pairs({ argmin = "min", argmax = "max" }) do
+  along_last[name] = function(a)
+    local shape, n = a.shape, pieces.last_extent(a)
+    for axis = 1, #shape - 1 do
+      shape[axis] = 1
+    end
+    local places = new.linspace(1, n, n, { dtype = "i64", device = "cpu" }):reshape(shape)
+    return along_last.min(maths.where(maths.eq(a, along_last[extreme](a)) | maths.isnan(a), places, n))
   end
-  return maths[name](pieces.planes(stack, 1, #used), { dim = dim, keep = keep })
 end
 
 local function along(name, f, a, dim, keep)
+  local options = { dim = dim, keep = keep }
   if dim < #a.shape then
-    local function of_piece(piece) return f(piece, { dim = dim, keep = keep }) end
-    return core.adopt(a, pieces.together(a, name, pieces.each, a, of_piece, { a, n = 1 }))
+    return core.adopt(a, pieces.together(a, name, pieces.each, a, function(x) return f(x, options) end, { a, n = 1 }))
   end
-  if name == "std" or name:match("^arg") or name == "mean" and not a.dtype:match("^[fcb]%w*%d$") then
-    return f(a:gather(), { dim = dim, keep = keep })
-  end
-  local result = along_last(name == "mean" and "sum" or name, a, dim, keep)
-  if name == "mean" then result = result / a.shape[dim] end
-  local dtype = f(new.zeros({ 1, 1 }, { dtype = a.dtype, device = "cpu" }), 2).dtype
-  return result.dtype == dtype and result or result:astype(dtype)
+  local is_complex = a.dtype == "c128" or a.dtype == "c64"
+  if is_complex and name == "prod" or a.shape[dim] == 1 then return f(a:gather(), options) end
+  local dtype = f(new.zeros({ 1, 2 }, { dtype = a.dtype, device = "cpu" }), 2).dtype
+  local result = along_last[name](widened(a, WIDE[a.dtype])):astype(dtype)
+  if not keep then result = result:reshape({ table.unpack(a.shape, 1, dim - 1) }) end
+  return result:to(a.device == "all" and "auto" or a.device)
 end
 
 -- A plain array of a's rank and type, on which the plain function checks the arguments.
