@@ -43,6 +43,7 @@ static bool read_plain_dimension(lua_State *L, ts_range *range)
     }
     const int64_t span = (bounds[1] - bounds[0]) * (bounds[2] > 0 ? 1 : -1);
     range->first[d] = bounds[0], range->step[d] = bounds[2];
+    range->group[d] = range->groups_before[d] = 0;
     range->count[d] = span < 0         ? 0
                       : bounds[2] == 1 ? span + 1
                                        : span / (bounds[2] > 0 ? bounds[2] : -bounds[2]) + 1;
@@ -125,7 +126,8 @@ static void read_launch(lua_State *L, const char *caller, bool reduces, request 
     if (lua_gettop(L) < 2) lua_settop(L, 2);
     const int top = lua_gettop(L);
     ts_range *range = &r->range;
-    r->caller = caller, *range = (ts_range){0};
+    /* Field by field, since clearing whole structures would be a tenth of a small launch. */
+    r->caller = caller, range->rank = 0, range->independent = range->without_init = false;
     r->stream = NULL, r->has_stream = r->async = r->waits = r->future = r->tune = false;
     const bool plain = read_plain_range(L, range);
     lua_settop(L, top);
@@ -138,12 +140,14 @@ static void read_launch(lua_State *L, const char *caller, bool reduces, request 
     lua_copy(L, 2, 1), lua_copy(L, top + 1, 2);
     lua_copy(L, top + 3, top + 1), lua_pop(L, 1);
     lua_rotate(L, 3, 1);
-    r->signature = (ts_signature){top + 1, range->rank, .reduces = reduces, .guesses = true};
-    for (int d = 0; d < range->rank; d++) {
-        r->signature.unit_steps |= (int64_t)(range->step[d] == 1) << d;
-        r->signature.group[d] = range->group[d];
+    ts_signature *s = &r->signature;
+    s->roots = top + 1, s->rank = range->rank, s->reduces = reduces, s->guesses = true;
+    s->unit_steps = s->on_device = 0;
+    s->origin = r->async || r->future ? origin_of(L, TS_ROOT_KERNEL) : 0;
+    for (int d = 0; d < TS_MOST_DIMENSIONS; d++) {
+        s->unit_steps |= (int64_t)(d < range->rank && range->step[d] == 1) << d;
+        s->group[d] = d < range->rank ? range->group[d] : 0;
     }
-    if (r->async || r->future) r->signature.origin = origin_of(L, TS_ROOT_KERNEL);
 }
 
 static void raise_from_compiler(lua_State *L, const char *function, const ts_signature *signature,

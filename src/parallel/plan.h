@@ -115,8 +115,9 @@ typedef struct ts_range_box {
 
 static inline ts_range_box ts_whole_range(const ts_range *range)
 {
-    ts_range_box box = {0};
-    for (int d = 0; d < range->rank; d++) box.of[d].end = range->count[d];
+    ts_range_box box;
+    for (int d = 0; d < TS_MOST_DIMENSIONS; d++)
+        box.of[d].begin = 0, box.of[d].end = d < range->rank ? range->count[d] : 0;
     return box;
 }
 

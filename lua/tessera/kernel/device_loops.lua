@@ -79,6 +79,21 @@ local function tree(slots)
   }
 end
 
+local BITS_BELOW = { "0", "(int)layout.shift[0]", "(int)(layout.shift[0] + layout.shift[1])" }
+
+-- Where a work item starts along an axis of the grid, at `each` places a time.
+local function start_and_stride(axis, rank, each)
+  local below = BITS_BELOW[axis]
+  local width = axis == math.min(rank, 3) and ("(TS_GROUP >> %s)"):format(below)
+    or ("(1 << (int)layout.shift[%d])"):format(axis - 1)
+  local lane = ("(item >> %s & (%s - 1)) * %d"):format(below, width, rank == 1 and 1 or each)
+  return {
+    ("const i64 from%d = TS_GROUP_ID(%d) * (%s * %d) + %s;"):format(axis, axis - 1, width, each, lane),
+    ("const i64 by%d = TS_GROUPS(%d) * (%s * %d);"):format(axis, axis - 1, width, each),
+    ("const i64 end%d = %s;"):format(axis, product(axis, axis == 3 and rank or axis)),
+  }
+end
+
 ---The kernel that covers the range with the grid's three axes; the third takes every dimension
 ---from the third on.
 function device_loops.tiled(text, facts)
@@ -96,20 +111,15 @@ function device_loops.tiled(text, facts)
       return at(axis) .. (axis > 1 and " * " .. product(1, axis - 1) or "")
     end)
   end
+  for axis = 1, last do
+    append(lines, start_and_stride(axis, rank, axis == last and facts.unrolled or 1))
+  end
+  -- A work item with nothing to do in a row must not go through all the rows.
+  local has_work = joined(last, " && ", function(axis) return ("from%d < end%d"):format(axis, axis) end)
+  lines[#lines + 1] = ("if (%s) {"):format(has_work)
   for axis = last, 1, -1 do
-    local below = axis == 1 and "0"
-      or axis == 2 and "(int)layout.shift[0]"
-      or "(int)(layout.shift[0] + layout.shift[1])"
-    local width = axis == last and ("(TS_GROUP >> %s)"):format(below)
-      or ("(1 << (int)layout.shift[%d])"):format(axis - 1)
-    local lane, each = ("(item >> %s & (%s - 1))"):format(below, width), axis == last and facts.unrolled or 1
-    local loop =
-      "for (i64 NAME = TS_GROUP_ID(%d) * %s * %d + %s * %d; NAME < %s && TS_WANTED(%s); NAME += TS_GROUPS(%d) * %s * %d) {"
-    local count = product(axis, axis == 3 and rank or axis)
-    lines[#lines + 1] =
-      loop
-        :gsub("NAME", counter(axis))
-        :format(axis - 1, width, each, lane, rank == 1 and 1 or each, count, key(counter, axis), axis - 1, width, each)
+    local loop = "for (i64 NAME = from%d; NAME < end%d && TS_WANTED(%s); NAME += by%d) {"
+    lines[#lines + 1] = loop:gsub("NAME", counter(axis)):format(axis, axis, key(counter, axis), axis)
     if axis == 3 and rank > 3 then append(lines, device_loops.unflatten("outer", 3, rank, place, count_of)) end
   end
   append(lines, { ("watch->key = %s;"):format(key(counter)), "if (TS_WATCHED && TS_INTERRUPTED) break;" })
@@ -117,6 +127,7 @@ function device_loops.tiled(text, facts)
   for _ = 1, last do
     append(lines, { "if (TS_COVERED) break;", "}" })
   end
+  lines[#lines + 1] = "}"
   return text:kernel(append(lines, slots > 0 and tree(slots) or {}))
 end
 
