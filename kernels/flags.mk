@@ -20,6 +20,8 @@ $(KERNEL_OBJECT)avx512.o $(LOOP_OBJECT)avx512.o: TS_CFLAGS += $(AVX512_FLAGS)
 $(KERNEL_OBJECT)dense_avx2.o: TS_CFLAGS += -mavx2 -mfma
 $(KERNEL_OBJECT)dense_avx512.o: TS_CFLAGS += $(AVX512_FLAGS)
 $(KERNEL_OBJECT)avx512_vnni.o: TS_CFLAGS += $(AVX512_FLAGS) -mavx512vnni
+$(KERNEL_OBJECT)reflect_avx2.o: TS_CFLAGS += -mavx2 -mfma
+$(KERNEL_OBJECT)reflect_avx512.o: TS_CFLAGS += $(AVX512_FLAGS)
 endif
 
 # An object depends on the files that it embeds as text.

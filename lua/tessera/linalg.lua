@@ -7,5 +7,8 @@ local linalg = {}
 for name in ("matmul trsm trmm cholesky lu solve inv det"):gmatch("%S+") do
   linalg[name] = core[name]
 end
+for name, routine in pairs(require("tessera.core.decompositions")) do
+  linalg[name] = routine
+end
 
 return linalg

@@ -10,6 +10,7 @@
     X(constructors) \
     X(math) \
     X(csv) \
+    X(decompositions) \
     X(device) \
     X(geo) \
     X(kernel) \
