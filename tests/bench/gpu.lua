@@ -63,7 +63,12 @@ function rows.bandwidth()
 
   local u, v, inside = x:reshape({ side, side, side }), y:reshape({ side, side, side }), { 2, side - 1 }
   local function stencil(i, j, k)
-    v[i][j][k] = u[i - 1][j][k] + u[i + 1][j][k] + u[i][j - 1][k] + u[i][j + 1][k] + u[i][j][k - 1] + u[i][j][k + 1]
+    v[i][j][k] = u[i - 1][j][k]
+      + u[i + 1][j][k]
+      + u[i][j - 1][k]
+      + u[i][j + 1][k]
+      + u[i][j][k - 1]
+      + u[i][j][k + 1]
       - 6 * u[i][j][k]
   end
   local range = { inside, inside, inside, sync = false }
@@ -104,7 +109,7 @@ end
 -- A process for each, since one keeps the device's memory that it has freed.
 local passed = true
 for _, name in ipairs({ "bandwidth", "cholesky", "likelihood" }) do
-  local command = "%s --device %s tests/bench/gpu.lua only=%s cube=%d order=%d sites=%d"
+  local command = "%s --quiet --device %s tests/bench/gpu.lua only=%s cube=%d order=%d sites=%d"
   local tessera = harness.quote(assert(os.getenv("TESSERA_BIN")))
   passed = os.execute(command:format(tessera, device, name, options.cube, options.order, options.sites)) and passed
 end

@@ -84,8 +84,11 @@ if device ~= "cpu" then
     it("serves each run of a sweep", function()
       local scratch = require("scratch")
       finally(scratch.remove)
-      local script = scratch.write("on_device.lua", "local ts = require('tessera') local a = ts.ones(ts.params({ n = 1 }).n) "
-        .. "ts.record({ total = a:sum(), place = a.device })")
+      local script = scratch.write(
+        "on_device.lua",
+        "local ts = require('tessera') local a = ts.ones(ts.params({ n = 1 }).n) "
+          .. "ts.record({ total = a:sum(), place = a.device })"
+      )
       local results = scratch.path("on_device.csv")
       local command = "%s --device %s sweep %s n=2,3 -o %s"
       assert.equal(0, (shell.run(command:format(shell.tessera, device, shell.quote(script), shell.quote(results)))))
