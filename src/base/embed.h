@@ -5,5 +5,5 @@
  * of the project. The Makefile reads the path from this line, to rebuild when the file changes. */
 #define TS_EMBED(name, path)                                                                       \
     __asm__(".pushsection .rodata\n" #name ": .incbin \"" path "\"\n.byte 0\n.popsection");        \
-    __attribute__((visibility("hidden"))) extern const char name[]
+    __attribute__((visibility("hidden"))) extern const char(name)[]
 #endif

@@ -320,7 +320,7 @@ static ts_status find_kernel(void *module, ts_device_kernel *kernel, ts_error *e
 static ts_status launch(ts_stream *stream, ts_device_kernel *kernel, const ts_grid *grid, int count,
                         const ts_argument *arguments, ts_error *err)
 {
-    static const gpu_address nowhere = NULL;
+    static void *const nowhere = NULL;
     const void *values[TS_MOST_KERNEL_ARGUMENTS];
     for (int i = 0; i < count; i++) {
         const ts_argument *a = &arguments[i];

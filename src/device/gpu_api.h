@@ -6,6 +6,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
+/* NOLINTBEGIN(bugprone-macro-parentheses): the arguments are types. */
 /* clang-format off */
 #define TS_GPU_DRIVER_TYPES(X) \
     X(gpu_result, int, CUresult, hipError_t) \
@@ -186,6 +187,7 @@
     X(fft_result, run_c128, cufftExecZ2Z, hipfftExecZ2Z, fft_plan, gpu_c128 *, gpu_c128 *, int) \
     X(fft_result, run_c64, cufftExecC2C, hipfftExecC2C, fft_plan, gpu_c64 *, gpu_c64 *, int)
 /* clang-format on */
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 /* CUDA_MEMCPY2D. */
 typedef struct ts_cuda_end {

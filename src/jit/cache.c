@@ -7,8 +7,8 @@
 #include <string.h>
 #include <sys/stat.h>
 
-#include "jit/compiler.h"
 #include "base/entries.h"
+#include "jit/compiler.h"
 #include "jit/library.h"
 
 typedef struct request {

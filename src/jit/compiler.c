@@ -14,8 +14,8 @@
 #include <unistd.h>
 #include <xxhash.h>
 
-#include "base/interrupt.h"
 #include "base/bytes.h"
+#include "base/interrupt.h"
 #include "jit/cpu.h"
 
 /* Never -ffast-math: loading such an object flushes subnormals to zero in the whole process. */

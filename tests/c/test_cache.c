@@ -9,10 +9,10 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "base/entries.h"
 #include "base/interrupt.h"
 #include "check.h"
 #include "jit/cache.h"
-#include "base/entries.h"
 
 static ts_error err;
 

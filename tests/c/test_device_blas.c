@@ -263,7 +263,8 @@ static void refuses_a_matrix_that_does_not_fit(void)
 
 int main(void)
 {
-    slow = getenv("SLOW") && strcmp(getenv("SLOW"), "1") == 0;
+    const char *setting = getenv("SLOW");
+    slow = setting && strcmp(setting, "1") == 0;
     open_devices();
     RUN(refuses_a_matrix_that_does_not_fit);
     const ts_dtype types[] = {TS_F64, TS_C64, TS_F16, TS_BF16, TS_F32, TS_C128};
