@@ -1,6 +1,7 @@
 local check = require("tessera.check")
 local core = require("tessera.core.csv")
 local frame = require("tessera.frame")
+local is_split = require("tessera.core.split").is_split
 local ranks = require("tessera.ranks")
 
 local csv = {}
@@ -109,7 +110,8 @@ function csv.write_csv(path, data, options)
   local d = frame.is_frame(data) and data or frame.frame(data)
   local names, columns = frame.names(d), {}
   for position, name in ipairs(names) do
-    columns[position] = d[name]
+    local column = d[name]
+    columns[position] = is_split(column) and (column --[[@as tessera.Array]]):gather() or column
   end
   local separator = options.separator or (path:lower():find("%.tsv$") and "\t" or ",")
   ranks.write_once("write_csv", options.per_rank, { path, names, columns, separator }, function()

@@ -13,7 +13,7 @@ enum { TS_SWEEP_SLOTS = 1024 };
 typedef struct ts_sweep_request {
     int32_t slot, threads;
     int32_t node_rank, node_rank_count; /* of the rank that asks */
-    double timeout; /* seconds, or infinity */
+    double timeout;                     /* seconds, or infinity */
     size_t bytes;
 } ts_sweep_request;
 

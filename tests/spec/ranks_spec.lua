@@ -87,6 +87,14 @@ describe("ts.mpi #ranks", function()
     assert.equal(20000, depth)
   end)
 
+  it("takes an array with a halo, and does not broadcast a distributed one", function()
+    assert.same({ size, size }, mpi.allreduce(ts.ones(2, { halo = 1 })):totable())
+    assert.same({ last, last }, mpi.broadcast(ts.full(2, rank, { halo = 1 }), last):totable())
+    local distributed = ts.ones(8, { distributed = true })
+    assert.equal(8 * size, mpi.allreduce(distributed):sum())
+    if size > 1 then assert.matches("on every rank already", shared_error(mpi.broadcast, { distributed })) end
+  end)
+
   it("raises one rank's bad argument on all", function()
     assert.matches("must be a number or an array", shared_error(mpi.allreduce, rank == last and "x" or 1))
     assert.matches("did you mean 'max'", shared_error(mpi.allreduce, 1, rank == 0 and "mx" or "max"))
@@ -140,6 +148,17 @@ describe("a writer #ranks", function()
     end
     ts.plot.line({ 1, 2, 4 }, { file = scratch.path("a.svg") })
     assert.matches("</svg>", scratch.read(scratch.path("a.svg")))
+  end)
+
+  it("takes distributed arrays", function()
+    local line, field = ts.full(7, 3, { distributed = true }), ts.ones({ 5, 7 }, { distributed = true, halo = 1 })
+    ts.write_csv(scratch.path("d.csv"), { x = line })
+    assert.equal(21, ts.read_csv(scratch.path("d.csv")).x:sum())
+    for kind, data in pairs({ heatmap = field, line = line, scatter = line, histogram = line, box = line }) do
+      ts.plot[kind](data, { file = scratch.path("split.png") })
+      ts.plot[kind](data:gather(), { file = scratch.path("whole.png") })
+      assert.is_true(scratch.read(scratch.path("split.png")) == scratch.read(scratch.path("whole.png")), kind)
+    end
   end)
 
   it("fails alike on every rank", function()

@@ -100,11 +100,9 @@ local HEATMAP = joined(PLANE, {
 
 local function show(caller, data, figure, options)
   figure.title, figure.equal = options.title ~= "" and options.title or nil, options.equal
-  ranks.write_once(caller, options.per_rank, { data, options }, function()
-    local canvas = require(options.file and "tessera.plot.file" or "tessera.plot.terminal").canvas(caller, options)
-    layout.draw(canvas, figure)
-    canvas:finish()
-  end)
+  local canvas = require(options.file and "tessera.plot.file" or "tessera.plot.terminal").canvas(caller, options)
+  layout.draw(canvas, figure) -- on every rank, since it may gather a distributed array
+  ranks.write_once(caller, options.per_rank, { data, options }, function() canvas:finish() end)
 end
 
 -- An empty table is y only after an empty x.
