@@ -167,8 +167,9 @@ static int l_index_cholesky(lua_State *L)
     lua_settop(L, 2);
     lua_pushvalue(L, 2);
     if (lua_rawget(L, lua_upvalueindex(1)) != LUA_TNIL) return 1;
+    const ts_shares shares = ts_factorization_shares(&check_factor(L, "share")->f);
     lua_newtable(L);
-    ts_set_shares(L, &check_factor(L, "share")->f.shares);
+    ts_set_shares(L, &shares);
     lua_pushvalue(L, 2);
     lua_rawget(L, -2);
     return 1;

@@ -90,13 +90,13 @@ static ts_shape_text shape_of(const ts_dense_argument *a)
 
 static ts_tiling product_tiling(lua_State *L, const char *function, const ts_dense_argument *a,
                                 const ts_dense_argument *b, int64_t m, int64_t n, int64_t k,
-                                double share)
+                                double share, int64_t order)
 {
     const ts_dtype working = ts_working_dtype(ts_joint_dtype(dtype_of(a), dtype_of(b)));
     const double rows = (double)m, columns = (double)n, depth = (double)k;
     const double cost = ts_dense_cost(working, share * rows * columns * depth,
                                       share * (rows + columns) * depth + rows * columns);
-    return ts_check_tiling(L, 3, function, a, b, cost, ts_product_order(m, n, k));
+    return ts_check_tiling(L, 3, function, a, b, cost, order);
 }
 
 /* A vector is a row on the left, and a column on the right. */
@@ -111,7 +111,8 @@ static int l_matmul(lua_State *L)
     if (k != extent(&b, 0))
         ts_raise(L, "matmul: the shapes %s and %s do not match: %lld columns, but %lld rows",
                  shape_of(&a).text, shape_of(&b).text, (long long)k, (long long)extent(&b, 0));
-    const ts_tiling tiling = product_tiling(L, "matmul", &a, &b, m, n, k, 1);
+    const ts_tiling tiling =
+        product_tiling(L, "matmul", &a, &b, m, n, k, 1, ts_product_order(m, n, k));
     const ts_dtype dtype = ts_joint_dtype(dtype_of(&a), dtype_of(&b));
     /* x^T B is (B^T x)^T. */
     const ts_dense_argument *left = a.vector ? &b : &a, *right = a.vector ? &a : &b;
@@ -188,7 +189,8 @@ static int apply_triangle(lua_State *L, const char *function, bool inverse)
         ts_raise(L, "%s: the shapes %s and %s do not match: B must have %lld %s", function,
                  shape_of(&a).text, shape_of(&b).text, (long long)n,
                  plan.how.right ? "columns" : "rows");
-    ts_tiling tiling = product_tiling(L, function, &a, &b, b.dense.rows, b.dense.columns, n, 0.5);
+    ts_tiling tiling = product_tiling(L, function, &a, &b, b.dense.rows, b.dense.columns, n, 0.5,
+                                      ts_sweep_order(n, extent(&b, !plan.how.right)));
     const bool overwrite = ts_option_flag(L, 3, "overwrite", false) &&
                            a.dense.entries.storage != b.dense.entries.storage;
     const ts_dense x =

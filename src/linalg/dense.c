@@ -254,9 +254,25 @@ static ts_status check_finite(ts_number entry, const ts_matrix *a, int64_t row, 
                    (long long)column + 1, what, kind);
 }
 
+/* The usual small load, which needs no view. False leaves the work to the general way. */
+static bool load_at_once(const ts_dense *a, const ts_matrix *to, bool measures, double *largest)
+{
+    if (!to || to->tile_rows != 1 || to->tile_columns != 1 || to->rows != a->rows ||
+        to->columns != a->columns)
+        return false;
+    const ts_block from = ts_dense_block(a, TS_READ);
+    const double found = measures ? ts_block_largest(&from) : 0;
+    if (!isfinite(found)) return false;
+    if (from.data != to->tiles->block.data) ts_block_copy(TS_PLAIN, &from, &to->tiles->block);
+    if (largest) *largest = found;
+    return true;
+}
+
 ts_status ts_dense_load(const ts_dense *a, ts_copy how, const ts_tiling *tiling,
                         const ts_matrix *to, const char *what, double *largest, ts_error *err)
 {
+    if (tiling->at_once && ts_copy_is_plain(&how) && load_at_once(a, to, what, largest))
+        return TS_OK;
     ts_matrix from;
     ts_findings findings = {0};
     ts_tiling alike = *tiling;
@@ -286,9 +302,8 @@ ts_status ts_dense_measure(const ts_dense *a, ts_copy how, const ts_tiling *tili
 ts_status ts_dense_store(const ts_matrix *from, ts_copy how, const ts_tiling *tiling,
                          const ts_dense *out, ts_error *err)
 {
-    const bool changes = how.part || how.row_scales || how.column_scales ||
-                         (how.scale != 0 && how.scale != 1) || how.findings;
-    if (!changes && from->storage.storage == out->entries.storage) return TS_OK;
+    if (ts_copy_is_plain(&how) && !how.findings && from->storage.storage == out->entries.storage)
+        return TS_OK;
     ts_matrix to;
     ts_tiling alike = *tiling;
     alike.order = from->order;
@@ -355,11 +370,31 @@ ts_status ts_dense_check_hermitian(const ts_dense *a, const ts_tiling *tiling, c
     if (!scales) check.tolerance *= largest;
     for (int64_t i = 0; scales && i < a->rows; i++)
         if (scales[i] < check.least_scale) check.least_scale = scales[i];
+    if (tiling->at_once) {
+        const ts_block whole = ts_dense_block(a, TS_READ);
+        if (ts_is_plainly_hermitian(&check, &whole)) return TS_OK;
+    }
     ts_status status = ts_dense_view(a, tiling, TS_READ, &view, err);
     if (!status) status = ts_dense_run(tiling, mirror_loop, &check, err);
     int64_t row, column;
     if (!status && find_fault(&findings, tiling, &view, &row, &column))
         status = explain_asymmetry(&view, row, column, err);
+    ts_matrix_release(&view);
+    return status;
+}
+
+ts_status ts_dense_diagonal(const ts_dense *a, const ts_tiling *tiling, ts_number *out,
+                            ts_error *err)
+{
+    if (tiling->at_once) {
+        const ts_block whole = ts_dense_block(a, TS_READ);
+        for (int64_t i = 0; i < ts_min(a->rows, a->columns); i++)
+            out[i] = ts_block_get(&whole, i, i);
+        return TS_OK;
+    }
+    ts_matrix view;
+    const ts_status status = ts_dense_view(a, tiling, TS_READ, &view, err);
+    if (!status) ts_matrix_diagonal(&view, out);
     ts_matrix_release(&view);
     return status;
 }

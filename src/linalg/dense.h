@@ -40,16 +40,6 @@ ts_dtype ts_joint_dtype(ts_dtype a, ts_dtype b);
 /* Its rounding error: 2^-53 or 2^-24. */
 double ts_unit_roundoff(ts_dtype working);
 
-/* 2^exponent, for a normal number. */
-static inline double ts_power_of_two(int exponent)
-{
-    return (union {
-               uint64_t bits;
-               double value;
-           }){(uint64_t)(1023 + exponent) << 52}
-        .value;
-}
-
 /* A power of two that takes the largest entry away from overflow and underflow, or 1. With
  * `squared`, its square is kept away too. */
 double ts_safe_scale(double largest, ts_dtype working, bool squared);
@@ -119,4 +109,6 @@ ts_status ts_dense_check_square(const ts_dense *a, ts_error *err);
 
 /* The whole diagonal, on every rank. */
 void ts_matrix_diagonal(const ts_matrix *a, ts_number *out);
+ts_status ts_dense_diagonal(const ts_dense *a, const ts_tiling *tiling, ts_number *out,
+                            ts_error *err);
 #endif

@@ -4,6 +4,7 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "array/on_device.h"
 #include "base/memory.h"
 #include "base/progress.h"
 #include "comm/comm.h"
@@ -32,21 +33,35 @@ void ts_factorization_release(ts_factorization *f)
     *f = (ts_factorization){0};
 }
 
+typedef union double_bits {
+    double value;
+    uint64_t bits;
+} double_bits;
+
+/* For a normal result. This and the next are ldexp and ilogb, without a call for each row. */
+static double power_of_two(int exponent)
+{
+    return (double_bits){.bits = (uint64_t)(1023 + exponent) << 52}.value;
+}
+
+static int octave_of(double positive)
+{
+    const int field = (int)((double_bits){positive}.bits >> 52);
+    return field ? field - 1023 : ilogb(positive);
+}
+
 /* Sets D, and keeps it only if the factor's type needs it. */
 static ts_status check_and_scale(const ts_dense *a, bool narrow, ts_factorization *f, ts_error *err)
 {
-    ts_matrix view;
-    ts_status status = ts_dense_view(a, &f->tiling, TS_READ, &view, err);
-    if (!status) ts_matrix_diagonal(&view, f->diagonal);
-    ts_matrix_release(&view);
+    const ts_status status = ts_dense_diagonal(a, &f->tiling, f->diagonal, err);
     if (status) return status;
     double *scales = (double *)(f->diagonal + a->rows);
     const int safe = ts_real_dtype(f->working) == TS_F64 ? 200 : 16;
     for (int64_t i = 0; i < a->rows; i++) {
         const double entry = creal(f->diagonal[i]);
-        const int exponent = entry > 0 && isfinite(entry) ? ilogb(entry) / 2 : 0;
-        scales[i] = ts_power_of_two(exponent);
-        scales[a->rows + i] = ts_power_of_two(-exponent);
+        const int exponent = entry > 0 && isfinite(entry) ? octave_of(entry) / 2 : 0;
+        scales[i] = power_of_two(exponent);
+        scales[a->rows + i] = power_of_two(-exponent);
         narrow |= abs(exponent) > safe;
     }
     f->scales = narrow ? scales : NULL;
@@ -96,6 +111,8 @@ static ts_status factor_lower(const ts_dense *a, const ts_precision *bands, bool
     if (status) return status;
     if (overwrite && !banded && ts_dense_fits(a, f->working, &f->tiling, TS_WRITE))
         status = view_lower(a, f, err);
+    else if (f->tiling.at_once && !banded)
+        status = ts_work_new(f->working, a->rows, a->rows, &f->tiling, &f->factors, err);
     else
         status = make_lower(a->rows, bands, f, err);
     const ts_copy scaled = {.row_scales = f->reciprocals, .column_scales = f->reciprocals};
@@ -108,7 +125,7 @@ static ts_status factor_lower(const ts_dense *a, const ts_precision *bands, bool
     if (reports) ts_progress_end(&progress);
     if (status) return status;
     ts_matrix_diagonal(&f->factors, f->diagonal);
-    f->shares = ts_matrix_shares(&f->factors);
+    if (f->tiling.spread) f->shares = ts_matrix_shares(&f->factors);
     return TS_OK;
 }
 
@@ -162,6 +179,11 @@ ts_status ts_factor_lu(const ts_dense *a, ts_dtype working, const ts_tiling *til
     if (!status && regular) status = ts_lu_check(lu, out->diagonal, largest, t, err);
     if (status) ts_factorization_release(out);
     return status;
+}
+
+ts_shares ts_factorization_shares(const ts_factorization *f)
+{
+    return f->tiling.spread ? f->shares : ts_matrix_shares(&f->factors);
 }
 
 static ts_number normalised(ts_number x, int64_t *exponent)
@@ -228,17 +250,41 @@ static void substitution_loop(ts_graph *graph, void *context)
     ts_submit_measure(graph, &s->result);
 }
 
-/* The factors keep their tiles, but a single tile may be taken as one of any larger order. */
+/* Factors that lie in one block on the host can be cut up anew, as suits the right-hand side. */
+static bool is_one_block(const ts_factorization *f)
+{
+    const ts_matrix *a = &f->factors;
+    return !f->tiling.spread && a->storage.rank == 2 && !a->lower && !ts_default_device() &&
+           !ts_array_device(&a->storage);
+}
+
 static ts_tiling tiling_for(const ts_factorization *f, const ts_dense *b, ts_dtype dtype)
 {
-    const double n = (double)b->rows,
-                 cost = ts_dense_cost(dtype, n * n * (double)b->columns, n * n);
+    /* With few columns the steps form a chain, and threads pay only where memory is the limit. */
+    const double n = (double)b->rows, columns = (double)b->columns;
+    const double cost = ts_dense_cost(dtype, n * n * columns, 0) / (b->columns < 4 ? 2 : 1);
     const ts_tiling wanted = {.spread = f->tiling.spread, .how = f->tiling.how};
-    const int64_t order = ts_product_order(b->rows, b->columns, b->rows);
+    const int64_t order = ts_sweep_order(b->rows, b->columns);
     ts_tiling tiling = ts_choose_tiling(b, NULL, cost, order, &wanted, false);
-    if (f->factors.tile_rows > 1 || ts_is_spread(&f->factors) || tiling.order < b->rows)
-        tiling.order = f->factors.order;
+    const bool one_tile = f->factors.tile_rows <= 1 && !f->tiling.spread && tiling.order >= b->rows;
+    if (!one_tile && !is_one_block(f)) tiling.order = f->factors.order;
     return tiling;
+}
+
+/* The factors in tiles of the tiling's order. Only what `made` holds is to be released. */
+static ts_status retile(const ts_factorization *f, const ts_tiling *tiling, ts_matrix *out,
+                        ts_matrix *made, ts_error *err)
+{
+    *out = f->factors;
+    if (tiling->order == out->order || (out->tile_rows <= 1 && tiling->order >= out->rows)) {
+        out->order = tiling->order;
+        return TS_OK;
+    }
+    ts_dense block = {out->storage, out->rows, .columns = out->columns};
+    block.entries.shape[0] = out->rows;
+    const ts_status status = ts_dense_view(&block, tiling, TS_READ, made, err);
+    *out = *made;
+    return status;
 }
 
 ts_status ts_factorization_solve(const ts_factorization *f, const ts_dense *b, const ts_dense *x,
@@ -247,8 +293,8 @@ ts_status ts_factorization_solve(const ts_factorization *f, const ts_dense *b, c
     const ts_dtype dtype = ts_joint_dtype(f->working, x->entries.dtype);
     const ts_tiling tiling = tiling_for(f, b, dtype);
     const bool lu = f->pivots;
-    ts_matrix factors = f->factors, work;
-    factors.order = tiling.order;
+    ts_matrix factors, made = {0}, work = {0};
+    ts_status status = retile(f, &tiling, &factors, &made, err);
     ts_findings findings = {0};
     const ts_triangle back = {.upper = lu, .op = lu ? TS_PLAIN : TS_ADJOINT};
     substitution s = {{f->pivots, lu ? factors.rows : 0},
@@ -258,7 +304,7 @@ ts_status ts_factorization_solve(const ts_factorization *f, const ts_dense *b, c
     s.backward.first_priority = 2 * factors.tile_rows;
     ts_copy scaled = {.row_scales = f->reciprocals};
     double largest = 0, scale = 1;
-    ts_status status = ts_work_output(x, dtype, &tiling, &work, err);
+    if (!status) status = ts_work_output(x, dtype, &tiling, &work, err);
     if (!status)
         status =
             load_in_range(b, scaled, &tiling, &work, "the right-hand side", &largest, &scale, err);
@@ -270,6 +316,7 @@ ts_status ts_factorization_solve(const ts_factorization *f, const ts_dense *b, c
     if (!status && may_overflow)
         status = ts_dense_measure(x, (ts_copy){0}, &tiling, "the result", NULL, err);
     ts_matrix_release(&work);
+    if (made.tiles) ts_matrix_release(&made);
     return status;
 }
 

@@ -14,7 +14,7 @@ typedef struct ts_factorization {
     int64_t *pivots;              /* NULL for Cholesky */
     double *scales, *reciprocals; /* D and its inverse; NULL for the identity */
     double scale;
-    ts_shares shares;
+    ts_shares shares; /* kept where counting them takes all ranks */
 } ts_factorization;
 
 /* With `overwrite`, the factors may take a's entries. On failure *out holds nothing. */
@@ -29,6 +29,8 @@ ts_status ts_factor_lu(const ts_dense *a, ts_dtype working, const ts_tiling *til
                        bool regular, ts_factorization *out, ts_error *err);
 
 void ts_factorization_release(ts_factorization *f); /* accepts a zeroed one, and leaves one */
+
+ts_shares ts_factorization_shares(const ts_factorization *f);
 
 /* det A = the result * 2^exponent, which cannot overflow. */
 ts_number ts_factorization_determinant(const ts_factorization *f, int64_t *exponent);

@@ -37,6 +37,17 @@ int64_t ts_product_order(int64_t m, int64_t n, int64_t k)
     }
 }
 
+int64_t ts_sweep_order(int64_t n, int64_t others)
+{
+    const int64_t workers = (int64_t)ts_thread_count() * ts_rank_count();
+    if (others < THIN) return n < 3000 ? 256 : 512;
+    /* Lines of B are independent, so a whole number of them for each thread needs no waiting. */
+    const int64_t cuts = ts_round_up(tiles_of(others, MOST_ORDER), workers);
+    const int64_t order = ts_round_up(tiles_of(others, cuts), others < 400 ? 8 : GRAIN);
+    const int64_t least = n > 8 * others ? 8 * GRAIN : 2 * GRAIN;
+    return order > least ? order : least;
+}
+
 static ts_use read_op(ts_op op, const ts_matrix *a, int64_t i, int64_t j)
 {
     return op ? ts_read(a, j, i) : ts_read(a, i, j);

@@ -91,6 +91,19 @@ void ts_block_add(ts_number alpha, const ts_block *a, const ts_block *b);
 /* The largest magnitude of any real or imaginary part; NaN if one is. */
 double ts_block_largest(const ts_block *a);
 
-ts_number ts_block_get(const ts_block *a, int64_t row, int64_t column);
+ts_number ts_block_get_any(const ts_block *a, int64_t row, int64_t column); /* for the next */
+
+static inline ts_number ts_block_get(const ts_block *a, int64_t row, int64_t column)
+{
+    const int64_t at = row + column * a->leading;
+    switch (a->dtype) {
+    case TS_F64: return ((const double *)a->data)[at];
+    case TS_F32: return ((const float *)a->data)[at];
+    case TS_C128: return ((const ts_number *)a->data)[at];
+    case TS_C64: return ((const float _Complex *)a->data)[at];
+    default: return ts_block_get_any(a, row, column);
+    }
+}
+
 void ts_block_put(const ts_block *a, int64_t row, int64_t column, ts_number value);
 #endif

@@ -9,16 +9,10 @@
 
 enum { SIDE = 32 }; /* of the squares in which a block is converted on the stack */
 
-ts_number ts_block_get(const ts_block *a, int64_t row, int64_t column)
+ts_number ts_block_get_any(const ts_block *a, int64_t row, int64_t column)
 {
-    const void *at = ts_block_at(a, row, column);
-    switch (a->dtype) {
-    case TS_F64: return *(const double *)at;
-    case TS_F32: return *(const float *)at;
-    case TS_C128: return *(const ts_number *)at;
-    case TS_C64: return *(const float _Complex *)at;
-    default: return ts_load_scalar(at, a->dtype).as.f64;
-    }
+    const ts_scalar value = ts_load_scalar(ts_block_at(a, row, column), a->dtype);
+    return value.dtype == TS_C128 ? value.as.c128 : value.as.f64;
 }
 
 void ts_block_put(const ts_block *a, int64_t row, int64_t column, ts_number value)

@@ -195,17 +195,15 @@ static void find_asymmetry(const ts_mirror_check *check, const ts_block *differe
         }
 }
 
-/* A tile on or below the diagonal, and its mirror image if that is another. */
-static ts_status compare_tiles(const ts_task *task, ts_worker *worker, ts_error *err)
+/* Returns whether no entry needed a closer look, which it takes only if there are findings. */
+static bool compare_blocks(const ts_mirror_check *check, const ts_block *below,
+                           const ts_block *above, int64_t row, int64_t column)
 {
-    (void)worker, (void)err;
     enum { TALL = 4 * SIDE };
     _Alignas(64) ts_number room[TALL * SIDE];
-    const ts_mirror_check *check = task->context;
-    const ts_block *below = ts_task_block(task, 0),
-                   *above = ts_task_block(task, task->use_count - 1);
     const ts_dtype dtype = ts_dtype_size(below->dtype) == 2 ? TS_F32 : below->dtype;
     const double anywhere = check->tolerance * check->least_scale * check->least_scale;
+    bool plain = true;
     for (int64_t j = 0; j < below->columns; j += SIDE)
         for (int64_t i = below == above ? j : 0; i < below->rows; i += TALL) {
             const int64_t m = ts_min(TALL, below->rows - i), n = ts_min(SIDE, below->columns - j);
@@ -214,9 +212,26 @@ static ts_status compare_tiles(const ts_task *task, ts_worker *worker, ts_error 
             const ts_block differences = {room, m, n, m, dtype};
             ts_block_copy(TS_ADJOINT, &upper, &differences);
             ts_block_add(-1, &lower, &differences);
-            if (!(ts_block_largest(&differences) * M_SQRT2 <= anywhere))
-                find_asymmetry(check, &differences, task->row + i, task->column + j);
+            if (ts_block_largest(&differences) * M_SQRT2 <= anywhere) continue;
+            plain = false;
+            if (check->findings) find_asymmetry(check, &differences, row + i, column + j);
         }
+    return plain;
+}
+
+bool ts_is_plainly_hermitian(const ts_mirror_check *check, const ts_block *a)
+{
+    ts_mirror_check glance = *check;
+    glance.findings = NULL;
+    return compare_blocks(&glance, a, a, 0, 0);
+}
+
+/* A tile on or below the diagonal, and its mirror image if that is another. */
+static ts_status compare_tiles(const ts_task *task, ts_worker *worker, ts_error *err)
+{
+    (void)worker, (void)err;
+    compare_blocks(task->context, ts_task_block(task, 0), ts_task_block(task, task->use_count - 1),
+                   task->row, task->column);
     return TS_OK;
 }
 

@@ -21,6 +21,12 @@ typedef struct ts_copy {
     ts_findings *findings; /* if not NULL, measures A's entries; NaN and infinity are faults */
 } ts_copy;
 
+static inline bool ts_copy_is_plain(const ts_copy *copy)
+{
+    return !copy->op && !copy->part && !copy->row_scales && !copy->column_scales &&
+           (copy->scale == 0 || copy->scale == 1);
+}
+
 /* Tiles that a lower A lacks count as zero. */
 void ts_submit_copy(ts_graph *graph, const ts_copy *copy);
 
@@ -38,4 +44,7 @@ typedef struct ts_mirror_check {
 } ts_mirror_check;
 
 void ts_submit_mirror_check(ts_graph *graph, const ts_mirror_check *check);
+
+/* Whether a square block is so near its adjoint that the check could find nothing. */
+bool ts_is_plainly_hermitian(const ts_mirror_check *check, const ts_block *a);
 #endif

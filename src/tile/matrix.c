@@ -87,8 +87,11 @@ static ts_status describe_tiles(ts_matrix *a, ts_error *err)
     a->own_tile_rows = (a->tile_rows + a->grid.rows - 1) / a->grid.rows;
     const int64_t own_columns = (a->tile_columns + a->grid.columns - 1) / a->grid.columns;
     const double bytes = (double)a->own_tile_rows * (double)own_columns * sizeof *a->tiles;
-    if (ts_memory_require(bytes, what, err) ||
-        !(a->tiles = ts_allocate(a->own_tile_rows * own_columns, sizeof *a->tiles, what, err)))
+    /* Aligned room would cost a small matrix more than its arithmetic. */
+    a->tiles = bytes == sizeof *a->tiles ? malloc(sizeof *a->tiles) : NULL;
+    if (!a->tiles &&
+        (ts_memory_require(bytes, what, err) ||
+         !(a->tiles = ts_allocate(a->own_tile_rows * own_columns, sizeof *a->tiles, what, err))))
         return TS_NO_MEMORY;
     for (ts_walk w = ts_tiles(a); ts_next(&w);)
         *w.tile = (ts_tile){.handle.kind = &ts_tile_kind,

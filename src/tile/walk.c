@@ -12,9 +12,22 @@ static int64_t column_from(const ts_walk *w, int64_t from)
     return ts_min(ts_cycle_from(mine, from), ts_cycle_from(w->columns, from));
 }
 
+/* Small matrices are walked so often that the cycles' arithmetic would show. */
+static bool next_in_whole(ts_walk *w)
+{
+    const ts_matrix *a = w->matrix;
+    for (w->i++; w->i >= w->box.end_row;) {
+        if (++w->j >= w->box.end_column) return false;
+        w->i = a->lower && w->j > w->box.first_row ? w->j : w->box.first_row;
+    }
+    w->tile = &a->tiles[w->i + w->j * a->tile_rows];
+    return true;
+}
+
 bool ts_next(ts_walk *w)
 {
     const ts_matrix *a = w->matrix;
+    if (!ts_is_spread(a)) return next_in_whole(w);
     w->i = row_from(w, w->i + 1);
     while (w->i >= w->box.end_row) {
         if ((w->j = column_from(w, w->j + 1)) >= w->box.end_column) return false;

@@ -80,7 +80,8 @@ static void run(const problem *p)
         ARGUMENTS("N", n, &one, p->a, n, p->pivots, p->x, n, &info);
     else
         ARGUMENTS("L", "L", "N", "N", n, n, p->one, p->a, n, p->work, n);
-    p->call(w[0], w[1], w[2], w[3], w[4], w[5], w[6], w[7], w[8], w[9], w[10], w[11], w[12], 1, 1, 1, 1);
+    p->call(w[0], w[1], w[2], w[3], w[4], w[5], w[6], w[7], w[8], w[9], w[10], w[11], w[12], 1, 1,
+            1, 1);
     if (info) exit(1);
 }
 
