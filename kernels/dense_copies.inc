@@ -183,12 +183,19 @@ static void TS_NAME(swap_rows)(const ts_block *a, const int64_t *pivots, int64_t
 {
     enum { TOGETHER = 4 };
     const int64_t step = a->leading * TS_PARTS, columns = a->columns;
+    const bool far = step * columns > 1 << 16;
     TS_REAL *column = a->data;
     int64_t j = 0;
     for (; j + TOGETHER <= columns; j += TOGETHER, column += TOGETHER * step)
         for (int64_t i = first; i < end; i++) {
             TS_REAL *x = column + i * TS_PARTS, *y = column + pivots[i] * TS_PARTS;
-            TS_UNROLL for (int k = 0; k < TOGETHER; k++) TS_NAME(swap)(x + k * step, y + k * step);
+            TS_UNROLL for (int k = 0; k < TOGETHER; k++)
+            {
+                if (far) __builtin_prefetch(y + (k + TOGETHER) * step, 1, 2);
+                TS_NAME(swap)(x + k * step, y + k * step);
+            }
+            if (far && i % 2 == 0)
+                __builtin_prefetch(x + (i / 2 % TOGETHER + TOGETHER) * step, 1, 2);
         }
     for (; j < columns; j++, column += step)
         for (int64_t i = first; i < end; i++)

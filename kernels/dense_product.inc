@@ -9,10 +9,22 @@ typedef struct TS_NAME(terms) {
     int64_t columns; /* of B; the loop repeats the last to fill its width */
 } TS_NAME(terms);
 
+/* What the next patches will need: for each of a panel's columns, a run of C and a run of B. */
+typedef struct TS_NAME(ahead) {
+    const TS_REAL *c, *b;
+    int64_t c_step, b_step, b_count;
+} TS_NAME(ahead);
+
+TS_INLINE void TS_NAME(prefetch)(const TS_REAL *at, int64_t count)
+{
+    for (int64_t i = 0; i < count; i += CACHE_LINE / (int)sizeof *at)
+        __builtin_prefetch(at + i, 0, 2);
+}
+
 /* sums[j] <- A times B's column j, for `width` entries across. `last` is the last vector's lanes.
  */
 TS_INLINE void TS_NAME(sum_terms)(int vectors, int width, uint64_t last, TS_NAME(terms) t,
-                                  bool conjugate_b, SUMS(sums))
+                                  bool conjugate_b, const TS_NAME(ahead) * ahead, SUMS(sums))
 {
     SUMS(held);
     const TS_REAL *b[PANEL_ENTRIES], *a = t.a;
@@ -21,14 +33,22 @@ TS_INLINE void TS_NAME(sum_terms)(int vectors, int width, uint64_t last, TS_NAME
     {
         TS_UNROLL for (int v = 0; v < vectors; v++) held[j][v] = (TS_LANES){0};
     }
-    for (int64_t k = t.depth, at = 0; k > 0; k--, a += t.a_step, at += t.b_step) {
-        TS_LANES x[TS_PANEL_VECTORS];
-        TS_UNROLL for (int v = 0; v < vectors; v++) x[v] =
-            LOAD(a + v * LANES, v == vectors - 1 ? last : UINT64_MAX);
-        TS_UNROLL for (int j = 0; j < width * TS_PARTS; j++)
-        {
-            TS_UNROLL for (int v = 0; v < vectors; v++) held[j][v] +=
-                x[v] * b[j / TS_PARTS][at + j % TS_PARTS];
+    /* Prefetches that came all at once would fill the queue of misses, and stall the sums. */
+    const int64_t rounds = ahead ? PANEL_ENTRIES : 1;
+    for (int64_t round = 0, at = 0; round < rounds; round++) {
+        if (ahead) {
+            TS_NAME(prefetch)(ahead->c + round * ahead->c_step, PANEL);
+            TS_NAME(prefetch)(ahead->b + round * ahead->b_step, ahead->b_count);
+        }
+        for (int64_t k = (t.depth + round) / rounds; k > 0; k--, a += t.a_step, at += t.b_step) {
+            TS_LANES x[TS_PANEL_VECTORS];
+            TS_UNROLL for (int v = 0; v < vectors; v++) x[v] =
+                LOAD(a + v * LANES, v == vectors - 1 ? last : UINT64_MAX);
+            TS_UNROLL for (int j = 0; j < width * TS_PARTS; j++)
+            {
+                TS_UNROLL for (int v = 0; v < vectors; v++) held[j][v] +=
+                    x[v] * b[j / TS_PARTS][at + j % TS_PARTS];
+            }
         }
     }
     const TS_LANES turn = TS_NAME(signs)() * (TS_REAL)(conjugate_b ? 1 : -1);
@@ -43,6 +63,7 @@ TS_INLINE void TS_NAME(sum_terms)(int vectors, int width, uint64_t last, TS_NAME
 /* A patch of C, at most a panel each way. */
 typedef struct TS_NAME(patch) {
     TS_NAME(terms) terms;
+    TS_NAME(ahead) ahead;
     TS_REAL *c;
     int64_t count, c_step; /* numbers down a column, and between columns */
     int64_t diagonal;      /* the row at which the first column meets it */
@@ -61,13 +82,14 @@ TS_INLINE uint64_t TS_NAME(written_lanes)(const TS_NAME(patch) * p, int j)
     return p->part == TS_UPPER ? above : all & ~above;
 }
 
-TS_INLINE void TS_NAME(update_patch)(int vectors, int width, bool whole, const TS_NAME(patch) * p)
+TS_INLINE void TS_NAME(update_patch)(int vectors, int width, bool whole, bool far,
+                                     const TS_NAME(patch) * p)
 {
     TS_NAME(terms) terms = p->terms;
     if (whole) terms.columns = width;
     SUMS(sums);
     const uint64_t last = whole ? UINT64_MAX : TS_NAME(first)(p->count - (vectors - 1) * LANES);
-    TS_NAME(sum_terms)(vectors, width, last, terms, p->conjugate_b, sums);
+    TS_NAME(sum_terms)(vectors, width, last, terms, p->conjugate_b, far ? &p->ahead : NULL, sums);
     const ENTRY alpha = p->alpha, beta = p->beta;
     const bool reads_c = p->reads_c;
     const int64_t c_step = p->c_step;
@@ -88,7 +110,12 @@ TS_INLINE void TS_NAME(update_patch)(int vectors, int width, bool whole, const T
 
 static __attribute__((noinline)) void TS_NAME(update_whole)(const TS_NAME(patch) * p)
 {
-    TS_NAME(update_patch)(TS_PANEL_VECTORS, PANEL_ENTRIES, true, p);
+    TS_NAME(update_patch)(TS_PANEL_VECTORS, PANEL_ENTRIES, true, false, p);
+}
+
+static __attribute__((noinline)) void TS_NAME(update_far)(const TS_NAME(patch) * p)
+{
+    TS_NAME(update_patch)(TS_PANEL_VECTORS, PANEL_ENTRIES, true, true, p);
 }
 
 static __attribute__((noinline)) void TS_NAME(update_edge)(const TS_NAME(patch) * p)
@@ -98,9 +125,9 @@ static __attribute__((noinline)) void TS_NAME(update_edge)(const TS_NAME(patch) 
     {
         if (v != vectors) continue;
         if (p->terms.columns > PANEL_ENTRIES / 2)
-            TS_NAME(update_patch)(v, PANEL_ENTRIES, false, p);
+            TS_NAME(update_patch)(v, PANEL_ENTRIES, false, false, p);
         else
-            TS_NAME(update_patch)(v, PANEL_ENTRIES / 2, false, p);
+            TS_NAME(update_patch)(v, PANEL_ENTRIES / 2, false, false, p);
     }
 }
 
@@ -116,13 +143,6 @@ TS_INLINE void TS_NAME(update_part)(TS_NAME(patch) p)
         p.diagonal -= skipped / TS_PARTS;
     }
     if (p.count > 0) TS_NAME(update_edge)(&p);
-}
-
-TS_INLINE void TS_NAME(prefetch)(const TS_REAL *at, int64_t count, int64_t runs, int64_t step)
-{
-    for (int64_t j = 0; j < runs; j++, at += step)
-        for (int64_t i = 0; i < count; i += CACHE_LINE / (int)sizeof *at)
-            __builtin_prefetch(at + i, 0, 2);
 }
 
 /* Rows [top, bottom) of the panel of columns from j, in which p has its B. */
@@ -143,13 +163,14 @@ TS_INLINE void TS_NAME(multiply_columns)(const ts_product *product, const ts_blo
         const bool inside = p->part == TS_WHOLE   ? true
                             : p->part == TS_LOWER ? p->diagonal + PANEL_ENTRIES <= 1
                                                   : p->diagonal >= ROWS - 1;
-        if (far) {
-            TS_NAME(prefetch)
-            (next + fetched, ts_min(share, run - fetched), PANEL_ENTRIES, run_step);
-            if (inside) TS_NAME(prefetch)(p->c, PANEL, PANEL_ENTRIES, p->c_step);
-        }
+        const TS_REAL *next_c = i + ROWS < bottom
+                                    ? p->c + PANEL
+                                    : p->c + PANEL_ENTRIES * p->c_step - (i - top) * TS_PARTS;
+        if (far)
+            p->ahead = (TS_NAME(ahead)){next_c, next + fetched, p->c_step, run_step,
+                                        ts_min(share, run - fetched)};
         if (inside && p->count == PANEL && p->terms.columns == PANEL_ENTRIES)
-            TS_NAME(update_whole)(p);
+            (far ? TS_NAME(update_far) : TS_NAME(update_whole))(p);
         else if (p->part == TS_WHOLE)
             TS_NAME(update_edge)(p);
         else

@@ -16,7 +16,7 @@ TS_INLINE void TS_NAME(finish_columns)(int vectors, bool inverse, const TS_NAME(
     const int64_t columns = ts_min(PANEL_ENTRIES, t->n - first), down = t->down, across = t->across;
     const TS_NAME(terms)
         terms = {t->x, t->u + first * across, first, t->x_step, down, across, columns};
-    TS_NAME(sum_terms)(vectors, PANEL_ENTRIES, UINT64_MAX, terms, false, sums);
+    TS_NAME(sum_terms)(vectors, PANEL_ENTRIES, UINT64_MAX, terms, false, NULL, sums);
     const TS_REAL *row = terms.b + first * down;
     TS_REAL *column = t->x + first * terms.a_step;
     TS_UNROLL for (int j = 0; j < PANEL_ENTRIES; j++, row += down, column += terms.a_step)

@@ -8,7 +8,7 @@
 #include "base/threads.h"
 #include "comm/comm.h"
 
-enum { THIN = 24, GRAIN = 24, MOST_ORDER = 384 };
+enum { THIN = 24, GRAIN = 24, MOST_ORDER = 288 };
 
 double ts_dense_cost(ts_dtype working, double multiply_adds, double entries)
 {

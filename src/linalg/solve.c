@@ -115,11 +115,10 @@ static double backward_error(const refinement *r)
     return worst;
 }
 
-/* Leaves *steps 0 if it stalls. Once the residual is as small as it can be computed, one more step
- * cannot harm it, so the least is not sought. */
+/* Leaves *steps 0 if it stalls above the floor, near which the residual's own rounding lies. */
 static ts_status iterate(refinement *r, int *steps, ts_error *err)
 {
-    const double enough = 4 * ts_unit_roundoff(TS_F64), floor = 4 * enough;
+    const double enough = 8 * ts_unit_roundoff(TS_F64), floor = 2 * enough;
     const ts_block x = ts_dense_block(&r->x, TS_WRITE), b = ts_dense_block(&r->b, TS_READ);
     const ts_block residual = ts_dense_block(&r->residual, TS_WRITE);
     ts_block_set(TS_WHOLE, 0, 0, &x);
