@@ -1,4 +1,4 @@
-/* LU and Cholesky of a few columns. Each column first takes the updates of those before it. */
+/* LU of a few columns. Each column first takes the updates of those before it. */
 
 /* |re| + |im|, in the lanes of both. */
 TS_INLINE TS_LANES TS_NAME(pivot_sizes)(TS_LANES x)
@@ -7,13 +7,14 @@ TS_INLINE TS_LANES TS_NAME(pivot_sizes)(TS_LANES x)
     return EITHER(TS_PARTS == 1, sizes, sizes + TS_NAME(exchange)(sizes, 1));
 }
 
-/* The first entry of the largest size. */
-TS_INLINE int64_t TS_NAME(find_pivot)(const TS_REAL *x, int64_t rows)
+/* The first entry of the largest size, among the lanes that are `open`, if that is not NULL. */
+TS_INLINE int64_t TS_NAME(find_pivot)(const TS_REAL *x, int64_t rows, const TS_LANES *open)
 {
     TS_LANES largest = {0};
     TS_LANE_BITS where = {0};
     EACH_VECTOR(i, lanes, rows * TS_PARTS, {
-        const TS_LANES sizes = TS_NAME(pivot_sizes)(LOAD(x + i, lanes));
+        TS_LANES sizes = TS_NAME(pivot_sizes)(LOAD(x + i, lanes));
+        if (open) sizes = (TS_LANES)((TS_LANE_BITS)sizes & (TS_LANE_BITS)open[i / LANES]);
         const TS_LANE_BITS better = (TS_LANE_BITS)sizes > (TS_LANE_BITS)largest;
         where = (better & (TS_BITS)i) | (where & ~better);
         largest = TS_NAME(larger)(sizes, largest);
@@ -26,18 +27,28 @@ TS_INLINE int64_t TS_NAME(find_pivot)(const TS_REAL *x, int64_t rows)
     return (rows * TS_PARTS - ((TS_LANE_BITS)farthest)[0]) / TS_PARTS;
 }
 
+TS_INLINE bool TS_NAME(has_reciprocal)(ENTRY x)
+{
+    const TS_REAL size = TS_NAME(size)(x.re) + TS_NAME(size)(x.im);
+    return size >= TS_LEAST_NORMAL && size <= 1 / TS_LEAST_NORMAL;
+}
+
+/* clang-format off */
+#include "kernels/dense_short.inc"
+/* clang-format on */
+
 TS_INLINE void TS_NAME(divide_run)(ENTRY pivot, int64_t rows, TS_REAL *x)
 {
-    const TS_REAL size = TS_NAME(size)(pivot.re) + TS_NAME(size)(pivot.im);
-    if (size >= TS_LEAST_NORMAL && size <= 1 / TS_LEAST_NORMAL)
+    if (TS_NAME(has_reciprocal)(pivot))
         TS_NAME(scale_run)(TS_NAME(over)((ENTRY){1, 0}, pivot), x, rows * TS_PARTS, x);
-    else if (size != 0)
+    else if (pivot.re != 0 || pivot.im != 0)
         for (int64_t i = 0; i < rows; i++, x += TS_PARTS)
             TS_NAME(put)(x, TS_NAME(over)(TS_NAME(get)(x), pivot));
 }
 
 static void TS_NAME(lu)(const ts_block *block, int64_t *pivots)
 {
+    if (TS_NAME(is_short)(block) && TS_NAME(short_lu)(block, pivots)) return;
     const int64_t m = block->rows, n = block->columns, step = block->leading * TS_PARTS;
     TS_REAL *a = block->data;
     for (int64_t j = 0; j < n; j++) {
@@ -45,7 +56,7 @@ static void TS_NAME(lu)(const ts_block *block, int64_t *pivots)
         TS_NAME(substitute)((ts_triangle){.unit = true}, a, step, j, column);
         TS_NAME(add_strips)
         (TS_PLAIN, (ENTRY){-1, 0}, a + j * TS_PARTS, step, m - j, j, column, diagonal);
-        pivots[j] = j + TS_NAME(find_pivot)(diagonal, m - j);
+        pivots[j] = j + TS_NAME(find_pivot)(diagonal, m - j, NULL);
         const ENTRY pivot = TS_NAME(get)(column + pivots[j] * TS_PARTS);
         /* Dividing before the swap spares the vector loads a wait for its stores. */
         TS_NAME(divide_run)(pivot, m - j, diagonal);
@@ -53,26 +64,4 @@ static void TS_NAME(lu)(const ts_block *block, int64_t *pivots)
         for (int64_t k = 0; k < n; k++)
             TS_NAME(swap)(a + j * TS_PARTS + k * step, a + pivots[j] * TS_PARTS + k * step);
     }
-}
-
-static int64_t TS_NAME(cholesky)(const ts_block *block)
-{
-    const int64_t m = block->rows, step = block->leading * TS_PARTS;
-    TS_REAL *a = block->data, row[TS_MOST_KERNEL_COLUMNS * TS_PARTS];
-    for (int64_t j = 0; j < block->columns; j++, a += TS_PARTS) {
-        TS_REAL *diagonal = a + j * step;
-        ENTRY pivot = TS_NAME(get)(diagonal);
-        for (int64_t k = 0; k < j; k++) {
-            const ENTRY entry = TS_NAME(get)(a + k * step);
-            TS_NAME(put)(row + k * TS_PARTS, TS_NAME(conjugate_if)(true, entry));
-            pivot = TS_NAME(minus_product)(pivot, entry, TS_NAME(conjugate_if)(true, entry));
-        }
-        if (!(pivot.re > 0 && isfinite(pivot.re))) return j;
-        const TS_REAL root = (TS_REAL)sqrt(pivot.re);
-        TS_REAL *below = diagonal + TS_PARTS;
-        TS_NAME(add_strips)(TS_PLAIN, (ENTRY){-1, 0}, a + TS_PARTS, step, m - j - 1, j, row, below);
-        TS_NAME(scale_run)((ENTRY){1 / root, 0}, below, (m - j - 1) * TS_PARTS, below);
-        TS_NAME(put)(diagonal, (ENTRY){root, 0});
-    }
-    return -1;
 }

@@ -39,6 +39,7 @@ enum { TS_MOST_KERNEL_TRIANGLE = 96, TS_MOST_KERNEL_COLUMNS = 32 };
 
 typedef struct ts_dense_kernels {
     int64_t panel_rows, panel_columns;
+    int64_t short_rows; /* the most for `cholesky`, and for `lu` at its fastest */
     void (*multiply)(const ts_product *product, const ts_block *c);
 
     /* Copies runs of `width` rows, each with all its columns, one after another. */

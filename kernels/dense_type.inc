@@ -19,6 +19,7 @@
 static const ts_dense_kernels TS_NAME(table) = {
     .panel_rows = PANEL / TS_PARTS,
     .panel_columns = PANEL_ENTRIES,
+    .short_rows = SHORT_VECTORS * LANES / TS_PARTS,
     .multiply = TS_NAME(multiply),
     .pack = TS_NAME(pack),
     .copy = TS_NAME(copy),
@@ -30,7 +31,7 @@ static const ts_dense_kernels TS_NAME(table) = {
     .largest = TS_NAME(largest),
     .swap_rows = TS_NAME(swap_rows),
     .lu = TS_NAME(lu),
-    .cholesky = TS_NAME(cholesky),
+    .cholesky = TS_NAME(short_cholesky),
 };
 #undef TS_PARTS
 #undef TS_NAME

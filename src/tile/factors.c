@@ -2,7 +2,21 @@
 #include "tile/blas.h"
 #include "tile/kernels.h"
 
-enum { LU_COLUMNS = 8, CHOLESKY_COLUMNS = 16 };
+enum { TALL_COLUMNS = 8 };
+
+/* The columns that a kernel should take of a block with this many rows. */
+static int64_t kernel_columns(const ts_block *a, int64_t rows)
+{
+    const int64_t most = ts_dense_kernels_for(a->dtype)->short_rows;
+    if (rows > most) return TALL_COLUMNS;
+    return ts_min(most, rows > most / 2 ? TS_MOST_KERNEL_COLUMNS / 2 : TS_MOST_KERNEL_COLUMNS);
+}
+
+/* Where to halve n columns, so that the products have few ragged edges. */
+static int64_t first_half(int64_t n)
+{
+    return ts_round_up(n / 2, n < 32 ? TALL_COLUMNS : n < 96 ? 16 : 48);
+}
 
 void ts_swap_rows(const ts_block *a, const int64_t *pivots, int64_t first, int64_t end)
 {
@@ -13,11 +27,11 @@ void ts_getrf(const ts_block *a, int64_t *pivots)
 {
     const int64_t m = a->rows, n = a->columns;
     if (m == 0 || n == 0) return;
-    if (n <= LU_COLUMNS && n <= m) {
+    if (n <= kernel_columns(a, m) && n <= m) {
         ts_dense_kernels_for(a->dtype)->lu(a, pivots);
         return;
     }
-    const int64_t h = n > m ? m : ts_round_up(n / 2, n < 96 ? LU_COLUMNS : 48);
+    const int64_t h = n > m ? m : first_half(n);
     const ts_block left = ts_block_part(a, 0, 0, m, h), right = ts_block_part(a, 0, h, m, n - h);
     const ts_block a11 = ts_block_part(a, 0, 0, h, h), a12 = ts_block_part(a, 0, h, h, n - h);
     const ts_block a21 = ts_block_part(a, h, 0, m - h, h);
@@ -34,8 +48,8 @@ void ts_getrf(const ts_block *a, int64_t *pivots)
 int64_t ts_potrf(const ts_block *a)
 {
     const int64_t n = a->rows;
-    if (n <= CHOLESKY_COLUMNS) return ts_dense_kernels_for(a->dtype)->cholesky(a);
-    const int64_t h = ts_round_up(n / 2, n < 96 ? CHOLESKY_COLUMNS : 48);
+    if (n <= kernel_columns(a, n)) return ts_dense_kernels_for(a->dtype)->cholesky(a);
+    const int64_t h = first_half(n);
     const ts_block a11 = ts_block_part(a, 0, 0, h, h), a21 = ts_block_part(a, h, 0, n - h, h);
     const ts_block a22 = ts_block_part(a, h, h, n - h, n - h);
     int64_t failed = ts_potrf(&a11);
