@@ -1,4 +1,4 @@
-/* Arrays that several streams use at once. */
+/* Arrays that several streams use at once. #device */
 #include "array/on_device.h"
 #include "devices.h"
 

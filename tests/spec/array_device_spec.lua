@@ -153,6 +153,12 @@ describe("an array's device #device", function()
     ts.plot.line(d.x, d.y, { file = svg })
     assert.matches("<svg", io.open(svg):read("a"))
   end)
+
+  it("makes no difference to a model's columns", function()
+    local mean = ts.array({ 1, 2 }, { device = "cpu" })
+    local p = ts.frame({ mean = mean, variance = ts.ones({ like = mean }), noise = ts.zeros(2) })
+    assert.equal(1.5, ts.geo.score(p, { 2, 4 }).mae)
+  end)
 end)
 
 describe("the two sides of an array #device", function()

@@ -46,7 +46,7 @@ function columns.first_marked(mask)
   end
 end
 
----A column of real numbers, in f64, that may have missing values but no infinite ones.
+---A column of real numbers, in f64 on the default device, that may have missing values but no infinite ones.
 ---@param caller string
 ---@param d tessera.Frame
 ---@param wanted string
@@ -56,7 +56,7 @@ function columns.numbers(caller, d, wanted)
   if type(values) == "table" then refuse_text(caller, d, name, values) end
   ---@cast values tessera.Array
   if values.dtype:match("^c") then check.raise("%s: column '%s' must be real, not complex", caller, name) end
-  if values.dtype ~= "f64" then values = values:astype("f64") end
+  values = (values.dtype == "f64" and values or values:astype("f64")):to("auto")
   local row = columns.first_marked(maths.eq(maths.abs(values), math.huge))
   if row then check.raise("%s: column '%s' is infinite in %s", caller, name, frame.describe_row(d, row)) end
   return { name, values }
