@@ -57,20 +57,20 @@ ts_device *ts_split_kernel_device(const ts_kernel *kernel)
 
 static ts_status check_guest(const ts_split_inputs *in, int64_t i, ts_error *err)
 {
-    const ts_split *a = split_of(&in->kernel->plan, in->given, i);
+    const bool split = in->kernel->plan.arrays.rows[i].split;
     const int64_t modes = in->kernel->plan.arrays.rows[i].modes;
-    if (a && ts_piece_count(home_of(a)) > 1)
+    if (split && ts_piece_count(home_of((const ts_split *)in->given[i])) > 1)
         return TS_FAIL(err, TS_INVALID,
                        "the arrays are split over different ranks or devices; make them with the "
                        "same options, or with 'like'");
     if (modes == 1 << TS_MODE_READ) return TS_OK;
     if (ts_piece_count(&in->home) == 1) {
-        if (!a && ts_array_device(in->given[i]) == in->home.devices[0]) return TS_OK;
+        if (!split && ts_array_device(in->given[i]) == in->home.devices[0]) return TS_OK;
         return TS_FAIL(err, TS_INVALID,
                        "the kernel writes to an array that is not on the device of its array with "
                        "halos; move one with a:to(device)");
     }
-    if (!a && modes == 1 << TS_MODE_SUM) return TS_OK;
+    if (!split && modes == 1 << TS_MODE_SUM) return TS_OK;
     return TS_FAIL(err, TS_INVALID,
                    "the kernel uses a split array, so each piece would change its own copy of the "
                    "array of shape %s; split that one too, or use ts.parallel_reduce, or "
@@ -91,11 +91,11 @@ ts_status ts_split_inputs_begin(ts_split_inputs *in, ts_kernel *kernel, ts_error
     in->members = (const ts_split **)(in->given + count);
     ts_status status = TS_OK;
     for (int64_t i = 0; !status && i < in->count; i++) {
-        const ts_split *a = split_of(&kernel->plan, kernel->arrays, i);
+        const ts_split *a = (const ts_split *)kernel->arrays[i];
         in->given[i] = kernel->arrays[i];
         kernel->arrays[i] = &in->bound[i];
         if (!kernel->plan.arrays.rows[i].modes) continue;
-        if (a && ts_same_home(home_of(a), &in->home))
+        if (kernel->plan.arrays.rows[i].split && ts_same_home(home_of(a), &in->home))
             in->members[i] = a;
         else
             status = check_guest(in, i, err);
@@ -189,11 +189,14 @@ static ts_status copy_for(const ts_split_inputs *in, int64_t i, int piece, const
 /* A plain array, or one with halos that is in one piece, is whole on every piece's device. */
 static ts_status supply_guest(const ts_split_inputs *in, int64_t i, ts_error *err)
 {
-    const ts_split *a = split_of(&in->kernel->plan, in->given, i);
     const int64_t modes = in->kernel->plan.arrays.rows[i].modes;
-    ts_status status = !modes || !a ? TS_OK : ts_split_pad(a->store, 0, err);
-    if (!status && modes && a) status = ts_split_exchange(a, err);
-    const ts_array *whole = a ? &a->store->pieces[0] : in->given[i];
+    const ts_array *whole = in->given[i];
+    ts_status status = TS_OK;
+    if (modes && in->kernel->plan.arrays.rows[i].split) {
+        const ts_split *a = (const ts_split *)whole;
+        if (!(status = ts_split_pad(a->store, 0, err))) status = ts_split_exchange(a, err);
+        whole = &a->store->pieces[0];
+    }
     for (int piece = 0; !status && modes && piece < in->home.local; piece++) {
         const bool elsewhere = ts_array_device(whole) != in->home.devices[piece];
         if (collects_sums(in, i) || (elsewhere && modes == 1 << TS_MODE_READ))

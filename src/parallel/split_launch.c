@@ -124,7 +124,7 @@ static bool may_overlap(const launch *l)
     const ts_split *const *members = l->inputs.members;
     bool exchanges = false;
     for (int64_t i = 0; l->inputs.home.ranks > 1 && i < l->inputs.count; i++) {
-        if (l->route->needs[i].depth == 0) continue;
+        if (!members[i] || l->route->needs[i].depth == 0) continue;
         /* A reduction's parts must not depend on what is stale, or its rounding would. */
         exchanges |= l->stride > 1 || depth_to_fetch(l, i) > 0;
         for (int64_t j = 0; j < l->inputs.count; j++)

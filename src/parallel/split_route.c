@@ -69,7 +69,7 @@ static bool happens(const router *r, const ts_element_access *access)
 }
 
 #define FOR_EACH_ACCESS(r, access)                                                                 \
-    for (const ts_element_access *access = (r)->plan->accesses.rows;                               \
+    for (const ts_element_access *(access) = (r)->plan->accesses.rows;                             \
          (access) < (r)->plan->accesses.rows + (r)->plan->accesses.count; (access)++)              \
         if (happens(r, access))
 

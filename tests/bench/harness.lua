@@ -32,6 +32,27 @@ function harness.lines(...)
   return lines, first
 end
 
+-- The same under Open MPI, kept on this machine, with one thread for each rank.
+function harness.mpirun(count, ...)
+  return harness.lines(
+    "env",
+    "OMP_NUM_THREADS=1",
+    "OPENBLAS_NUM_THREADS=1",
+    os.getenv("MPIRUN") or "mpirun",
+    "--allow-run-as-root",
+    "--oversubscribe",
+    "--mca",
+    "btl",
+    "self,vader",
+    "--mca",
+    "oob_tcp_if_include",
+    "lo",
+    "-n",
+    count,
+    ...
+  )
+end
+
 -- The key=value pairs in a line.
 function harness.fields(line)
   local fields = {}

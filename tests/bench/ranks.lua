@@ -6,26 +6,7 @@ local BLOCKS = { 64, 128, 192, 256, 384, 512 }
 
 local function scaled(n) return math.floor(n * harness.options.ranks_scale) end
 
--- Open MPI, kept on this machine. With more ranks than cores, only counts and memory are read.
-local function mpirun(count, ...)
-  return harness.lines(
-    "env",
-    "OMP_NUM_THREADS=1",
-    "OPENBLAS_NUM_THREADS=1",
-    os.getenv("MPIRUN") or "mpirun",
-    "--allow-run-as-root",
-    "--oversubscribe",
-    "--mca",
-    "btl",
-    "self,vader",
-    "--mca",
-    "oob_tcp_if_include",
-    "lo",
-    "-n",
-    count,
-    ...
-  )
-end
+local mpirun = harness.mpirun -- with more ranks than cores, only counts and memory are read
 
 -- One rank is one process with two threads; otherwise each has one.
 local function job(count, ...)

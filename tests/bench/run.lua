@@ -16,7 +16,7 @@ harness.options = ts.params({
   headline = true,
 })
 local only = harness.options.kernels == "all" and harness.options.only or "kernels"
-for _, suite in ipairs({ "geo", "low_rank", "linalg", "arrays", "kernels", "sweep", "ranks" }) do
+for _, suite in ipairs({ "geo", "low_rank", "linalg", "arrays", "kernels", "sweep", "ranks", "split" }) do
   if only == "all" or only == suite then require(suite) end
 end
 print(("%d targets missed"):format(harness.missed))
