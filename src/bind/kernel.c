@@ -132,7 +132,7 @@ static void read_launch(lua_State *L, const char *caller, bool reduces, request 
     const bool plain = read_plain_range(L, range);
     lua_settop(L, top);
     if (plain)
-        lua_settop(L, top + 3);
+        lua_pushnil(L), lua_pushnil(L), lua_pushnil(L);
     else
         read_full_range(L, r);
     if (!lua_isfunction(L, 2))

@@ -239,8 +239,13 @@ static ts_status run_alone(const ts_kernel *k, ts_slot *totals, ts_fault *fault,
         return TS_NO_MEMORY;
     set_exclusive(k, true);
     if (k->plan.totals.count) k->code.start(k->slots, totals, !k->range.without_init);
-    if (k->schedule.chunks == 1) run_chunk(&r, 0, totals);
-    if (k->schedule.chunks > 1) run_in_sequence(&r, totals);
+    if (k->schedule.at_once && !ts_interrupted())
+        k->code.fast(k->slots, &k->schedule.interior, totals, &r.fault, r.scratch,
+                     ts_interrupt_flag());
+    else if (k->schedule.chunks == 1)
+        run_chunk(&r, 0, totals);
+    else if (k->schedule.chunks > 1)
+        run_in_sequence(&r, totals);
     *fault = r.fault;
     free(r.scratch);
     return ts_poll_interrupt(err);

@@ -36,7 +36,8 @@ typedef struct ts_schedule {
     int64_t strip;         /* a chunk runs in strips this wide in the first dimension */
     ts_range_box interior; /* where the fast version runs */
     int64_t tile[TS_MOST_DIMENSIONS], tiles[TS_MOST_DIMENSIONS], chunks;
-    double work; /* of the whole range, in vector operations */
+    bool at_once; /* the range is one strip of one chunk, all in the interior */
+    double work;  /* of the whole range, in vector operations */
 } ts_schedule;
 
 typedef struct ts_compiled_form {

@@ -140,6 +140,8 @@ ts_verdict ts_kernel_prepare(ts_kernel *kernel, const ts_range *range, ts_race *
         const double cost = ts_iteration_cost(&footprint);
         if (cost > LONGEST_ITERATION) s->interior = (ts_range_box){0};
         cut(range, plan, cost, s);
+        s->at_once = s->chunks == 1 && s->strip >= range->count[0] &&
+                     ts_box_size(&s->interior, range->rank) == ts_box_size(&whole, range->rank);
     }
     memcpy(previous, plan->numbers, bytes);
     kernel->stale = false;

@@ -48,7 +48,8 @@ describe("a launch #device", function()
 
   it("applies a function in sequence once its stretches disagree", function()
     local function op(a, b) return a + math.min(b, 1000) end
-    assert.equal(7 + 1000 * 1001 // 2 + 99000 * 1000, ts.parallel_reduce({ 100000, op = op, init = 7 }, function(i) return i end))
+    local total = ts.parallel_reduce({ 100000, op = op, init = 7 }, function(i) return i end)
+    assert.equal(7 + 1000 * 1001 // 2 + 99000 * 1000, total)
   end)
 
   it("takes more values than fit in a kernel's arguments", function()
@@ -92,7 +93,8 @@ describe("a launch #device", function()
   it("has the CPU's complex functions", function()
     local names, parts = { "exp", "log", "sqrt", "sin", "cos", "tan", "asin", "acos", "atan", "sinh", "cosh", "tanh" },
       { -30, -2, -1e-9, 0.3, 0.9, 4 }
-    local z = ts.fromfunction({ 6, 7 }, function(i, j) return ts.complex(parts[i], parts[j] or 0) end, { dtype = "c128" })
+    local function point(i, j) return ts.complex(parts[i], parts[j] or 0) end
+    local z = ts.fromfunction({ 6, 7 }, point, { dtype = "c128" })
     local functions = list(#names, function(k) return ts[names[k]] end)
     functions[13], functions[14] = function(v) return v ^ ts.complex(0.5, -0.2) end, function(v) return 3 / v end
     local out = zeros("c128", { 6, 7, #functions })
@@ -121,7 +123,8 @@ describe("a launch that is not waited for #device", function()
       x, y = y, x
     end
     assert.same({ 2 ^ 20 - 1, 2 ^ 20 - 1 }, { x:min(), x:max() })
-    assert.equal(#x * (2 ^ 19 - 1), ts.parallel_reduce({ #y, stream = streams[1], sync = false }, function(i) return y[i] end))
+    local total = ts.parallel_reduce({ #y, stream = streams[1], sync = false }, function(i) return y[i] end)
+    assert.equal(#x * (2 ^ 19 - 1), total)
   end)
 
   it("raises its error once, by the next wait, with the line", function()
@@ -144,7 +147,8 @@ describe("a launch that is not waited for #device", function()
   end)
 
   it("fails the script that never waits", function()
-    local code, _, err = shell.eval("local x = ts.zeros(3)\nts.parallel_for({ 4, sync = false }, function(i) x[i] = 1 end)")
+    local script = "local x = ts.zeros(3)\nts.parallel_for({ 4, sync = false }, function(i) x[i] = 1 end)"
+    local code, _, err = shell.eval(script)
     assert.equal(1, code)
     assert.matches(":2: index 4 is out of range", err, 1, true)
   end)
@@ -198,8 +202,8 @@ if on_device then
       local function copy(i, out) out[i] = there[i] end
       local message = select(2, pcall(ts.parallel_for, 3, copy, here))
       assert.matches("'out' is on cpu and 'there' is on " .. there.device, message, 1, true)
-      refuses("the stream is of cpu", ts.parallel_for, { 3, stream = ts.stream("cpu") }, copy, ts.zeros { like = there })
       here = here:to(there.device)
+      refuses("the stream is of cpu", ts.parallel_for, { 3, stream = ts.stream("cpu") }, copy, here)
       ts.parallel_for(3, copy, here)
       assert.same({ 1, 1, 1 }, here:totable())
       assert.equal("cpu", ts.map(math.sqrt, ts.ones(3000, { device = "cpu" })).device)
