@@ -140,7 +140,9 @@ end
 
 function compile.raise_mixed(request, first_number, second_number)
   local arrays = translate(request).arrays
-  local function place(array) return ("%s is on %s"):format(array.name:gsub("^%S*$", "'%0'"), array.input.value.device) end
+  local function place(array)
+    return ("%s is on %s"):format(array.name:gsub("^%S*$", "'%0'"), array.input.value.device)
+  end
   local message = "a kernel's arrays must be on one device, but %s and %s; move one with a:to(device)"
   Program.raise(nil, message:format(place(arrays[first_number]), place(arrays[second_number])))
 end

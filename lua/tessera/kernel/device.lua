@@ -116,12 +116,8 @@ end
 
 -- Short straight code runs several iterations at once, so that their loads overlap.
 local function unrolling(P)
-  local cost = 0
-  for _, entry in ipairs(P.costs) do
-    cost = cost + entry[2]
-  end
   local simple = #P.loops == 0 and #P.allocations == 0 and not can_fault(P) and not P:has("atomics")
-  return simple and cost <= MOST_UNROLLED_COST and #P.unit.dimensions <= 3 and UNROLLED or 1
+  return simple and P:total_cost() <= MOST_UNROLLED_COST and #P.unit.dimensions <= 3 and UNROLLED or 1
 end
 
 local function plain_kernel(text, programs, facts)

@@ -46,7 +46,8 @@ local function resumable(P)
     else
       local site, label = P.barriers[line.barrier], "Lresume" .. line.barrier
       for depth, head in ipairs(heads) do
-        table.insert(head.jumps, ("if (entry == %d) goto %s;"):format(site, heads[depth + 1] and heads[depth + 1].label or label))
+        local inner = heads[depth + 1]
+        table.insert(head.jumps, ("if (entry == %d) goto %s;"):format(site, inner and inner.label or label))
       end
       lines[#lines + 1] = ("stop = %d; goto Lend; %s: entry = 0;"):format(site, label)
     end

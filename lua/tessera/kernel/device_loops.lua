@@ -40,7 +40,9 @@ end
 -- A work item's iterations along the last axis: a group apart in one dimension, so that neighbours
 -- read neighbours, and else side by side, so that a stencil finds its operands in registers.
 local function tile(rank, last, unrolled, key)
-  local function at(d) return d == last and (rank == 1 and "(t1 + u * TS_GROUP)" or ("(t%d + u)"):format(d)) or place(d) end
+  local function at(d)
+    return d == last and (rank == 1 and "(t1 + u * TS_GROUP)" or ("(t%d + u)"):format(d)) or place(d)
+  end
   if unrolled == 1 then return { iterate(rank, place) } end
   local reach = (unrolled - 1) .. (rank == 1 and " * TS_GROUP" or "")
   local inside = joined(

@@ -69,6 +69,15 @@ function Program:emit(format, ...) self:add("statements", format:format(...)) en
 ---Adds to the estimate of an iteration's time, in vector operations.
 function Program:spend(cost) self:add("costs", { self.loop, cost }) end
 
+---That estimate, with one pass of each loop.
+function Program:total_cost()
+  local cost = 0
+  for _, entry in ipairs(self.costs) do
+    cost = cost + entry[2]
+  end
+  return cost
+end
+
 function Program:new_name(prefix)
   self.unit.names = self.unit.names + 1
   return prefix .. self.unit.names

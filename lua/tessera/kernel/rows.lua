@@ -59,10 +59,7 @@ end
 
 -- Straight code on f64 arrays, with little arithmetic for each element.
 local function is_stencil(P)
-  local cost = 0
-  for _, entry in ipairs(P.costs) do
-    cost = cost + entry[2]
-  end
+  local cost = P:total_cost()
   local suits = #P.unit.dimensions > 1 and not P.unit.totals and #P.accesses >= 5 and cost <= 5 * #P.accesses
   for _, statement in ipairs(P.statements) do
     suits = suits and type(statement) == "string"
