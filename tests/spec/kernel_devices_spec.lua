@@ -42,8 +42,9 @@ describe("a launch #device", function()
       local own = ts.private(2)
       return own[i + 1000 * j < first and 1 or -(1 << 40) - i - 1000 * j]
     end
-    refuses("index -1099511705552 is", ts.parallel_reduce, { 1000, 1 << 40 }, late, 77776)
-    refuses("odd", ts.parallel_reduce, { 1000, 1 << 40 }, late, 77777)
+    local range = { 1000, on_device and 1 << 40 or 1000 } -- the CPU takes a huge range in strips
+    refuses("index -1099511705552 is", ts.parallel_reduce, range, late, 77776)
+    refuses("odd", ts.parallel_reduce, range, late, 77777)
   end)
 
   it("applies a function in sequence once its stretches disagree", function()
