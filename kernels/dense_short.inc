@@ -46,7 +46,8 @@ static bool TS_NAME(short_lu)(const ts_block *block, int64_t *pivots)
         const int64_t row =
             TS_NAME(find_pivot)((const TS_REAL *)a[j], vectors * LANES / TS_PARTS, open);
         const ENTRY pivot = TS_NAME(entry_at)(a[j], row);
-        if (!TS_NAME(has_reciprocal)(pivot)) return false;
+        /* Where the open rows are all zero, the first may be a closed one. */
+        if (place_of[row] < j || !TS_NAME(has_reciprocal)(pivot)) return false;
         const ENTRY reciprocal = TS_NAME(over)((ENTRY){1, 0}, pivot);
         for (int64_t v = 0; v < vectors; v++) {
             const TS_LANE_BITS below =
@@ -62,6 +63,7 @@ static bool TS_NAME(short_lu)(const ts_block *block, int64_t *pivots)
         row_at[pivots[j]] = row_at[j];
         place_of[row_at[j]] = (uint8_t)pivots[j];
         row_at[j] = (uint8_t)row;
+        place_of[row] = (uint8_t)j;
     }
     const int64_t step = block->leading * TS_PARTS;
     for (int64_t i = 0; i < m; i++) {

@@ -140,7 +140,9 @@ static void check_triangle(ts_dtype dtype, int64_t n, int64_t others)
 
 static void check_lu(ts_dtype dtype, int64_t m, int64_t n)
 {
-    const ts_block a = random_block(0, m, n, dtype), old = expand(0, 0, false, &a);
+    const ts_block a = random_block(0, m, n, dtype);
+    if (below(4) == 0) ts_block_set(below(3), 1, 1, &a); /* zero pivots */
+    const ts_block old = expand(0, 0, false, &a);
     int64_t pivots[200];
     ts_getrf(&a, pivots);
     ts_swap_rows(&old, pivots, 0, ts_min(m, n));
