@@ -14,5 +14,7 @@ enum {
     TS_PAST_F16 = 4,   /* less the nearest f16 */
 };
 
+enum { TS_SURVEYS = 32 }; /* the groups that search one block */
+
 enum { TS_THIN_PLAIN, TS_THIN_TRANSPOSED, TS_THIN_SQUARES };
 #endif

@@ -208,3 +208,61 @@ ts_correlate(TS_GLOBAL char *room, BLOCKS(site), BLOCKS(out), correlations table
               my.row - j == diagonal ? 1 : correlation(room, table, squared));
     }
 }
+
+/* How a block is copied or surveyed. The part is 0 for all, 1 for the lower triangle and 2 for the
+ * upper. A block of `scale` holds a factor for each row, then one for each column. */
+typedef struct {
+    i64 transposed, part, unit, scaled;
+    f64 factor;
+} manner;
+
+TS_FUNCTION int is_in_part(manner how, i64 i, i64 j)
+{
+    return how.part == 0 || (how.part == 1 ? i - j : j - i) >= how.unit;
+}
+
+TS_FUNCTION f64 scaled(manner how, TS_GLOBAL const char *scales, layout of, i64 i, i64 j, f64 x)
+{
+    return how.scaled ? x * load(scales, F64, i) * load(scales, F64, of.rows + j) : x;
+}
+
+TS_KERNEL_UP_TO(TS_GROUP)
+ts_copy(TS_GLOBAL char *room, BLOCKS(a), BLOCKS(b), BLOCKS(scale), manner how)
+{
+    TS_GLOBAL const char *from = BLOCK(a), *factors = BLOCK(scale);
+    TS_GLOBAL char *to = BLOCK(b);
+    const item my = item_in(bs);
+    for (i64 i = my.row, j = my.column; j < my.end; j += STEP) {
+        const i64 source = how.transposed ? j + i * as.leading : i + j * as.leading;
+        f64 value = how.unit && i == j;
+        if (how.factor != 0 && is_in_part(how, i, j))
+            value = scaled(how, factors, bs, i, j, load(from, as.dtype, source)) * how.factor;
+        store(to, bs.dtype, i + j * bs.leading, value);
+    }
+}
+
+/* The largest scaled entry of A, or if `transposed` of A - B^T, in each of TS_SURVEYS runs of
+ * columns. NaN counts as infinite. */
+TS_KERNEL_UP_TO(TS_GROUP)
+ts_survey(TS_GLOBAL char *room, BLOCKS(a), BLOCKS(b), BLOCKS(scale), manner how, i64 results)
+{
+    TS_SHARED f64 found[TS_GROUP];
+    TS_GLOBAL const char *block = BLOCK(a), *mirror = BLOCK(b), *factors = BLOCK(scale);
+    const i64 first = TS_GROUP_ID(0) * as.columns / TS_SURVEYS;
+    const i64 end = (TS_GROUP_ID(0) + 1) * as.columns / TS_SURVEYS;
+    f64 largest = 0;
+    for (i64 i = TS_LOCAL_ID(0); i < as.rows; i += TS_GROUP) {
+        for (i64 j = first; j < end; j++) {
+            if (!is_in_part(how, i, j)) continue;
+            f64 value = load(block, as.dtype, i + j * as.leading);
+            if (how.transposed) value -= load(mirror, bs.dtype, j + i * bs.leading);
+            value = fabs(scaled(how, factors, as, i, j, value));
+            if (!(value <= largest)) largest = value == value ? value : TS_INFINITY;
+        }
+    }
+    found[TS_LOCAL_ID(0)] = largest;
+    TS_BARRIER();
+    if (TS_LOCAL_ID(0) > 0) return;
+    for (int i = 1; i < TS_GROUP; i++) largest = found[i] > largest ? found[i] : largest;
+    TS_AT(f64, room, results)[TS_GROUP_ID(0) + TS_GROUP_ID(1) * TS_SURVEYS] = largest;
+}

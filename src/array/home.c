@@ -19,6 +19,11 @@ ts_device *ts_array_device(const ts_array *a)
     return a->rank ? a->storage->device : NULL;
 }
 
+bool ts_array_has_device_side(const ts_array *a)
+{
+    return a->storage->sides;
+}
+
 ts_status ts_array_new_on(ts_device *device, ts_dtype dtype, int rank, const int64_t *shape,
                           ts_array *out, ts_error *err)
 {

@@ -10,6 +10,9 @@
 ts_device *ts_array_device(const ts_array *a);
 const char *ts_array_device_name(const ts_array *a); /* "cpu", "cuda:0" */
 
+/* Whether a's storage has taken its memory on the device yet. */
+bool ts_array_has_device_side(const ts_array *a);
+
 /* A new array that takes memory on the device now, and on the host only when it is read there. */
 ts_status ts_array_new_on(ts_device *device, ts_dtype dtype, int rank, const int64_t *shape,
                           ts_array *out, ts_error *err);

@@ -151,7 +151,7 @@ ts_dense ts_push_dense(lua_State *L, const char *function, const ts_dense *like,
     }
     ts_array *entries = ts_push_array(L);
     ts_error err;
-    TS_MAKE(L, function, &a.entries, ts_dense_new(&a, dtype, &err), &err);
+    TS_MAKE(L, function, &a.entries, ts_dense_new_beside(&a, dtype, &like->entries, &err), &err);
     *entries = a.entries;
     if (like->entries.storage) ts_array_settle(entries, ts_array_device(&like->entries));
     if (vector) ts_array_reshape(entries, 1, (int64_t[]){rows * columns}, &err);

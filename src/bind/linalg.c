@@ -5,8 +5,10 @@
 #include <math.h>
 #include <string.h>
 
+#include "array/on_device.h"
 #include "bind/distribution.h"
 #include "bind/factorization.h"
+#include "bind/placement.h"
 #include "linalg/lu.h"
 #include "linalg/product.h"
 #include "linalg/solve.h"
@@ -96,7 +98,10 @@ static ts_tiling product_tiling(lua_State *L, const char *function, const ts_den
     const double rows = (double)m, columns = (double)n, depth = (double)k;
     const double cost = ts_dense_cost(working, share * rows * columns * depth,
                                       share * (rows + columns) * depth + rows * columns);
-    return ts_check_tiling(L, 3, function, a, b, cost, order);
+    const ts_device *device = ts_array_device(&a->dense.entries);
+    if (device && !ts_device_facts_of(device)->is_cpu)
+        order = ts_device_tile_order(device, m > n ? m : n);
+    return ts_resident(ts_check_tiling(L, 3, function, a, b, cost, order));
 }
 
 /* A vector is a row on the left, and a column on the right. */
@@ -221,8 +226,11 @@ static bool may_overwrite(lua_State *L, int options, const ts_dense_argument *a)
 
 static int l_cholesky(lua_State *L)
 {
-    static const ts_option known[] = {
-        {"precision", "string"}, {"overwrite", "boolean"}, TS_DENSE_OPTIONS, {0}};
+    static const ts_option known[] = {{"precision", "string"},
+                                      {"overwrite", "boolean"},
+                                      {"placement", "function"},
+                                      TS_DENSE_OPTIONS,
+                                      {0}};
     lua_settop(L, 2);
     ts_check_options(L, 2, "cholesky", known);
     const ts_precision bands = ts_option_precision(L, 2, "cholesky");
@@ -234,9 +242,14 @@ static int l_cholesky(lua_State *L)
     const double n = (double)a.dense.rows;
     /* Bands need tiles, however small the matrix. */
     const double cost = fmax(ts_dense_cost(working, n * n * n / 6, 0), bands.band_count ? 1e8 : 0);
-    const ts_tiling tiling =
-        ts_check_tiling(L, 2, "cholesky", &a, NULL, cost, ts_default_tile_order(a.dense.rows));
+    const int64_t order = ts_device_tile_order(ts_array_device(&a.dense.entries), a.dense.rows);
+    ts_tiling tiling = ts_check_tiling(L, 2, "cholesky", &a, NULL, cost, order);
     const bool overwrite = may_overwrite(L, 2, &a);
+    /* A factor that overwrites its matrix outlives any hold on the array's device side. */
+    if (!overwrite) tiling = ts_resident(tiling);
+    if (tiling.device)
+        tiling.placement = ts_option_placement(
+            L, 2, "cholesky", ts_groups_for(a.dense.rows, tiling.order), tiling.device);
     ts_factorization *f = ts_push_factorization(L, false, &a.dense);
     ts_error err;
     ts_status status = ts_factor_cholesky(&a.dense, &bands, &tiling, overwrite, f, &err);

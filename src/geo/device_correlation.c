@@ -1,7 +1,6 @@
 /* Correlations on a device. Each batch brings the table and its own sites: they are small beside
  * the tiles, and nothing then has to be kept up to date. */
 #include <math.h>
-#include <stdlib.h>
 #include <string.h>
 
 #include "base/memory.h"
@@ -29,25 +28,14 @@ static double *append_sites(double *out, const ts_points *points, int64_t first,
 static ts_blocks send_sites(const ts_correlation_source *c, ts_batch *batch, const ts_blocks *out)
 {
     const int64_t each = numbers_for(c, out->rows, out->columns);
-    const int64_t bytes = each * (int64_t)sizeof(double);
-    ts_blocks sites = {.count = out->count, .table = -1};
-    double *numbers = ts_allocate(out->count, (size_t)bytes, "the sites of a batch", batch->err);
-    if (!numbers) {
-        batch->status = TS_NO_MEMORY;
-        return sites;
-    }
-    for (int t = 0; t < out->count; t++) {
+    double *numbers = ts_allocate(out->count * each, sizeof(double), "the sites", batch->err);
+    for (int t = 0; numbers && t < out->count; t++) {
         const ts_task *task = batch->tasks[t];
         double *next = append_sites(numbers + t * each, c->rows, task->row, out->rows);
         next = append_sites(next, c->columns, task->column, out->columns);
         *next = c->rows == c->columns ? (double)(task->column - task->row) : INFINITY;
-        sites.offsets[t] = t * bytes;
     }
-    const ts_place place = ts_batch_send(batch, numbers, out->count * bytes);
-    free(numbers);
-    sites.buffer = place.buffer;
-    sites.first = place.offset;
-    return sites;
+    return ts_blocks_sent(batch, numbers, out->count, each);
 }
 
 static void fill(const ts_source *source, ts_batch *batch, const ts_blocks *out)

@@ -62,12 +62,14 @@ static ts_status require_dense_room(const ts_exact *exact, ts_error *err)
 static ts_status prepare(ts_exact *exact, ts_error *err)
 {
     const ts_model *model = exact->model;
+    const bool low_rank = exact->accuracy.method == TS_LOW_RANK;
     const int64_t tile =
-        exact->accuracy.tile ? exact->accuracy.tile : ts_default_tile_order(model->n);
+        exact->accuracy.tile
+            ? exact->accuracy.tile
+            : ts_device_tile_order(low_rank ? NULL : ts_default_device(), model->n);
     exact->report.tile = tile;
     exact->caution = 1;
     exact->source = ts_correlations(&exact->table, &model->sites.points, &model->sites.points);
-    const bool low_rank = exact->accuracy.method == TS_LOW_RANK;
     ts_status status = low_rank ? TS_OK : require_dense_room(exact, err);
     if (!status) status = ts_graph_new(&exact->graph, err);
     if (!status && low_rank) ts_graph_avoid_devices(exact->graph);

@@ -9,6 +9,7 @@
 #include "base/memory.h"
 #include "base/progress.h"
 #include "comm/comm.h"
+#include "tile/device.h"
 
 /* Below the first, in f64 operations, threads cost more than they save; below the second, ranks. */
 static const double LEAST_SHARED_FLOPS = 2.5e6, LEAST_SPREAD_FLOPS = 1e9;
@@ -33,6 +34,9 @@ ts_tiling ts_choose_tiling(const ts_dense *a, const ts_dense *b, double flops, i
     tiling.at_once = !tiling.order && !tiling.spread && flops < LEAST_SHARED_FLOPS;
     if (tiling.at_once)
         order = larger(larger(a->rows, a->columns), b ? larger(b->rows, b->columns) : 0);
+    if (!tiling.device && a->entries.storage) tiling.device = ts_array_device(&a->entries);
+    if (tiling.device && !tiling.at_once)
+        order = ts_min(order, ts_device_tile_order(tiling.device, INT64_MAX));
     if (!tiling.order) tiling.order = larger(order, 1);
     return tiling;
 }
@@ -80,6 +84,23 @@ void ts_dense_own_shape(const ts_dense *a, int64_t shape[2])
     shape[1] = own_extent(a->columns, a->order, ts_rank() % grid.columns, grid.columns);
 }
 
+/* An array goes to a device whole only if that leaves the tasks ample room. */
+static bool leaves_room(ts_device *device, double bytes)
+{
+    return bytes + (double)ts_device_facts_of(device)->memory / 2 <=
+           (double)ts_device_available(device);
+}
+
+ts_status ts_dense_new_beside(ts_dense *a, ts_dtype dtype, const ts_array *other, ts_error *err)
+{
+    ts_device *device =
+        other->storage && ts_array_has_device_side(other) ? ts_array_device(other) : NULL;
+    const double bytes = (double)a->rows * (double)a->columns * (double)ts_dtype_size(dtype);
+    if (!device || ts_is_distributed(a) || !leaves_room(device, bytes))
+        return ts_dense_new(a, dtype, err);
+    return ts_array_new_on(device, dtype, 2, (int64_t[]){a->rows, a->columns}, &a->entries, err);
+}
+
 ts_status ts_dense_new(ts_dense *a, ts_dtype dtype, ts_error *err)
 {
     int64_t shape[2];
@@ -107,6 +128,7 @@ ts_status ts_dense_run(const ts_tiling *tiling, ts_graph_loop *loop, void *conte
     if (tiling->at_once) return ts_run_at_once(loop, context, err);
     ts_graph *graph = atomic_exchange(&kept, NULL);
     ts_status status = ts_dense_agree(tiling, graph ? TS_OK : ts_graph_new(&graph, err), err);
+    if (graph) ts_graph_prefer(graph, tiling->device);
     if (!status)
         status = (tiling->spread ? ts_graph_run : ts_graph_run_alone)(graph, loop, context, err);
     if (graph && ts_graph_bytes(graph) <= MOST_KEPT_BYTES) graph = atomic_exchange(&kept, graph);
@@ -144,6 +166,25 @@ static void lay_tiles_over(const ts_matrix *a, const ts_block *own)
                           w.tile->block.rows, w.tile->block.columns);
 }
 
+static bool may_adopt(const ts_array *entries)
+{
+    ts_device *device = ts_array_device(entries);
+    const double bytes = (double)ts_array_count(entries) * (double)ts_dtype_size(entries->dtype);
+    return device && bytes > 0 && (ts_array_has_device_side(entries) || leaves_room(device, bytes));
+}
+
+/* The mirror has the array's layout, and is touched only by tasks that the CPU runs. */
+static ts_status adopt(const ts_array *x, ts_access access, ts_matrix *out, ts_error *err)
+{
+    const int64_t shape[] = {x->shape[1] > 1 ? x->strides[1] : x->shape[0], x->shape[1]};
+    const ts_status status = ts_array_new_on(NULL, x->dtype, 2, shape, &out->mirror, err);
+    if (status) return status;
+    const ts_block mirror = {ts_array_acquire(&out->mirror, TS_WRITE), x->shape[0], x->shape[1],
+                             shape[0], x->dtype};
+    lay_tiles_over(out, &mirror);
+    return ts_matrix_adopt(out, &mirror, x, access, err);
+}
+
 ts_status ts_dense_view(const ts_dense *a, const ts_tiling *tiling, ts_access access,
                         ts_matrix *out, ts_error *err)
 {
@@ -152,10 +193,15 @@ ts_status ts_dense_view(const ts_dense *a, const ts_tiling *tiling, ts_access ac
                            .how = {a->how.grid, tiling->how.lookahead}};
     ts_status status = describe(a->rows, a->columns, &own, out, err);
     if ((status = ts_dense_agree(tiling, status, err))) return status;
-    const ts_block entries = ts_dense_block(a, access);
+    const bool adopts = tiling->resident && may_adopt(&a->entries);
+    if (adopts) {
+        status = adopt(&a->entries, access, out, err);
+    } else {
+        const ts_block entries = ts_dense_block(a, access);
+        lay_tiles_over(out, &entries);
+    }
     out->storage = ts_array_share(&a->entries);
-    lay_tiles_over(out, &entries);
-    return TS_OK;
+    return tiling->resident ? ts_dense_agree(tiling, status, err) : status;
 }
 
 /* Columns start on cache lines, an odd number apart, so that they use all of a cache's sets. */
@@ -180,6 +226,7 @@ ts_status ts_work_new(ts_dtype dtype, int64_t rows, int64_t columns, const ts_ti
     if ((status = ts_dense_agree(tiling, status, err))) return status;
     const ts_block entries = ts_dense_block(&own, TS_WRITE);
     lay_tiles_over(out, &entries);
+    if (tiling->resident) ts_matrix_keep_on_devices(out, tiling->device, NULL);
     return TS_OK;
 }
 
@@ -216,8 +263,10 @@ static void copy_loop(ts_graph *graph, void *context)
 
 static ts_number entry_of(const ts_matrix *a, int64_t row, int64_t column)
 {
-    const ts_tile *tile = ts_tile_at(a, row / a->order, column / a->order);
-    ts_number entry = tile ? ts_block_get(&tile->block, row % a->order, column % a->order) : 0;
+    ts_tile *tile = ts_tile_at(a, row / a->order, column / a->order);
+    ts_error lost;
+    ts_number entry = tile && ts_handle_to_host(&tile->handle, TS_READ, &lost) ? NAN : 0;
+    if (tile && entry == 0) entry = ts_block_get(&tile->block, row % a->order, column % a->order);
     if (ts_is_spread(a)) ts_allreduce(&entry, 2, TS_F64, TS_BY_SUM);
     return entry;
 }
@@ -303,7 +352,7 @@ ts_status ts_dense_store(const ts_matrix *from, ts_copy how, const ts_tiling *ti
                          const ts_dense *out, ts_error *err)
 {
     if (ts_copy_is_plain(&how) && !how.findings && from->storage.storage == out->entries.storage)
-        return TS_OK;
+        return tiling->resident ? ts_dense_agree(tiling, ts_matrix_return(from, err), err) : TS_OK;
     ts_matrix to;
     ts_tiling alike = *tiling;
     alike.order = from->order;
@@ -311,6 +360,8 @@ ts_status ts_dense_store(const ts_matrix *from, ts_copy how, const ts_tiling *ti
     how.to = &to;
     ts_status status = ts_dense_view(out, &alike, TS_READ_WRITE, &to, err);
     if (!status) status = ts_dense_run(tiling, copy_loop, &how, err);
+    if (!status && tiling->resident)
+        status = ts_dense_agree(tiling, ts_matrix_return(&to, err), err);
     ts_matrix_release(&to);
     return status;
 }
@@ -399,13 +450,28 @@ ts_status ts_dense_diagonal(const ts_dense *a, const ts_tiling *tiling, ts_numbe
     return status;
 }
 
+/* Entries from a device arrive packed at the start of `out`, so they are widened from the end. */
+static void read_diagonal(ts_tile *tile, int64_t count, ts_number *out)
+{
+    ts_block from = tile->block;
+    bool packed;
+    ts_error lost;
+    const ts_status status = ts_handle_diagonal_to_host(
+        &tile->handle, (int64_t)ts_dtype_size(from.dtype), out, &packed, &lost);
+    if (packed) from = (ts_block){out, count, count, 0, from.dtype};
+    for (int64_t i = count - 1; i >= 0; i--) out[i] = status ? NAN : ts_block_get(&from, i, i);
+}
+
 void ts_matrix_diagonal(const ts_matrix *a, ts_number *out)
 {
     const int64_t n = ts_min(a->rows, a->columns);
     for (int64_t k = 0, first = 0; first < n; k++, first += a->order) {
-        const ts_tile *tile = ts_tile_at(a, k, k);
-        for (int64_t i = 0; i < ts_min(a->order, n - first); i++)
-            out[first + i] = tile ? ts_block_get(&tile->block, i, i) : 0;
+        ts_tile *tile = ts_tile_at(a, k, k);
+        const int64_t count = ts_min(a->order, n - first);
+        if (tile)
+            read_diagonal(tile, count, out + first);
+        else
+            memset(out + first, 0, (size_t)count * sizeof *out);
     }
     if (ts_is_spread(a)) ts_allreduce(out, 2 * n, TS_F64, TS_BY_SUM);
 }

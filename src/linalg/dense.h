@@ -24,7 +24,19 @@ typedef struct ts_tiling {
     bool spread;  /* over the ranks, as `how` says; else each does all of it */
     bool at_once; /* on this thread, with no graph; see tile/tasks.h */
     ts_distribution how;
+    ts_device *device; /* of the operands */
+
+    /* Views work on their arrays' device side, and working matrices stay on the devices. Only for
+     * code that reaches tiles through tasks and the functions here. */
+    bool resident;
+    const struct ts_placement *placement; /* of a Cholesky factor's tiles; borrowed, or NULL */
 } ts_tiling;
+
+static inline ts_tiling ts_resident(ts_tiling tiling)
+{
+    tiling.resident = tiling.device && !tiling.at_once;
+    return tiling;
+}
 
 /* For `flops` of work on a and b, which may be NULL. It takes after a tile matrix among them,
  * unless `wanted` says otherwise; a zero there leaves the choice open, and then the order is
@@ -49,6 +61,9 @@ void ts_dense_own_shape(const ts_dense *a, int64_t shape[2]);
 
 /* Gives `a`, whose other fields are set, entries of its own. */
 ts_status ts_dense_new(ts_dense *a, ts_dtype dtype, ts_error *err);
+
+/* The same, but in the memory of the device that holds `other`, if there is one and it has room. */
+ts_status ts_dense_new_beside(ts_dense *a, ts_dtype dtype, const ts_array *other, ts_error *err);
 
 /* All the entries that this rank holds. */
 ts_block ts_dense_block(const ts_dense *a, ts_access access);

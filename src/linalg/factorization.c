@@ -11,6 +11,7 @@
 #include "linalg/cholesky.h"
 #include "linalg/lu.h"
 #include "linalg/product.h"
+#include "tile/device.h"
 #include "tile/routines.h"
 
 /* Up to this many ranks each owns whole columns, so that swapping rows sends nothing. */
@@ -82,6 +83,7 @@ static ts_status make_lower(int64_t n, const ts_precision *bands, ts_factorizati
     if (bands->band_count) ts_apply_bands(bands, l);
     for (ts_walk w = ts_tiles(l); !bands->band_count && ts_next(&w);)
         w.tile->block.dtype = f->working;
+    if (t->resident) ts_matrix_keep_on_devices(l, t->device, t->placement);
     return ts_matrix_place(l, "the factor", err);
 }
 
@@ -139,6 +141,7 @@ ts_status ts_factor_cholesky(const ts_dense *a, const ts_precision *bands, const
     for (int i = 0; i < bands->band_count; i++)
         if (bands->bands[i].dtype == TS_F64) out->working = TS_F64;
     if (!status) status = factor_lower(a, bands, overwrite, out, err);
+    out->tiling.placement = NULL;
     if (status) ts_factorization_release(out);
     return status;
 }
@@ -263,12 +266,13 @@ static ts_tiling tiling_for(const ts_factorization *f, const ts_dense *b, ts_dty
     /* With few columns the steps form a chain, and threads pay only where memory is the limit. */
     const double n = (double)b->rows, columns = (double)b->columns;
     const double cost = ts_dense_cost(dtype, n * n * columns, 0) / (b->columns < 4 ? 2 : 1);
-    const ts_tiling wanted = {.spread = f->tiling.spread, .how = f->tiling.how};
+    const ts_tiling wanted = {.spread = f->tiling.spread, .how = f->tiling.how, f->tiling.device};
     const int64_t order = ts_sweep_order(b->rows, b->columns);
     ts_tiling tiling = ts_choose_tiling(b, NULL, cost, order, &wanted, false);
     const bool one_tile = f->factors.tile_rows <= 1 && !f->tiling.spread && tiling.order >= b->rows;
     if (!one_tile && !is_one_block(f)) tiling.order = f->factors.order;
-    return tiling;
+    tiling.at_once &= !f->tiling.resident;
+    return f->tiling.resident ? ts_resident(tiling) : tiling;
 }
 
 /* The factors in tiles of the tiling's order. Only what `made` holds is to be released. */
@@ -323,7 +327,9 @@ ts_status ts_factorization_solve(const ts_factorization *f, const ts_dense *b, c
 ts_status ts_factorization_invert(const ts_factorization *f, const ts_dense *x, ts_error *err)
 {
     ts_matrix identity;
-    const ts_status status = ts_dense_view(x, &f->tiling, TS_WRITE, &identity, err);
+    ts_tiling on_host = f->tiling;
+    on_host.resident = false;
+    const ts_status status = ts_dense_view(x, &on_host, TS_WRITE, &identity, err);
     for (ts_walk w = ts_tiles(&identity); !status && ts_next(&w);)
         ts_block_set(TS_WHOLE, 0, w.i == w.j, &w.tile->block);
     ts_matrix_release(&identity);

@@ -7,6 +7,7 @@
 #include "base/memory.h"
 #include "base/threads.h"
 #include "comm/comm.h"
+#include "task/device.h"
 
 enum { THIN = 24, GRAIN = 24, MOST_ORDER = 288 };
 
@@ -173,7 +174,9 @@ static ts_status check_diagonal(const ts_matrix *a, ts_error *err)
 {
     int64_t first = INT64_MAX;
     for (int64_t k = 0; k < a->tile_rows && first == INT64_MAX; k++) {
-        const ts_tile *tile = ts_tile_at(a, k, k);
+        ts_tile *tile = ts_tile_at(a, k, k);
+        if (tile && ts_handle_to_host(&tile->handle, TS_READ, err))
+            continue; /* a run will fail too */
         for (int64_t i = tile ? tile->block.rows - 1 : -1; i >= 0; i--) {
             const ts_number entry = ts_block_get(&tile->block, i, i);
             if (entry == 0 || isinf(creal(entry)) || isinf(cimag(entry)))

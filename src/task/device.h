@@ -39,7 +39,9 @@ typedef struct ts_device_body {
 
     /* The room that `count` tasks like this one take, apart from 32 KiB for tables and padding. */
     int64_t (*workspace)(const ts_task *task, int64_t variant, int count);
-    ts_status (*finish)(const ts_batch *batch, ts_error *err); /* once the work is done */
+
+    /* Called once the work is done. It may use ts_handle_to_host on the tasks' data. */
+    ts_status (*finish)(const ts_batch *batch, ts_error *err);
 } ts_device_body;
 
 /* Where a use's region lies on the device, and the bytes from one of its runs to the next. */
@@ -65,6 +67,10 @@ static inline ts_status ts_handle_to_host(ts_handle *handle, ts_access access, t
 {
     return handle->residence ? ts_handle_bring_back(handle, access, err) : TS_OK;
 }
+
+/* If the host's bytes are out of date, fetches only the region's diagonal, into `out`. */
+ts_status ts_handle_diagonal_to_host(ts_handle *handle, int64_t size, void *out, bool *fetched,
+                                     ts_error *err);
 
 /* Drops the devices' copies, current or not. Data that stays needs this before it is freed, moved
  * or changed on the host outside a run. */

@@ -10,13 +10,13 @@ typedef struct ts_note {
 
 ts_place ts_batch_place(const ts_batch *batch, int task, int use)
 {
-    const ts_copy *copy = ((const ts_flight *)batch)->errands[task]->copies[use];
+    const ts_data_copy *copy = ((const ts_flight *)batch)->errands[task]->copies[use];
     return copy ? copy->place : (ts_place){0};
 }
 
 int64_t ts_batch_pitch(const ts_batch *batch, int use)
 {
-    const ts_copy *copy = ((const ts_flight *)batch)->errands[0]->copies[use];
+    const ts_data_copy *copy = ((const ts_flight *)batch)->errands[0]->copies[use];
     return copy ? copy->pitch : 0;
 }
 

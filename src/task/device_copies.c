@@ -15,7 +15,7 @@ enum { MOST_TRANSFERS = 64, MOST_MOVING_BYTES = 256 << 20, PITCH_GRAIN = 16 };
 typedef struct ts_residence {
     ts_handle *handle;
     ts_region region;
-    ts_copy host, *adopted; /* the devices' copies are the host's siblings */
+    ts_data_copy host, *adopted; /* the devices' copies are the host's siblings */
     uint64_t version;
     int transfers;
     struct ts_residence *next_visitor, **visitor_link; /* of data that does not stay */
@@ -23,7 +23,7 @@ typedef struct ts_residence {
 
 typedef struct transfer {
     struct transfer *next;
-    ts_copy *from, *to;
+    ts_data_copy *from, *to;
     void *pinned;
     ts_event *event;
     uint64_t version;
@@ -86,14 +86,14 @@ static int64_t size_of(const ts_residence *r)
     return r->region.width * r->region.runs;
 }
 
-static void pin(ts_copy *copy)
+static void pin(ts_data_copy *copy)
 {
     if (copy->pins++ > 0 || !copy->room) return;
     *(copy->older ? &copy->older->newer : &copy->memory->oldest) = copy->newer;
     *(copy->newer ? &copy->newer->older : &copy->memory->newest) = copy->older;
 }
 
-void ts_copy_unpin(ts_copy *copy)
+void ts_copy_unpin(ts_data_copy *copy)
 {
     if (--copy->pins > 0 || !copy->room) return;
     ts_memory *memory = copy->memory;
@@ -104,7 +104,7 @@ void ts_copy_unpin(ts_copy *copy)
         memory->newest = copy;
         return;
     }
-    ts_copy **link = &copy->of->host.sibling;
+    ts_data_copy **link = &copy->of->host.sibling;
     while (*link != copy) link = &(*link)->sibling;
     *link = copy->sibling;
     ts_arena_give(&memory->arena, copy->room);
@@ -112,18 +112,18 @@ void ts_copy_unpin(ts_copy *copy)
 }
 
 /* A copy that is not valid goes as soon as nothing pins it. */
-static void invalidate(ts_copy *copy)
+static void invalidate(ts_data_copy *copy)
 {
     pin(copy);
     copy->valid = false;
     ts_copy_unpin(copy);
 }
 
-void ts_copy_written(ts_copy *copy)
+void ts_copy_written(ts_data_copy *copy)
 {
     copy->of->version++;
     copy->valid = true;
-    for (ts_copy *other = &copy->of->host, *next; other; other = next) {
+    for (ts_data_copy *other = &copy->of->host, *next; other; other = next) {
         next = other->sibling;
         if (other != copy) invalidate(other);
     }
@@ -162,7 +162,7 @@ static ts_residence *residence_of(ts_handle *handle, ts_error *err)
 
 static ts_status queue_transfer(transfer *t, ts_error *err)
 {
-    const ts_copy *from = t->from, *to = t->to;
+    const ts_data_copy *from = t->from, *to = t->to;
     const ts_region region = from->of->region;
     const ts_memory *memory = to->memory ? to->memory : from->memory;
     ts_stream *stream = memory->streams[to->memory ? TS_INBOUND : TS_OUTBOUND];
@@ -186,7 +186,7 @@ static ts_status queue_transfer(transfer *t, ts_error *err)
     return status;
 }
 
-static ts_status start_transfer(ts_copy *from, ts_copy *to, bool evicts, ts_error *err)
+static ts_status start_transfer(ts_data_copy *from, ts_data_copy *to, bool evicts, ts_error *err)
 {
     transfer *t = ts_allocate(1, sizeof *t, "a task graph", err);
     if (!t) return TS_NO_MEMORY;
@@ -269,27 +269,27 @@ static ts_status await_transfers(ts_error *err)
     return TS_OK;
 }
 
-static bool may_transfer(const ts_copy *to)
+static bool may_transfer(const ts_data_copy *to)
 {
     return !to->arriving && transfer_count < MOST_TRANSFERS && moving_bytes < MOST_MOVING_BYTES;
 }
 
-static bool can_reach(const ts_copy *from, const ts_copy *to)
+static bool can_reach(const ts_data_copy *from, const ts_data_copy *to)
 {
     return !to->memory || ts_device_facts_of(from->memory->device)->backend ==
                               ts_device_facts_of(to->memory->device)->backend;
 }
 
-ts_status ts_copy_fetch(ts_copy *copy, ts_error *err)
+ts_status ts_copy_fetch(ts_data_copy *copy, ts_error *err)
 {
     if (copy->valid || !may_transfer(copy)) return TS_OK;
-    ts_copy *host = &copy->of->host;
-    for (ts_copy *from = host->sibling; from; from = from->sibling)
+    ts_data_copy *host = &copy->of->host;
+    for (ts_data_copy *from = host->sibling; from; from = from->sibling)
         if (from->valid && can_reach(from, copy)) return start_transfer(from, copy, false, err);
     return host->valid ? start_transfer(host, copy, false, err) : ts_copy_fetch(host, err);
 }
 
-static ts_status await_valid(ts_copy *copy, ts_error *err)
+static ts_status await_valid(ts_data_copy *copy, ts_error *err)
 {
     ts_status status = TS_OK;
     while (!status && !copy->valid)
@@ -297,9 +297,9 @@ static ts_status await_valid(ts_copy *copy, ts_error *err)
     return status;
 }
 
-static bool is_only_valid(const ts_copy *copy)
+static bool is_only_valid(const ts_data_copy *copy)
 {
-    for (const ts_copy *other = &copy->of->host; other; other = other->sibling)
+    for (const ts_data_copy *other = &copy->of->host; other; other = other->sibling)
         if (other != copy && other->valid) return false;
     return true;
 }
@@ -307,7 +307,7 @@ static bool is_only_valid(const ts_copy *copy)
 /* Drops the copy that has been unused the longest, or starts to write it back. */
 static ts_status evict(ts_memory *memory, bool *possible, ts_error *err)
 {
-    ts_copy *copy = memory->oldest;
+    ts_data_copy *copy = memory->oldest;
     *possible = copy && (!is_only_valid(copy) || may_transfer(&copy->of->host));
     if (!*possible) return TS_OK;
     if (is_only_valid(copy)) return start_transfer(copy, &copy->of->host, true, err);
@@ -326,7 +326,7 @@ ts_status ts_memory_clear(ts_memory *memory, ts_error *err)
 }
 
 /* Leaves *out NULL if there is no room yet. */
-static ts_status new_copy(ts_memory *memory, ts_residence *r, ts_copy **out, ts_error *err)
+static ts_status new_copy(ts_memory *memory, ts_residence *r, ts_data_copy **out, ts_error *err)
 {
     enum { WRITTEN_AHEAD = 4 };
     const int64_t pitch = ts_round_up(r->region.width, PITCH_GRAIN), bytes = pitch * r->region.runs;
@@ -340,14 +340,15 @@ static ts_status new_copy(ts_memory *memory, ts_residence *r, ts_copy **out, ts_
         ts_arena_give(&memory->arena, room);
         return TS_NO_MEMORY;
     }
-    **out = (ts_copy){r, memory, room, room->place, pitch, .pins = 1, .sibling = r->host.sibling};
+    **out =
+        (ts_data_copy){r, memory, room, room->place, pitch, .pins = 1, .sibling = r->host.sibling};
     r->host.sibling = *out;
     return TS_OK;
 }
 
-static ts_copy *pin_existing(const ts_memory *memory, const ts_residence *r)
+static ts_data_copy *pin_existing(const ts_memory *memory, const ts_residence *r)
 {
-    ts_copy *copy = r ? r->host.sibling : NULL;
+    ts_data_copy *copy = r ? r->host.sibling : NULL;
     while (copy && copy->memory != memory) copy = copy->sibling;
     if (copy) pin(copy);
     return copy;
@@ -359,8 +360,8 @@ static bool has_bytes(const ts_handle *handle)
     return region.width > 0 && region.runs > 0;
 }
 
-ts_status ts_copies_reserve(ts_memory *memory, const ts_task *task, ts_copy **out, bool *reserved,
-                            ts_error *err)
+ts_status ts_copies_reserve(ts_memory *memory, const ts_task *task, ts_data_copy **out,
+                            bool *reserved, ts_error *err)
 {
     for (int i = 0; i < task->use_count; i++)
         out[i] = pin_existing(memory, task->uses[i].handle->residence);
@@ -392,7 +393,7 @@ ts_status ts_copies_settle(ts_error *err)
     while (visitors) {
         const ts_residence *last = visitors;
         for (int64_t ahead = 0; !status && last && ahead < MOST_TRANSFERS; ahead++) {
-            status = ts_copy_fetch((ts_copy *)&last->host, err);
+            status = ts_copy_fetch((ts_data_copy *)&last->host, err);
             last = last->next_visitor;
         }
         if (!status && !visitors->host.valid) status = await_transfers(err);
@@ -437,7 +438,7 @@ ts_status ts_handle_adopt(ts_handle *handle, ts_place place, int64_t pitch, ts_e
     ts_status status = ts_memory_of(ts_buffer_device(place.buffer), &memory, err);
     ts_residence *r = status ? NULL : residence_of(handle, err);
     if (r && (r->adopted = ts_allocate(1, sizeof *r->adopted, "a task graph", err))) {
-        *(r->host.sibling = r->adopted) = (ts_copy){r, memory, .place = place, pitch};
+        *(r->host.sibling = r->adopted) = (ts_data_copy){r, memory, .place = place, pitch};
         ts_copy_written(r->adopted);
     } else if (!status) {
         status = TS_NO_MEMORY;
@@ -451,6 +452,27 @@ ts_status ts_handle_return(ts_handle *handle, ts_error *err)
     ts_copies_lock();
     const ts_residence *r = handle->residence;
     const ts_status status = r && r->adopted ? await_valid(r->adopted, err) : TS_OK;
+    ts_copies_unlock();
+    return status;
+}
+
+ts_status ts_handle_diagonal_to_host(ts_handle *handle, int64_t size, void *out, bool *fetched,
+                                     ts_error *err)
+{
+    *fetched = false;
+    if (!handle->residence) return TS_OK;
+    ts_copies_lock();
+    const ts_data_copy *copy = &handle->residence->host;
+    while (!copy->valid) copy = copy->sibling;
+    ts_status status = TS_OK;
+    if ((*fetched = copy->memory)) {
+        const ts_region *region = &copy->of->region;
+        const ts_extent diagonal = {size, ts_min(region->width / size, region->runs), size,
+                                    copy->pitch + size};
+        ts_stream *stream = copy->memory->streams[TS_OUTBOUND];
+        if (!(status = ts_download(stream, out, copy->place, diagonal, err)))
+            status = ts_stream_wait(stream, err);
+    }
     ts_copies_unlock();
     return status;
 }

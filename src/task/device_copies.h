@@ -5,7 +5,7 @@
 #include "task/device.h"
 #include "task/device_arena.h"
 
-typedef struct ts_copy {
+typedef struct ts_data_copy {
     struct ts_residence *of;
     struct ts_memory *memory; /* NULL for the host's */
     ts_room *room;            /* NULL for the host's, and for an adopted one */
@@ -13,8 +13,8 @@ typedef struct ts_copy {
     int64_t pitch;
     int pins; /* the tasks and transfers that need it where it is */
     bool valid, arriving;
-    struct ts_copy *sibling, *older, *newer;
-} ts_copy;
+    struct ts_data_copy *sibling, *older, *newer;
+} ts_data_copy;
 
 enum { TS_BULK, TS_URGENT, TS_INBOUND, TS_OUTBOUND, TS_STREAMS };
 
@@ -23,8 +23,8 @@ typedef struct ts_memory {
     ts_device *device;
     ts_stream *streams[TS_STREAMS];
     ts_arena arena;
-    ts_copy *oldest, *newest; /* those that may be evicted, by their last use */
-    int64_t leaving;          /* bytes being written back to make room */
+    ts_data_copy *oldest, *newest; /* those that may be evicted, by their last use */
+    int64_t leaving;               /* bytes being written back to make room */
     ts_device_work work;
 } ts_memory;
 
@@ -35,13 +35,13 @@ ts_status ts_memory_of(ts_device *device, ts_memory **out, ts_error *err);
 
 /* Pins a copy of each of the task's regions, or none if there is no room yet; an empty region gets
  * NULL. It may start evictions, after which another try can succeed. */
-ts_status ts_copies_reserve(ts_memory *memory, const ts_task *task, ts_copy **out, bool *reserved,
-                            ts_error *err);
-void ts_copy_unpin(ts_copy *copy);
+ts_status ts_copies_reserve(ts_memory *memory, const ts_task *task, ts_data_copy **out,
+                            bool *reserved, ts_error *err);
+void ts_copy_unpin(ts_data_copy *copy);
 
 /* Moves a pinned copy a step towards being valid, if transfers are not too many. */
-ts_status ts_copy_fetch(ts_copy *copy, ts_error *err);
-void ts_copy_written(ts_copy *copy); /* it is now the only valid one */
+ts_status ts_copy_fetch(ts_data_copy *copy, ts_error *err);
+void ts_copy_written(ts_data_copy *copy); /* it is now the only valid one */
 
 /* Completes the transfers that have ended, and returns how many through `ended`. */
 ts_status ts_transfers_poll(int *ended, ts_error *err);

@@ -166,7 +166,7 @@ static bool has_its_data(ts_post *post, const ts_errand *errand)
     const ts_task *task = &errand->job->task;
     bool all = true;
     for (int i = 0; i < task->use_count; i++) {
-        ts_copy *copy = errand->copies[i];
+        ts_data_copy *copy = errand->copies[i];
         if (!copy) continue;
         const bool reads = task->uses[i].access & TS_READ;
         ts_error err;
@@ -191,8 +191,8 @@ static void fetch(ts_post *post)
     post->last_fetching = link;
 }
 
-static bool lie_alike(const ts_handle *a, const ts_copy *a_copy, const ts_handle *b,
-                      const ts_copy *b_copy)
+static bool lie_alike(const ts_handle *a, const ts_data_copy *a_copy, const ts_handle *b,
+                      const ts_data_copy *b_copy)
 {
     if (!a_copy || !b_copy) return a_copy == b_copy;
     const ts_region first = a->kind->region(a), second = b->kind->region(b);
@@ -306,8 +306,11 @@ static bool land(ts_post *post, int index)
     bool done = true;
     ts_status status = flight->event ? ts_event_test(flight->event, &done, &err) : TS_OK;
     if (!status && !done) return false;
-    if (!status && flight->event && task->on_device->finish)
+    if (!status && flight->event && task->on_device->finish) {
+        ts_copies_unlock();
         status = task->on_device->finish(&flight->batch, &err);
+        ts_copies_lock();
+    }
     ts_graph_fail(post->graph, status, &err);
     ts_memory_trace(post->memory, index, task->kind, flight->started);
     ts_event_free(flight->event);

@@ -10,7 +10,7 @@ typedef struct ts_errand {
     struct ts_errand *next;
     ts_job *job;
     int64_t variant;
-    ts_copy *copies[]; /* pinned, for each use, once it has room */
+    ts_data_copy *copies[]; /* pinned, for each use, once it has room */
 } ts_errand;
 
 /* A batch on its stream. */

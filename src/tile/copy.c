@@ -3,6 +3,8 @@
 #include <complex.h>
 #include <math.h>
 
+#include "tile/device.h"
+
 enum { STRIP_BYTES = 64 << 10, SIDE = 32 };
 
 static void note_fault(ts_findings *findings, const ts_matrix *a, int64_t row, int64_t column)
@@ -12,12 +14,17 @@ static void note_fault(ts_findings *findings, const ts_matrix *a, int64_t row, i
         if (atomic_compare_exchange_weak(&findings->fault, &seen, rank)) return;
 }
 
+void ts_note_largest(ts_findings *findings, double largest)
+{
+    for (double seen = findings->largest; seen < largest;)
+        if (atomic_compare_exchange_weak(&findings->largest, &seen, largest)) return;
+}
+
 /* The block starts at (row, column) of the source. */
 static void measure(const ts_copy *copy, const ts_block *a, int64_t row, int64_t column)
 {
     const double largest = ts_block_largest(a);
-    for (double seen = copy->findings->largest; seen < largest;)
-        if (atomic_compare_exchange_weak(&copy->findings->largest, &seen, largest)) break;
+    ts_note_largest(copy->findings, largest);
     for (int64_t j = 0; !isfinite(largest) && j < a->columns; j++)
         for (int64_t i = 0; i < a->rows; i++) {
             const ts_number entry = ts_block_get(a, i, j);
@@ -159,8 +166,8 @@ void ts_submit_copy(ts_graph *graph, const ts_copy *copy)
                                 right - column == ts_min(b->order, b->columns - j * b->order);
             const ts_use uses[] = {ts_tile_use(b, i, j, covers ? TS_WRITE : TS_READ_WRITE),
                                    ts_read(a, a_i, a_j)};
-            ts_issue(graph,
-                     &(ts_task){copy_tile, j, copy, row, column, 2 - zero, uses, .kind = "copy"});
+            ts_issue(graph, &(ts_task){copy_tile, j, copy, row, column, 2 - zero, uses,
+                                       .kind = "copy", .on_device = &ts_device_tile_copy});
         }
 }
 
@@ -179,6 +186,7 @@ void ts_submit_measure(ts_graph *graph, const ts_copy *copy)
         if (!is_outside(copy->part, w.i, w.i + 1, w.j, w.j + 1))
             ts_issue(graph, &(ts_task){measure_tile, w.j, copy, w.i * a->order, w.j * a->order,
                                        TS_USES(ts_read(a, w.i, w.j)), .kind = "measure",
+                                       .on_device = &ts_device_measure,
                                        .home = ts_tile_home(a, w.i, w.j)});
 }
 
@@ -243,6 +251,7 @@ void ts_submit_mirror_check(ts_graph *graph, const ts_mirror_check *check)
             const ts_use uses[] = {ts_read(a, i, j), ts_read(a, j, i)};
             ts_issue(graph,
                      &(ts_task){compare_tiles, j, check, i * a->order, j * a->order, 1 + (i != j),
-                                uses, "compare", .home = ts_tile_home(a, i, j)});
+                                uses, "compare", .on_device = &ts_device_compare,
+                                .home = ts_tile_home(a, i, j)});
         }
 }

@@ -10,6 +10,8 @@ typedef struct ts_findings {
     _Atomic int64_t fault;  /* 0, or INT64_MAX less the place of the first, column by column */
 } ts_findings;
 
+void ts_note_largest(ts_findings *findings, double largest);
+
 /* B <- op(A), where both have entries. All zeros are a plain copy. */
 typedef struct ts_copy {
     ts_op op;

@@ -3,6 +3,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "array/on_device.h"
 #include "base/embed.h"
 #include "tile/walk.h"
 
@@ -69,6 +70,17 @@ ts_blocks ts_blocks_new(ts_batch *batch, int count, int64_t rows, int64_t column
     return a;
 }
 
+ts_blocks ts_blocks_sent(ts_batch *batch, double *numbers, int count, int64_t each)
+{
+    const int64_t bytes = each * (int64_t)sizeof *numbers;
+    if (!numbers) batch->status = TS_NO_MEMORY;
+    const ts_place room = ts_batch_send(batch, numbers, count * bytes);
+    free(numbers);
+    ts_blocks a = {room.buffer, count, room.offset, .rows = each, 1, each, TS_F64, -1};
+    for (int t = 0; t < count; t++) a.offsets[t] = t * bytes;
+    return a;
+}
+
 ts_blocks ts_blocks_part(const ts_blocks *a, int64_t row, int64_t column, int64_t rows,
                          int64_t columns)
 {
@@ -107,7 +119,8 @@ void ts_blocks_gemm(ts_batch *batch, char op_a, char op_b, double _Complex alpha
 static ts_device_kernel *find_kernel(ts_batch *batch, ts_tile_kernel which)
 {
     static const char *const names[TS_TILE_KERNELS] = {
-        "ts_move", "ts_substitute", "ts_column_squares", "ts_thin_product", "ts_correlate"};
+        "ts_move",      "ts_substitute", "ts_column_squares", "ts_thin_product",
+        "ts_correlate", "ts_copy",       "ts_survey"};
     static ts_device_kernel *found[TS_MOST_DEVICES][TS_TILE_KERNELS];
     ts_device *device = ts_stream_device(batch->stream);
     ts_device_kernel **kernel = &found[ts_device_facts_of(device)->index][which];
@@ -222,4 +235,28 @@ void ts_matrix_keep_on_devices(const ts_matrix *a, ts_device *preferred,
         handle->placed = handle->device;
         if (!handle->placed) handle->device = (int8_t)(1 + (pile + dealt[pile]++) % count);
     }
+}
+
+ts_status ts_matrix_adopt(const ts_matrix *a, const ts_block *mirror, const ts_array *entries,
+                          ts_access access, ts_error *err)
+{
+    ts_stream *stream = ts_main_stream(ts_array_device(entries));
+    const int64_t pitch = mirror->leading * (int64_t)ts_dtype_size(mirror->dtype);
+    ts_place first;
+    ts_status status = ts_array_acquire_on(entries, stream, access, &first, err);
+    if (!status) status = ts_stream_wait(stream, err);
+    for (ts_walk w = ts_tiles(a); !status && ts_next(&w);) {
+        const int64_t offset = (char *)w.tile->block.data - (char *)mirror->data;
+        status = ts_handle_adopt(&w.tile->handle, (ts_place){first.buffer, first.offset + offset},
+                                 pitch, err);
+    }
+    return status;
+}
+
+ts_status ts_matrix_return(const ts_matrix *a, ts_error *err)
+{
+    ts_status status = TS_OK;
+    for (ts_walk w = ts_tiles(a); a->mirror.storage && !status && ts_next(&w);)
+        status = ts_handle_return(&w.tile->handle, err);
+    return status;
 }

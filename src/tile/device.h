@@ -29,6 +29,9 @@ ts_blocks ts_batch_blocks(ts_batch *batch, int use, ts_dtype dtype);
 ts_blocks ts_blocks_new(ts_batch *batch, int count, int64_t rows, int64_t columns, ts_dtype dtype);
 int64_t ts_blocks_bytes(int64_t rows, int64_t columns, ts_dtype dtype);
 
+/* Columns of f64 in the workspace, from `numbers`, which this frees; NULL fails the batch. */
+ts_blocks ts_blocks_sent(ts_batch *batch, double *numbers, int count, int64_t each);
+
 ts_blocks ts_blocks_part(const ts_blocks *a, int64_t row, int64_t column, int64_t rows,
                          int64_t columns);
 
@@ -63,6 +66,8 @@ typedef enum ts_tile_kernel {
     TS_KERNEL_COLUMN_SQUARES,
     TS_KERNEL_THIN_PRODUCT,
     TS_KERNEL_CORRELATE,
+    TS_KERNEL_COPY,
+    TS_KERNEL_SURVEY,
     TS_TILE_KERNELS
 } ts_tile_kernel;
 
@@ -96,6 +101,8 @@ typedef struct ts_device_source {
  * to be below 16 in size, as those of a factor are when the matrix has a diagonal near 1. */
 extern const ts_device_body ts_device_factor, ts_device_solve, ts_device_update, ts_device_fill,
     ts_device_thin_product, ts_device_thin_solve, ts_device_source_product, ts_device_row_squares;
+extern const ts_device_body ts_device_tile_copy, ts_device_measure,
+    ts_device_compare; /* of copy.h */
 
 /* A user's choice for each lower tile, by columns: a device's number from 1, or 0 for any. */
 typedef struct ts_placement {
@@ -108,4 +115,10 @@ typedef struct ts_placement {
  * ts_handle_to_host. `placement` may be NULL. */
 void ts_matrix_keep_on_devices(const ts_matrix *a, ts_device *preferred,
                                const ts_placement *placement);
+
+/* Makes the tiles, which lie over a host's mirror of `entries`, stand for that array on its device.
+ * The results of tasks reach the array only by ts_matrix_return. */
+ts_status ts_matrix_adopt(const ts_matrix *a, const ts_block *mirror, const ts_array *entries,
+                          ts_access access, ts_error *err);
+ts_status ts_matrix_return(const ts_matrix *a, ts_error *err);
 #endif

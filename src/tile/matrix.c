@@ -199,6 +199,7 @@ void ts_matrix_release(ts_matrix *a)
 {
     if (a->tiles) empty_tiles(a);
     free(a->tiles);
+    ts_array_release(&a->mirror);
     free(a->f32_diagonals);
     ts_array_release(&a->storage);
     *a = (ts_matrix){0};

@@ -55,6 +55,7 @@ typedef struct ts_matrix {
     int64_t own_tile_rows;
     bool *f32_diagonals; /* by |i - j|: every rank knows that updates there need no more */
     ts_array storage;
+    ts_array mirror; /* the host's side of the tiles, if they view an array on its device */
 } ts_matrix;
 
 enum { TS_MOST_TILE_ORDER = 1 << 14 };

@@ -136,6 +136,61 @@ describe("the engine on devices #device", function()
   end)
 end)
 
+describe("dense linear algebra on a device's arrays #device #evict", function()
+  local n, rho = 230, 0.6
+  local function matrix()
+    local steps = ts.linspace(1, n, n)
+    return (rho ^ ts.abs(steps:reshape({ n, 1 }) - steps:reshape({ 1, n }))):copy()
+  end
+  local logdet = (n - 1) * math.log(1 - rho ^ 2)
+
+  needing(1, "factors, solves and multiplies without the host", function()
+    local a, moved = matrix(), require("tessera.core.array").bytes_moved
+    assert.equal(1, a:max())
+    local before, factor, lower, product, inverse_times_a = moved()
+    local work = work_during(function()
+      factor = ts.linalg.cholesky(a, { tile = 64 })
+      lower = factor:lower()
+      product = ts.linalg.matmul(lower, lower:transpose(), { tile = 64 })
+      inverse_times_a = factor:solve(a)
+    end)
+    if not capped then assert.same({ 0, 0 }, { moved() - before, work.all.bytes_out }) end
+    assert.near(logdet, factor:logdet(), 1e-11)
+    assert.near(rho ^ 99, lower[100][1], 1e-30)
+    assert.near(0, farthest(a, product), 1e-14)
+    assert.near(0, farthest(ts.eye(n), inverse_times_a), 1e-13)
+  end)
+
+  needing(1, "scales into bands, and keeps a factor for the CPU to use", function()
+    local factor = ts.linalg.cholesky(1e12 * matrix(), { tile = 48, precision = "30D:30S:40H" })
+    assert.near(logdet + n * math.log(1e12), factor:logdet(), 1e-6)
+    local x = on_cpu(function() return factor:solve(ts.full(n, 1e12)) end)
+    assert.near((1 - rho) / (1 + rho), x[100], 1e-6)
+  end)
+
+  needing(1, "names the place of a fault", function()
+    local function spoilt(i, j, value)
+      local a = matrix()
+      a[i][j] = value
+      return function() ts.linalg.cholesky(a, { tile = 64 }) end
+    end
+    assert.error_matches(spoilt(200, 70, 0.5), "not symmetric: entry (200, 70) is 0.5", 1, true)
+    assert.error_matches(spoilt(3, 150, 0 / 0), "entry (3, 150) of the matrix is NaN", 1, true)
+    assert.error_matches(spoilt(131, 131, 0.3), "pivot of row 131 is not positive", 1, true)
+    local b = matrix()
+    b[77][190] = math.huge
+    assert.error_matches(function() ts.linalg.trsm(matrix(), b, { tile = 64 }) end, "(77, 190) of B is inf", 1, true)
+  end)
+
+  needing(2, "factors where `placement` says", function()
+    local a, factor = matrix(), nil
+    local function second() return 2 end
+    local work = work_during(function() factor = ts.linalg.cholesky(a, { tile = 64, placement = second }) end)
+    assert.near(logdet, factor:logdet(), 1e-11)
+    assert.is_true(work[2].tasks >= 20 and work[1].tasks <= 10) -- the rest compare A with its transpose
+  end)
+end)
+
 describe("a matrix that exceeds the devices' memory #evict", function()
   local model = model_of(1300)
 

@@ -78,7 +78,7 @@ print(lu:logdet())]],
   {
     usage = "ts.linalg.cholesky(a, options)",
     text = [[Factors a symmetric or Hermitian positive definite array or tile matrix. Options: `precision`
-      (a type, or bands such as "10D:30S:60H"), `tile` and `overwrite`.]],
+      (a type, or bands such as "10D:30S:60H"), `tile`, `placement` and `overwrite`.]],
     example = [[
 local cholesky = ts.linalg.cholesky(ts.array { { 4, 2 }, { 2, 10 } })
 print(cholesky)]],

@@ -8,6 +8,7 @@
 
 ---@class tessera.FactorOptions: tessera.DenseOptions
 ---@field overwrite boolean?
+---@field placement tessera.Placement? for cholesky: the device of each tile
 
 ---@class tessera.CholeskyOptions: tessera.FactorOptions
 ---@field precision string?
