@@ -149,9 +149,11 @@ ts_dense ts_push_dense(lua_State *L, const char *function, const ts_dense *like,
         a.order = like->order;
         a.how = like->how;
     }
+    const bool held = like->entries.storage && ts_array_has_device_side(&like->entries);
+    ts_device *device = held ? ts_array_device(&like->entries) : like->held_on;
     ts_array *entries = ts_push_array(L);
     ts_error err;
-    TS_MAKE(L, function, &a.entries, ts_dense_new_beside(&a, dtype, &like->entries, &err), &err);
+    TS_MAKE(L, function, &a.entries, ts_dense_new_on(device, &a, dtype, &err), &err);
     *entries = a.entries;
     if (like->entries.storage) ts_array_settle(entries, ts_array_device(&like->entries));
     if (vector) ts_array_reshape(entries, 1, (int64_t[]){rows * columns}, &err);

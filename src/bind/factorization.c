@@ -198,6 +198,7 @@ ts_factorization *ts_push_factorization(lua_State *L, bool lu, const ts_dense *a
     ts_pace_collector(L);
     factor *self = lua_newuserdatauv(L, sizeof *self, 0);
     *self = (factor){.like = *a, .device = ts_array_device(&a->entries), .tag = keys};
+    if (ts_array_has_device_side(&a->entries)) self->like.held_on = self->device;
     self->like.entries = (ts_array){.dtype = a->entries.dtype};
     if (lua_rawgetp(L, LUA_REGISTRYINDEX, &keys[lu]) == LUA_TNIL) {
         lua_pop(L, 1);

@@ -91,10 +91,8 @@ static bool leaves_room(ts_device *device, double bytes)
            (double)ts_device_available(device);
 }
 
-ts_status ts_dense_new_beside(ts_dense *a, ts_dtype dtype, const ts_array *other, ts_error *err)
+ts_status ts_dense_new_on(ts_device *device, ts_dense *a, ts_dtype dtype, ts_error *err)
 {
-    ts_device *device =
-        other->storage && ts_array_has_device_side(other) ? ts_array_device(other) : NULL;
     const double bytes = (double)a->rows * (double)a->columns * (double)ts_dtype_size(dtype);
     if (!device || ts_is_distributed(a) || !leaves_room(device, bytes))
         return ts_dense_new(a, dtype, err);

@@ -11,6 +11,7 @@ typedef struct ts_dense {
     int64_t rows, columns;
     int64_t order;       /* 0 for an array */
     ts_distribution how; /* a grid of zeros, unless the entries are only this rank's */
+    ts_device *held_on;  /* for a description without entries: where those were */
 } ts_dense;
 
 static inline bool ts_is_distributed(const ts_dense *a)
@@ -62,8 +63,8 @@ void ts_dense_own_shape(const ts_dense *a, int64_t shape[2]);
 /* Gives `a`, whose other fields are set, entries of its own. */
 ts_status ts_dense_new(ts_dense *a, ts_dtype dtype, ts_error *err);
 
-/* The same, but in the memory of the device that holds `other`, if there is one and it has room. */
-ts_status ts_dense_new_beside(ts_dense *a, ts_dtype dtype, const ts_array *other, ts_error *err);
+/* The same, but in the device's memory, if that is not NULL and has room. */
+ts_status ts_dense_new_on(ts_device *device, ts_dense *a, ts_dtype dtype, ts_error *err);
 
 /* All the entries that this rank holds. */
 ts_block ts_dense_block(const ts_dense *a, ts_access access);
