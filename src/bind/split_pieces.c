@@ -252,6 +252,18 @@ static int l_randomize(lua_State *L) /* ("rand" or "randn", piece, seed, element
     return 0;
 }
 
+static int l_space_evenly(lua_State *L) /* (piece, first, last, count, elements before it) */
+{
+    const ts_array *piece = ts_check_array(L, 1);
+    ts_check_host(L, piece, TS_READ);
+    ts_error err;
+    const ts_status status =
+        ts_fill_linear_part(piece, luaL_checknumber(L, 2), luaL_checknumber(L, 3),
+                            luaL_checkinteger(L, 4), luaL_checkinteger(L, 5), &err);
+    ts_check_status(L, "linspace", status, &err);
+    return 0;
+}
+
 static int l_exchange_count(lua_State *L)
 {
     lua_pushinteger(L, ts_exchange_count());
@@ -274,6 +286,7 @@ int ts_open_split(lua_State *L)
                                          {"collect", l_collect},
                                          {"seed", l_seed},
                                          {"randomize", l_randomize},
+                                         {"space_evenly", l_space_evenly},
                                          {"exchange_count", l_exchange_count},
                                          {NULL, NULL}};
     luaL_newlib(L, functions);

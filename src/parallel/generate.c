@@ -88,6 +88,7 @@ ts_status ts_fill_normal(const ts_array *a, uint64_t seed, int64_t first, ts_err
 typedef struct linear_job {
     ts_elements out;
     ts_ramp ramp;
+    int64_t skipped;
 } linear_job;
 
 static ts_status linear_strip(const void *context, ts_span span, ts_error *err)
@@ -96,7 +97,8 @@ static ts_status linear_strip(const void *context, ts_span span, ts_error *err)
     const ts_ramp ramp = job->ramp;
     ts_strip spare;
     double *values = ts_span_room(&job->out, span, TS_F64, &spare);
-    for (int64_t i = 0; i < span.count; i++) values[i] = ramp_value(ramp, span.first + i);
+    for (int64_t i = 0; i < span.count; i++)
+        values[i] = ramp_value(ramp, job->skipped + span.first + i);
     return ts_span_write(&job->out, span, TS_F64, values, err);
 }
 
@@ -107,6 +109,12 @@ ts_status ts_fill_linear(const ts_array *a, double first, double last, ts_error 
         return generate(
             (ts_pass){.texts = {ramp_text}, .own = &ramp, .own_bytes = sizeof ramp, .target = a}, 1,
             err);
-    const linear_job job = {ts_elements_of(a, TS_WRITE), ramp};
+    return ts_fill_linear_part(a, first, last, ts_array_count(a), 0, err);
+}
+
+ts_status ts_fill_linear_part(const ts_array *a, double first, double last, int64_t count,
+                              int64_t skipped, ts_error *err)
+{
+    const linear_job job = {ts_elements_of(a, TS_WRITE), {first, last, count - 1}, skipped};
     return ts_for_strips(ts_array_count(a), linear_strip, &job, err);
 }

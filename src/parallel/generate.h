@@ -11,4 +11,8 @@ ts_status ts_fill_normal(const ts_array *a, uint64_t seed, int64_t first, ts_err
 
 /* Evenly spaced values, with both ends exact. */
 ts_status ts_fill_linear(const ts_array *a, double first, double last, ts_error *err);
+
+/* On the host: those of `count` such values that follow the `skipped` ones. */
+ts_status ts_fill_linear_part(const ts_array *a, double first, double last, int64_t count,
+                              int64_t skipped, ts_error *err);
 #endif

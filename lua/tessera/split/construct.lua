@@ -117,9 +117,11 @@ function makers.eye(eye, n, options)
 end
 
 function makers.linspace(linspace, first, last, n, options)
-  options = check.options("linspace", options, TYPED)
-  local whole = linspace(first, last, n, { dtype = options.dtype, device = "cpu" })
-  return (construct.blank("linspace", whole.shape, options):assign(whole))
+  linspace(first, last, 0) -- checks the ends
+  check.value("linspace", "the count", n, "integer")
+  return fill("linspace", shaped("linspace", n, options, TYPED), function(piece, from)
+    core.space_evenly(piece, first, last, n, from - 1)
+  end)
 end
 
 function makers.array(array, values, given)

@@ -6,6 +6,8 @@ local ranks = require("tessera.ranks")
 
 local files = {}
 
+local ELEMENTS_READ_AT_ONCE = 1 << 19
+
 -- While rank 0 writes, the other ranks hand it the slabs that it asks for. This numbers the arrays.
 local on_offer
 
@@ -48,12 +50,19 @@ end
 
 local function read_into(a, read)
   local own, firsts = core.pieces(a)
-  local are_wide = {}
+  local are_wide, plane, shape = {}, 1, a.shape
+  for axis = 1, #shape - 1 do
+    plane = plane * math.max(shape[axis], 1)
+  end
+  local most = math.max(ELEMENTS_READ_AT_ONCE // plane, 1)
   for i, piece in ipairs(own) do
     local count = pieces.last_extent(piece)
-    local values = count > 0 and read(firsts[i], count)
-    if values then piece:assign(values:reshape(piece.shape)) end
-    are_wide[i] = values and values.dtype == "i64"
+    for done = 0, count - 1, most do
+      local slab = pieces.planes(piece, done + 1, math.min(most, count - done))
+      local values = read(firsts[i] + done, pieces.last_extent(slab))
+      slab:assign(values:reshape(slab.shape))
+      are_wide[i] = are_wide[i] or values.dtype == "i64"
+    end
   end
   return are_wide
 end
