@@ -127,7 +127,7 @@ describe("the engine on devices #device", function()
 
   needing(1, "shows each stream in a trace", function()
     local path = scratch.path("devices.json")
-    local code = "ts.geo.simulate(ts.geo.locations(200), { variance = 1, range = 0.1, smoothness = 1 })"
+    local code = "ts.geo.simulate(ts.geo.locations(1200), { variance = 1, range = 0.1, smoothness = 1 })"
     assert.equal(0, (shell.run(("%s --trace %s -e %s"):format(shell.tessera, path, shell.quote(code)))))
     local file <close> = assert(io.open(path))
     local trace = file:read("a")
