@@ -6,6 +6,7 @@ typedef struct TS_NAME(triangle) {
     TS_REAL *x;
     int64_t x_step;
     ENTRY diagonal[TS_MOST_KERNEL_TRIANGLE]; /* for a solve, the reciprocals */
+    TS_REAL boost[TS_MOST_KERNEL_TRIANGLE];  /* a factor taken out of one that would overflow */
 } TS_NAME(triangle);
 
 /* Finishes a panel of columns from `first`, given those before it. */
@@ -24,9 +25,10 @@ TS_INLINE void TS_NAME(finish_columns)(int vectors, bool inverse, const TS_NAME(
         if (j >= columns) break;
         TS_LANES *x = (TS_LANES *)column, passed[TS_PANEL_VECTORS];
         const ENTRY diagonal = t->diagonal[first + j];
+        const TS_REAL boost = t->boost[first + j];
         TS_UNROLL for (int v = 0; v < vectors; v++)
         {
-            passed[v] = inverse ? TS_NAME(scaled)(x[v] - sums[j][v], diagonal) : x[v];
+            passed[v] = inverse ? TS_NAME(scaled)((x[v] - sums[j][v]) * boost, diagonal) : x[v];
             x[v] = EITHER(inverse, passed[v], sums[j][v] + TS_NAME(scaled)(x[v], diagonal));
         }
         TS_UNROLL for (int later = j + 1; later < PANEL_ENTRIES; later++)
@@ -67,7 +69,11 @@ static void TS_NAME(orient)(ts_triangle how, bool inverse, const ts_block *a, TS
     const ENTRY one = {1, 0};
     for (int64_t j = 0; j < t->n; j++) {
         const ENTRY entry = how.unit ? one : TS_NAME(get)(t->u + j * (t->down + t->across));
-        t->diagonal[j] = inverse && !how.unit ? TS_NAME(over)(one, entry) : entry;
+        const bool tiny = TS_NAME(size)(entry.re) + TS_NAME(size)(entry.im) < TS_LEAST_NORMAL;
+        const TS_REAL boost = t->boost[j] = tiny ? 0x1p60F : 1;
+        t->diagonal[j] = inverse && !how.unit
+                             ? TS_NAME(over)(one, (ENTRY){entry.re * boost, entry.im * boost})
+                             : entry;
     }
 }
 

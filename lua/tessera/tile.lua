@@ -56,9 +56,8 @@ end
 local function own_shape(self, rank)
   local shape = { 0, 0 }
   for axis = 1, 2 do
-    for index = place(self, rank, axis) + 1, self.tiles[axis], self.grid[axis] do
-      shape[axis] = select(2, ranges(self, index, axis))[2]
-    end
+    local last = self.tiles[axis] - (self.tiles[axis] - 1 - place(self, rank, axis)) % self.grid[axis]
+    if last >= 1 then shape[axis] = select(2, ranges(self, last, axis))[2] end
   end
   return shape
 end
@@ -108,7 +107,9 @@ function TileMatrix:tile(i, j)
   check_tile("tile", self, i, j)
   local owner = self:owner(i, j)
   local view = owner == ranks.rank and own_tile(self, i, j) or nil
-  if ranks.count == 1 then return view --[[@as tessera.Array]] end
+  if ranks.count == 1 then
+    return view --[[@as tessera.Array]]
+  end
   ranks.meet("tile", i, j, self.shape)
   local copy = require("tessera.mpi").broadcast(view, owner)
   return view or copy
@@ -189,7 +190,8 @@ end
 ---@param options? tessera.TileOptions|{ dtype: string? }
 ---@return tessera.TileMatrix
 function tile.fromfunction(shape, f, options)
-  local caller, known = "tile.fromfunction", { tile = "integer", dtype = "string", grid = "table", lookahead = "integer" }
+  local caller, known =
+    "tile.fromfunction", { tile = "integer", dtype = "string", grid = "table", lookahead = "integer" }
   options = check.options(caller, options, known)
   check.value(caller, "the entry", f, "function")
   shape = check_shape(caller, shape)

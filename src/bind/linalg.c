@@ -74,6 +74,13 @@ static int l_layout(lua_State *L)
         ts_check_status(L, function, outcome, err);                                                \
     } while (0)
 
+/* A factorization's steps wait for each other, so it must be larger than a product before threads
+ * or ranks pay. */
+static double factoring_cost(ts_dtype working, double multiply_adds)
+{
+    return ts_dense_cost(working, multiply_adds, 0) / 5;
+}
+
 static ts_dtype dtype_of(const ts_dense_argument *a)
 {
     return a->dense.entries.dtype;
@@ -241,7 +248,7 @@ static int l_cholesky(lua_State *L)
                  "cholesky: option 'precision' needs a real matrix; convert this one with astype");
     const double n = (double)a.dense.rows;
     /* Bands need tiles, however small the matrix. */
-    const double cost = fmax(ts_dense_cost(working, n * n * n / 6, 0), bands.band_count ? 1e8 : 0);
+    const double cost = fmax(factoring_cost(working, n * n * n / 6), bands.band_count ? 1e8 : 0);
     const int64_t order = ts_device_tile_order(ts_array_device(&a.dense.entries), a.dense.rows);
     ts_tiling tiling = ts_check_tiling(L, 2, "cholesky", &a, NULL, cost, order);
     const bool overwrite = may_overwrite(L, 2, &a);
@@ -271,7 +278,7 @@ static ts_tiling lu_tiling(lua_State *L, int options, const char *function,
     const double entries = (double)a->dense.rows * (double)a->dense.columns;
     const double n = (double)least;
     const double cost =
-        ts_dense_cost(ts_working_dtype(dtype_of(a)), (entries - n * n / 3) * n / 2, 0);
+        factoring_cost(ts_working_dtype(dtype_of(a)), (entries - n * n / 3) * n / 2);
     return ts_check_tiling(L, options, function, a, b, cost, ts_lu_order(least));
 }
 

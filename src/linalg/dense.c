@@ -12,7 +12,7 @@
 #include "tile/device.h"
 
 /* Below the first, in f64 operations, threads cost more than they save; below the second, ranks. */
-static const double LEAST_SHARED_FLOPS = 2.5e6, LEAST_SPREAD_FLOPS = 1e9;
+static const double LEAST_SHARED_FLOPS = 2e6, LEAST_SPREAD_FLOPS = 1e9;
 enum { MOST_KEPT_BYTES = 64 << 20 };
 
 static int64_t larger(int64_t a, int64_t b)

@@ -225,7 +225,9 @@ ts_status ts_factorization_part(const ts_factorization *f, ts_part part, const t
         how.row_scales = f->scales;
     else
         how = (ts_copy){TS_ADJOINT, part, .column_scales = f->scales};
-    return ts_dense_store(&f->factors, how, &f->tiling, out, err);
+    const ts_status status = ts_dense_store(&f->factors, how, &f->tiling, out, err);
+    if (status || (how.scale <= 1 && out->entries.dtype != TS_F16)) return status;
+    return ts_dense_measure(out, (ts_copy){0}, &f->tiling, "the factor", NULL, err);
 }
 
 void ts_factorization_permutation(const ts_factorization *f, int64_t *rows)

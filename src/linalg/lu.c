@@ -12,7 +12,7 @@ enum { USES_ON_STACK = 64 };
 
 int64_t ts_lu_order(int64_t n)
 {
-    return n < 400 ? 48 : n < 1500 ? 96 : n < 3000 ? 192 : 288;
+    return n < 400 ? 64 : n < 1500 ? 96 : n < 3000 ? 192 : 288;
 }
 
 /* One step's pivots. */

@@ -2,14 +2,11 @@
 
 #include <complex.h>
 #include <math.h>
-#include <stdlib.h>
 
-#include "base/memory.h"
-#include "base/threads.h"
 #include "comm/comm.h"
 #include "task/device.h"
 
-enum { THIN = 24, GRAIN = 24, MOST_ORDER = 288 };
+enum { THIN = 24, GRAIN = 24, MOST_ORDER = 288, LONG_ORDER = 1056 };
 
 double ts_dense_cost(ts_dtype working, double multiply_adds, double entries)
 {
@@ -22,31 +19,30 @@ static int64_t tiles_of(int64_t extent, int64_t order)
     return (extent + order - 1) / order;
 }
 
-/* The largest that leaves every thread tiles of C, of even sizes. A thin product only streams its
- * matrix, which goes fastest in long columns. */
-int64_t ts_product_order(int64_t m, int64_t n, int64_t k)
+/* The order that cuts an extent evenly, into at least 2 or 4 parts. It follows the shape alone, so
+ * that ranks agree on it, and a result has the same bits on any number of threads. */
+static int64_t even_order(int64_t extent, int64_t most)
 {
-    const int64_t workers = (int64_t)ts_thread_count() * ts_rank_count();
-    const int64_t longer = m > n ? m : n, shorter = ts_min(m, n);
-    const int64_t most = shorter < THIN ? (k < THIN ? TS_MOST_TILE_ORDER : 2048) : MOST_ORDER;
-    if (longer < 2 * GRAIN) return most;
-    for (int64_t cuts = tiles_of(longer, most);; cuts++) {
-        const int64_t order = ts_round_up(tiles_of(longer, cuts), longer < 400 ? 8 : GRAIN);
-        const int64_t tiles = tiles_of(longer, order) * tiles_of(shorter, order);
-        if (order <= 2 * GRAIN || tiles % workers == 0 || tiles >= 4 * workers)
-            return ts_min(order, most);
-    }
+    const int64_t least = extent < 250 ? 2 : 4, needed = tiles_of(extent, most);
+    const int64_t order = tiles_of(extent, needed > least ? needed : least);
+    return order < 2 * GRAIN ? 2 * GRAIN : ts_round_up(order, order < 6 * GRAIN ? 16 : GRAIN);
 }
 
+/* A thin product only streams its matrix, which goes fastest in long columns. */
+int64_t ts_product_order(int64_t m, int64_t n, int64_t k)
+{
+    const int64_t longer = m > n ? m : n;
+    if (ts_min(m, n) >= THIN) return even_order(longer, MOST_ORDER);
+    if (longer < 2 * GRAIN) return LONG_ORDER;
+    return even_order(longer, k < THIN ? 8 * LONG_ORDER : LONG_ORDER);
+}
+
+/* Lines of B are independent, so they are what threads share. */
 int64_t ts_sweep_order(int64_t n, int64_t others)
 {
-    const int64_t workers = (int64_t)ts_thread_count() * ts_rank_count();
     if (others < THIN) return n < 3000 ? 256 : 512;
-    /* Lines of B are independent, so a whole number of them for each thread needs no waiting. */
-    const int64_t cuts = ts_round_up(tiles_of(others, MOST_ORDER), workers);
-    const int64_t order = ts_round_up(tiles_of(others, cuts), others < 400 ? 8 : GRAIN);
-    const int64_t least = n > 8 * others ? 8 * GRAIN : 2 * GRAIN;
-    return order > least ? order : least;
+    const int64_t order = even_order(others, MOST_ORDER);
+    return n > 8 * others && order < 8 * GRAIN ? 8 * GRAIN : order;
 }
 
 static ts_use read_op(ts_op op, const ts_matrix *a, int64_t i, int64_t j)

@@ -99,7 +99,7 @@ static ts_status find_terms(const refinement *r, ts_error *err)
                        &r->residual, &r->terms, &r->tiling, err);
 }
 
-/* The largest residual, against its equation's terms; NaN if one is. */
+/* The largest residual, against its equation's terms; infinite if one is not finite. */
 static double backward_error(const refinement *r)
 {
     const ts_block residual = ts_dense_block(&r->residual, TS_READ);
@@ -109,7 +109,7 @@ static double backward_error(const refinement *r)
         for (int64_t i = 0; i < terms.rows; i++) {
             const double size = size_of(ts_block_get(&residual, i, j));
             const double bound = size_of(ts_block_get(&terms, i, j));
-            if (!isfinite(size + bound)) return NAN;
+            if (!isfinite(size + bound)) return INFINITY;
             if (size > worst * bound) worst = size / bound;
         }
     return worst;
@@ -129,7 +129,9 @@ static ts_status iterate(refinement *r, int *steps, ts_error *err)
         if (!status && step == 1) status = find_terms(r, err);
         if (!status) status = find_residual(r, err);
         if (status) return status;
-        const double error = backward_error(r);
+        double error = backward_error(r);
+        /* Ranks with other kernels round otherwise, and must still take the same steps. */
+        if (r->single.tiling.spread) ts_allreduce(&error, 1, TS_F64, TS_BY_MAX);
         const bool stalled = !(error < before / 4);
         if (error <= (stalled ? floor : enough)) *steps = step;
         if (*steps || stalled) break;

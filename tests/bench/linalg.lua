@@ -23,10 +23,14 @@ local routines = {
   cholesky = { "potrf", 1.3, function(a) return linalg.cholesky, dominant(a) end },
   solve = { "gesv", 1.5, function(a) return linalg.solve, a, random(#a, a.dtype) end },
   matvec = { "gemv", 0.9, function(a) return linalg.matmul, a, random(#a, a.dtype) end },
-  ["lu:solve"] = { "getrs", 0.9, function(a)
-    local F = linalg.lu(a)
-    return F.solve, F, random(#a, a.dtype)
-  end },
+  ["lu:solve"] = {
+    "getrs",
+    0.9,
+    function(a)
+      local F = linalg.lu(a)
+      return F.solve, F, random(#a, a.dtype)
+    end,
+  },
 }
 
 local function seconds(n, f, a, b)

@@ -47,7 +47,8 @@ end
 
 describe("matmul", function()
   it("matches sums of products for every type and shape", function()
-    local shapes = { { 0, 3, 2 }, { 3, 0, 2 }, { 1, 1, 1 }, { 7, 5, 1 }, { 1, 9, 4 }, { 37, 29, 53 }, { 150, 131, 140 } }
+    local shapes =
+      { { 0, 3, 2 }, { 3, 0, 2 }, { 1, 1, 1 }, { 7, 5, 1 }, { 1, 9, 4 }, { 37, 29, 53 }, { 150, 131, 140 } }
     for _, dtype in ipairs({ "f64", "f32", "c128", "c64", "f16", "bf16" }) do
       for _, shape in ipairs(shapes) do
         local a, b = random({ shape[1], shape[2] }, dtype), random({ shape[2], shape[3] }, dtype, 2)
@@ -138,6 +139,11 @@ describe("trsm and trmm", function()
     assert.same({ { 4, 0 }, { 6, 16 } }, linalg.trmm(l, l, { overwrite = true }):totable())
   end)
 
+  it("divide by subnormal numbers", function()
+    local tiny = ts.array({ { 2 ^ -1070, 0 }, { 2 ^ -1069, 2 ^ -1071 } })
+    assert.same({ { 1, 0 }, { 0, 1 } }, linalg.trsm(tiny, tiny):totable())
+  end)
+
   it("name the place of a fault #ranks", function()
     local function with(i, j, value)
       local a = ts.eye(30)
@@ -156,7 +162,13 @@ describe("trsm and trmm", function()
 
   it("work on tile matrices #ranks", function()
     each_variant(function(options)
-      check_triangle("c128", 30, options.unit and 27 or 3, options, function(a) return ts.tile.from(a, { tile = 8 }) end)
+      check_triangle(
+        "c128",
+        30,
+        options.unit and 27 or 3,
+        options,
+        function(a) return ts.tile.from(a, { tile = 8 }) end
+      )
     end)
   end)
 

@@ -1,5 +1,6 @@
 local ratios = require("ratios")
 local refuses = require("refuses")
+local shell = require("shell")
 local ts = require("tessera")
 
 local linalg, random, wide = ts.linalg, ratios.random, ratios.wide
@@ -18,7 +19,9 @@ local function check_cholesky(a, options, ...)
   return F
 end
 
-local function check_solution(a, x, b, ...) ratios.check(ratios.solution(a, x, b), 30, "solve", a.dtype, a.shape[1], ...) end
+local function check_solution(a, x, b, ...)
+  ratios.check(ratios.solution(a, x, b), 30, "solve", a.dtype, a.shape[1], ...)
+end
 
 local function check_all(dtype, n, condition, scale, options)
   local a = ratios.as(ratios.conditioned(n, dtype, condition) * scale, dtype)
@@ -114,6 +117,30 @@ describe("lu, cholesky and solve", function()
     check_lu(ts.tile.from(random({ 47, 20 }, "f64"), { tile = 8 }))
   end)
 
+  it("give the same bits on any number of threads, and under a limit on address space", function()
+    local code = shell.quote([[local a, L = ts.randn({ 400, 400 }, { seed = 1 }), ts.linalg
+      local s = L.matmul(a, a:transpose())
+      print(("%a %a %a"):format(s:sum(), L.solve(a, s):sum(), L.cholesky(s):solve(a):sum()))]])
+    local _, expected = shell.run(("%s --device cpu --threads 1 -e %s"):format(shell.tessera, code))
+    assert.matches("^%S*0x", expected)
+    local _, found = shell.run(("ulimit -v 1000000; %s --device cpu --threads 3 -e %s"):format(shell.tessera, code))
+    assert.equal(expected, found)
+  end)
+
+  it("solve large systems in tiles of their own choice #slow", function()
+    for _, dtype in ipairs(ratios.TYPES) do
+      local n = 1571
+      local a, b = random({ n, n }, dtype), random({ n, 1 }, dtype, 2)
+      check_solution(a, linalg.solve(a, b), b)
+      check_solution(a, linalg.lu(a):solve(random({ n, 100 }, dtype):assign(b)):view({}, { 77, 77 }), b)
+      local s = linalg.matmul(a, a:adjoint())
+      local twice = ratios.multiply(a, ratios.multiply(a:adjoint(), b))
+      ratios.check(ratios.of(ratios.multiply(s, b), twice, dtype, ratios.norm(s), ratios.norm(b)), 30, "matmul", dtype)
+      s = (s + ts.eye(n)):astype(dtype)
+      check_solution(s, linalg.cholesky(s):solve(b), b)
+    end
+  end)
+
   it("work on a device #device #evict", function()
     check_all("f64", 170, 1e4, 1, { tile = 64 })
     local a = random({ 9, 9 }, "f64")
@@ -150,7 +177,9 @@ describe("lu", function()
     end
     local zero = changed(function(a) a:view({}, { 23, 23 }):assign(0) end)
     local twin = changed(function(a) a:view({}, { 31, 31 }):assign(a:view({}, { 28, 28 })) end)
-    local nan = changed(function(a) a[33][12], a[2][30] = 0 / 0, 1 / 0 end)
+    local nan = changed(function(a)
+      a[33][12], a[2][30] = 0 / 0, 1 / 0
+    end)
     refuses("singular: the pivot of column 23 is zero", linalg.lu, zero)
     refuses("the pivot of column 31 is", linalg.solve, twin, ts.ones(40))
     refuses("entry (33, 12) of the matrix is NaN", linalg.lu, nan)
