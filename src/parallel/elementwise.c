@@ -144,7 +144,7 @@ static ts_status write_formula(const ts_operation *op, const ts_operand operands
         if (rounds && convert_number(&f->operands[i].number, t.common, err)) return TS_INVALID;
         if (convert_number(&f->operands[i].number, f->read[i], err)) return TS_INVALID;
     }
-    if (op->rule == TS_DIVIDING && t.loop == TS_I64 &&
+    if (op->arity == 2 && op->rule == TS_DIVIDING && t.loop == TS_I64 &&
         (operands[1].array || f->operands[1].number.as.i64 == 0))
         f->guard = &nonzero_divisor;
     return choose_device(f, err);
@@ -223,7 +223,8 @@ ts_status ts_update(const ts_array *a, const ts_operation *op, double number, ts
 {
     ts_formula f;
     types t;
-    const ts_operand operands[] = {{.array = a}, {.number = {TS_F64, {.f64 = number}}}};
+    const ts_operand operands[TS_MAX_OPERANDS] = {{.array = a},
+                                                  {.number = {TS_F64, {.f64 = number}}}};
     ts_status status = choose_types(op, operands, &t, err);
     if (!status) status = write_formula(op, operands, t, &f, err);
     if (!status) status = ts_array_prepare(a, TS_WRITE, err);

@@ -343,7 +343,8 @@ describe("on a device #device", function()
   end)
 
   it("sorting is stable, with NaN last, for lines of any length", function()
-    for _, shape in ipairs({ { 1, 900 }, { 3, 900 }, { 100, 33 }, { 1024, 2 }, { 1025, 3 }, { 5000, 2 }, { 70001, 1 } }) do
+    local shapes = { { 1, 900 }, { 3, 900 }, { 100, 33 }, { 1024, 2 }, { 1025, 3 }, { 5000, 2 }, { 70001, 1 } }
+    for _, shape in ipairs(shapes) do
       local a = whole(shape, 40)
       a[1][1], a[#a][shape[2]] = NAN, -INF
       agree(nil, function(x) return ts.sort(x), ts.argsort(x), ts.argsort(x, { descending = true }) end, a)
@@ -432,7 +433,9 @@ describe("on a device, in every type #device #slow", function()
         if dtype == "c128" then return end
         agree(
           ROUNDING[dtype] or 1e-13,
-          function(x) return x:argmin(dim), ts.softmax(x, dim), ts.sort(x, dim), ts.accumulate("min", x, { dim = dim }) end,
+          function(x)
+            return x:argmin(dim), ts.softmax(x, dim), ts.sort(x, dim), ts.accumulate("min", x, { dim = dim })
+          end,
           a
         )
       end)
