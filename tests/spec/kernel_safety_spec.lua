@@ -80,10 +80,10 @@ describe("Ctrl-C", function()
   for _, step in ipairs { "s = s + 1 / k", "s = math.sin(s) + k" } do
     it("stops an iteration in the middle of a long loop of " .. step, function()
       local script = ([[
-        local function f(_, n) local s = 0.0; for k = 1, n do %s end; return s end
-        ts.parallel_reduce(2, f, 1)
+        local function f(_, n, s) if s > 0 then return s end; for k = 1, n do %s end; return s end
+        ts.parallel_reduce(2, f, 1 << 50, 1.0) -- compiles it
         local _ = io.popen("sleep 0.2; kill -INT $PPID")
-        ts.parallel_reduce(2, f, 1 << 50)]]):format(step)
+        ts.parallel_reduce(2, f, 1 << 50, 0.0)]]):format(step)
       assert.equal(130, (shell.run(("timeout -s KILL 60 %s -e %s"):format(shell.tessera, shell.quote(script)))))
     end)
   end
