@@ -27,6 +27,7 @@ typedef struct ts_parcel {
     int64_t size, references;
     ts_shipment *source; /* while the bytes are its handle's own */
     bool pooled;
+    ts_device_loan from_device;
 } ts_parcel;
 
 typedef struct transfer {
@@ -79,7 +80,7 @@ static void *take(ts_courier *courier, int64_t bytes)
 static ts_parcel *new_parcel(ts_courier *courier, int64_t size, void *borrowed)
 {
     ts_parcel *parcel = take(courier, sizeof *parcel);
-    *parcel = (ts_parcel){borrowed ? borrowed : take(courier, size), size, 1, NULL, !borrowed};
+    *parcel = (ts_parcel){borrowed ? borrowed : take(courier, size), size, 1, .pooled = !borrowed};
     if (parcel->pooled) courier->pooled_bytes += size;
     return parcel;
 }
@@ -87,6 +88,7 @@ static ts_parcel *new_parcel(ts_courier *courier, int64_t size, void *borrowed)
 static void release_parcel(ts_courier *courier, ts_parcel *parcel)
 {
     if (--parcel->references > 0) return;
+    ts_device_loan_end(parcel->from_device);
     if (parcel->source) ts_remote_finish(courier->remote, parcel->source);
     if (parcel->pooled) {
         courier->pooled_bytes -= parcel->size;
@@ -208,13 +210,17 @@ void ts_courier_send(ts_courier *courier, ts_shipment *shipment)
     const ts_use *use = shipment->job->task.uses;
     const bool lends = use->access & TS_WRITE;
     const int64_t exacting = lends ? 1 : sort_readers(shipment->readers, shipment->count);
-    const bool narrowed = send_narrowed(courier, use->handle, shipment->readers + exacting,
-                                        shipment->count - exacting);
-    const ts_region region = use->handle->kind->region(use->handle);
+    void *const on_device = shipment->from_device.address;
+    const bool narrowed =
+        !on_device && send_narrowed(courier, use->handle, shipment->readers + exacting,
+                                    shipment->count - exacting);
+    ts_region region = use->handle->kind->region(use->handle);
+    if (on_device) region = (ts_region){on_device, region.width, region.runs, region.width};
     const bool in_place = !lends && (region.runs <= 1 || region.pitch == region.width);
     contents c = describe(use->handle, COPY, lends ? shipment : NULL);
     ts_parcel *parcel = c.parcel =
         new_parcel(courier, region.width * region.runs, in_place ? region.data : NULL);
+    parcel->from_device = shipment->from_device;
     if (parcel->pooled)
         ts_region_copy((ts_region){parcel->bytes, region.width, region.runs, region.width}, region);
     spread(courier, c, shipment->readers, narrowed ? exacting : shipment->count);

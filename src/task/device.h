@@ -81,6 +81,17 @@ void ts_handle_forget(ts_handle *handle);
 ts_status ts_handle_adopt(ts_handle *handle, ts_place place, int64_t pitch, ts_error *err);
 ts_status ts_handle_return(ts_handle *handle, ts_error *err);
 
+/* For data that stays, and that only a device has: its address there, if MPI can read that and the
+ * bytes have no gaps. They stay in place until the loan ends, which must be before they are
+ * forgotten. Otherwise there is no address, and nothing to end. */
+typedef struct ts_device_loan {
+    void *address;
+    struct ts_data_copy *copy;
+} ts_device_loan;
+
+ts_device_loan ts_handle_lend_to_mpi(ts_handle *handle);
+void ts_device_loan_end(ts_device_loan loan);
+
 /* What the engine has done on a device since the process began. */
 typedef struct ts_device_work {
     int64_t tasks, batches, evictions;

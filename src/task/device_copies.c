@@ -7,6 +7,7 @@
 #include "base/clock.h"
 #include "base/memory.h"
 #include "base/trace.h"
+#include "comm/comm.h"
 #include "kernels/kernel_set.h"
 
 enum { MOST_TRANSFERS = 64, MOST_MOVING_BYTES = 256 << 20, PITCH_GRAIN = 16 };
@@ -35,7 +36,7 @@ static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static ts_memory memories[TS_MOST_DEVICES];
 static ts_residence *visitors;
 static transfer *transfers;
-static int64_t transfer_count, moving_bytes;
+static int64_t transfer_count, moving_bytes, loans;
 
 void ts_copies_lock(void)
 {
@@ -255,7 +256,7 @@ ts_status ts_transfers_poll(int *ended, ts_error *err)
 
 bool ts_transfers_pending(void)
 {
-    return transfers;
+    return transfers || loans;
 }
 
 static ts_status await_transfers(ts_error *err)
@@ -475,4 +476,35 @@ ts_status ts_handle_diagonal_to_host(ts_handle *handle, int64_t size, void *out,
     }
     ts_copies_unlock();
     return status;
+}
+
+static bool mpi_can_read(const ts_data_copy *copy)
+{
+    const ts_backend backend = ts_device_facts_of(copy->memory->device)->backend;
+    return copy->valid && copy->pitch == copy->of->region.width && backend != TS_OPENCL &&
+           ts_mpi_reads_device_memory(ts_backend_names[backend]);
+}
+
+ts_device_loan ts_handle_lend_to_mpi(ts_handle *handle)
+{
+    if (!handle->stays || !handle->residence) return (ts_device_loan){0};
+    ts_copies_lock();
+    const ts_data_copy *host = &handle->residence->host;
+    ts_data_copy *copy = host->valid ? NULL : host->sibling;
+    while (copy && !mpi_can_read(copy)) copy = copy->sibling;
+    if (copy) {
+        pin(copy);
+        loans++;
+    }
+    ts_copies_unlock();
+    return (ts_device_loan){copy ? ts_device_address(copy->place) : NULL, copy};
+}
+
+void ts_device_loan_end(ts_device_loan loan)
+{
+    if (!loan.copy) return;
+    ts_copies_lock();
+    ts_copy_unpin(loan.copy);
+    loans--;
+    ts_copies_unlock();
 }

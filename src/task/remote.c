@@ -256,8 +256,10 @@ static void dispatch(ts_remote *remote, ts_shipment *shipment)
 {
     const ts_use *use = shipment->job->task.uses;
     if (use->handle->shipment == shipment) use->handle->shipment = NULL;
-    bring_to_host(remote, use->handle, use->access);
+    if (use->access == TS_READ) shipment->from_device = ts_handle_lend_to_mpi(use->handle);
+    if (!shipment->from_device.address) bring_to_host(remote, use->handle, use->access);
     if (remote->graph->status) {
+        ts_device_loan_end(shipment->from_device);
         ts_remote_finish(remote, shipment);
         return;
     }

@@ -20,6 +20,7 @@ typedef struct ts_shipment {
     ts_reader *readers;
     int64_t count, room;
     struct ts_shipment *next, **link; /* among those that are held back, or lent */
+    ts_device_loan from_device;       /* if MPI reads the data there */
 } ts_shipment;
 
 /* A copy of another rank's data. Its description follows it. */
