@@ -29,7 +29,7 @@ describe("cholesky", function()
     end
   end)
 
-  it("is as accurate as each precision allows, and no more", function()
+  it("is as accurate as each precision allows, and no more #device", function()
     local errors = { f32 = 1e-7, ["10D:90S"] = 3e-8, ["10D:90H"] = 3e-4, ["10d:90b"] = 2e-3, f16 = 4e-4, bf16 = 3e-3 }
     for precision, error in pairs(errors) do
       local F = ts.linalg.cholesky(A, { tile = 12, precision = precision })
@@ -39,7 +39,7 @@ describe("cholesky", function()
     end
   end)
 
-  it("fits any scaling into narrow tiles", function()
+  it("fits any scaling into narrow tiles #device", function()
     local scale = ts.fromfunction(N, function(i) return 10.0 ^ (2 * i - 100) end)
     local scaled = A * scale * scale:reshape({ 1, N })
     local F = ts.linalg.cholesky(scaled, { tile = 12, precision = "10D:90H" })

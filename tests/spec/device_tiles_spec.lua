@@ -132,7 +132,7 @@ describe("the engine on devices #device", function()
     local file <close> = assert(io.open(path))
     local trace = file:read("a")
     local track = assert(trace:match('"tid":(%d+),"args":{"name":"' .. devices[1] .. ' urgent"'))
-    assert.matches('"name":"solve","ph":"X","pid":%d+,"tid":' .. track, trace)
+    assert.matches('"name":"factor","ph":"X","pid":%d+,"tid":' .. track, trace)
   end)
 end)
 

@@ -53,6 +53,8 @@ describe('precision "auto"', function()
 
   it("does so where only f64's order of the sites meets the tolerance", function() holds_its_promise(201, 204) end)
 
+  it("does so on a few more #device", function() holds_its_promise(2001, 2008) end)
+
   it("does so on many more #slow", function() holds_its_promise(151, 2000) end)
 
   it("raises the precision when the check fails", function()
