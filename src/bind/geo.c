@@ -101,6 +101,7 @@ static ts_accuracy check_accuracy(lua_State *L, int arg, const char *function,
     const int64_t order = accuracy.tile ? accuracy.tile : ts_default_tile_order(model->n);
     accuracy.placement =
         ts_option_placement(L, arg, function, ts_groups_for(model->n, order), NULL);
+    ts_collect_for_tiles(L);
     return accuracy;
 }
 

@@ -1,6 +1,7 @@
 /* Where tiles go among the devices, and what the engine has done there. */
 #include "bind/placement.h"
 
+#include "bind/array.h"
 #include "bind/device.h"
 #include "bind/objects.h"
 
@@ -43,6 +44,15 @@ const ts_placement *ts_option_placement(lua_State *L, int arg, const char *funct
         }
     }
     return placement;
+}
+
+void ts_collect_for_tiles(lua_State *L)
+{
+    ts_device *devices[TS_MOST_DEVICES];
+    bool crowded = false;
+    for (int i = ts_chosen_devices(devices) - 1; i >= 0; i--)
+        crowded |= ts_device_available(devices[i]) < ts_device_facts_of(devices[i])->memory / 2;
+    if (crowded) ts_reclaim(L);
 }
 
 int ts_lua_device_work(lua_State *L)

@@ -9,5 +9,8 @@
 const ts_placement *ts_option_placement(lua_State *L, int arg, const char *function,
                                         int64_t tile_rows, ts_device *preferred);
 
+/* Before long work on the chosen devices: frees the room that unreachable arrays hold there. */
+void ts_collect_for_tiles(lua_State *L);
+
 int ts_lua_device_work(lua_State *L); /* ts.device_work */
 #endif

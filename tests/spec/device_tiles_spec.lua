@@ -207,7 +207,7 @@ describe("a matrix that exceeds the devices' memory #evict", function()
       function() model:loglik(params, { precision = "f64", tile = 400 }) end,
       "out of memory on .*smaller 'tile'"
     )
-    assert.equal(150000, ts.ones(150000):sum())
+    assert.equal(250000, ts.ones(250000):sum()) -- garbage that nearly fills the device
     assert.near(on_cpu(model.loglik, model, params), model:loglik(params), 0.02)
   end)
 end)
