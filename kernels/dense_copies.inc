@@ -17,6 +17,10 @@ static void TS_NAME(copy_columns)(int64_t rows, int64_t columns, const TS_REAL *
                                   int64_t from_step, bool conjugate, TS_REAL *to, int64_t to_step)
 {
     const TS_LANES signs = TS_NAME(conjugator)(conjugate);
+    if (from_step == rows * TS_PARTS && to_step == from_step) {
+        rows *= columns;
+        columns = 1;
+    }
     for (int64_t j = 0; j < columns; j++)
         TS_NAME(copy_run)(from + j * from_step, rows * TS_PARTS, signs, to + j * to_step);
 }
@@ -160,9 +164,11 @@ TS_INLINE TS_LANES TS_NAME(largest_everywhere)(TS_LANES x)
 static double TS_NAME(largest)(const ts_block *a)
 {
     TS_LANES largest[2] = {0};
-    for (int64_t j = 0; j < a->columns; j++) {
+    const bool one_run = a->rows == a->leading;
+    const int64_t count = a->rows * TS_PARTS * (one_run ? a->columns : 1);
+    for (int64_t j = 0; j < (one_run ? 1 : a->columns); j++) {
         const TS_REAL *x = (const TS_REAL *)a->data + j * a->leading * TS_PARTS;
-        EACH_VECTOR(i, lanes, a->rows * TS_PARTS, {
+        EACH_VECTOR(i, lanes, count, {
             const TS_LANES other = largest[0];
             largest[0] = TS_NAME(larger)(largest[1], TS_NAME(sizes)(LOAD(x + i, lanes)));
             largest[1] = other;

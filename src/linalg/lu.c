@@ -1,6 +1,5 @@
 #include "linalg/lu.h"
 
-#include <complex.h>
 #include <math.h>
 #include <stdlib.h>
 
@@ -247,11 +246,6 @@ typedef struct cancellation {
     ts_handle *guards; /* of each tile row's sums */
 } cancellation;
 
-static double size_of(ts_number x)
-{
-    return fabs(creal(x)) + fabs(cimag(x));
-}
-
 /* The guard, L's tile, and U's if it is another. */
 static ts_status add_terms(const ts_task *task, ts_worker *worker, ts_error *err)
 {
@@ -259,9 +253,9 @@ static ts_status add_terms(const ts_task *task, ts_worker *worker, ts_error *err
     const cancellation *c = task->context;
     const ts_block *l = ts_task_block(task, 1), *u = ts_task_block(task, task->use_count - 1);
     for (int64_t j = 0; j < ts_min(l->rows, u->columns); j++) {
-        const double pivot = size_of(c->diagonal[task->row + j]);
+        const double pivot = ts_size_of(c->diagonal[task->row + j]);
         for (int64_t k = 0; pivot <= c->small && k < (l == u ? j : l->columns); k++) {
-            const double term = size_of(ts_block_get(l, j, k) * ts_block_get(u, k, j)) / pivot;
+            const double term = ts_size_of(ts_block_get(l, j, k) * ts_block_get(u, k, j)) / pivot;
             c->sums[task->row + j] += term * term;
         }
     }
@@ -301,14 +295,19 @@ static ts_status check_cancellation(cancellation c, int64_t n, const ts_tiling *
     return status;
 }
 
+double ts_suspect_pivot(int64_t n, ts_dtype working, double largest)
+{
+    return 64 * (double)n * ts_unit_roundoff(working) * largest;
+}
+
 ts_status ts_lu_check(const ts_matrix *lu, const ts_number *diagonal, double largest,
                       const ts_tiling *tiling, ts_error *err)
 {
     const int64_t n = ts_min(lu->rows, lu->columns);
-    const double small = 64 * (double)n * ts_unit_roundoff(lu->storage.dtype) * largest;
+    const double small = ts_suspect_pivot(n, lu->storage.dtype, largest);
     bool suspect = false;
     for (int64_t j = 0; j < n; j++) {
-        const double pivot = size_of(diagonal[j]);
+        const double pivot = ts_size_of(diagonal[j]);
         if (pivot == 0)
             return TS_FAIL(err, TS_INVALID,
                            "the matrix is singular: the pivot of column %lld is zero",

@@ -166,6 +166,12 @@ void ts_submit_sweep(ts_graph *graph, const ts_sweep *s)
     }
 }
 
+/* NaN can, in that it shows in the result. */
+static bool can_divide(ts_number x)
+{
+    return x != 0 && !isinf(creal(x)) && !isinf(cimag(x));
+}
+
 static ts_status check_diagonal(const ts_matrix *a, ts_error *err)
 {
     int64_t first = INT64_MAX;
@@ -175,8 +181,7 @@ static ts_status check_diagonal(const ts_matrix *a, ts_error *err)
             continue; /* a run will fail too */
         for (int64_t i = tile ? tile->block.rows - 1 : -1; i >= 0; i--) {
             const ts_number entry = ts_block_get(&tile->block, i, i);
-            if (entry == 0 || isinf(creal(entry)) || isinf(cimag(entry)))
-                first = 2 * (k * a->order + i + 1) + (entry == 0);
+            if (!can_divide(entry)) first = 2 * (k * a->order + i + 1) + (entry == 0);
         }
     }
     if (ts_is_spread(a)) ts_allreduce(&first, 1, TS_I64, TS_BY_MIN);
@@ -213,10 +218,26 @@ static ts_status sweep_checked(ts_triangular_plan plan, const ts_dense *a, const
     return status ? status : TS_INVALID;
 }
 
+/* Small work, tried with no tiles. False leaves it to the general way, which finds the cause. */
+static bool apply_at_once(ts_triangular_plan plan, double alpha, const ts_dense *a,
+                          const ts_dense *b, const ts_dense *x)
+{
+    const ts_dtype dtype = x->entries.dtype;
+    if (dtype != ts_working_dtype(dtype) || x->entries.storage == b->entries.storage) return false;
+    const ts_block triangle = ts_dense_block(a, TS_READ), from = ts_dense_block(b, TS_READ);
+    const ts_block to = ts_dense_block(x, TS_WRITE);
+    for (int64_t i = 0; plan.inverse && !plan.how.unit && i < triangle.rows; i++)
+        if (!can_divide(ts_block_get(&triangle, i, i))) return false;
+    ts_block_copy(TS_PLAIN, &from, &to);
+    (plan.inverse ? ts_trsm : ts_trmm)(plan.how, alpha, &triangle, &to);
+    return isfinite(ts_block_largest(&to));
+}
+
 ts_status ts_apply_triangle(ts_triangular_plan plan, double alpha, const ts_dense *a,
                             const ts_dense *b, const ts_dense *x, const ts_tiling *tiling,
                             ts_error *err)
 {
+    if (tiling->at_once && apply_at_once(plan, alpha, a, b, x)) return TS_OK;
     const ts_dtype dtype = ts_working_dtype(x->entries.dtype);
     ts_matrix tiles, work = {0};
     ts_status status = ts_work_input(a, dtype, tiling, &tiles, err);

@@ -1,13 +1,13 @@
 #include "linalg/solve.h"
 
-#include <complex.h>
 #include <math.h>
 
 #include "comm/comm.h"
 #include "linalg/factorization.h"
+#include "linalg/lu.h"
 #include "linalg/product.h"
 
-enum { MOST_STEPS = 20 };
+enum { MOST_STEPS = 20, TINY = 24 };
 
 bool ts_refinement_pays(ts_dtype dtype, int64_t n, int64_t columns)
 {
@@ -43,11 +43,6 @@ static ts_status copy_dense(const ts_dense *from, const ts_dense *to, const ts_t
     if (!status) status = ts_dense_load(from, (ts_copy){0}, tiling, &view, what, NULL, err);
     ts_matrix_release(&view);
     return status;
-}
-
-static double size_of(ts_number x)
-{
-    return fabs(creal(x)) + fabs(cimag(x));
 }
 
 /* X <- X + A^-1 R in single precision, with each column of R scaled to fit it. */
@@ -92,8 +87,8 @@ static ts_status find_terms(const refinement *r, ts_error *err)
     const ts_block terms = ts_dense_block(&r->terms, TS_WRITE);
     for (int64_t j = 0; j < x.columns; j++)
         for (int64_t i = 0; i < x.rows; i++) {
-            ts_block_put(&sizes, i, j, size_of(ts_block_get(&x, i, j)));
-            ts_block_put(&terms, i, j, size_of(ts_block_get(&b, i, j)));
+            ts_block_put(&sizes, i, j, ts_size_of(ts_block_get(&x, i, j)));
+            ts_block_put(&terms, i, j, ts_size_of(ts_block_get(&b, i, j)));
         }
     return ts_multiply(&(ts_gemm_plan){.alpha = 1, .beta = 1, .absolute_a = true}, r->a,
                        &r->residual, &r->terms, &r->tiling, err);
@@ -107,8 +102,8 @@ static double backward_error(const refinement *r)
     double worst = 0;
     for (int64_t j = 0; j < terms.columns; j++)
         for (int64_t i = 0; i < terms.rows; i++) {
-            const double size = size_of(ts_block_get(&residual, i, j));
-            const double bound = size_of(ts_block_get(&terms, i, j));
+            const double size = ts_size_of(ts_block_get(&residual, i, j));
+            const double bound = ts_size_of(ts_block_get(&terms, i, j));
             if (!isfinite(size + bound)) return INFINITY;
             if (size > worst * bound) worst = size / bound;
         }
@@ -161,11 +156,39 @@ static ts_status solve_refined(const ts_dense *a, const ts_dense *b, const ts_de
     return status;
 }
 
+/* A system so small that a factorization's upkeep would cost more than its arithmetic. Anything
+ * unusual returns false, and is left to the general way. */
+static bool solve_tiny(const ts_dense *a, const ts_dense *b, const ts_dense *x)
+{
+    const ts_dtype dtype = x->entries.dtype;
+    const int64_t n = a->rows;
+    if (n > TINY || b->columns > TINY || dtype != ts_working_dtype(dtype) ||
+        x->entries.storage == b->entries.storage)
+        return false;
+    _Alignas(64) ts_number room[TINY * TINY];
+    int64_t pivots[TINY];
+    const ts_block lu = {room, n, n, n, dtype}, matrix = ts_dense_block(a, TS_READ);
+    const ts_block from = ts_dense_block(b, TS_READ), to = ts_dense_block(x, TS_WRITE);
+    ts_block_copy(TS_PLAIN, &matrix, &lu);
+    ts_block_copy(TS_PLAIN, &from, &to);
+    const double largest = ts_block_largest(&lu), suspect = ts_suspect_pivot(n, dtype, largest);
+    if (!isfinite(largest) || ts_safe_scale(largest, dtype, false) != 1) return false;
+    ts_getrf(&lu, pivots);
+    for (int64_t i = 0; i < n; i++)
+        if (!(ts_size_of(ts_block_get(&lu, i, i)) > suspect)) return false;
+    ts_swap_rows(&to, pivots, 0, n);
+    ts_trsm((ts_triangle){.unit = true}, 1, &lu, &to);
+    const double middle = ts_block_largest(&to);
+    ts_trsm((ts_triangle){.upper = true}, 1, &lu, &to);
+    return isfinite(ts_block_largest(&to)) && ts_safe_scale(middle, dtype, false) == 1;
+}
+
 ts_status ts_solve(const ts_dense *a, const ts_dense *b, const ts_dense *x, const ts_tiling *tiling,
                    bool refine, bool overwrite, int *steps, ts_error *err)
 {
     const ts_dtype dtype = ts_working_dtype(x->entries.dtype);
     *steps = 0;
+    if (tiling->at_once && !refine && solve_tiny(a, b, x)) return TS_OK;
     if (refine && ts_real_dtype(dtype) == TS_F64 && b->rows > 0) {
         /* What single precision finds invalid may be sound; if not, the plain way says why. */
         const ts_status status = solve_refined(a, b, x, tiling, steps, err);

@@ -305,7 +305,7 @@ static void apply_triangle(ts_triangle how, bool inverse, const ts_block *a, con
     } else if (n <= most) {
         apply_copied_triangle(how, inverse, a, b);
     } else {
-        const int64_t h = ts_round_up(n / 2, ts_min(kernels->panel_rows, most / 2));
+        const int64_t h = ts_round_up(n / 2, n < 2 * most ? 16 : kernels->panel_rows);
         const ts_block diagonal[2] = {ts_block_part(a, 0, 0, h, h),
                                       ts_block_part(a, h, h, n - h, n - h)};
         const ts_block corner =

@@ -11,6 +11,12 @@ static inline bool ts_triangle_runs_forward(ts_triangle how)
     return (how.upper == (how.op == TS_PLAIN)) == how.right;
 }
 
+/* |re| + |im|, as LAPACK measures a pivot. */
+static inline double ts_size_of(ts_number x)
+{
+    return __builtin_fabs(__real__ x) + __builtin_fabs(__imag__ x);
+}
+
 /* The type of a magnitude. */
 static inline ts_dtype ts_real_dtype(ts_dtype dtype)
 {

@@ -12,7 +12,10 @@ local function check_product(a, b, options)
 end
 
 local function triangle_of(a, options)
-  local function keeps(i, j) return (i > j) == (options.triangle ~= "upper") and i ~= j or i == j and not options.unit end
+  local function keeps(i, j)
+    if i == j then return not options.unit end
+    return (i < j) == (options.triangle == "upper")
+  end
   local mask = ts.fromfunction(a.shape, keeps, { dtype = "bool", device = "cpu" })
   local t = ts.where(mask, wide(a), 0) + (options.unit and ts.eye(a.shape[1], { device = "cpu" }) or 0)
   return options.adjoint and t:adjoint() or options.transpose and t:transpose() or t, mask

@@ -43,7 +43,7 @@ describe("lu, cholesky and solve", function()
           check_all(dtype, n, condition, 1, { tile = 26 })
         end
       end
-      check_all(dtype, 260, 100, 1)
+      check_all(dtype, 330, 100, 1)
     end
   end)
 
@@ -150,7 +150,8 @@ end)
 
 describe("lu", function()
   it("factors any shape", function()
-    for _, shape in ipairs({ { 0, 4 }, { 4, 0 }, { 1, 7 }, { 7, 1 }, { 90, 31 }, { 31, 90 }, { 64, 48 }, { 700, 150 } }) do
+    local shapes = { { 0, 4 }, { 4, 0 }, { 1, 7 }, { 7, 1 }, { 90, 31 }, { 31, 90 }, { 64, 48 }, { 1500, 150 } }
+    for _, shape in ipairs(shapes) do
       check_lu(random(shape, "f64"))
       check_lu(random(shape, "c64"), { tile = 16 })
     end

@@ -53,7 +53,9 @@ function ratios.factors(a, left, right)
   return ratios.of(ratios.multiply(left, right), a, left.dtype, ratios.norm(a), math.max(a.shape[1], a.shape[2]))
 end
 
-function ratios.solution(a, x, b) return ratios.of(ratios.multiply(a, x), b, x.dtype, ratios.norm(a), ratios.norm(x)) end
+function ratios.solution(a, x, b)
+  return ratios.of(ratios.multiply(a, x), b, x.dtype, ratios.norm(a), ratios.norm(x))
+end
 
 function ratios.orthogonality(q)
   local identity = ts.eye(q.shape[2], { device = "cpu" })

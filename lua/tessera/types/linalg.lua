@@ -2,6 +2,7 @@
 -- Products, solves and factorizations.
 
 ---@alias tessera.Matrix tessera.Array|tessera.TileMatrix|number[]|number[][]
+---@alias tessera.Product tessera.Matrix|tessera.Scalar
 
 ---@class tessera.DenseOptions: tessera.TileOptions
 ---@field distributed boolean? whether the ranks share the work on arrays
@@ -39,7 +40,7 @@
 ---@field logdet fun(self: tessera.LU): number, tessera.Scalar
 
 ---@class tessera.linalg
----@field matmul fun(a: tessera.Matrix, b: tessera.Matrix, options: tessera.DenseOptions?): tessera.Matrix|tessera.Scalar
+---@field matmul fun(a: tessera.Matrix, b: tessera.Matrix, options: tessera.DenseOptions?): tessera.Product
 ---@field trsm fun(a: tessera.Matrix, b: tessera.Matrix, options: tessera.TriangularOptions?): tessera.Matrix
 ---@field trmm fun(a: tessera.Matrix, b: tessera.Matrix, options: tessera.TriangularOptions?): tessera.Matrix
 ---@field cholesky fun(a: tessera.Matrix, options: tessera.CholeskyOptions?): tessera.Cholesky
