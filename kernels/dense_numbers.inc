@@ -38,7 +38,7 @@ TS_INLINE ENTRY TS_NAME(minus_product)(ENTRY from, ENTRY x, ENTRY y)
 
 TS_INLINE TS_REAL TS_NAME(size)(TS_REAL x)
 {
-    return (TS_REAL)fabs(x);
+    return (TS_REAL)fabs((double)x);
 }
 
 /* By Smith's method, which squares nothing. */
@@ -103,6 +103,7 @@ TS_INLINE uint64_t TS_NAME(first)(int64_t count)
 }
 
 /* Runs the statement for each vector of `count` numbers, with its offset and its lanes. */
+/* NOLINTBEGIN(bugprone-macro-parentheses): names and a statement take none */
 #define EACH_VECTOR(at, lanes, count, statement)                                                   \
     do {                                                                                           \
         int64_t at = 0;                                                                            \
@@ -110,5 +111,6 @@ TS_INLINE uint64_t TS_NAME(first)(int64_t count)
         const uint64_t lanes = TS_NAME(first)((count)-at);                                         \
         if (lanes) statement;                                                                      \
     } while (0)
+/* NOLINTEND(bugprone-macro-parentheses) */
 #define LOAD TS_FOR_REAL(load_lanes)
 #define STORE TS_FOR_REAL(store_lanes)

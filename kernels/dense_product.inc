@@ -51,12 +51,12 @@ TS_INLINE void TS_NAME(sum_terms)(int vectors, int width, uint64_t last, TS_NAME
             }
         }
     }
-    const TS_LANES turn = TS_NAME(signs)() * (TS_REAL)(conjugate_b ? 1 : -1);
     TS_UNROLL for (int j = 0; j < width; j++)
     {
         TS_UNROLL for (int v = 0; v < vectors; v++) sums[j][v] = EITHER(
             TS_PARTS == 1, held[j][v],
-            held[j * TS_PARTS][v] + TS_NAME(exchange)(held[(j + 1) * TS_PARTS - 1][v], 1) * turn);
+            held[j * TS_PARTS][v] + TS_NAME(exchange)(held[(j + 1) * TS_PARTS - 1][v], 1) *
+                                        (TS_NAME(signs)() * (TS_REAL)(conjugate_b ? 1 : -1)));
     }
 }
 

@@ -83,7 +83,7 @@ static int64_t TS_NAME(short_cholesky)(const ts_block *block)
     for (int64_t j = 0; j < n; j++) {
         const TS_REAL pivot = TS_NAME(entry_at)(a[j], j).re;
         if (!(pivot > 0 && isfinite(pivot))) return j;
-        const TS_REAL root = (TS_REAL)sqrt(pivot), reciprocal = 1 / root;
+        const TS_REAL root = (TS_REAL)sqrt((double)pivot), reciprocal = 1 / root;
         const int64_t first = j * TS_PARTS / LANES;
         TS_REAL *column = (TS_REAL *)block->data + j * block->leading * TS_PARTS;
         for (int64_t v = first; v < vectors; v++) {

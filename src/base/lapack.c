@@ -53,7 +53,9 @@ static ts_status find(ts_lapack_routine *routine, ts_dtype dtype, ts_error *err)
     char name[32];
     const int length = snprintf(name, sizeof name, "%c%s_", letters[dtype],
                                 renamed ? routine->complex_name : routine->real_name);
-    if (lapack()->handle && (routine->found[dtype] = dlsym(lapack()->handle, name))) return TS_OK;
+    void *found = lapack()->handle ? dlsym(lapack()->handle, name) : NULL;
+    routine->found[dtype] = found;
+    if (found) return TS_OK;
     const char *cause = lapack()->handle ? "the library lacks it"
                         : isinf(ts_address_space_left())
                             ? "OpenBLAS was not found; install libopenblas0-openmp"
@@ -71,9 +73,11 @@ static ts_status find(ts_lapack_routine *routine, ts_dtype dtype, ts_error *err)
 ts_status ts_lapack_call(ts_lapack_routine *routine, ts_dtype dtype, ts_error *err,
                          const void *const arguments[TS_MOST_LAPACK_ARGUMENTS])
 {
-    const ts_status status = routine->found[dtype] ? TS_OK : find(routine, dtype, err);
+    void *found = routine->found[dtype];
+    const ts_status status = found ? TS_OK : find(routine, dtype, err);
     if (status) return status;
-    ((void (*)(ALL_ARGUMENTS(WORD)))routine->found[dtype])(ALL_ARGUMENTS(ARGUMENT));
+    found = routine->found[dtype];
+    ((void (*)(ALL_ARGUMENTS(WORD)))found)(ALL_ARGUMENTS(ARGUMENT));
     return TS_OK;
 }
 

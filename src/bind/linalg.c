@@ -316,7 +316,7 @@ static int l_det(lua_State *L)
     const ts_number mantissa = ts_factorization_determinant(f, &exponent);
     ts_factorization_release(f);
     const ts_number value =
-        CMPLX(scalbln(creal(mantissa), exponent), scalbln(cimag(mantissa), exponent));
+        __builtin_complex(scalbln(creal(mantissa), exponent), scalbln(cimag(mantissa), exponent));
     ts_push_number_of(L, mantissa == 0 ? 0 : value, dtype_of(&a));
     return 1;
 }

@@ -195,7 +195,7 @@ static ts_number normalised(ts_number x, int64_t *exponent)
     if (size == 0 || !isfinite(size)) return x;
     const int octave = ilogb(size);
     *exponent += octave;
-    return CMPLX(ldexp(creal(x), -octave), ldexp(cimag(x), -octave));
+    return __builtin_complex(ldexp(creal(x), -octave), ldexp(cimag(x), -octave));
 }
 
 ts_number ts_factorization_determinant(const ts_factorization *f, int64_t *exponent)

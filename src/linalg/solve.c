@@ -7,7 +7,7 @@
 #include "linalg/lu.h"
 #include "linalg/product.h"
 
-enum { MOST_STEPS = 20, TINY = 24 };
+enum { MOST_STEPS = 20, VECTORS = 5, TINY = 24 };
 
 bool ts_refinement_pays(ts_dtype dtype, int64_t n, int64_t columns)
 {
@@ -26,9 +26,9 @@ typedef struct refinement {
 
 static ts_status make_vectors(refinement *r, const ts_dense *b, ts_dtype dtype, ts_error *err)
 {
-    ts_dense *const all[] = {&r->b, &r->x, &r->residual, &r->terms, &r->correction};
+    ts_dense *const all[VECTORS] = {&r->b, &r->x, &r->residual, &r->terms, &r->correction};
     ts_status status = TS_OK;
-    for (size_t i = 0; !status && i < sizeof all / sizeof *all; i++) {
+    for (int i = 0; !status && i < VECTORS; i++) {
         *all[i] = (ts_dense){.rows = b->rows, b->columns};
         status = ts_dense_new(all[i], all[i] == &r->correction ? r->single.working : dtype, err);
     }
@@ -151,8 +151,8 @@ static ts_status solve_refined(const ts_dense *a, const ts_dense *b, const ts_de
     if (!status) status = iterate(&r, steps, err);
     if (!status && *steps) status = copy_dense(&r.x, x, &r.tiling, NULL, err);
     ts_factorization_release(&r.single);
-    ts_dense *const all[] = {&r.b, &r.x, &r.residual, &r.terms, &r.correction};
-    for (size_t i = 0; i < sizeof all / sizeof *all; i++) ts_array_release(&all[i]->entries);
+    ts_dense *const all[VECTORS] = {&r.b, &r.x, &r.residual, &r.terms, &r.correction};
+    for (int i = 0; i < VECTORS; i++) ts_array_release(&all[i]->entries);
     return status;
 }
 

@@ -60,12 +60,14 @@ void ts_pack_right(const ts_block *b, void *packed)
     kernels->pack(b, kernels->panel_columns, packed);
 }
 
-static ts_panels left_panels(const ts_dense_kernels *kernels, const ts_block *a, const void *packed,
-                             int64_t depth)
+static ts_panels left_panels(const ts_dense_kernels *kernels, const ts_block *a)
 {
-    const int64_t width = kernels->panel_rows;
-    return packed ? (ts_panels){packed, width * depth, width, 0}
-                  : (ts_panels){a->data, width, a->leading, 0};
+    return (ts_panels){a->data, kernels->panel_rows, a->leading, 0};
+}
+
+static ts_panels packed_panels(const ts_dense_kernels *kernels, const void *packed, int64_t depth)
+{
+    return (ts_panels){packed, kernels->panel_rows * depth, kernels->panel_rows, 0};
 }
 
 static ts_panels right_panels(const ts_dense_kernels *kernels, ts_op op, const ts_block *b,
@@ -82,7 +84,7 @@ void ts_gemm_packed(const ts_gemm_plan *plan, const void *a, const ts_block *b,
 {
     const ts_dense_kernels *kernels = ts_dense_kernels_for(c->dtype);
     const int64_t depth = plan->op_b ? b->columns : b->rows;
-    kernels->multiply(&(ts_product){left_panels(kernels, NULL, a, depth),
+    kernels->multiply(&(ts_product){packed_panels(kernels, a, depth),
                                     right_panels(kernels, plan->op_b, b, packed_b), depth,
                                     plan->alpha, plan->beta, plan->op_b == TS_ADJOINT, plan->part,
                                     0},
@@ -129,7 +131,7 @@ static void multiply_slab(const multiplication *m, int64_t k, int64_t depth, int
         if (plan->part == TS_UPPER && product.diagonal + columns <= 0) break;
         const ts_block a = ts_part_of(plan->op_a, m->a, i, k, c.rows, depth);
         if (m->pack_a) ts_pack_left(plan->op_a, &a, room);
-        product.a = left_panels(kernels, &a, m->pack_a ? room : NULL, depth);
+        product.a = m->pack_a ? packed_panels(kernels, room, depth) : left_panels(kernels, &a);
         kernels->multiply(&product, &c);
     }
 }
@@ -187,7 +189,7 @@ static void multiply(multiplication *m)
     m->pack_a = plan->op_a || (m->c->columns > 2 * kernels->panel_columns && !is_compact(m->a));
     m->pack_b = plan->op_b && m->c->rows > kernels->panel_rows && !is_compact(m->b);
     if (!m->pack_a && !m->pack_b && is_compact(m->a)) {
-        kernels->multiply(&(ts_product){left_panels(kernels, m->a, NULL, 0),
+        kernels->multiply(&(ts_product){left_panels(kernels, m->a),
                                         right_panels(kernels, plan->op_b, m->b, NULL), m->depth,
                                         plan->alpha, plan->beta, plan->op_b == TS_ADJOINT,
                                         plan->part, m->diagonal},

@@ -175,5 +175,9 @@ describe("trsm and trmm", function()
     end)
   end)
 
+  it("work on a device with complex numbers #device #slow", function()
+    check_triangle("c64", 70, 60, { tile = 32, side = "right", triangle = "upper", adjoint = true })
+  end)
+
   it("work on a device #device", function() check_triangle("f64", 150, 140, { tile = 64 }) end)
 end)

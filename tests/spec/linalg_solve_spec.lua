@@ -97,7 +97,8 @@ describe("lu, cholesky and solve", function()
   end)
 
   it("work on tile matrices of any grid #ranks", function()
-    for _, grid in ipairs({ { 1, ts.mpi.size }, { ts.mpi.size, 1 } }) do
+    for _, rows in ipairs({ 1, ts.mpi.size % 2 == 0 and 2 or ts.mpi.size }) do
+      local grid = { rows, ts.mpi.size // rows }
       for _, dtype in ipairs({ "f64", "c64" }) do
         local options = { tile = 12, grid = grid, lookahead = grid[1] }
         local A = ts.tile.from(random({ 53, 53 }, dtype), options)
