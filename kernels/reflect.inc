@@ -125,19 +125,26 @@ static void TS_NAME(chase)(const ts_block *b, bool across, const ts_reflector *h
     const int64_t step = across ? b->leading : 1;
     NUMBER *restrict x = work, *restrict u = x + m, *restrict v = u + m, *restrict y = v + n;
     NUMBER *first = b->data, tau;
-    memcpy(v, h->v, (size_t)n * sizeof *v);
-    TS_NAME(apply)(b, across, v, x);
-    TS_NAME(scale)(m, (NUMBER)h->tau, x);
+    const bool column_alone = n == 1 && h->tau == 0;
+    if (column_alone) {
+        memset(x, 0, (size_t)m * sizeof *x);
+    } else {
+        memcpy(v, h->v, (size_t)n * sizeof *v);
+        TS_NAME(apply)(b, across, v, x);
+        TS_NAME(scale)(m, (NUMBER)h->tau, x);
+    }
     if (across)
         for (int64_t i = 0; i < m; i++) u[i] = CONJUGATE(first[i * step]) - x[i];
     else
         for (int64_t i = 0; i < m; i++) u[i] = first[i] - x[i];
     const TS_REAL beta = TS_NAME(householder)(m, u, 0, &tau);
+    if (!column_alone) {
     TS_NAME(apply)(b, !across, u, y);
     const NUMBER overlap = TS_NAME(dot)(m, x, u);
     for (int64_t j = 0; j < n; j++) y[j] = tau * (y[j] - overlap * v[j]);
     const ts_block xu = TS_NAME(columns)(x, m, 2), vy = TS_NAME(columns)(v, n, 2);
     TS_NAME(multiply)(b, TS_LOSES, across ? &vy : &xu, across ? &xu : &vy, true);
+    }
     if (across)
         for (int64_t i = 0; i < m; i++) first[i * step] = 0;
     else
@@ -163,12 +170,16 @@ static void TS_NAME(both_sides)(const ts_block *d, const ts_reflector *h, void *
     TS_NAME(multiply)(d, TS_LOSES, &vw, &wv, true);
 }
 
-static void TS_NAME(mirror)(const ts_block *d)
+static bool TS_NAME(mirror)(const ts_block *d)
 {
-    for (int64_t j = 0; j < d->columns; j++) {
-        for (int64_t i = 0; i < j; i++) ENTRY(d, i, j) = CONJUGATE(ENTRY(d, j, i));
-        ENTRY(d, j, j) = __real__ ENTRY(d, j, j);
-    }
+    bool same = true;
+    for (int64_t j = 0; j < d->columns; j++)
+        for (int64_t i = 0; i <= j; i++) {
+            const NUMBER image = i < j ? CONJUGATE(ENTRY(d, j, i)) : __real__ ENTRY(d, j, j);
+            same &= ENTRY(d, i, j) == image;
+            ENTRY(d, i, j) = image;
+        }
+    return same;
 }
 
 /* y = tau (v - Y V^H v) */

@@ -73,6 +73,12 @@ TS_INLINE void TS_NAME(strip)(product_plan *p, const int vectors, int64_t column
     }
 }
 
+static void TS_NAME(short_strip)(product_plan *p, int64_t columns, int64_t lanes, const TS_REAL *a,
+                                 const TS_REAL *b, TS_REAL *c)
+{
+    if (lanes) TS_NAME(strip)(p, 1, columns, lanes, a, b, c);
+}
+
 static void TS_NAME(product)(const ts_block *c, ts_effect effect, const ts_block *a,
                              const ts_block *b, bool adjoint, ts_upcoming upcoming)
 {
@@ -96,14 +102,16 @@ static void TS_NAME(product)(const ts_block *c, ts_effect effect, const ts_block
     }
     const TS_REAL *from = a->data;
     TS_REAL *to = c->data;
-    int64_t i = 0;
+    /* A shallow product is bound by its stores, which are dear if they cross cache lines. */
+    int64_t i = p.depth <= 2 && rows >= 6 * LANES ? -(uintptr_t)to / sizeof *to % LANES : 0;
+    if (i) TS_NAME(short_strip)(&p, columns, i, from, b->data, to);
     for (; i + height <= rows; i += height)
         TS_NAME(strip)(&p, STRIP_VECTORS, columns, 0, from + i, b->data, to + i);
     for (; STRIP_VECTORS > 2 && i + 2 * LANES <= rows; i += 2 * LANES)
         TS_NAME(strip)(&p, 2, columns, 0, from + i, b->data, to + i);
     for (; i + LANES <= rows; i += LANES)
         TS_NAME(strip)(&p, 1, columns, 0, from + i, b->data, to + i);
-    if (i < rows) TS_NAME(strip)(&p, 1, columns, rows - i, from + i, b->data, to + i);
+    if (i < rows) TS_NAME(short_strip)(&p, columns, rows - i, from + i, b->data, to + i);
 }
 
 typedef VECTOR TS_NAME(dot_sums)[4][4][TS_PARTS];

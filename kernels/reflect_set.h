@@ -17,6 +17,13 @@ typedef struct ts_reflector {
     double _Complex tau;
 } ts_reflector;
 
+/* Its eigenvalues lie between -1 and 1. */
+typedef struct ts_tridiagonal {
+    int64_t order;
+    const double *diagonal;
+    const double *squares; /* of the entries below the diagonal, all over 2^-100; and a last 0 */
+} ts_tridiagonal;
+
 typedef struct ts_reflect_kernels {
     /* C gets A B, or A B^H. */
     void (*product)(const ts_block *c, ts_effect effect, const ts_block *a, const ts_block *b,
@@ -38,12 +45,15 @@ typedef struct ts_reflect_kernels {
      * of date. `work` is as above. */
     void (*both_sides)(const ts_block *d, const ts_reflector *h, void *work);
 
-    /* Makes D Hermitian, from its lower triangle. */
-    void (*mirror)(const ts_block *d);
+    /* Makes D Hermitian, from its lower triangle, and says whether it already was. */
+    bool (*mirror)(const ts_block *d);
 
     /* The last columns of V and Y join H to a run of reflectors I - Y V^H. V's already holds v.
      * `work` has room for one row. */
     void (*extend)(const ts_block *v, const ts_block *y, const ts_reflector *h, void *work);
+
+    /* values[i] <- the eigenvalue i from the lowest, within 2^-bits, for i from first to end. */
+    void (*bisect)(const ts_tridiagonal *t, int bits, int64_t first, int64_t end, double *values);
 } ts_reflect_kernels;
 
 typedef const ts_reflect_kernels *const ts_reflect_set[TS_DTYPES];

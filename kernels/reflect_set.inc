@@ -60,6 +60,8 @@ typedef struct product_plan {
 } product_plan;
 
 /* clang-format off */
+#include "kernels/bisection.inc"
+
 #define TS_REAL double
 #define TS_OF_REAL(name) name##_f64
 #define TS_PARTS 1

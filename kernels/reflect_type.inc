@@ -18,7 +18,7 @@
 
 static const ts_reflect_kernels TS_NAME(kernels) = {
     TS_NAME(product),    TS_NAME(inner),  TS_NAME(factor), TS_NAME(chase),
-    TS_NAME(both_sides), TS_NAME(mirror), TS_NAME(extend)};
+    TS_NAME(both_sides), TS_NAME(mirror), TS_NAME(extend), bisect};
 #undef NUMBER
 #undef CONJUGATE
 #undef TS_PARTS

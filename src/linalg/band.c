@@ -1,7 +1,7 @@
 /* Sweep s clears column s, or row s. Its step j makes a reflector for the indices from
  * s + 1 + j * width, which leaves a bulge for the next step, and needs step j + 1 of sweep s - 1.
  *
- * The reflectors of step j of RUN successive sweeps are kept together as I - Y V^H. */
+ * The reflectors of step j of a run of successive sweeps are kept together as I - Y V^H. */
 #include "linalg/band.h"
 
 #include <omp.h>
@@ -14,7 +14,7 @@
 #include "base/threads.h"
 
 enum {
-    RUN = 12,
+    LONGEST_RUN = 12,
     RUNS_IN_CACHE = 6,
     MOST_TOGETHER = 12, /* sweeps that one thread takes down the band side by side */
     SLAB_BYTES = 512,   /* of a column of the vectors that are restored together */
@@ -28,8 +28,8 @@ static int64_t steps_of(const ts_band *band, int64_t sweep)
 
 static ts_block run_shape(const ts_band *band)
 {
-    const int64_t rows = ts_min(band->width + RUN - 1, band->entries.rows);
-    return (ts_block){NULL, rows, ts_min(RUN, rows), rows, band->entries.dtype};
+    const int64_t rows = ts_min(band->width + band->run - 1, band->entries.rows);
+    return (ts_block){NULL, rows, ts_min(band->run, rows), rows, band->entries.dtype};
 }
 
 /* V, or Y. */
@@ -38,8 +38,8 @@ static ts_block run_block(const ts_band *band, ts_side side, int64_t run, int64_
     ts_block block = run_shape(band);
     block.data = band->runs[side] +
                  (size_t)(2 * (band->runs_before[run] + step) + y) * ts_block_bytes(&block);
-    block.rows = ts_min(block.rows, band->entries.rows - (run * RUN + 1 + step * band->width));
-    block.columns = ts_min(RUN, block.rows);
+    block.rows = ts_min(block.rows, band->entries.rows - (run * band->run + 1 + step * band->width));
+    block.columns = ts_min(band->run, block.rows);
     return block;
 }
 
@@ -48,24 +48,24 @@ ts_status ts_band_init(ts_band *band, int64_t n, int64_t width, ts_dtype dtype, 
 {
     width = ts_min(width, n);
     *band =
-        (ts_band){ts_padded_block(ts_min(3 * width, n), n, dtype), width, .hermitian = hermitian};
+        (ts_band){ts_padded_block(ts_min(3 * width, n), n, dtype), width, LONGEST_RUN >> ts_is_complex(dtype), .hermitian = hermitian};
     band->entries.rows = n;
     const int64_t count = n * (band->entries.leading + 1);
-    band->entries.data = ts_allocate_zeroed(count + 2 * n, ts_dtype_size(dtype), "the band", err);
-    if (!band->entries.data) return TS_NO_MEMORY;
+    if (!(band->entries.data = ts_stage_room(count + 2 * n, dtype, &band->holders[2], err))) return TS_NO_MEMORY;
+    memset(band->entries.data, 0, (size_t)(count + 2 * n) * ts_dtype_size(dtype));
     if (width == n && !hermitian)
         band->first = (ts_block){ts_block_at(&band->entries, count, 0), n, 1, n, dtype};
     if (!vectors) return TS_OK;
-    const int64_t runs = (n - 1 + RUN - 1) / RUN;
+    const int64_t runs = (n - 1 + band->run - 1) / band->run;
     int64_t *before = band->runs_before = ts_allocate(runs + 1, sizeof *before, "the band", err);
     if (!before) return TS_NO_MEMORY;
     before[0] = 0;
     for (int64_t run = 0; run < runs; run++)
-        before[run + 1] = before[run] + steps_of(band, run * RUN);
+        before[run + 1] = before[run] + steps_of(band, run * band->run);
     const ts_block shape = run_shape(band);
     for (int side = 0; side < 2 - hermitian; side++) {
         band->runs[side] =
-            ts_allocate(2 * before[runs], ts_block_bytes(&shape), "the vectors", err);
+            ts_stage_room(2 * before[runs] * shape.leading * shape.columns, dtype, &band->holders[side], err);
         if (!band->runs[side]) return TS_NO_MEMORY;
     }
     return TS_OK;
@@ -73,9 +73,7 @@ ts_status ts_band_init(ts_band *band, int64_t n, int64_t width, ts_dtype dtype, 
 
 void ts_band_release(ts_band *band)
 {
-    free(band->entries.data);
-    free(band->runs[TS_LEFT]);
-    free(band->runs[TS_RIGHT]);
+    for (int i = 0; i < 3; i++) ts_array_release(&band->holders[i]);
     free(band->runs_before);
     *band = (ts_band){0};
 }
@@ -128,9 +126,9 @@ static void keep(const chaser *c, ts_side side, int64_t sweep, int64_t step, int
                  const ts_reflector *h)
 {
     if (!c->band->runs[side]) return;
-    ts_block v = run_block(c->band, side, sweep / RUN, step, false);
-    ts_block y = run_block(c->band, side, sweep / RUN, step, true);
-    const int64_t column = sweep % RUN;
+    ts_block v = run_block(c->band, side, sweep / c->band->run, step, false);
+    ts_block y = run_block(c->band, side, sweep / c->band->run, step, true);
+    const int64_t column = sweep % c->band->run;
     const size_t size = ts_dtype_size(v.dtype);
     memset(ts_block_at(&v, 0, column), 0, (size_t)v.rows * size);
     memcpy(ts_block_at(&v, column, column), h->v, (size_t)length * size);
@@ -175,7 +173,7 @@ static void chase_party(chaser *c, int64_t first, int64_t count, const progress 
                 take_step(c, first + i, time - i, &c->carried[i]);
         atomic_store_explicit(&own->steps, time + 2 - count, memory_order_release);
     }
-    own->steps = INT64_MAX;
+    atomic_store_explicit(&own->steps, INT64_MAX, memory_order_release);
 }
 
 typedef struct chase {
@@ -223,13 +221,15 @@ ts_status ts_band_chase(const ts_band *band, ts_error *err)
 {
     const int64_t steps = steps_of(band, 0), sweeps = band->entries.rows - 1;
     const int threads = (int)ts_min(ts_thread_count(), 1 + steps / (2 * STEPS_A_THREAD));
-    chase all = {band, .together = ts_min(MOST_TOGETHER, 1 + steps / (STEPS_A_THREAD * threads))};
+    chase all = {band, .together = steps == 1 ? MOST_TOGETHER : ts_min(MOST_TOGETHER, 1 + steps / (STEPS_A_THREAD * threads))};
     all.parties = (sweeps + all.together - 1) / all.together;
     all.vector_bytes = (size_t)ts_round_up(
         band->width * (int64_t)ts_dtype_size(band->entries.dtype), TS_ALIGNMENT);
     const size_t bytes =
         (size_t)all.parties * sizeof *all.done + (size_t)threads * room_of_thread(&all);
-    if (!(all.done = ts_allocate_zeroed(1, bytes, "the band", err))) return TS_NO_MEMORY;
+    ts_array holder;
+    if (!(all.done = ts_stage_room((int64_t)bytes, TS_U8, &holder, err))) return TS_NO_MEMORY;
+    memset(all.done, 0, bytes);
     all.room = (char *)(all.done + all.parties);
     if (band->first.data) clear_first_column(band, all.room);
     if (threads == 1) {
@@ -238,7 +238,7 @@ ts_status ts_band_chase(const ts_band *band, ts_error *err)
 #pragma omp parallel num_threads(ts_thread_count())
         if (omp_get_thread_num() < threads) take_part(&all, omp_get_thread_num());
     }
-    free(all.done);
+    ts_array_release(&holder);
     return all.next < all.parties ? TS_FAIL(err, TS_INTERRUPTED, "interrupted") : TS_OK;
 }
 
@@ -247,20 +247,20 @@ ts_status ts_band_chase(const ts_band *band, ts_error *err)
 static void restore_slab(const ts_band *band, ts_side side, const ts_block *z)
 {
     const ts_reflect_kernels *kernels = ts_reflect_kernels_for(z->dtype);
-    _Alignas(TS_ALIGNMENT) char room[SLAB_BYTES * RUN];
-    ts_block w = {room, z->rows, RUN, SLAB_BYTES / (int64_t)ts_dtype_size(z->dtype), z->dtype};
-    for (int64_t end = (z->columns - 1 + RUN - 1) / RUN; end > 0; end -= RUNS_IN_CACHE) {
+    _Alignas(TS_ALIGNMENT) char room[SLAB_BYTES * LONGEST_RUN];
+    ts_block w = {room, z->rows, band->run, SLAB_BYTES / (int64_t)ts_dtype_size(z->dtype), z->dtype};
+    for (int64_t end = (z->columns - 1 + band->run - 1) / band->run; end > 0; end -= RUNS_IN_CACHE) {
         const int64_t first = end > RUNS_IN_CACHE ? end - RUNS_IN_CACHE : 0;
-        for (int64_t step = 0; step < steps_of(band, first * RUN); step++)
+        for (int64_t step = 0; step < steps_of(band, first * band->run); step++)
             for (int64_t run = end - 1; run >= first; run--) {
-                if (step >= steps_of(band, run * RUN)) continue;
+                if (step >= steps_of(band, run * band->run)) continue;
                 const ts_block v = run_block(band, side, run, step, false);
                 const ts_block y = run_block(band, side, run, step, true);
                 const ts_block part =
-                    ts_block_part(z, 0, run * RUN + 1 + step * band->width, z->rows, v.rows);
+                    ts_block_part(z, 0, run * band->run + 1 + step * band->width, z->rows, v.rows);
                 const int64_t next_run = run > first ? run - 1 : end - 1;
                 const int64_t next_step =
-                    ts_min(step + (run == first), steps_of(band, next_run * RUN) - 1);
+                    ts_min(step + (run == first), steps_of(band, next_run * band->run) - 1);
                 const ts_block next_v = run_block(band, side, next_run, next_step, false);
                 w.columns = v.columns;
                 kernels->product(&w, TS_GETS, &part, &v, false, (ts_upcoming){{&y, NULL}});

@@ -12,12 +12,14 @@ typedef struct ts_band {
      * it is as wide as the matrix: then it may be full. */
     ts_block entries;
     int64_t width;
+    int64_t run; /* how many sweeps' reflectors are applied as one */
     bool hermitian;
 
     /* Each side's reflectors, if vectors are wanted. A Hermitian band has only the left's. */
     char *runs[2];
     int64_t *runs_before;
     ts_block first; /* of a full matrix: v and y of the reflector that clears its first column */
+    ts_array holders[3]; /* of the runs, and of the entries */
 } ts_band;
 
 /* The entries are zero. On failure *band may be released. */

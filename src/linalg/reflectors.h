@@ -24,6 +24,7 @@ typedef enum ts_clearing {
 typedef struct ts_reflectors {
     const ts_matrix *a;
     ts_clearing clearing;
+    bool downwards; /* the matrix is so tall that work goes by rows, which then stay in the cache */
     int64_t panels, *starts; /* panel k's steps are those from starts[k] to starts[k + 1] */
     ts_step *steps;
     ts_matrix t, heads;

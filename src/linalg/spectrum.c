@@ -28,23 +28,19 @@ static int sides_of(const problem *p)
     return p->vectors[TS_LEFT].to ? 2 - p->hermitian : 0;
 }
 
-static ts_status take_input(problem *p, const ts_matrix *to, ts_error *err)
+static ts_status check_hermitian(const problem *p, ts_error *err)
 {
-    const ts_status status = ts_stage_in(&p->tiling, p->input, &p->intake, p->dtype, to, err);
-    if (status || !p->hermitian) return status;
-    ts_tiling checking = p->tiling;
-    checking.spread |= ts_is_distributed(p->input);
-    checking.at_once &= !checking.spread;
-    return ts_dense_check_hermitian(p->input, &checking, NULL, p->intake.largest, err);
+    return ts_dense_check_hermitian(p->input, &p->tiling, NULL, p->intake.largest, err);
 }
 
 static ts_status fill_band(problem *p, ts_error *err)
 {
     ts_tile tile;
     const ts_matrix whole = ts_stage_block(&p->band.entries, &tile);
-    const ts_status status = take_input(p, &whole, err);
-    if (!status && p->hermitian) ts_reflect_kernels_for(p->dtype)->mirror(&p->band.entries);
-    return status;
+    const ts_status status = ts_stage_in(&p->tiling, p->input, &p->intake, p->dtype, &whole, err);
+    if (status || !p->hermitian) return status;
+    const bool exactly = ts_reflect_kernels_for(p->dtype)->mirror(&p->band.entries);
+    return exactly ? TS_OK : check_hermitian(p, err);
 }
 
 static void sweeps_loop(ts_graph *graph, void *context)
@@ -62,7 +58,8 @@ static ts_status reduce_to_band(problem *p, ts_progress *progress, ts_error *err
 {
     ts_status status;
     if ((status = ts_stage_new(&p->tiling, p->dtype, p->rows, p->n, p->hermitian, &p->a, err)) ||
-        (status = take_input(p, &p->a, err)) ||
+        (status = ts_stage_in(&p->tiling, p->input, &p->intake, p->dtype, &p->a, err)) ||
+ (p->hermitian && (status = check_hermitian(p, err))) ||
         (status = ts_reflectors_init(&p->q[TS_LEFT], &p->tiling, &p->a, p->dtype,
                                      p->hermitian ? TS_BELOW_BAND : TS_BELOW_DIAGONAL, err)))
         return status;
@@ -172,12 +169,13 @@ static ts_status solve_on_tiles(problem *p, ts_error *err)
 static ts_tiling choose_tiling(const problem *p, const ts_wishes *wishes)
 {
     const bool small = p->n * p->n * (int64_t)ts_dtype_size(p->dtype) <= 160 << 10;
-    return ts_grant(wishes, p->rows, p->n, small, ts_small_tile_order(p->dtype, p->n >= 1536));
+    return ts_grant(wishes, p->rows, p->n, small, ts_small_tile_order(p->dtype, p->n >= (sides_of(p) ? 384 : 1536)));
 }
 
 static ts_status solve(problem *p, ts_error *err)
 {
     if (p->n == 0) return TS_OK;
+    if (ts_check_diagonals(p->n, p->hermitian, sides_of(p), err)) return TS_INVALID;
     const int64_t width = p->tiling.at_once ? p->n : p->tiling.order;
     ts_status status =
         ts_band_init(&p->band, p->n, width, p->dtype, p->hermitian, sides_of(p), err);

@@ -1,5 +1,8 @@
 #include "linalg/staging.h"
 
+#include <math.h>
+#include <string.h>
+
 #include "array/on_device.h"
 
 static int64_t longer_side(int64_t rows, int64_t columns)
@@ -81,14 +84,87 @@ static ts_tiling for_moving(const ts_tiling *tiling, const ts_dense *a)
     return ts_is_distributed(a) ? (ts_tiling){tiling->order, true, .how = tiling->how} : *tiling;
 }
 
+typedef struct loading {
+    ts_block from;
+    const ts_matrix *to;
+    const ts_intake *how;
+    _Atomic double largest; /* infinite after a NaN */
+} loading;
+
+/* The tiles lie under each other, so the array is read in runs that the hardware fetches ahead. */
+static ts_status load_run(const ts_task *task, ts_worker *worker, ts_error *err)
+{
+    (void)worker, (void)err;
+    loading *l = (loading *)task->context;
+    const size_t size = ts_dtype_size(l->from.dtype);
+    for (int64_t j = 0; j < ts_task_block(task, 0)->columns; j++) {
+        const char *from = ts_block_at(&l->from, task->row, task->column + j);
+        for (int i = 0; i < task->use_count; i++) {
+            const ts_block *tile = ts_task_block(task, i);
+            memcpy(ts_block_at(tile, 0, j), from, (size_t)tile->rows * size);
+            from += (size_t)tile->rows * size;
+        }
+    }
+    for (int i = 0; i < task->use_count; i++) {
+        double largest = ts_block_largest(ts_task_block(task, i));
+        if (isnan(largest)) largest = INFINITY;
+        for (double seen = l->largest; seen < largest;)
+            if (atomic_compare_exchange_weak(&l->largest, &seen, largest)) break;
+    }
+    return TS_OK;
+}
+
+static void load_loop(ts_graph *graph, void *context)
+{
+    enum { MOST_TILES = 32, RUN_ENTRIES = 1 << 16 };
+    const loading *l = context;
+    const ts_matrix *a = l->to;
+    const int64_t run = ts_min(MOST_TILES, 1 + RUN_ENTRIES / (a->order * ts_min(a->order, a->columns)));
+    ts_use uses[MOST_TILES];
+    for (int64_t j = 0; j < a->tile_columns; j++)
+        for (int64_t i = a->lower ? j : 0; i < a->tile_rows; i += run) {
+            const int count = (int)ts_min(run, a->tile_rows - i);
+            for (int k = 0; k < count; k++) uses[k] = ts_tile_use(a, i + k, j, TS_WRITE);
+            ts_submit(graph, (ts_task){load_run, i, context, i * a->order, j * a->order, count, uses,
+                                       .kind = "copy"});
+        }
+    if (l->how->sequel) l->how->sequel(graph, l->how->context);
+}
+
+/* The usual cases: a whole array into one block, or unchanged into small tiles. The largest entry
+ * is left infinite for any other, and if one is not finite. */
+static ts_status load_quickly(const ts_tiling *tiling, const ts_dense *a, ts_intake *how,
+                              ts_dtype dtype, const ts_matrix *to, ts_error *err)
+{
+    how->largest = INFINITY;
+    if (tiling->spread || to->tile_rows * to->tile_columns == 0) return TS_OK;
+    if (tiling->at_once) {
+        const ts_block from = ts_dense_block(a, TS_READ);
+        const ts_block part = ts_block_part(&to->tiles->block, 0, 0, how->op ? a->columns : a->rows,
+                                            how->op ? a->rows : a->columns);
+        ts_block_copy(how->op, &from, &part);
+        how->largest = ts_block_largest(&from);
+    } else if (!how->op && a->entries.dtype == dtype && a->rows == to->rows) {
+        loading l = {ts_dense_block(a, TS_READ), .to = to, .how = how};
+        const ts_status status = ts_dense_run(tiling, load_loop, &l, err);
+        how->largest = l.largest;
+        if (isfinite(how->largest) && ts_safe_scale(how->largest, dtype, how->squared) == 1) how->sequel = NULL;
+        return status;
+    }
+    return TS_OK;
+}
+
 ts_status ts_stage_in(const ts_tiling *tiling, const ts_dense *a, ts_intake *how, ts_dtype dtype,
                       const ts_matrix *to, ts_error *err)
 {
     const ts_tiling moving = for_moving(tiling, a);
-    const ts_status status =
-        ts_dense_load(a, (ts_copy){.op = how->op}, &moving, to, how->what, &how->largest, err);
+    ts_status status = load_quickly(&moving, a, how, dtype, to, err);
+    if (!status && !isfinite(how->largest)) {
+        how->largest = 0;
+        status = ts_dense_load(a, (ts_copy){.op = how->op}, &moving, to, how->what, &how->largest, err);
+    }
     if (status) return status;
-    how->scale = ts_safe_scale(how->largest, dtype, how->squared);
+    how->scale = how->what ? ts_safe_scale(how->largest, dtype, how->squared) : 1;
     if (how->scale == 1) return TS_OK;
     return ts_dense_load(a, (ts_copy){how->op, .scale = how->scale}, &moving, to, NULL, NULL, err);
 }
@@ -105,8 +181,14 @@ ts_status ts_stage_out(const ts_tiling *tiling, const ts_matrix *from, ts_part p
 {
     const ts_tiling moving = for_moving(tiling, out.to);
     const ts_dtype dtype = out.to->entries.dtype;
-    ts_status status =
-        ts_dense_store(from, (ts_copy){out.op, part, .scale = 1 / scale}, &moving, out.to, err);
+    ts_status status = TS_OK;
+    if (moving.at_once && part == TS_WHOLE && scale == 1 && from->rows && from->columns) {
+        const ts_block to = ts_dense_block(out.to, TS_WRITE);
+        const ts_block corner = ts_part_of(out.op, &from->tiles->block, 0, 0, to.rows, to.columns);
+        ts_block_copy(out.op, &corner, &to);
+    } else {
+        status = ts_dense_store(from, (ts_copy){out.op, part, .scale = 1 / scale}, &moving, out.to, err);
+    }
     if (status || !out.what || (scale >= 1 && ts_working_dtype(dtype) == dtype)) return status;
     status = ts_stage_check(out.to, out.what, err);
     if (status != TS_INVALID) return status;
@@ -119,6 +201,12 @@ ts_status ts_stage_block_out(const ts_block *from, double scale, ts_outlet out, 
     const ts_matrix whole = ts_stage_block(from, &tile);
     return ts_stage_out(&(ts_tiling){whole.order, .at_once = true}, &whole, TS_WHOLE, scale, out,
                         err);
+}
+
+void *ts_stage_room(int64_t count, ts_dtype dtype, ts_array *holder, ts_error *err)
+{
+    if (ts_array_new_on(NULL, dtype, 1, &count, holder, err)) return NULL;
+    return ts_array_acquire(holder, TS_WRITE);
 }
 
 ts_status ts_stage_array(const ts_tiling *tiling, ts_dtype dtype, int64_t rows, int64_t columns,

@@ -36,6 +36,11 @@ typedef struct ts_intake {
     const char *what;      /* for an error; NULL if its entries are known to be in range */
     bool squared;          /* as for ts_safe_scale */
     double largest, scale; /* are set */
+
+    /* Optional: a loop that may run with the copying, so as to find the tiles in the cache. A tile's
+     * copy has its row as its priority. This becomes NULL if the loop has had its effect. */
+    ts_graph_loop *sequel;
+    void *context;
 } ts_intake;
 
 /* to <- scale op(a), where both have entries. `to` is of the working type. */
@@ -56,6 +61,10 @@ typedef struct ts_outlet {
 ts_status ts_stage_out(const ts_tiling *tiling, const ts_matrix *from, ts_part part, double scale,
                        ts_outlet out, ts_error *err);
 ts_status ts_stage_block_out(const ts_block *from, double scale, ts_outlet out, ts_error *err);
+
+/* Room for numbers, which lasts until *holder is released; NULL without memory. Arrays' memory is
+ * recycled, so this is cheaper than malloc. */
+void *ts_stage_room(int64_t count, ts_dtype dtype, ts_array *holder, ts_error *err);
 
 /* Room on the host of every rank; its entries are released by the caller. */
 ts_status ts_stage_array(const ts_tiling *tiling, ts_dtype dtype, int64_t rows, int64_t columns,

@@ -35,7 +35,7 @@ int64_t ts_small_tile_order(ts_dtype dtype, bool large)
 {
     if (ts_default_device()) return 64 << large;
     if (dtype == TS_F32) return 64;
-    return (dtype == TS_C128 ? 16 : 32) << large;
+    return large && dtype == TS_F64 ? 64 : 32;
 }
 
 static bool involves(const product *x, const ts_block *block)

@@ -77,7 +77,7 @@ describe("lstsq", function()
   it("has at least LAPACK's digits of NIST's certified coefficients", function()
     local folder = os.getenv("TESSERA_TEST_DATA")
     if not folder then return pending("TESSERA_TEST_DATA is unset") end
-    for name, digits in pairs({ filip = 7, longley = 11, wampler1 = 10, wampler5 = 7 }) do
+    for name, digits in pairs({ filip = 7, longley = 13, wampler1 = 12, wampler5 = 8 }) do
       local d = ts.read_csv(("%s/strd/%s.csv"):format(folder, name))
       local certified = ts.read_csv(("%s/strd/%s_certified.csv"):format(folder, name)).estimate
       local a = ts.ones({ #d, #certified })

@@ -58,6 +58,13 @@ describe("qr", function()
     end)
   end
 
+  it("starts a tall matrix again if it needs scaling, and finds its NaN", function()
+    local a = o.random(9000, 40, "f64")
+    o.check_qr(o.scaled(a, 2.0 ^ -1010), nil, 2.0 ^ -1010)
+    a[8765][33] = 0 / 0
+    refuses("entry (8765, 33) of the matrix is NaN", linalg.qr, a)
+  end)
+
   it("is accurate in each column when their sizes differ hugely", function()
     local a, sizes = o.random(20, 4, "f64"), ts.array({ { 1e-280, 1e250, 1e-200, 1 } })
     o.assert_close(linalg.qr(a):r(), linalg.qr(a * sizes):r() / sizes, 1e-14)
@@ -125,6 +132,6 @@ end)
 describe("qr on a device #device #evict", function()
   it("meets LAPACK's ratios", function()
     check_products(o.random(70, 50, "f64"), { tile = 16 })
-    o.check_qr(o.random(2100, 80, "f64"), { tile = 64 })
+    o.on_the_device(o.check_qr, o.random(2100, 80, "f64"), { tile = 64 })
   end)
 end)

@@ -85,6 +85,24 @@ describe("eigh", function()
     o.check_eigh(o.hermitian(31, "bf16"))
   end)
 
+  it("finds the closed form of a second difference's values, and Wilkinson's close pair", function()
+    local function tridiagonal(n, diagonal)
+      return ts.fromfunction({ n, n }, function(i, j) return i == j and diagonal(i) or math.abs(i - j) == 1 and 1 or 0 end)
+    end
+    for _, n in ipairs({ 8, 9, 33, 301 }) do
+      local exact = -2 * ts.cos(ts.linspace(1, n, n) * (math.pi / (n + 1)))
+      o.below(2e-15, ts.abs(linalg.eigvalsh(tridiagonal(n, function() return 0 end)) - exact):max(), "the error")
+    end
+    local w = linalg.eigvalsh(tridiagonal(21, function(i) return math.abs(i - 11) end))
+    assert.near(10.746194182903322, w[20], 1e-14)
+    assert.near(10.746194182903393, w[21], 1e-14)
+  end)
+
+  it("keeps the small values of a diagonal matrix", function()
+    local values = 10 ^ ts.linspace(-40, 0, 11)
+    assert.same(values:totable(), linalg.eigvalsh(ts.eye(11) * values):totable())
+  end)
+
   it("uses the lower triangle where the upper differs by rounding", function()
     local a = o.hermitian(30, "f64")
     local nudged = a:copy()
@@ -130,8 +148,8 @@ end)
 
 describe("spectra on a device #device #evict", function()
   it("meet LAPACK's ratios", function()
-    o.check_svd(o.random(70, 60, "f64"), { tile = 16 })
-    o.check_eigh(o.hermitian(70, "f64"), { tile = 16 })
+    o.on_the_device(o.check_svd, o.random(70, 60, "f64"), { tile = 16 })
+    o.on_the_device(o.check_eigh, o.hermitian(70, "f64"), { tile = 16 })
   end)
 end)
 

@@ -126,6 +126,13 @@ function orthogonal.scales(dtype)
   return exponents
 end
 
+-- The check's own products make fewer tasks than this.
+function orthogonal.on_the_device(check, ...)
+  local before = ts.device_work().tasks
+  check(...)
+  assert.is_true(ts.zeros(0).device == "cpu" or ts.device_work().tasks > before + 20)
+end
+
 function orthogonal.scaled(a, scale) return (wide(a) * scale):astype(a.dtype) end
 
 function orthogonal.assert_close(expected, actual, tolerance)
