@@ -146,11 +146,14 @@ LINK_BASELINE = mkdir -p $(@D) && $(CC) -D_GNU_SOURCE $(CPPFLAGS) $(TS_CFLAGS) $
 KERNEL_PEER := $(abspath $(BUILD)/peers/kernels)
 
 LINALG_PEER := $(abspath $(BUILD)/peers/linalg)$(if $(shell command -v micromamba),-conda)
+DECOMPOSITIONS_PEER := $(subst peers/linalg,peers/decompositions,$(LINALG_PEER))
+LAPACK_PEERS := $(abspath $(BUILD)/peers/linalg $(BUILD)/peers/decompositions)
 
-$(abspath $(BUILD)/peers/linalg): tests/bench/peers/linalg.c
+$(LAPACK_PEERS): $(abspath $(BUILD))/peers/%: tests/bench/peers/%.c
 	$(LINK_BASELINE) $(BLAS_LIBS) -ldl -lm
 
-$(abspath $(BUILD)/peers/linalg)-conda: tests/bench/peers/linalg.c third_party/conda-forge.txt
+$(LAPACK_PEERS:=-conda): $(abspath $(BUILD))/peers/%-conda: tests/bench/peers/%.c \
+		third_party/conda-forge.txt
 	prefix=$$(scripts/conda-prefix libopenblas) && \
 		$(LINK_BASELINE) "$$prefix/lib/libopenblas.so.0" -Wl,-rpath,"$$prefix/lib" -ldl -lm
 
@@ -176,10 +179,10 @@ TESSERA_PYTHON ?= $(if $(shell command -v micromamba),$$(scripts/conda-prefix nu
 
 bench:
 	@$(SETUP) build bench
-	@$(MAKE) all $(RANK_PROGRAMS) $(BASELINES) $(LINALG_PEER) $(KERNEL_PEER)
+	@$(MAKE) all $(RANK_PROGRAMS) $(BASELINES) $(LINALG_PEER) $(DECOMPOSITIONS_PEER) $(KERNEL_PEER)
 	python="$(TESSERA_PYTHON)" && env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE \
 		TESSERA_PYTHON="$$python" TESSERA_BASELINES='$(BASELINES)' \
-		TESSERA_LINALG_PEER='$(LINALG_PEER)' \
+		TESSERA_LINALG_PEER='$(LINALG_PEER)' TESSERA_DECOMPOSITIONS_PEER='$(DECOMPOSITIONS_PEER)' \
 		TESSERA_KERNEL_PEER='$(KERNEL_PEER)' TESSERA_CACHE='$(abspath $(BUILD)/cache)' \
 		TESSERA_SCALAPACKS='$(SCALAPACKS)' TESSERA_BUILD='$(BUILD)' \
 		$(BUILD)/bin/tessera tests/bench/run.lua $(ARGS)

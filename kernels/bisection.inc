@@ -56,7 +56,7 @@ static void bisect(const ts_tridiagonal *t, int bits, int64_t first, int64_t end
             }
         }
         vector_f64 found[BISECTED_VECTORS];
- TS_UNROLL for (int v = 0; v < BISECTED_VECTORS; v++) found[v] = x[v];
+        TS_UNROLL for (int v = 0; v < BISECTED_VECTORS; v++) found[v] = x[v];
         memcpy(values + first, found, (size_t)ts_min(BISECTED, end - first) * sizeof *values);
     }
 }

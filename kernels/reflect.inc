@@ -139,11 +139,11 @@ static void TS_NAME(chase)(const ts_block *b, bool across, const ts_reflector *h
         for (int64_t i = 0; i < m; i++) u[i] = first[i] - x[i];
     const TS_REAL beta = TS_NAME(householder)(m, u, 0, &tau);
     if (!column_alone) {
-    TS_NAME(apply)(b, !across, u, y);
-    const NUMBER overlap = TS_NAME(dot)(m, x, u);
-    for (int64_t j = 0; j < n; j++) y[j] = tau * (y[j] - overlap * v[j]);
-    const ts_block xu = TS_NAME(columns)(x, m, 2), vy = TS_NAME(columns)(v, n, 2);
-    TS_NAME(multiply)(b, TS_LOSES, across ? &vy : &xu, across ? &xu : &vy, true);
+        TS_NAME(apply)(b, !across, u, y);
+        const NUMBER overlap = TS_NAME(dot)(m, x, u);
+        for (int64_t j = 0; j < n; j++) y[j] = tau * (y[j] - overlap * v[j]);
+        const ts_block xu = TS_NAME(columns)(x, m, 2), vy = TS_NAME(columns)(v, n, 2);
+        TS_NAME(multiply)(b, TS_LOSES, across ? &vy : &xu, across ? &xu : &vy, true);
     }
     if (across)
         for (int64_t i = 0; i < m; i++) first[i * step] = 0;

@@ -38,7 +38,8 @@ static ts_block run_block(const ts_band *band, ts_side side, int64_t run, int64_
     ts_block block = run_shape(band);
     block.data = band->runs[side] +
                  (size_t)(2 * (band->runs_before[run] + step) + y) * ts_block_bytes(&block);
-    block.rows = ts_min(block.rows, band->entries.rows - (run * band->run + 1 + step * band->width));
+    block.rows =
+        ts_min(block.rows, band->entries.rows - (run * band->run + 1 + step * band->width));
     block.columns = ts_min(band->run, block.rows);
     return block;
 }
@@ -47,11 +48,12 @@ ts_status ts_band_init(ts_band *band, int64_t n, int64_t width, ts_dtype dtype, 
                        bool vectors, ts_error *err)
 {
     width = ts_min(width, n);
-    *band =
-        (ts_band){ts_padded_block(ts_min(3 * width, n), n, dtype), width, LONGEST_RUN >> ts_is_complex(dtype), .hermitian = hermitian};
+    *band = (ts_band){ts_padded_block(ts_min(3 * width, n), n, dtype), width,
+                      LONGEST_RUN >> ts_is_complex(dtype), .hermitian = hermitian};
     band->entries.rows = n;
     const int64_t count = n * (band->entries.leading + 1);
-    if (!(band->entries.data = ts_stage_room(count + 2 * n, dtype, &band->holders[2], err))) return TS_NO_MEMORY;
+    if (!(band->entries.data = ts_stage_room(count + 2 * n, dtype, &band->holders[2], err)))
+        return TS_NO_MEMORY;
     memset(band->entries.data, 0, (size_t)(count + 2 * n) * ts_dtype_size(dtype));
     if (width == n && !hermitian)
         band->first = (ts_block){ts_block_at(&band->entries, count, 0), n, 1, n, dtype};
@@ -64,8 +66,8 @@ ts_status ts_band_init(ts_band *band, int64_t n, int64_t width, ts_dtype dtype, 
         before[run + 1] = before[run] + steps_of(band, run * band->run);
     const ts_block shape = run_shape(band);
     for (int side = 0; side < 2 - hermitian; side++) {
-        band->runs[side] =
-            ts_stage_room(2 * before[runs] * shape.leading * shape.columns, dtype, &band->holders[side], err);
+        band->runs[side] = ts_stage_room(2 * before[runs] * shape.leading * shape.columns, dtype,
+                                         &band->holders[side], err);
         if (!band->runs[side]) return TS_NO_MEMORY;
     }
     return TS_OK;
@@ -221,7 +223,9 @@ ts_status ts_band_chase(const ts_band *band, ts_error *err)
 {
     const int64_t steps = steps_of(band, 0), sweeps = band->entries.rows - 1;
     const int threads = (int)ts_min(ts_thread_count(), 1 + steps / (2 * STEPS_A_THREAD));
-    chase all = {band, .together = steps == 1 ? MOST_TOGETHER : ts_min(MOST_TOGETHER, 1 + steps / (STEPS_A_THREAD * threads))};
+    chase all = {band, .together = steps == 1 ? MOST_TOGETHER
+                                              : ts_min(MOST_TOGETHER,
+                                                       1 + steps / (STEPS_A_THREAD * threads))};
     all.parties = (sweeps + all.together - 1) / all.together;
     all.vector_bytes = (size_t)ts_round_up(
         band->width * (int64_t)ts_dtype_size(band->entries.dtype), TS_ALIGNMENT);
@@ -248,8 +252,10 @@ static void restore_slab(const ts_band *band, ts_side side, const ts_block *z)
 {
     const ts_reflect_kernels *kernels = ts_reflect_kernels_for(z->dtype);
     _Alignas(TS_ALIGNMENT) char room[SLAB_BYTES * LONGEST_RUN];
-    ts_block w = {room, z->rows, band->run, SLAB_BYTES / (int64_t)ts_dtype_size(z->dtype), z->dtype};
-    for (int64_t end = (z->columns - 1 + band->run - 1) / band->run; end > 0; end -= RUNS_IN_CACHE) {
+    ts_block w = {room, z->rows, band->run, SLAB_BYTES / (int64_t)ts_dtype_size(z->dtype),
+                  z->dtype};
+    for (int64_t end = (z->columns - 1 + band->run - 1) / band->run; end > 0;
+         end -= RUNS_IN_CACHE) {
         const int64_t first = end > RUNS_IN_CACHE ? end - RUNS_IN_CACHE : 0;
         for (int64_t step = 0; step < steps_of(band, first * band->run); step++)
             for (int64_t run = end - 1; run >= first; run--) {

@@ -17,11 +17,13 @@ static const void *beside(const ts_band *band, int64_t i)
 
 static double real_part(const ts_band *band, const void *entry)
 {
-    return ts_real_dtype(band->entries.dtype) == TS_F64 ? *(const double *)entry : *(const float *)entry;
+    return ts_real_dtype(band->entries.dtype) == TS_F64 ? *(const double *)entry
+                                                        : *(const float *)entry;
 }
 
 /* Bisection runs in every lane and on every thread, but its errors are relative to the largest
- * eigenvalue. Where the matrix splits or is graded, LAPACK's are smaller, and this returns false. */
+ * eigenvalue. Where the matrix splits or is graded, LAPACK's are smaller, and this returns false.
+ */
 static bool bisect(const ts_band *band, double *room, void *values)
 {
     const int64_t n = band->entries.rows;
@@ -57,8 +59,8 @@ static bool bisect(const ts_band *band, double *room, void *values)
 }
 
 /* `off` has room for n numbers, then `room` more, then 8 n integers. */
-static ts_status call_lapack(const ts_band *band, void *values, const ts_block vectors[2], char *off,
-                             int room, ts_error *err)
+static ts_status call_lapack(const ts_band *band, void *values, const ts_block vectors[2],
+                             char *off, int room, ts_error *err)
 {
     static ts_lapack_routine sterf = {.real_name = "sterf"}, stedc = {.real_name = "stedc"},
                              lasq1 = {.real_name = "lasq1"}, bdsdc = {.real_name = "bdsdc"};
@@ -94,8 +96,8 @@ static int64_t lapack_room(int64_t n, bool hermitian, bool vectors)
 ts_status ts_check_diagonals(int64_t n, bool hermitian, bool vectors, ts_error *err)
 {
     if (n <= INT_MAX / 8 && lapack_room(n, hermitian, vectors) <= INT_MAX) return TS_OK;
-    return TS_FAIL(err, TS_INVALID, "LAPACK's 32-bit indices cannot reach the vectors of order %lld",
-                   (long long)n);
+    return TS_FAIL(err, TS_INVALID,
+                   "LAPACK's 32-bit indices cannot reach the vectors of order %lld", (long long)n);
 }
 
 ts_status ts_solve_diagonals(const ts_band *band, void *values, const ts_block vectors[2],

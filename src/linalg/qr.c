@@ -10,7 +10,8 @@ static ts_tiling choose_tiling(const ts_wishes *wishes, int64_t m, int64_t n, ts
     const bool small = (double)m * (double)n * (k + 16) * weight < 5e6;
     const int64_t narrowest = 256 / (int64_t)ts_dtype_size(dtype);
     if (n <= narrowest) return ts_grant(wishes, m, n, small, 1024);
-    return ts_grant(wishes, m, n, small, ts_small_tile_order(dtype, (double)m * (double)n * k >= 4e8 && k > 128));
+    return ts_grant(wishes, m, n, small,
+                    ts_small_tile_order(dtype, (double)m * (double)n * k >= 4e8 && k > 128));
 }
 
 static ts_status factor_at_once(const ts_dense *a, ts_intake *intake, ts_qr *f, ts_error *err)
@@ -53,7 +54,8 @@ static ts_status factor_tiles(const ts_dense *a, ts_intake *intake, ts_qr *f, ts
     progress.nested = fused;
     status = ts_stage_in(&f->tiling, a, intake, f->dtype, &f->a, err);
     progress.nested = !fused;
-    if (!status && (!fused || intake->sequel)) status = ts_dense_run(&f->tiling, factor_loop, &f->q, err);
+    if (!status && (!fused || intake->sequel))
+        status = ts_dense_run(&f->tiling, factor_loop, &f->q, err);
     ts_progress_end(&progress);
     return status;
 }

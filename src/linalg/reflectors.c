@@ -92,7 +92,8 @@ ts_status ts_reflectors_init(ts_reflectors *q, const ts_tiling *tiling, const ts
         if (p.slots > slots) slots = p.slots;
         if (p.heads > heads) heads = p.heads;
     }
-    q->downwards = clearing == TS_BELOW_DIAGONAL && a->tile_rows >= 4 * segment_tiles(q) && a->rows >= 8 * a->columns;
+    q->downwards = clearing == TS_BELOW_DIAGONAL && a->tile_rows >= 4 * segment_tiles(q) &&
+                   a->rows >= 8 * a->columns;
     const char *what = "the reflectors";
     q->steps = ts_allocate(p.count, sizeof *q->steps, what, err);
     q->starts = ts_allocate_zeroed(q->panels + 1, sizeof *q->starts, what, err);
@@ -191,7 +192,8 @@ void ts_submit_clear(ts_graph *graph, const ts_reflectors *q, int64_t k)
     const int64_t end = q->clearing == TS_BELOW_BAND ? 0 : line_count(q);
     for (const ts_step *step = q->steps + q->starts[k]; step < q->steps + q->starts[k + 1];
          step++) {
-        submit_factor(graph, q, step, k, q->downwards ? step->first : ts_step_priority(q->a, k, k) - 1);
+        submit_factor(graph, q, step, k,
+                      q->downwards ? step->first : ts_step_priority(q->a, k, k) - 1);
         for (int64_t j = k + 1; j < end; j++)
             submit_reflect(graph, q, step, k, how, q->a, j,
                            q->downwards ? step->first : ts_step_priority(q->a, k, j));

@@ -59,7 +59,7 @@ static ts_status reduce_to_band(problem *p, ts_progress *progress, ts_error *err
     ts_status status;
     if ((status = ts_stage_new(&p->tiling, p->dtype, p->rows, p->n, p->hermitian, &p->a, err)) ||
         (status = ts_stage_in(&p->tiling, p->input, &p->intake, p->dtype, &p->a, err)) ||
- (p->hermitian && (status = check_hermitian(p, err))) ||
+        (p->hermitian && (status = check_hermitian(p, err))) ||
         (status = ts_reflectors_init(&p->q[TS_LEFT], &p->tiling, &p->a, p->dtype,
                                      p->hermitian ? TS_BELOW_BAND : TS_BELOW_DIAGONAL, err)))
         return status;
@@ -169,7 +169,8 @@ static ts_status solve_on_tiles(problem *p, ts_error *err)
 static ts_tiling choose_tiling(const problem *p, const ts_wishes *wishes)
 {
     const bool small = p->n * p->n * (int64_t)ts_dtype_size(p->dtype) <= 160 << 10;
-    return ts_grant(wishes, p->rows, p->n, small, ts_small_tile_order(p->dtype, p->n >= (sides_of(p) ? 384 : 1536)));
+    return ts_grant(wishes, p->rows, p->n, small,
+                    ts_small_tile_order(p->dtype, p->n >= (sides_of(p) ? 384 : 1536)));
 }
 
 static ts_status solve(problem *p, ts_error *err)

@@ -119,14 +119,15 @@ static void load_loop(ts_graph *graph, void *context)
     enum { MOST_TILES = 32, RUN_ENTRIES = 1 << 16 };
     const loading *l = context;
     const ts_matrix *a = l->to;
-    const int64_t run = ts_min(MOST_TILES, 1 + RUN_ENTRIES / (a->order * ts_min(a->order, a->columns)));
+    const int64_t run =
+        ts_min(MOST_TILES, 1 + RUN_ENTRIES / (a->order * ts_min(a->order, a->columns)));
     ts_use uses[MOST_TILES];
     for (int64_t j = 0; j < a->tile_columns; j++)
         for (int64_t i = a->lower ? j : 0; i < a->tile_rows; i += run) {
             const int count = (int)ts_min(run, a->tile_rows - i);
             for (int k = 0; k < count; k++) uses[k] = ts_tile_use(a, i + k, j, TS_WRITE);
-            ts_submit(graph, (ts_task){load_run, i, context, i * a->order, j * a->order, count, uses,
-                                       .kind = "copy"});
+            ts_submit(graph, (ts_task){load_run, i, context, i * a->order, j * a->order, count,
+                                       uses, .kind = "copy"});
         }
     if (l->how->sequel) l->how->sequel(graph, l->how->context);
 }
@@ -148,7 +149,8 @@ static ts_status load_quickly(const ts_tiling *tiling, const ts_dense *a, ts_int
         loading l = {ts_dense_block(a, TS_READ), .to = to, .how = how};
         const ts_status status = ts_dense_run(tiling, load_loop, &l, err);
         how->largest = l.largest;
-        if (isfinite(how->largest) && ts_safe_scale(how->largest, dtype, how->squared) == 1) how->sequel = NULL;
+        if (isfinite(how->largest) && ts_safe_scale(how->largest, dtype, how->squared) == 1)
+            how->sequel = NULL;
         return status;
     }
     return TS_OK;
@@ -161,7 +163,8 @@ ts_status ts_stage_in(const ts_tiling *tiling, const ts_dense *a, ts_intake *how
     ts_status status = load_quickly(&moving, a, how, dtype, to, err);
     if (!status && !isfinite(how->largest)) {
         how->largest = 0;
-        status = ts_dense_load(a, (ts_copy){.op = how->op}, &moving, to, how->what, &how->largest, err);
+        status =
+            ts_dense_load(a, (ts_copy){.op = how->op}, &moving, to, how->what, &how->largest, err);
     }
     if (status) return status;
     how->scale = how->what ? ts_safe_scale(how->largest, dtype, how->squared) : 1;
@@ -187,7 +190,8 @@ ts_status ts_stage_out(const ts_tiling *tiling, const ts_matrix *from, ts_part p
         const ts_block corner = ts_part_of(out.op, &from->tiles->block, 0, 0, to.rows, to.columns);
         ts_block_copy(out.op, &corner, &to);
     } else {
-        status = ts_dense_store(from, (ts_copy){out.op, part, .scale = 1 / scale}, &moving, out.to, err);
+        status =
+            ts_dense_store(from, (ts_copy){out.op, part, .scale = 1 / scale}, &moving, out.to, err);
     }
     if (status || !out.what || (scale >= 1 && ts_working_dtype(dtype) == dtype)) return status;
     status = ts_stage_check(out.to, out.what, err);

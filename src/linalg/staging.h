@@ -37,8 +37,8 @@ typedef struct ts_intake {
     bool squared;          /* as for ts_safe_scale */
     double largest, scale; /* are set */
 
-    /* Optional: a loop that may run with the copying, so as to find the tiles in the cache. A tile's
-     * copy has its row as its priority. This becomes NULL if the loop has had its effect. */
+    /* Optional: a loop that may run with the copying, so as to find the tiles in the cache. A
+     * tile's copy has its row as its priority. This becomes NULL if the loop has had its effect. */
     ts_graph_loop *sequel;
     void *context;
 } ts_intake;

@@ -11,12 +11,13 @@ harness.options = ts.params({
   sweep_runs = 10000,
   ranks_scale = 1.0,
   routines = "matmul,lu,trsm,trmm,cholesky,solve,matvec,lu:solve",
+  decompositions = "qr,lstsq,svdvals,svd,eigvalsh,eigh",
   types = "f64,f32,c128,c64",
   sizes = "8,16,32,64,128,256,512,1024",
   headline = true,
 })
 local only = harness.options.kernels == "all" and harness.options.only or "kernels"
-for _, suite in ipairs({ "geo", "low_rank", "linalg", "arrays", "kernels", "sweep", "ranks", "split" }) do
+for _, suite in ipairs({ "geo", "low_rank", "linalg", "decompositions", "arrays", "kernels", "sweep", "ranks", "split" }) do
   if only == "all" or only == suite then require(suite) end
 end
 print(("%d targets missed"):format(harness.missed))

@@ -1,5 +1,6 @@
 local o = require("orthogonal")
 local refuses = require("refuses")
+local shell = require("shell")
 local ts = require("tessera")
 local linalg = ts.linalg
 
@@ -87,7 +88,10 @@ describe("eigh", function()
 
   it("finds the closed form of a second difference's values, and Wilkinson's close pair", function()
     local function tridiagonal(n, diagonal)
-      return ts.fromfunction({ n, n }, function(i, j) return i == j and diagonal(i) or math.abs(i - j) == 1 and 1 or 0 end)
+      return ts.fromfunction(
+        { n, n },
+        function(i, j) return i == j and diagonal(i) or math.abs(i - j) == 1 and 1 or 0 end
+      )
     end
     for _, n in ipairs({ 8, 9, 33, 301 }) do
       local exact = -2 * ts.cos(ts.linspace(1, n, n) * (math.pi / (n + 1)))

@@ -8,6 +8,9 @@
 #include <stdlib.h>
 #include <string.h>
 
+/* OpenBLAS's own; calling it keeps the library linked. */
+char *openblas_get_corename(void);
+
 enum { MOST_ARGUMENTS = 17 };
 typedef void routine(void *, void *, void *, void *, void *, void *, void *, void *, void *, void *,
                      void *, void *, void *, void *, void *, void *, void *);
@@ -49,7 +52,8 @@ static double best_time(const char *kind, char *job, const void *input, size_t b
 {
     double best = INFINITY;
     const int repeats = 1 + 20000 / (m * n);
-    for (const double start = omp_get_wtime(); omp_get_wtime() - start < 0.04;) {
+    const double start = omp_get_wtime();
+    for (int round = 0; omp_get_wtime() - start < (round < 2 ? 1.5 : 0.04); round++) {
         const double first = omp_get_wtime();
         for (int i = 0; i < repeats; i++) memcpy(a, input, bytes);
         const double second = omp_get_wtime();
@@ -115,6 +119,6 @@ int main(int count, char **words)
         best = fmin(best, seconds);
     }
     free(input);
-    printf("routine=%s seconds=%.4g\n", name, best);
+    printf("routine=%s seconds=%.4g kernel=%s\n", name, best, openblas_get_corename());
     return 0;
 }
