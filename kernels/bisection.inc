@@ -46,8 +46,9 @@ static void bisect(const ts_tridiagonal *t, int bits, int64_t first, int64_t end
         vector_u64 counts[BISECTED_VECTORS];
         vector_i64 lanes;
         for (int lane = 0; lane < F64_LANES; lane++) lanes[lane] = first + lane;
-        double step = 0.5;
-        for (int bit = 0; bit < bits; bit++, step /= 2) {
+        double step = 1;
+        for (int bit = 0; bit < bits; bit++) {
+            step /= 2;
             count_below(*t, x, counts);
             TS_UNROLL for (int v = 0; v < BISECTED_VECTORS; v++)
             {

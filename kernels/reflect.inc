@@ -53,7 +53,7 @@ static TS_REAL TS_NAME(householder)(int64_t n, NUMBER *x, int64_t pivot, NUMBER 
     TS_REAL beta = __real__ alpha;
     *tau = 0;
     if (rest > 0 || __imag__ alpha != 0) {
-        beta = (TS_REAL)-copysign(sqrt(rest + TS_NAME(square)(alpha)), beta);
+        beta = (TS_REAL)-copysign(sqrt((double)(rest + TS_NAME(square)(alpha))), (double)beta);
         *tau = (beta - alpha) / beta;
         const NUMBER gap = alpha - beta;
         TS_NAME(scale)(n, TS_PARTS == 2 ? CONJUGATE(gap) / TS_NAME(square)(gap) : 1 / gap, x);

@@ -43,13 +43,18 @@ TS_INLINE void TS_NAME(patch)(product_plan *p, const int vectors, const int colu
     }
     p->ahead[0] = first;
     p->ahead[1] = second;
-    const TS_REAL sign = p->effect == TS_LOSES ? -1 : 1, turn = p->conjugate ? -1 : 1;
+    const TS_REAL sign = p->effect == TS_LOSES ? -1 : 1;
+#if TS_PARTS == 2
+    const TS_REAL turn = p->conjugate ? -1 : 1;
+#endif
     const bool adds = p->effect != TS_GETS;
     TS_UNROLL for (int j = 0; j < columns; j++) TS_UNROLL for (int v = 0; v < vectors; v++)
     {
         TS_REAL *to = c + j * c_leading + v * LANES;
         VECTOR sum = sums[j * TS_PARTS][v];
-        if (TS_PARTS == 2) sum += turn * TS_NAME(times_i)(sums[j * TS_PARTS + TS_PARTS - 1][v]);
+#if TS_PARTS == 2
+        sum += turn * TS_NAME(times_i)(sums[2 * j + 1][v]);
+#endif
         if (adds) sum = TS_NAME(load)(to, lanes) + sign * sum;
         TS_NAME(store)(to, lanes, sum);
     }

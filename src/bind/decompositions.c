@@ -2,6 +2,7 @@
  * so that a small matrix costs little more than its arithmetic. */
 #include <math.h>
 
+#include "array/on_device.h"
 #include "bind/dense.h"
 #include "bind/objects.h"
 #include "linalg/least_squares.h"
@@ -128,6 +129,7 @@ static int l_qr(lua_State *L)
     ts_pace_collector(L);
     factorization *f = ts_push_object(L, sizeof *f, 0, QR, release_factorization);
     f->like = (ts_dense){.order = a->order, .how = a->how};
+    if (ts_array_has_device_side(&a->entries)) f->like.held_on = ts_array_device(&a->entries);
     f->stored = a->entries.dtype;
     RUN(L, "qr", factor(a, TS_PLAIN, f->stored, &wishes, &f->qr, &err));
     return 1;

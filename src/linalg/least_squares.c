@@ -165,7 +165,7 @@ static void gradient(const refinement *r, const ts_block *b, const ts_block *x, 
         for (int64_t i = 0; i < count; i++) real += a[i] * e[i];
         for (int64_t i = 0; is_complex && i < count; i += 2)
             imaginary += a[i] * e[i + 1] - a[i + 1] * e[i];
-        ts_block_put(g, j, 0, CMPLX((double)real, (double)imaginary));
+        ts_block_put(g, j, 0, (double)real + (double)imaginary * I);
     }
 }
 

@@ -7,7 +7,7 @@
 static ts_tiling choose_tiling(const ts_wishes *wishes, int64_t m, int64_t n, ts_dtype dtype)
 {
     const double k = (double)ts_min(m, n), weight = (double)ts_dtype_size(dtype) / 8;
-    const bool small = (double)m * (double)n * (k + 16) * weight < 5e6;
+    const bool small = m <= 32 || (double)m * (double)n * (k + 16) * weight < 5e6;
     const int64_t narrowest = 256 / (int64_t)ts_dtype_size(dtype);
     if (n <= narrowest) return ts_grant(wishes, m, n, small, 1024);
     return ts_grant(wishes, m, n, small,
@@ -156,7 +156,7 @@ ts_status ts_qr_apply(const ts_qr *f, ts_application how, const ts_dense *b, con
     target t = {f, .how = how};
     ts_intake intake = {.what = what, .scale = 1};
     ts_status status =
-        make_target(&t, how.right ? b->rows : f->rows, (b ? b : out.to)->columns, err);
+        make_target(&t, b && how.right ? b->rows : f->rows, (b ? b : out.to)->columns, err);
     if (!status && (!b || b->rows < t.c.rows)) status = ts_stage_set(&f->tiling, &t.c, !b, err);
     if (!status && b) status = ts_stage_in(&f->tiling, b, &intake, f->dtype, &t.c, err);
     if (!status) status = ts_dense_run(&f->tiling, apply_loop, &t, err);

@@ -85,7 +85,7 @@ ts_status ts_reflectors_init(ts_reflectors *q, const ts_tiling *tiling, const ts
 {
     *q = (ts_reflectors){a, .clearing = clearing};
     q->panels = ts_min(line_count(q), line_length(q) - (clearing != TS_BELOW_DIAGONAL));
-    planner p = {.spells_out = ts_default_device() != NULL};
+    planner p = {.spells_out = tiling->device || ts_default_device()};
     int64_t slots = 0, heads = 0;
     for (int64_t k = 0; k < q->panels; k++) {
         plan_panel(q, k, &p);

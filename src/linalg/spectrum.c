@@ -189,8 +189,9 @@ static ts_status solve(problem *p, ts_error *err)
 }
 
 /* A = Q R and R = W S Vt, so U = Q W. */
-static ts_status solve_through_qr(problem *p, const ts_wishes *wishes, ts_error *err)
+static ts_status solve_through_qr(problem square, const ts_wishes *wishes, ts_error *err)
 {
+    problem *p = &square;
     const ts_outlet u = p->vectors[TS_LEFT];
     ts_dense r = {0}, w = {0};
     ts_qr f;
@@ -230,7 +231,7 @@ ts_status ts_svd(const ts_dense *a, const ts_wishes *wishes, const ts_dense *val
                  .n = ts_min(a->rows, a->columns)};
     p.tiling = choose_tiling(&p, wishes);
     const bool tall = p.tiling.at_once ? p.rows > p.n : 2 * p.rows > 3 * p.n;
-    return tall && p.n ? solve_through_qr(&p, wishes, err) : solve(&p, err);
+    return tall && p.n ? solve_through_qr(p, wishes, err) : solve(&p, err);
 }
 
 ts_status ts_eigh(const ts_dense *a, const ts_wishes *wishes, const ts_dense *values,

@@ -118,3 +118,14 @@ describe("lstsq on tiles #ranks", function()
     end
   end)
 end)
+
+describe("lstsq on a device #device", function()
+  it("takes a tall or a wide matrix", function()
+    for _, shape in ipairs({ { 70, 40 }, { 40, 70 } }) do
+      local a, b = o.random(shape[1], shape[2], "f64"), o.random(shape[1], 3, "f64")
+      local x = lstsq(a, b, { tile = 16 })
+      assert.equal(a.device, x.device)
+      o.assert_close(o.matmul(o.wide(a):adjoint(), o.wide(b)), o.matmul(o.wide(a):adjoint(), o.matmul(a, x)), 1e-13)
+    end
+  end)
+end)

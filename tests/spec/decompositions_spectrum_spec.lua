@@ -117,6 +117,37 @@ describe("eigh", function()
   end)
 end)
 
+describe("the decompositions", function()
+  local SCRIPT = [[
+    package.path = "tests/spec/?.lua;" .. package.path
+    local random, linalg, options = require("ratios").random, ts.linalg, { tile = 12 }
+    for _, dtype in ipairs { "f64", "f32", "c128", "c64" } do
+      local a = random({ 231, 231 }, dtype)
+      local r = linalg.qr(random({ 9001, 21 }, dtype), options):r()
+      for _, x in ipairs { linalg.svdvals(a, options), linalg.eigvalsh(a + a:adjoint(), options), ts.abs(r) } do
+        print(("%a"):format(ts.norm(ts.sin(x:astype("f64") / 30))))
+      end
+    end]]
+  local function results(settings)
+    local code, out, err = shell.run(("%s %s -e %s"):format(settings, shell.tessera, shell.quote(SCRIPT)))
+    assert.equal(0, code, err)
+    return out
+  end
+
+  it("give the same bits on any number of threads, and agree on every instruction set", function()
+    local expected = results("OMP_NUM_THREADS=1")
+    assert.equal(expected, results("OMP_NUM_THREADS=3"))
+    for _, kernels in ipairs({ "baseline", "avx2" }) do
+      local found, count = results("TESSERA_KERNELS=" .. kernels):gmatch("%S+"), 0
+      for number in expected:gmatch("%S+") do
+        count = count + 1
+        assert.near(1, tonumber(found()) / tonumber(number), (count - 1) // 3 % 2 == 0 and 1e-13 or 1e-5)
+      end
+      assert.equal(12, count)
+    end
+  end)
+end)
+
 describe("the spectra of tile matrices #ranks", function()
   it("meet LAPACK's ratios, in the kind that was given", function()
     for _, dtype in ipairs({ "f64", "c64" }) do

@@ -13,9 +13,7 @@ orthogonal.matmul = matmul
 local function wide(a) return ratios.wide(a):reshape(a.shape) end
 orthogonal.wide = wide
 
-local function ratio(difference, size, count, dtype)
-  return ratios.of(difference, 0 * difference, dtype, size, count)
-end
+local function ratio(difference, size, count, dtype) return ratios.of(difference, 0 * difference, dtype, size, count) end
 
 function orthogonal.below(limit, value, what) ratios.check(value, limit, what) end
 local below = orthogonal.below
