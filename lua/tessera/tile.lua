@@ -112,7 +112,7 @@ function TileMatrix:tile(i, j)
   end
   ranks.meet("tile", i, j, self.shape)
   local copy = require("tessera.mpi").broadcast(view, owner)
-  return view or copy
+  return (view or copy) --[[@as tessera.Array]]
 end
 
 ---A copy of the whole matrix, on every rank.
