@@ -13,6 +13,9 @@ $(KERNEL_OBJECT)dense_%.o: TS_CFLAGS += -O2 -g1
 LOOP_OBJECT := $(BUILD)/obj/src/parallel/loops_
 $(LOOP_OBJECT)%.o: TS_CFLAGS += -ffp-contract=off -fno-trapping-math -fpeel-loops
 
+PASS_OBJECT := $(BUILD)/obj/src/krylov/passes_
+$(PASS_OBJECT)%.o: TS_CFLAGS += -g1 -ffp-contract=fast -fno-trapping-math -fno-strict-aliasing
+
 ifneq ($(filter x86_64%,$(shell $(CC) -dumpmachine 2>/dev/null)),)
 AVX512_FLAGS := -mavx512f -mavx512bw -mavx512dq -mavx512vl -mfma -mprefer-vector-width=512
 $(KERNEL_OBJECT)avx2.o $(LOOP_OBJECT)avx2.o: TS_CFLAGS += -mavx2 -mfma
@@ -22,6 +25,8 @@ $(KERNEL_OBJECT)dense_avx512.o: TS_CFLAGS += $(AVX512_FLAGS)
 $(KERNEL_OBJECT)avx512_vnni.o: TS_CFLAGS += $(AVX512_FLAGS) -mavx512vnni
 $(KERNEL_OBJECT)reflect_avx2.o: TS_CFLAGS += -mavx2 -mfma
 $(KERNEL_OBJECT)reflect_avx512.o: TS_CFLAGS += $(AVX512_FLAGS)
+$(PASS_OBJECT)avx2.o: TS_CFLAGS += -mavx2 -mfma -mf16c
+$(PASS_OBJECT)avx512.o: TS_CFLAGS += $(AVX512_FLAGS)
 endif
 
 # An object depends on the files that it embeds as text.
