@@ -59,7 +59,7 @@ ts_status ts_band_init(ts_band *band, int64_t n, int64_t width, ts_dtype dtype, 
         band->first = (ts_block){ts_block_at(&band->entries, count, 0), n, 1, n, dtype};
     if (!vectors) return TS_OK;
     const int64_t runs = (n - 1 + band->run - 1) / band->run;
-    int64_t *before = band->runs_before = ts_allocate(runs + 1, sizeof *before, "the band", err);
+    int64_t *before = band->runs_before = ts_stage_room(runs + 1, TS_I64, &band->holders[3], err);
     if (!before) return TS_NO_MEMORY;
     before[0] = 0;
     for (int64_t run = 0; run < runs; run++)
@@ -75,8 +75,7 @@ ts_status ts_band_init(ts_band *band, int64_t n, int64_t width, ts_dtype dtype, 
 
 void ts_band_release(ts_band *band)
 {
-    for (int i = 0; i < 3; i++) ts_array_release(&band->holders[i]);
-    free(band->runs_before);
+    for (int i = 0; i < 4; i++) ts_array_release(&band->holders[i]);
     *band = (ts_band){0};
 }
 

@@ -19,7 +19,7 @@ typedef struct ts_band {
     char *runs[2];
     int64_t *runs_before;
     ts_block first; /* of a full matrix: v and y of the reflector that clears its first column */
-    ts_array holders[3]; /* of the runs, and of the entries */
+    ts_array holders[4]; /* of each side's runs, the entries, and `runs_before` */
 } ts_band;
 
 /* The entries are zero. On failure *band may be released. */

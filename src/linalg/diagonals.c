@@ -8,6 +8,7 @@
 #include "base/threads.h"
 
 enum { LEAST_BISECTED = 8, BISECTED_TOGETHER = 32, LEAST_SHARED = 128 };
+enum { MOST_UNDIVIDED = 25 }; /* up to this order, stedc only passes the work to steqr */
 
 /* The entry beside row i's diagonal one, on the side that the band is held. */
 static const void *beside(const ts_band *band, int64_t i)
@@ -64,6 +65,7 @@ static ts_status call_lapack(const ts_band *band, void *values, const ts_block v
 {
     static ts_lapack_routine sterf = {.real_name = "sterf"}, stedc = {.real_name = "stedc"},
                              lasq1 = {.real_name = "lasq1"}, bdsdc = {.real_name = "bdsdc"};
+    static ts_lapack_routine steqr = {.real_name = "steqr"};
     const ts_dtype real = ts_real_dtype(band->entries.dtype);
     const size_t size = ts_dtype_size(real);
     const int n = (int)band->entries.rows, integer_room = 8 * n;
@@ -78,6 +80,9 @@ static ts_status call_lapack(const ts_band *band, void *values, const ts_block v
     if (!vectors)
         status = band->hermitian ? TS_LAPACK(&sterf, real, err, &n, values, off, &info)
                                  : TS_LAPACK(&lasq1, real, err, &n, values, off, work, &info);
+    else if (band->hermitian && n <= MOST_UNDIVIDED)
+        status = TS_LAPACK(&steqr, real, err, "I", &n, values, off, vectors[0].data, &leading, work,
+                           &info);
     else if (band->hermitian)
         status = TS_LAPACK(&stedc, real, err, "I", &n, values, off, vectors[0].data, &leading, work,
                            &room, integers, &integer_room, &info);

@@ -98,9 +98,9 @@ ts_status ts_reflectors_init(ts_reflectors *q, const ts_tiling *tiling, const ts
     q->steps = ts_allocate(p.count, sizeof *q->steps, what, err);
     q->starts = ts_allocate_zeroed(q->panels + 1, sizeof *q->starts, what, err);
     q->uses = ts_allocate(2 * segment_tiles(q) + 4, sizeof *q->uses, what, err);
-    ts_status status =
-        ts_dense_agree(tiling, q->steps && q->starts && q->uses ? TS_OK : TS_NO_MEMORY, err);
-    if (status) return status;
+    const bool has_room = q->steps && q->starts && q->uses;
+    ts_status status = ts_dense_agree(tiling, has_room ? TS_OK : TS_NO_MEMORY, err);
+    if (status || !has_room) return status;
     p = (planner){.steps = q->steps, .spells_out = p.spells_out};
     for (int64_t k = 0; k < q->panels; k++) {
         plan_panel(q, k, &p);

@@ -168,7 +168,9 @@ static ts_status solve_on_tiles(problem *p, ts_error *err)
 
 static ts_tiling choose_tiling(const problem *p, const ts_wishes *wishes)
 {
-    const bool small = p->n * p->n * (int64_t)ts_dtype_size(p->dtype) <= 160 << 10;
+    /* A second stage doubles the vectors' way back, which for eigh is most of the work. */
+    const int64_t most_bytes = p->hermitian && sides_of(p) ? 600 << 10 : 160 << 10;
+    const bool small = p->n <= 300 && p->n * p->n * (int64_t)ts_dtype_size(p->dtype) <= most_bytes;
     return ts_grant(wishes, p->rows, p->n, small,
                     ts_small_tile_order(p->dtype, p->n >= (sides_of(p) ? 384 : 1536)));
 }

@@ -17,7 +17,8 @@ harness.options = ts.params({
   headline = true,
 })
 local only = harness.options.kernels == "all" and harness.options.only or "kernels"
-for _, suite in ipairs({ "geo", "low_rank", "linalg", "decompositions", "arrays", "kernels", "sweep", "ranks", "split" }) do
+local suites = { "geo", "low_rank", "linalg", "decompositions", "arrays", "kernels", "sweep", "ranks", "split" }
+for _, suite in ipairs(suites) do
   if only == "all" or only == suite then require(suite) end
 end
 print(("%d targets missed"):format(harness.missed))

@@ -13,7 +13,10 @@ orthogonal.matmul = matmul
 local function wide(a) return ratios.wide(a):reshape(a.shape) end
 orthogonal.wide = wide
 
-local function ratio(difference, size, count, dtype) return ratios.of(difference, 0 * difference, dtype, size, count) end
+local function ratio(difference, size, count, dtype)
+  local zero = 0 * difference
+  return ratios.of(difference, zero, dtype, size, count)
+end
 
 function orthogonal.below(limit, value, what) ratios.check(value, limit, what) end
 local below = orthogonal.below
