@@ -3,6 +3,7 @@
 
 -- tessera.<key> provides the listed functions; with `true`, it is itself ts.<key>.
 local homes = {
+  amr = true,
   ["core.constructors"] = "zeros ones full eye rand randn linspace array fromfunction",
   ["core.device"] = "device_work devices set_device stream synchronize",
   ["core.math"] = [[sum prod min max mean std quantile dot norm any all argmin argmax

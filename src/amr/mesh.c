@@ -171,12 +171,16 @@ static ts_cells padded_layout(const ts_mesh *mesh)
     return (ts_cells){NULL, mesh->setup.fields, {n[0], n[1], n[2]}, {1, row, plane}, field, {0}};
 }
 
+int64_t ts_mesh_padded_start(const ts_mesh *mesh)
+{
+    const ts_cells c = padded_layout(mesh);
+    return LINE + ghost_layers(mesh, 1) * c.stride[1] + ghost_layers(mesh, 2) * c.stride[2];
+}
+
 ts_cells ts_mesh_padded(const ts_mesh *mesh, double *room)
 {
     ts_cells c = padded_layout(mesh);
-    if (room)
-        c.data =
-            room + LINE + ghost_layers(mesh, 1) * c.stride[1] + ghost_layers(mesh, 2) * c.stride[2];
+    if (room) c.data = room + ts_mesh_padded_start(mesh);
     return c;
 }
 

@@ -128,6 +128,7 @@ ts_cells ts_patch_values(const ts_mesh *mesh, const ts_patch *patch, int slot);
 /* The layout of a patch with its ghost cells, in `room`; and the numbers that it takes. */
 ts_cells ts_mesh_padded(const ts_mesh *mesh, double *room);
 int64_t ts_mesh_padded_size(const ts_mesh *mesh);
+int64_t ts_mesh_padded_start(const ts_mesh *mesh); /* of the first cell, in that room */
 
 /* The TS_FLUX_PLANES planes across an axis, as that axis's cells. */
 ts_cells ts_mesh_fluxes(const ts_mesh *mesh, double *fluxes, int axis);

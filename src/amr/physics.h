@@ -63,6 +63,10 @@ struct ts_physics {
     ts_status (*flag)(const ts_physics *, const ts_placed_cells *, bool refined, ts_cell_box *,
                       ts_error *);
 
+    /* Writes one of the unknowns, or something derived from them, for each cell, without gaps. */
+    ts_status (*evaluate)(const ts_physics *, const ts_placed_cells *, int quantity, double *out,
+                          ts_error *);
+
     /* Optional. The scheme at a point, if both are used; and whether interpolated values are fit
      * to step, such as having a positive pressure. */
     ts_status (*scheme)(const ts_physics *, const double point[3], ts_scheme *, ts_error *);

@@ -6,6 +6,7 @@
 /* X(name) makes ts_open_<name>, a lua_CFunction, the loader of the module "tessera.core.<name>". */
 /* clang-format off */
 #define C_MODULES(X) \
+    X(amr) \
     X(array) \
     X(constructors) \
     X(math) \

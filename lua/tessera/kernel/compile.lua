@@ -127,6 +127,8 @@ function compile.kernel(request)
   return out
 end
 
+compile.new_unit, compile.new_program = new_unit, new_program
+
 ---The values that the kernel returns.
 function compile.results(request) return select(2, translate(request)).results end
 

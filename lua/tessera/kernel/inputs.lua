@@ -37,6 +37,11 @@ function inputs.slot(unit, kind, sample, source)
   return { kind = kind, code = code, uniform = true, sample = sample, sources = { [source or false] = true } }
 end
 
+---What an input is now, given its parent's value.
+function inputs.step(input, parent) return (STEPS[input.step] or STEPS.field)(parent, input.key) end
+
+inputs.is_array = is_array
+
 local function child(P, parent, step, key, name)
   local unit = P.unit
   parent.children = parent.children or {}
@@ -47,7 +52,7 @@ local function child(P, parent, step, key, name)
     P:fail("the kernel reads over %d values from outside; put the numbers in an array", MOST_INPUTS)
   end
   input = { parent = parent, step = step, key = key, name = name, class = "constant", id = #unit.inputs + 1 }
-  input.value = (STEPS[step] or STEPS.field)(parent.value, key)
+  input.value = inputs.step(input, parent.value)
   parent.children[step][key], unit.inputs[input.id] = input, input
   return input
 end
@@ -80,7 +85,8 @@ local function import_function(P, input)
   local builtin = P.unit.builtin_of(input.value)
   if builtin then return { kind = "builtin", call = builtin, name = input.name } end
   local source = debug.getinfo(input.value, "S").source
-  if source == "=[C]" or source:match("^=%[tessera%] ") and not source:match("functional$") then
+  local is_meant_for_kernels = source:match("functional$") or source:match("%.equations%.")
+  if source == "=[C]" or source:match("^=%[tessera%] ") and not is_meant_for_kernels then
     return { kind = "builtin", name = input.name }
   end
   input.class = "function"

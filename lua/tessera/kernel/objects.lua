@@ -89,7 +89,7 @@ end
 -- The items of a list that a computed key can choose among, and the key once it is checked.
 local function choices(P, t, key)
   scalars.need_number(P, key, "index a table with")
-  seek_constant(key, false)
+  seek_constant(key, P.unit.request.pins_indices)
   local items, length = {}, objects.length(P, t).constant
   if not length or length == 0 or length > MOST_FIELDS or objects.index(P, t, values.ZERO).kind ~= "nil" then
     refuse_computed_index(P, key)

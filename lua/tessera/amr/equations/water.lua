@@ -1,0 +1,72 @@
+-- Shallow water over a bottom b. With the surface s = h + b, the force g h grad s is split into the
+-- flux g s^2 / 2 and the product -g b grad s. Both vanish in a lake at rest, on any mesh.
+local check = require("tessera.check")
+local support = require("tessera.amr.equations.support")
+
+local water = {}
+
+local function shallow_water_in(dimension, options)
+  if dimension > 2 then check.raise("shallow_water: the domain has 1 or 2 axes, not %d", dimension) end
+  local g, dry, last = options.gravity, options.dry, dimension + 2
+  local e = { unknowns = { "depth" }, nonnegative = { "depth" }, source = options.source, derived = {} }
+
+  -- 1 / h, but falling to zero with h below `dry`, where velocities mean nothing.
+  local function reciprocal(h) return math.max(h, 0.0) / math.max(h * h, dry * dry) end
+  local function surface(q) return q[1] + q[last] end
+  support.add_vector(e, "momentum", dimension)
+  support.add_velocities(e, dimension, reciprocal)
+  e.unknowns[last], e.derived.surface = "bottom", surface
+
+  function e.primitive(w, q)
+    w[1], w[last] = q[1], surface(q)
+    for k = 2, last - 1 do
+      w[k] = q[k] * reciprocal(q[1])
+    end
+  end
+
+  function e.conserved(q, w)
+    q[1], q[last] = w[1], w[last] - w[1]
+    for k = 2, last - 1 do
+      q[k] = w[1] * w[k]
+    end
+  end
+
+  function e.flux(f, q, dir)
+    local u = q[1 + dir] * reciprocal(q[1])
+    for k = 1, last - 1 do
+      f[k] = u * q[k]
+    end
+    f[1 + dir] = f[1 + dir] + 0.5 * g * surface(q) ^ 2
+  end
+
+  function e.nonconservative(out, q, dq, dir) out[1 + dir] = -g * q[last] * surface(dq) end
+  function e.max_speed(q, dir) return math.abs(q[1 + dir] * reciprocal(q[1])) + math.sqrt(g * math.max(q[1], 0.0)) end
+
+  -- Rusanov's flux of the water that stands above the higher of the two bottoms.
+  function e.riemann(f, left, right, dir)
+    local sill, n = math.max(left[last], right[last]), 1 + dir
+    local hl, hr = math.max(surface(left) - sill, 0.0), math.max(surface(right) - sill, 0.0)
+    local wl, wr = {}, {}
+    e.primitive(wl, left)
+    e.primitive(wr, right)
+    local speed = math.max(e.max_speed(left, dir), e.max_speed(right, dir))
+    local from_left, from_right = 0.5 * hl * (wl[n] + speed), 0.5 * hr * (wr[n] - speed)
+    f[1] = from_left + from_right
+    for k = 2, last - 1 do
+      f[k] = from_left * wl[k] + from_right * wr[k]
+    end
+    f[n] = f[n] + 0.25 * g * (surface(left) ^ 2 + surface(right) ^ 2)
+  end
+  return e
+end
+
+---The depth, the momenta and the bottom's height; `surface` and the velocities are derived.
+---@param options? { gravity: number?, dry: number?, source: function? }
+---@return tessera.amr.Equations
+function water.shallow_water(options)
+  local kinds = { gravity = "number", dry = "number", source = "function" }
+  options = support.options("shallow_water", options, kinds, { gravity = 9.81, dry = 1e-8 })
+  return { in_dimension = function(dimension) return shallow_water_in(dimension, options) end }
+end
+
+return water

@@ -1,0 +1,170 @@
+-- A simulation: its steps, and the numbers that it gives.
+local check = require("tessera.check")
+local core = require("tessera.core.amr")
+local inline = require("tessera.kernel.inline")
+local new = require("tessera.core.constructors")
+local ranks = require("tessera.ranks")
+local setup = require("tessera.amr.setup")
+local text = require("tessera.amr.text")
+
+local simulations = {}
+
+---@class tessera.amr.Simulation
+---@field time number
+---@field dt number the last step of the coarsest level
+---@field steps integer of the coarsest level
+---@field cell_updates integer steps of cells that no finer level covers
+---@field cell_count integer those cells, now
+---@field patches integer[] on each level
+---@field quantities string[] the unknowns, then what is derived from them
+local Simulation = { __name = "simulation" }
+
+local states = setmetatable({}, { __mode = "k" })
+
+function Simulation:__index(key)
+  if Simulation[key] then return Simulation[key] end
+  local s = states[self]
+  return key == "quantities" and { table.unpack(s.quantities) } or core.status(s.handle)[key]
+end
+
+function Simulation.__newindex(_, key) check.raise("a simulation's '%s' cannot be set", tostring(key)) end
+
+local function compile(s)
+  local source, compiled = ranks.together(text.of, s)
+  s.compiled = nil
+  core.compile(s.handle, source, compiled.has_side_effects)
+  s.compiled, s.bound = compiled, inline.bind(compiled)
+end
+
+-- The user's functions read their captured values anew at each call.
+local function enter(caller, sim, ...)
+  local s = states[sim] or check.raise("%s: call it with a colon, as sim:%s(...)", caller, caller)
+  s.bound = s.compiled and inline.bind(s.compiled)
+  ranks.meet(caller, s.bound == nil, ...)
+  if not s.bound then compile(s) end
+  return s
+end
+
+simulations.enter = enter
+
+---Steps to the time `to`, or by `steps` steps of the coarsest level, whichever ends first.
+---@param options { to: number?, steps: integer? }
+---@return tessera.amr.Simulation self
+function Simulation:run(options)
+  options = check.options("run", options, { to = "number", steps = "integer" })
+  local s = enter("run", self, options)
+  if not options.steps and (options.to or math.huge) == math.huge then
+    check.raise("run: give the time to reach, as in { to = 0.2 }, or a number of steps")
+  elseif options.to and options.to < self.time then
+    check.raise("run: the time is %.9g already, which is past %.9g", self.time, options.to)
+  elseif (options.steps or 0) < 0 then
+    check.raise("run: 'steps' must not be negative, but is %s", options.steps)
+  end
+  core.run(s.handle, s, options.to or math.huge, math.tointeger(options.steps) or math.maxinteger)
+  return self
+end
+
+local function totals(caller, sim, name)
+  local s = enter(caller, sim, name)
+  return core.totals(s.handle, s, setup.quantity(caller, s, name))
+end
+
+---The integral of a quantity over the domain.
+---@param name string|integer
+---@return number
+function Simulation:integral(name) return (totals("integral", self, name)) end
+
+---The root of the integral of a quantity's square.
+---@param name string|integer
+---@return number
+function Simulation:norm(name) return math.sqrt((select(2, totals("norm", self, name)))) end
+
+---@param name string|integer
+---@return number
+function Simulation:min(name) return (select(3, totals("min", self, name))) end
+
+---@param name string|integer
+---@return number
+function Simulation:max(name) return (select(4, totals("max", self, name))) end
+
+---A quantity at a point, or at the points in arrays of one shape.
+---@param name string|integer
+---@param ... number|tessera.Array a coordinate for each axis
+---@return number|tessera.Array
+function Simulation:sample(name, ...)
+  local s, points, like = enter("sample", self, name, ...), { ... }, nil
+  if select("#", ...) ~= s.dimension then
+    check.raise(
+      "sample: a point has %d coordinate%s, not %d",
+      s.dimension,
+      s.dimension == 1 and "" or "s",
+      select("#", ...)
+    )
+  end
+  for axis = 1, s.dimension do
+    check.value("sample", "a coordinate", points[axis], "number|array")
+    like = like or type(points[axis]) ~= "number" and points[axis] or nil
+  end
+  for axis, x in ipairs(points) do
+    if type(x) == "number" then points[axis] = new.full(like and like.shape or 1, x + 0.0) end
+  end
+  local values = core.sample(s.handle, s, setup.quantity("sample", s, name), table.unpack(points))
+  return like and values or values[1]
+end
+
+---A quantity on the cells of the finest level, or of `level`. Coarser cells are repeated.
+---@param name string|integer
+---@param options? { level: integer? }
+---@return tessera.Array
+function Simulation:toarray(name, options)
+  options = check.options("toarray", options, { level = "integer" })
+  local s = enter("toarray", self, name, options)
+  return (core.flatten(s.handle, s, setup.quantity("toarray", s, name), options.level or s.levels))
+end
+
+function Simulation:__tostring()
+  local s, now = states[self], core.status(states[self].handle)
+  local mesh = ("%d cells in %s patches of %s"):format(
+    now.cell_count,
+    table.concat(now.patches, " + "),
+    table.concat(s.patch, " x ")
+  )
+  return ("Simulation at time %.6g, after %d steps: %s"):format(now.time, now.steps, mesh)
+end
+
+---A simulation that has no patches yet, and its state.
+---@param options tessera.amr.Options
+function simulations.prepare(options)
+  local s = ranks.together(setup.read, options)
+  ranks.meet(
+    "simulation",
+    s.cells,
+    s.patch,
+    s.low,
+    s.high,
+    s.levels,
+    s.quantities,
+    s.boundaries,
+    s.costs,
+    s.cfl,
+    s.dt,
+    s.regrid
+  )
+  s.patch = { core.new(s) }
+  s.handle = table.remove(s.patch, 1)
+  compile(s)
+  local sim = setmetatable({}, Simulation)
+  states[sim] = s
+  return sim, s
+end
+
+---Sets up the mesh with the initial values, refined where they need it.
+---@param options tessera.amr.Options
+---@return tessera.amr.Simulation
+function simulations.simulation(options)
+  local sim, s = simulations.prepare(options)
+  core.start(s.handle, s)
+  return sim
+end
+
+return simulations
