@@ -24,7 +24,7 @@ CORE_LIBS := $(filter-out -lopenblas,$(BLAS_LIBS)) -lnlopt -lcsv -lxxhash -ldl -
 
 FRONT_SOURCES := $(wildcard src/bind/*.c src/cli/*.c)
 CORE_SOURCES := $(filter-out $(FRONT_SOURCES),$(wildcard src/*/*.c))
-C_LIBRARY_OBJECT := $(BUILD)/obj/src/bind/c_library.o
+C_LIBRARY_OBJECT := $(BUILD)/obj/src/bind/c_library.o $(BUILD)/obj/src/bind/c_solver.o
 FRONT_OBJECTS := $(filter-out $(C_LIBRARY_OBJECT),$(FRONT_SOURCES:%.c=$(BUILD)/obj/%.o))
 GENERATED_OBJECTS := $(BUILD)/gen/lua_sources.o
 CORE_OBJECTS := $(CORE_SOURCES:%.c=$(BUILD)/obj/%.o)

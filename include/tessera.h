@@ -1,7 +1,7 @@
-/* Tessera's C library: Gaussian random fields on plain arrays of doubles.
+/* Tessera's C library: Gaussian random fields and iterative solvers, on plain arrays.
  *
  * A function that can fail returns 0 on success, and otherwise -1 with the cause in *err, which may
- * be NULL. None exits or keeps a pointer that it was given. Call from one thread at a time; each
+ * be NULL. None exits, or keeps an array that it was given. Call from one thread at a time; each
  * call runs on Tessera's own threads. Messages count rows from 1. */
 #ifndef TESSERA_H
 #define TESSERA_H
@@ -94,6 +94,63 @@ int tessera_model_fit(tessera_model *model, const tessera_fit_options *options, 
 int tessera_model_predict(tessera_model *model, const tessera_parameters *parameters,
                           const tessera_sites *targets, const tessera_accuracy *accuracy,
                           double *means, double *variances, tessera_error *err);
+
+/* A complex number is two real ones; f16 and bf16 are held in uint16_t. */
+typedef enum tessera_type {
+    TESSERA_F64,
+    TESSERA_F32,
+    TESSERA_F16,
+    TESSERA_BF16,
+    TESSERA_C128,
+    TESSERA_C64
+} tessera_type;
+
+/* Writes all of y = A x, and returns 0; anything else ends the solve. The type is that of the
+ * working precision or a higher one, and f64 or c128 for true residuals. */
+typedef int tessera_operator(void *context, tessera_type type, const void *x, void *y);
+
+/* Adds `count` values up, in place, over the processes that share the vectors, and returns 0. */
+typedef int tessera_summation(void *context, double *values, int count);
+
+typedef struct tessera_solver_options {
+    const char *method;    /* "cg" (the default), "fpcg", "bicgstab" or "gmres" */
+    const char *precision; /* of the working vectors: "f64" (the default), "f32", "f16" or "bf16" */
+    int64_t restart;       /* of GMRES; 30 by default */
+    int is_complex;
+    tessera_summation *sum; /* kept, with its context. All calls are then collective. */
+    void *sum_context;
+} tessera_solver_options;
+
+typedef struct tessera_system {
+    tessera_operator *apply;
+    tessera_operator *precondition; /* applies the inverse of A, roughly; or NULL */
+    void *context;                  /* for both */
+    const double *diagonal;         /* A's, for Jacobi in place of `precondition`; or NULL */
+    const double *guess;            /* the first; NULL for zero. It may be x. */
+    double tol;                     /* on the true |b - A x| / |b|; 1e-8 by default */
+    int64_t max_iterations;         /* 10,000 by default */
+} tessera_system;
+
+typedef struct tessera_convergence {
+    int converged;
+    const char *reason; /* "converged", "iteration limit", "stagnation", ... */
+    int64_t iterations;
+    double residual;       /* the true one */
+    const double *history; /* iterations + 1 residuals, until the solver is next used */
+} tessera_convergence;
+
+typedef struct tessera_solver tessera_solver;
+
+/* For vectors of which this process holds `count` numbers. The caller owns *out, NULL on failure.
+ */
+int tessera_solver_new(int64_t count, const tessera_solver_options *options, tessera_solver **out,
+                       tessera_error *err);
+void tessera_solver_free(tessera_solver *solver); /* accepts NULL */
+
+/* A solve that does not converge fails, but still gives its best x and, unless NULL, *out. After
+ * any other failure x is as it was, and out->reason is NULL. */
+int tessera_solver_solve(tessera_solver *solver, const tessera_system *system, const double *b,
+                         double *x, tessera_convergence *out, tessera_error *err);
 
 #ifdef __cplusplus
 }

@@ -19,6 +19,7 @@ local homes = {
   ["kernel.functional"] = "map",
   ["kernel.interpreter"] = [[atomic_add atomic_min atomic_max atomic_cas private shared
     group_id local_id group_size local_memory barrier]],
+  krylov = true,
   linalg = true,
   mpi = true,
   netcdf = "open_netcdf",

@@ -349,6 +349,12 @@ static int l_row_indices(lua_State *L) /* row_indices(indices_or_mask, row_count
     return 1;
 }
 
+static int l_bytes_allocated(lua_State *L)
+{
+    lua_pushinteger(L, (lua_Integer)ts_array_bytes_allocated());
+    return 1;
+}
+
 static int l_bytes_moved(lua_State *L)
 {
     lua_pushinteger(L, (lua_Integer)ts_array_bytes_moved());
@@ -382,6 +388,7 @@ int ts_open_array(lua_State *L)
 {
     static const luaL_Reg functions[] = {{"is_array", l_is_array},
                                          {"row_indices", l_row_indices},
+                                         {"bytes_allocated", l_bytes_allocated},
                                          {"bytes_moved", l_bytes_moved},
                                          {NULL, NULL}};
     lua_getglobal(L, "ipairs");

@@ -18,15 +18,22 @@ typedef struct factor {
 /* Their addresses are the registry's keys for the metatables. */
 static char keys[2];
 
-static factor *test_factor(lua_State *L)
+static factor *test_factor(lua_State *L, int index)
 {
-    factor *self = lua_touserdata(L, 1);
-    return self && lua_rawlen(L, 1) == sizeof *self && self->tag == keys ? self : NULL;
+    factor *self = lua_touserdata(L, index);
+    return self && lua_rawlen(L, index) == sizeof *self && self->tag == keys ? self : NULL;
+}
+
+const ts_factorization *ts_test_factorization(lua_State *L, int index, const char *function)
+{
+    const factor *self = test_factor(L, index);
+    if (self && !self->f.diagonal) ts_raise(L, "%s: the factorization has been freed", function);
+    return self ? &self->f : NULL;
 }
 
 static const factor *check_factor(lua_State *L, const char *method)
 {
-    const factor *self = test_factor(L);
+    const factor *self = test_factor(L, 1);
     if (!self) ts_raise(L, "%s: call it with a colon, as F:%s()", method, method);
     if (!self->f.diagonal) ts_raise(L, "%s: the factorization has been freed", method);
     return self;
@@ -42,7 +49,7 @@ static const factor *check_square(lua_State *L, const char *method)
 
 static int l_release(lua_State *L)
 {
-    factor *self = test_factor(L);
+    factor *self = test_factor(L, 1);
     if (self) ts_factorization_release(&self->f);
     return 0;
 }

@@ -7,6 +7,9 @@
 /* Pushes one that holds nothing yet. Its parts will be of a's kind and type. */
 ts_factorization *ts_push_factorization(lua_State *L, bool lu, const ts_dense *a);
 
+/* The factorization at index, or NULL if the value is something else. A freed one raises. */
+const ts_factorization *ts_test_factorization(lua_State *L, int index, const char *function);
+
 /* Raises unless b has as many rows as the matrix. */
 void ts_check_right_side(lua_State *L, const char *function, const ts_dense_argument *b,
                          int64_t rows);

@@ -15,6 +15,7 @@
     X(device) \
     X(geo) \
     X(kernel) \
+    X(krylov) \
     X(linalg) \
     X(mpi) \
     X(netcdf) \

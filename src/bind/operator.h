@@ -12,13 +12,14 @@ void ts_push_vector(lua_State *L, const ts_vector *v);
 
 /* Pushes an operator for the caller to fill in. Its `self` points to `bytes` of zeros, and it keeps
  * the value at index `owner` alive. `release`, unless NULL, gets `self` when it is collected. */
-ts_operator *ts_push_operator(lua_State *L, int owner, size_t bytes, void (*release)(void *self));
+ts_linear_map *ts_push_operator(lua_State *L, int owner, size_t bytes, void (*release)(void *self));
 
 /* Replaces the value at index by an operator, and returns that. The value is an operator already,
  * a function(x, y), a dense or tile matrix, a factorization, or an object whose metamethod
- * __operator returns an operator. A function runs on L, under lua_pcall. `what` is as "A". */
-const ts_operator *ts_check_operator(lua_State *L, int index, const char *function,
-                                     const char *what);
+ * __operator returns an operator. A function runs on L, under lua_pcall, and its operator must stay
+ * at that index. `what` is as "A". */
+const ts_linear_map *ts_check_operator(lua_State *L, int index, const char *function,
+                                       const char *what);
 
 /* If the function behind the operator at index has failed, raises its own error. */
 void ts_pass_on_failure(lua_State *L, int index);

@@ -10,7 +10,8 @@
 
 #define TYPE(name, type) typedef type name;
 #define CONSTANT(name, value) name = (value),
-#define POINTER(result, name, ...) result (*name)(__VA_ARGS__); /* NOLINT(bugprone-macro-parentheses) */
+#define POINTER(result, name, ...)                                                                 \
+    result (*name)(__VA_ARGS__); /* NOLINT(bugprone-macro-parentheses) */
 #define NAME(result, name, ...) #name,
 TS_NCCL_TYPES(TYPE)
 enum { TS_NCCL_CONSTANTS(CONSTANT) };
@@ -21,7 +22,8 @@ static struct {
 static const char *const names[] = {TS_NCCL_FUNCTIONS(NAME) NULL};
 
 static ts_vendor_library libraries[] = {
-    [TS_CUDA] = {"NCCL", {"libnccl.so.2"}, "NCCL_HOME", "/usr/local/cuda", names, .functions = &nccl},
+    [TS_CUDA] =
+        {"NCCL", {"libnccl.so.2"}, "NCCL_HOME", "/usr/local/cuda", names, .functions = &nccl},
     [TS_HIP] = {"RCCL", {"librccl.so.1"}, "ROCM_PATH", "/opt/rocm", names, .functions = &nccl}};
 
 static bool tried;
@@ -68,10 +70,9 @@ ts_status ts_sum_on_device(ts_place values, int count, ts_error *err)
     void *address = ts_device_address(values);
     const ts_status status = ts_gpu_enter(joined, err);
     if (status) return status;
-    stream->queued++;
     const ncclResult_t code = nccl.ncclAllReduce(address, address, (size_t)count, ncclFloat64,
                                                  ncclSum, communicator, stream->handle);
-    if (code == ncclSuccess) return TS_OK;
+    if (code == ncclSuccess) return ts_queued(stream, TS_OK);
     return TS_FAIL(err, TS_DEVICE_FAILED, "%s failed in a sum over the ranks: %s",
                    ts_device_facts_of(joined)->name, nccl.ncclGetErrorString(code));
 }

@@ -6,7 +6,7 @@
 /* x and y are two vectors of one space and one type, which changes from call to call: f64 or c128
  * for true residuals, else the working type. A real operator may get complex vectors. It writes all
  * of y, and x's halos may be stale. On a distributed space it fails on every rank or on none. */
-typedef struct ts_operator {
+typedef struct ts_linear_map {
     void *self;
     ts_status (*apply)(void *self, const ts_vector *x, const ts_vector *y, ts_error *err);
 
@@ -22,5 +22,5 @@ typedef struct ts_operator {
     bool is_complex;   /* it makes the solve complex */
     bool takes_halves; /* f16 and bf16; without it, a solve starts from f32 */
     bool varies;       /* it may not be one linear map, so GMRES keeps its results */
-} ts_operator;
+} ts_linear_map;
 #endif

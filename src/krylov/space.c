@@ -42,7 +42,8 @@ static ts_status lay_out_split(ts_space *space, const ts_split *like, ts_error *
         int64_t shape[TS_MAX_RANK];
         memcpy(shape, form->shape, sizeof shape);
         shape[last] = planes.end - planes.begin;
-        space->pieces[i] = (ts_piece){form->home.devices[i], .runs = runs_of(form->rank, shape, form->halo)};
+        space->pieces[i] =
+            (ts_piece){form->home.devices[i], .runs = runs_of(form->rank, shape, form->halo)};
     }
     const ts_split_form bare = {TS_U8, 2, {0, form->shape[last]}, .home = form->home};
     return ts_split_new(&bare, like, &space->cuts, err);
@@ -67,6 +68,7 @@ static ts_status set_up(ts_space *space, const ts_vector *like, ts_error *err)
 {
     space->shape = *ts_vector_whole(like);
     space->shape.storage = NULL;
+    space->size = ts_array_count(&space->shape);
     if (ts_vector_is_split(like))
         return lay_out_split(space, &like->split, err) ?: open_pieces(space, err);
     space->piece_count = 1;
@@ -102,15 +104,18 @@ void ts_space_free(ts_space *space)
     free(space);
 }
 
-void ts_space_sum_with(ts_space *space, ts_summation *sum, void *context)
+ts_status ts_space_sum_with(ts_space *space, ts_summation *sum, void *context, ts_error *err)
 {
     space->sum = sum;
     space->sum_context = context;
+    const ts_status status = ts_space_total(space, 1, (double)space->size, err);
+    space->size = (int64_t)space->scalars[1].re;
+    return status;
 }
 
 int64_t ts_space_size(const ts_space *space)
 {
-    return ts_array_count(&space->shape);
+    return space->size;
 }
 
 bool ts_space_is_on_host(const ts_space *space)
@@ -139,7 +144,7 @@ ts_status ts_vector_new(ts_space *space, ts_dtype dtype, ts_vector *out, ts_erro
                                              space->shape.shape, &out->array, err);
     if (!status && !space->cuts.store) ts_array_pin(&out->array);
     status = ts_space_agree(space, status, err)
-           ?: ts_sweep_vectors(space, 1, &(ts_step){TS_PASS_FILL, .vectors = {out}}, 0, err);
+                 ?: ts_sweep_vectors(space, 1, &(ts_step){TS_PASS_FILL, .vectors = {out}}, 0, err);
     if (status) ts_vector_release(out);
     return status;
 }

@@ -16,7 +16,7 @@ void ts_space_free(ts_space *space); /* accepts NULL; its vectors live on */
 
 /* For a program that has divided its vectors itself: `sum` adds values up over its processes. */
 typedef ts_status ts_summation(void *context, double *values, int count, ts_error *err);
-void ts_space_sum_with(ts_space *space, ts_summation *sum, void *context);
+ts_status ts_space_sum_with(ts_space *space, ts_summation *sum, void *context, ts_error *err);
 
 int64_t ts_space_size(const ts_space *space); /* on all ranks together */
 bool ts_space_is_on_host(const ts_space *space);

@@ -14,6 +14,7 @@ struct ts_space {
     ts_array shape; /* no storage */
     ts_split cuts;  /* a split array with the vectors' cuts and no elements; or nothing */
     ts_split_form form;
+    int64_t size;
     bool distributed, on_host, backwards;
     bool resident; /* the scalars are summed on the one device */
     bool host_is_behind;

@@ -6,11 +6,12 @@ local HEADERS = {
   { "CLBLAST", "clblast_c.h", "CLBlastSgemm, float", "CLBlastSgemm, double" },
   { "CUDA", "nvrtc.h", "size_t width, runs", "size_t runs, width" },
   { "CUDA_LIBRARIES", "cusolverDn.h", "blas_side, blas_uplo", "blas_uplo, blas_side" },
+  { "NCCL", "nccl.h", "ncclFloat64, 8", "ncclFloat64, 7" },
   { "HIP", "hip/hiprtc.h", "hipMemcpyDefault, 4", "hipMemcpyDefault, 3" },
   { "HIP_LIBRARIES", "hipsolver/hipsolver.h", "HIPBLAS_OP_N, 111", "HIPBLAS_OP_N, 0" },
 }
 local CC = 'cc -w -fsyntax-only -I"${CUDA_HOME:-/usr/local/cuda}/include" -I"${ROCM_PATH:-/opt/rocm}/include" -x c -'
-local SOURCES = "src/device/gpu_api.h src/device/opencl_api.h tests/vendor/declarations.c"
+local SOURCES = "src/comm/nccl_api.h src/device/gpu_api.h src/device/opencl_api.h tests/vendor/declarations.c"
 
 describe("our declarations", function()
   for _, row in ipairs(HEADERS) do

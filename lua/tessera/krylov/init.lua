@@ -1,0 +1,184 @@
+-- ts.krylov: the options and the plans of the iterative solvers.
+local check = require("tessera.check")
+local core = require("tessera.core.krylov")
+local is_split = require("tessera.core.split").is_split
+local named = require("tessera.krylov.preconditioners")
+local ranks = require("tessera.ranks")
+local ts = require("tessera")
+
+local krylov = {}
+
+---@alias tessera.Operator any a dense, tile or sparse matrix, or a function(x, y) that writes A x into y
+
+---@class tessera.SolveOptions
+---@field tol? number on the true |b - A x| / |b|; 1e-8 by default
+---@field max_iterations? integer 10,000 by default
+---@field x0? tessera.Array the first guess, which is left as it is
+---@field out? tessera.Array takes the solution, in place of a new array
+---@field precond? string|tessera.Operator a name, a factorization, or what applies the inverse of A roughly
+---@field diagonal? number|tessera.Array for "jacobi" and "chebyshev"
+---@field degree? integer for "chebyshev"
+---@field bounds? number[] for "chebyshev"
+---@field check? boolean false returns the best x where the solve does not converge
+---@field precision? "f64"|"f32"|"f16"|"bf16" of the working vectors; not for a plan's solve
+---@field restart? integer for GMRES; not for a plan's solve
+
+---@class tessera.PlanOptions: tessera.SolveOptions
+---@field method? "cg"|"fpcg"|"bicgstab"|"gmres"
+---@field like tessera.Array
+
+---@class tessera.SolveInfo
+---@field converged boolean
+---@field reason string
+---@field iterations integer
+---@field residual number the true |b - A x| / |b|
+---@field history number[] the residual at the start and after each iteration
+---@field precision string in which the solve ended
+
+local function merged(...)
+  local all = {}
+  for _, part in ipairs({ ... }) do
+    for name, value in next, part do
+      all[name] = value
+    end
+  end
+  return all
+end
+
+local NAMES = check.sorted_keys(named)
+local OF_PRECONDITIONERS = {}
+for _, name in ipairs(NAMES) do
+  OF_PRECONDITIONERS = merged(OF_PRECONDITIONERS, named[name].options)
+end
+local SETTINGS = merged(OF_PRECONDITIONERS, { tol = "number", max_iterations = "integer", precond = "any", check = "boolean" })
+local OF_SOLVE = merged(SETTINGS, { x0 = "array", out = "array" })
+local OF_LAYOUT = { precision = { "f64", "f32", "f16", "bf16" }, restart = "integer" }
+local OF_METHOD = merged(OF_SOLVE, OF_LAYOUT)
+local OF_PLAN = merged(SETTINGS, OF_LAYOUT, { method = { "cg", "fpcg", "bicgstab", "gmres" }, like = "array" })
+local PRECISION_OF = { f32 = "f32", c64 = "f32", f16 = "f16", bf16 = "bf16" }
+
+local function as_vector(caller, what, value)
+  check.value(caller, what, value, "array|table")
+  return type(value) == "table" and ts.array(value) or value
+end
+
+local function new_solver(caller, method, like, options, reserve)
+  if options.restart and method ~= "gmres" then check.raise("%s: option 'restart' is only for gmres", caller) end
+  local precision = options.precision or PRECISION_OF[like.dtype] or "f64"
+  if is_split(like) and like.distributed then ranks.meet(caller, method, precision, options.restart or 0, like.shape) end
+  return core.new(caller, like, method, precision, options, reserve)
+end
+
+local function unpack_bounds(caller, options)
+  local lower, upper = options.bounds[1], options.bounds[2]
+  if not (math.type(lower) and math.type(upper) and 0 < lower and lower < upper and upper < math.huge) then
+    check.raise("%s: option 'bounds' must be {lower, upper} with 0 < lower < upper", caller)
+  end
+  options.lower, options.upper = lower, upper
+end
+
+-- `options` is a table of our own.
+local function prepare_preconditioner(caller, A, options)
+  local name = options.precond
+  local kind = type(name) == "string" and named[check.value(caller, "option 'precond'", name, NAMES)] or named.none
+  for option in next, OF_PRECONDITIONERS do
+    if options[option] and not kind.options[option] and option ~= "diagonal" then
+      check.raise("%s: option '%s' does not go with this preconditioner", caller, option)
+    end
+  end
+  if options.bounds then unpack_bounds(caller, options) end
+  if kind.build then options.precond = kind.build(A, options, caller) end
+  if name == false then options.precond = nil end
+end
+
+local function check_out(caller, out, b)
+  if table.concat(out.shape, ", ") ~= table.concat(b.shape, ", ") then
+    check.raise("%s: option 'out' must have b's shape, but is %s", caller, check.describe(out))
+  elseif out.dtype ~= "f64" and out.dtype ~= "c128" then
+    check.raise("%s: option 'out' must be f64 or c128 to hold the solution, not %s", caller, out.dtype)
+  end
+end
+
+local function solve(solver, caller, A, b, options)
+  if options.out then check_out(caller, options.out, b) end
+  if is_split(b) and b.distributed then
+    local name = type(options.precond) == "string" and options.precond or type(options.precond)
+    ranks.meet(caller, options.tol or -1, options.max_iterations or -1, name, options.x0 ~= nil)
+  end
+  prepare_preconditioner(caller, A, options)
+  local x, info = core.solve(solver, caller, A, b, options)
+  if options.out then options.out:assign(x) end
+  return options.out or x, info
+end
+
+local function solve_once(method, A, b, options)
+  options, b = merged(check.options(method, options, OF_METHOD)), as_vector(method, "b", b)
+  local solver <close> = new_solver(method, method, b, options, false)
+  return solve(solver, method, A, b, options)
+end
+
+---Conjugate gradients, for a symmetric or Hermitian positive definite A and preconditioner.
+---@param A tessera.Operator
+---@param b tessera.Array
+---@param options? tessera.SolveOptions
+---@return tessera.Array x, tessera.SolveInfo info
+function krylov.cg(A, b, options) return solve_once("cg", A, b, options) end
+
+---Flexible CG, whose preconditioner may change from call to call.
+---@param A tessera.Operator
+---@param b tessera.Array
+---@param options? tessera.SolveOptions
+---@return tessera.Array x, tessera.SolveInfo info
+function krylov.fpcg(A, b, options) return solve_once("fpcg", A, b, options) end
+
+---BiCGStab, for any regular A.
+---@param A tessera.Operator
+---@param b tessera.Array
+---@param options? tessera.SolveOptions
+---@return tessera.Array x, tessera.SolveInfo info
+function krylov.bicgstab(A, b, options) return solve_once("bicgstab", A, b, options) end
+
+---Restarted flexible GMRES, for any regular A.
+---@param A tessera.Operator
+---@param b tessera.Array
+---@param options? tessera.SolveOptions
+---@return tessera.Array x, tessera.SolveInfo info
+function krylov.gmres(A, b, options) return solve_once("gmres", A, b, options) end
+
+---@class tessera.Plan
+local Plan = {}
+local states = setmetatable({}, { __mode = "k" })
+
+local function state_of(plan, method)
+  return states[plan] or check.raise("%s: call it with a colon, as solver:%s()", method, method)
+end
+
+---Solves A x = b. These options take the place of the plan's.
+---@param A tessera.Operator
+---@param b tessera.Array
+---@param options? tessera.SolveOptions
+---@return tessera.Array x, tessera.SolveInfo info
+function Plan:solve(A, b, options)
+  local state = state_of(self, "solve")
+  options = merged(state.settings, check.options("solve", options, OF_SOLVE))
+  local x, info = solve(state.solver, "solve", A, as_vector("solve", "b", b), options)
+  return options.out or x:copy(), info
+end
+
+---Frees the plan's vectors now.
+function Plan:close() core.free(state_of(self, "close").solver) end
+
+local plan_metatable = { __index = Plan, __close = Plan.close, __name = "solver" }
+
+---A solver that makes its vectors once, for many solves.
+---@param options tessera.PlanOptions
+---@return tessera.Plan
+function krylov.plan(options)
+  options = check.options("plan", options, OF_PLAN)
+  local like = options.like or check.raise("plan: option 'like' is needed: an array such as b")
+  local plan = setmetatable({}, plan_metatable)
+  states[plan] = { solver = new_solver("plan", options.method or "cg", like, options, true), settings = merged(options) }
+  return plan
+end
+
+return krylov

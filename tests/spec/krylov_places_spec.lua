@@ -1,0 +1,93 @@
+-- The solvers wherever their vectors live.
+local support = require("krylov_support")
+local ts = require("tessera")
+
+local krylov = ts.krylov
+
+-- The sine mode of the five-point Laplacian, which it multiplies by the number returned.
+local function mode(m, n, p, q)
+  local a, b = p * math.pi / (m + 1), q * math.pi / (n + 1)
+  return ts.fromfunction({ m, n }, function(i, j) return math.sin(a * i) * math.sin(b * j) end),
+    4 - 2 * math.cos(a) - 2 * math.cos(b)
+end
+
+local function check_poisson(m, n, layout, method, options)
+  local exact, sum = 0, 0
+  for k = 1, 6 do
+    local u, eigenvalue = mode(m, n, k, k % n + 1)
+    exact, sum = exact + u, sum + eigenvalue * u
+  end
+  local b = ts.zeros({ m, n }, layout)
+  b:assign(sum)
+  options.tol = 1e-11
+  local x, info = krylov[method](support.laplacian(), b, options)
+  assert.same({ b.device, b.halo, b.distributed }, { x.device, x.halo, x.distributed })
+  assert.near(0, ts.abs(x:gather() - exact):max(), 1e-8)
+  return info
+end
+
+describe("the solvers #device #ranks", function()
+  local SPLIT = { halo = 1, distributed = true, device = "all" }
+
+  for _, method in ipairs(support.METHODS) do
+    it("find sine modes by " .. method .. ", on one device and split over all", function()
+      local d = ts.fromfunction({ 13, 11 }, function(i, j) return 4 + (i + j) % 3 end)
+      assert.is_true(check_poisson(13, 11, SPLIT, method, {}).iterations <= 8)
+      check_poisson(13, 11, { halo = 1 }, method, { precond = "jacobi", diagonal = d, precision = "f32" })
+      check_poisson(13, 11, SPLIT, method, { precond = "chebyshev", diagonal = d })
+    end)
+  end
+
+  it("do with pieces that are empty", function() check_poisson(9, 1, SPLIT, "cg", {}) end)
+
+  it("take a dense matrix with a split vector", function()
+    local A, b = support.matrix(23, false, true), ts.rand(23, { seed = 1, distributed = true })
+    local x = krylov.cg(A, b, { precond = "jacobi" })
+    assert.is_true(support.residual(A, x:gather(), b:gather()) <= 1e-8)
+  end)
+
+  it("solve in complex and half precision #slow", function()
+    local d = ts.complex(ts.linspace(2, 5, 3001), ts.linspace(-1, 1, 3001))
+    local b = ts.ones(3001, { distributed = true })
+    for _, method in ipairs({ "bicgstab", "gmres" }) do
+      local x = krylov[method](support.diagonal(d), b:astype("c128"), { precision = "f32" })
+      assert.near(0, ts.abs(x * d - 1):max(), 1e-6)
+    end
+    for _, precision in ipairs({ "f16", "bf16" }) do
+      local x, info = krylov.cg(support.diagonal(ts.real(d)), b, { precision = precision })
+      assert.equal(precision, info.precision)
+      assert.near(0, ts.abs(x * ts.real(d) - 1):max(), 1e-6)
+    end
+  end)
+end)
+
+describe("a solve on a device #device", function()
+  it("moves no vector to or from the host", function()
+    local moved = require("tessera.core.array").bytes_moved
+    local A, b = support.laplacian(2.0), ts.rand({ 50, 40 }, { halo = 1, seed = 1 })
+    local solver = krylov.plan({ like = b })
+    solver:solve(A, b)
+    local before = moved()
+    local x = solver:solve(A, b)
+    assert.equal(before, moved())
+    assert.is_true(support.residual(A, x, b) <= 1e-8)
+  end)
+end)
+
+describe("a solve over ranks #ranks", function()
+  it("takes a tile matrix and its factorization", function()
+    local A, b = support.matrix(50, false, true), ts.ones(50)
+    local rough = ts.linalg.cholesky(ts.tile.from(A + ts.eye(50), { tile = 16 }))
+    local x, info = krylov.cg(ts.tile.from(A, { tile = 16 }), b, { precond = rough })
+    assert.is_true(info.iterations < 10 and support.residual(A, x, b) <= 1e-8)
+  end)
+
+  it("fails on all if the function fails on one", function()
+    local ok, message = pcall(krylov.cg, function(x, y)
+      y:assign(x)
+      if ts.mpi.rank == ts.mpi.size - 1 then error("the last one") end
+    end, ts.ones(10, { distributed = true }))
+    assert.is_false(ok)
+    assert.matches("the last one", message)
+  end)
+end)
