@@ -172,6 +172,14 @@ $(BASELINE)-conda: tests/bench/peers/baseline.c third_party/conda-forge.txt
 	prefix=$$(scripts/conda-prefix libopenblas) && \
 		$(LINK_BASELINE) "$$prefix/lib/libopenblas.so.0" -Wl,-rpath,"$$prefix/lib" -lgsl -lnlopt -lm
 
+TASKS_PEER := $(BUILD)/peers/tasks
+
+peers: $(TASKS_PEER)
+
+$(TASKS_PEER): tests/bench/peers/tasks.c $(BUILD)/lib/libtessera.a
+	@mkdir -p $(@D)
+	$(CC) $(TS_CPPFLAGS) $(TS_CFLAGS) $(LDFLAGS) $^ $(CORE_LIBS) -o $@
+
 include tests/bench/ranks.mk
 
 # A Python with NumPy and Numba.
@@ -179,7 +187,7 @@ TESSERA_PYTHON ?= $(if $(shell command -v micromamba),$$(scripts/conda-prefix nu
 
 bench:
 	@$(SETUP) build bench
-	@$(MAKE) all $(RANK_PROGRAMS) $(BASELINES) $(LINALG_PEER) $(DECOMPOSITIONS_PEER) $(KERNEL_PEER)
+	@$(MAKE) all $(TASKS_PEER) $(RANK_PROGRAMS) $(BASELINES) $(LINALG_PEER) $(DECOMPOSITIONS_PEER) $(KERNEL_PEER)
 	python="$(TESSERA_PYTHON)" && env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE \
 		TESSERA_PYTHON="$$python" TESSERA_BASELINES='$(BASELINES)' \
 		TESSERA_LINALG_PEER='$(LINALG_PEER)' TESSERA_DECOMPOSITIONS_PEER='$(DECOMPOSITIONS_PEER)' \

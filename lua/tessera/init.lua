@@ -30,6 +30,7 @@ local homes = {
   rows = "take split grid",
   snapshots = "create_netcdf",
   summary = "summarize",
+  tasks = "tasks input output inout blas",
   tile = true,
 }
 

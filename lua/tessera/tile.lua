@@ -6,6 +6,8 @@ local ranks = require("tessera.ranks")
 
 local tile = {}
 
+local WEAK_KEYS = { __mode = "k" }
+
 ---@class tessera.TileOptions
 ---@field tile integer? the order of the tiles
 ---@field grid integer[]? the rows and columns of ranks
@@ -98,21 +100,52 @@ local function own_tile(self, i, j)
   return (self.entries:view(select(2, ranges(self, i, 1)), (select(2, ranges(self, j, 2)))))
 end
 
+-- Under ranks, what stands for a tile in a task, whichever rank holds it.
+local function rank_tile(self, i, j)
+  local make, owner = require("tessera.core.tasks").rank_tile, self:owner(i, j)
+  if owner == ranks.rank then return make(owner, own_tile(self, i, j)) end
+  local rows, columns = ranges(self, i, 1), ranges(self, j, 2)
+  return make(owner, self.entries, rows[2] - rows[1] + 1, columns[2] - columns[1] + 1, i + j * self.tiles[1])
+end
+
+local function shared_tile(self, i, j)
+  local owner = self:owner(i, j)
+  ranks.meet("tile", i, j, self.shape)
+  local view = owner == ranks.rank and own_tile(self, i, j) or nil
+  local copy = require("tessera.mpi").broadcast(view, owner)
+  local known = require("tessera.core.tasks").rank_tiles
+  setmetatable(known, WEAK_KEYS)[view or copy] = rank_tile(self, i, j)
+  return view or copy
+end
+
+-- Inside ts.tasks, the tiles that have been asked for, as remembered[matrix][i][j].
+local remembered
+
+local function remember_in(tiles)
+  local before = remembered
+  remembered = tiles
+  return before
+end
+
+local function remember(self, i, j)
+  local rows = remembered[self] or {}
+  remembered[self], rows[i] = rows, rows[i] or {}
+  rows[i][j] = (ranks.count == 1 and own_tile or rank_tile)(self, i, j)
+  return rows[i][j]
+end
+
 ---A view of tile (i, j). Writing to it changes the matrix. Under ranks all must ask, and those that
----do not hold it get a copy.
+---do not hold it get a copy; but inside ts.tasks nothing is sent, and the tile is only for tasks.
 ---@param i integer
 ---@param j integer
 ---@return tessera.Array
 function TileMatrix:tile(i, j)
+  local rows = remembered and remembered[self]
+  local row = rows and rows[i]
+  local known = row and row[j]
+  if known then return known end
   check_tile("tile", self, i, j)
-  local owner = self:owner(i, j)
-  local view = owner == ranks.rank and own_tile(self, i, j) or nil
-  if ranks.count == 1 then
-    return view --[[@as tessera.Array]]
-  end
-  ranks.meet("tile", i, j, self.shape)
-  local copy = require("tessera.mpi").broadcast(view, owner)
-  return (view or copy) --[[@as tessera.Array]]
+  return ((remembered and remember or ranks.count == 1 and own_tile or shared_tile)(self, i, j))
 end
 
 ---A copy of the whole matrix, on every rank.
@@ -211,4 +244,4 @@ local function unwrap(caller, what, value)
   return (new.array(value))
 end
 
-return setmetatable(tile, { __index = { wrap = wrap, unwrap = unwrap, own_tile = own_tile } })
+return setmetatable(tile, { __index = { wrap = wrap, unwrap = unwrap, own_tile = own_tile, remember_in = remember_in } })

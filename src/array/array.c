@@ -78,7 +78,7 @@ ts_array ts_array_share(const ts_array *a)
 
 void *ts_array_acquire(const ts_array *a, ts_access access)
 {
-    if (!a->storage->bytes || (access & TS_WRITE && a->storage->readers))
+    if (!a->storage->bytes || (access & TS_WRITE && a->storage->readers) || a->storage->promised)
         ts_array_insist(a, access);
     if (a->storage->sides) ts_sides_acquire_host(a, access);
     return a->storage->bytes + a->offset * (int64_t)ts_dtype_size(a->dtype);

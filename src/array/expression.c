@@ -139,7 +139,8 @@ static ts_status evaluate(ts_storage *storage, ts_error *err)
 
 bool ts_array_is_prepared(const ts_array *a, ts_access access)
 {
-    return a->storage->bytes && !(access & TS_WRITE && a->storage->readers);
+    return a->storage->bytes && !(access & TS_WRITE && a->storage->readers) &&
+           !ts_storage_must_wait(a->storage, access);
 }
 
 ts_status ts_array_prepare(const ts_array *a, ts_access access, ts_error *err)
@@ -148,7 +149,9 @@ ts_status ts_array_prepare(const ts_array *a, ts_access access, ts_error *err)
     if (!storage->bytes && !storage->pending)
         return TS_FAIL(err, TS_NO_MEMORY,
                        "there was no memory for this array's values when its operands changed");
-    ts_status status = storage->pending ? evaluate(storage, err) : TS_OK;
+    ts_status status = storage->pending    ? evaluate(storage, err)
+                       : storage->promised ? ts_array_await(a, access, err)
+                                           : TS_OK;
     if (!(access & TS_WRITE)) return status;
     for (ts_expression *e = oldest, *next; e && storage->readers && !status; e = next) {
         next = e->newer;
@@ -172,6 +175,7 @@ void ts_array_insist(const ts_array *a, ts_access access)
     ts_error err;
     ts_status status;
     bool interrupted = false;
+    ts_array_await(a, access, &err); /* their block reports the tasks' failure */
     while ((status = ts_array_prepare(a, access, &err)) == TS_INTERRUPTED) {
         interrupted = true;
         ts_set_interrupted(false);

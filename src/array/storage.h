@@ -5,6 +5,7 @@
 
 #include "array/expression.h"
 #include "array/on_device.h"
+#include "array/promise.h"
 
 /* Owns the arrays that its formula reads, which are broadcast to its shape. */
 typedef struct ts_expression {
@@ -28,7 +29,13 @@ struct ts_storage {
     ts_sides *sides; /* NULL until the device has a copy */
     bool reserved;   /* the bytes are only address space until they are touched */
     bool roams, pinned;
+    ts_access promised; /* see promise.h */
 };
+
+static inline bool ts_storage_must_wait(const ts_storage *storage, ts_access access)
+{
+    return storage->promised && (storage->promised | access) & TS_WRITE;
+}
 
 /* Both give one reference, or NULL for lack of memory. */
 ts_storage *ts_storage_new(uint64_t size, ts_error *err);

@@ -4,6 +4,7 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "array/promise.h"
 #include "bind/split.h"
 
 /* a[i][j] makes a row for every element that it reads, and finalizers are slow. So a row has none:
@@ -62,6 +63,12 @@ ts_array *ts_check_array(lua_State *L, int arg)
 ts_array *ts_check_readable(lua_State *L, int arg)
 {
     return prepared(L, ts_check_pending(L, arg), TS_READ);
+}
+
+ts_array *ts_check_viewable(lua_State *L, int arg)
+{
+    ts_array *a = ts_check_pending(L, arg);
+    return ts_array_is_promised(a) ? a : prepared(L, a, TS_READ);
 }
 
 ts_array *ts_push_array(lua_State *L)
@@ -263,7 +270,7 @@ static int l_index(lua_State *L)
         return 1;
     }
     if (ts_is_ipairs_at_end(L, a)) return 0;
-    const int64_t index = check_index(L, prepared(L, a, TS_READ));
+    const int64_t index = check_index(L, a->rank > 1 ? ts_check_viewable(L, 1) : prepared(L, a, TS_READ));
     if (a->rank == 1)
         ts_push_element(L, vector_element(L, a, index, TS_READ), a->dtype);
     else

@@ -22,6 +22,9 @@ ts_array *ts_test_pending(lua_State *L, int index);
 ts_array *ts_check_pending(lua_State *L, int arg);
 ts_array *ts_check_readable(lua_State *L, int arg);
 
+/* For making a view, which need not wait for the tasks that write the array. */
+ts_array *ts_check_viewable(lua_State *L, int arg);
+
 /* ts_array_prepare, with the collector's help. Raises on failure. */
 void ts_prepare(lua_State *L, const ts_array *a, ts_access access);
 

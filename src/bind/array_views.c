@@ -75,7 +75,7 @@ ts_selection ts_check_selection(lua_State *L, int arg, int axis, int64_t extent,
 
 static int l_view(lua_State *L)
 {
-    const ts_array *a = ts_check_readable(L, 1);
+    const ts_array *a = ts_check_viewable(L, 1);
     const int given = lua_gettop(L) - 1;
     if (given > a->rank) ts_raise(L, "view: %d ranges for an array of rank %d", given, a->rank);
     ts_array *view = ts_push_view(L, a);
@@ -90,17 +90,18 @@ static int l_view(lua_State *L)
     ts_array element = *view;
     element.rank = 1;
     element.shape[0] = 1;
+    ts_check_readable(L, 1);
     ts_push_element(L, ts_check_host(L, &element, TS_READ), view->dtype);
     return 1;
 }
 
 static int l_reshape(lua_State *L)
 {
-    const ts_dtype dtype = ts_check_readable(L, 1)->dtype;
+    const ts_array *a = ts_check_viewable(L, 1);
     if (lua_gettop(L) > 2) ts_raise(L, "reshape: give the shape as one list, as in {2, 3}");
     int64_t shape[TS_MAX_RANK];
     const int rank = ts_check_shape(L, 2, "reshape", shape);
-    ts_array *view = ts_push_view(L, ts_check_contiguous(L, 1, dtype));
+    ts_array *view = ts_push_view(L, ts_array_is_contiguous(a) ? a : ts_check_contiguous(L, 1, a->dtype));
     ts_error err;
     ts_check_status(L, "reshape", ts_array_reshape(view, rank, shape, &err), &err);
     return 1;
@@ -108,7 +109,7 @@ static int l_reshape(lua_State *L)
 
 static int l_transpose(lua_State *L)
 {
-    const ts_array *a = ts_check_readable(L, 1);
+    const ts_array *a = ts_check_viewable(L, 1);
     if (lua_gettop(L) > 1) ts_raise(L, "transpose: it reverses all axes, and takes no arguments");
     ts_array *view = ts_push_view(L, a);
     if (view->rank == 1) { /* a vector is a column */

@@ -1,7 +1,6 @@
 /* ts.parallel_for, ts.parallel_reduce and ts.explain. */
 #include <stdlib.h>
 #include <string.h>
-#include <xxhash.h>
 
 #include "bind/array.h"
 #include "bind/device.h"
@@ -111,15 +110,6 @@ static void read_full_range(lua_State *L, request *r)
     lua_remove(L, parsed);
 }
 
-/* Identical code can come from several scripts, and a late failure must name the right one. */
-static int64_t origin_of(lua_State *L, int function)
-{
-    lua_Debug about;
-    lua_pushvalue(L, function);
-    lua_getinfo(L, ">S", &about);
-    return (int64_t)XXH3_64bits(about.short_src, strlen(about.short_src));
-}
-
 /* Turns the stack from (range, kernel, ...) into the roots, with the stream or nil above them. */
 static void read_launch(lua_State *L, const char *caller, bool reduces, request *r)
 {
@@ -142,8 +132,8 @@ static void read_launch(lua_State *L, const char *caller, bool reduces, request 
     lua_rotate(L, 3, 1);
     ts_signature *s = &r->signature;
     s->roots = top + 1, s->rank = range->rank, s->reduces = reduces, s->guesses = true;
-    s->unit_steps = s->on_device = 0;
-    s->origin = r->async || r->future ? origin_of(L, TS_ROOT_KERNEL) : 0;
+    s->unit_steps = s->on_device = s->task = 0;
+    s->origin = r->async || r->future ? ts_script_of(L, TS_ROOT_KERNEL) : 0;
     for (int d = 0; d < TS_MOST_DIMENSIONS; d++) {
         s->unit_steps |= (int64_t)(d < range->rank && range->step[d] == 1) << d;
         s->group[d] = d < range->rank ? range->group[d] : 0;

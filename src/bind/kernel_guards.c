@@ -8,6 +8,7 @@
 typedef struct walk {
     lua_State *L;
     int roots, objects; /* input i is at objects + 1 + i */
+    bool task;
 } walk;
 
 static void push_size(lua_State *L, int table)
@@ -18,16 +19,17 @@ static void push_size(lua_State *L, int table)
 }
 
 /* A split array stands as its `whole`. */
-static const ts_array *test_input(lua_State *L, int index, bool split)
+static const ts_array *test_input(const walk *w, int index, bool split)
 {
+    lua_State *L = w->L;
     const ts_split *a = ts_test_split(L, index);
     if (a || split) return a && split ? &a->whole : NULL;
-    return ts_test_array(L, index);
+    return w->task ? ts_test_pending(L, index) : ts_test_array(L, index);
 }
 
-static int64_t extent_of(lua_State *L, int index, int64_t axis)
+static int64_t extent_of(const walk *w, int index, int64_t axis)
 {
-    return test_input(L, index, ts_test_split(L, index))->shape[axis];
+    return test_input(w, index, ts_test_split(w->L, index))->shape[axis];
 }
 
 /* The parent has passed its own guard, so the step is sure to apply. */
@@ -39,7 +41,7 @@ static void push_input(const walk *w, const ts_input_guard *guard, int64_t i)
     case TS_STEP_ARGUMENT: lua_pushvalue(L, w->roots + (int)guard->key - 1); break;
     case TS_STEP_UPVALUE: lua_getupvalue(L, parent, (int)guard->key); break;
     case TS_STEP_LENGTH: lua_len(L, parent); break;
-    case TS_STEP_EXTENT: lua_pushinteger(L, extent_of(L, parent, guard->key - 1)); break;
+    case TS_STEP_EXTENT: lua_pushinteger(L, extent_of(w, parent, guard->key - 1)); break;
     case TS_STEP_SIZE: push_size(L, parent); break;
     default: lua_rawgeti(L, w->objects, 2 * i + 1), lua_gettable(L, parent);
     }
@@ -68,7 +70,7 @@ static bool is_of_class(const walk *w, const ts_input_guard *guard, int64_t i)
         if (i == 0) return true;
         return lua_isfunction(L, -1) && (ts_push_bytecode(L, -1), equals_object(w, i));
     default:
-        return (a = test_input(L, -1, guard->layout < 0)) && ts_array_layout(a) == guard->layout;
+        return (a = test_input(w, -1, guard->layout < 0)) && ts_array_layout(a) == guard->layout;
     }
 }
 
@@ -88,7 +90,7 @@ static void fill_slots(const walk *w, ts_compiled *compiled)
     }
     for (int64_t i = 0; i < kernel->plan.arrays.count; i++)
         kernel->arrays[i] =
-            test_input(w->L, w->objects + 1 + (int)kernel->plan.arrays.rows[i].guard,
+            test_input(w, w->objects + 1 + (int)kernel->plan.arrays.rows[i].guard,
                        kernel->plan.arrays.rows[i].split);
 }
 
@@ -98,7 +100,7 @@ bool ts_bind_inputs(lua_State *L, ts_compiled *compiled, int roots)
 {
     luaL_checkstack(L, (int)compiled->guards.count + LUA_MINSTACK, "a kernel's inputs");
     lua_getiuservalue(L, -1, 1);
-    const walk w = {L, roots, lua_gettop(L)};
+    const walk w = {L, roots, lua_gettop(L), compiled->signature.task != 0};
     for (int64_t i = 0; i < compiled->guards.count; i++) {
         push_input(&w, &compiled->guards.rows[i], i);
         if (is_of_class(&w, &compiled->guards.rows[i], i)) continue;

@@ -32,6 +32,7 @@ typedef struct ts_signature {
     int64_t roots, rank, unit_steps, group[TS_MOST_DIMENSIONS], reduces, guesses;
     int64_t on_device;
     int64_t origin; /* tells scripts apart, where a failure may outlast the launch; else 0 */
+    int64_t task;   /* it is one call, with no index, whose arrays are not acquired yet */
 } ts_signature;
 
 /* A userdata. Its user values are the guards' keys and constants, in pairs, and the plan. */
@@ -39,6 +40,7 @@ typedef struct ts_compiled {
     ts_kernel kernel;
     ts_signature signature;
     TS_ROWS(ts_input_guard) guards;
+    TS_ROWS(char) sites; /* a task's, for ts_describe_fault */
 } ts_compiled;
 
 /* An array's type, rank and whether its first stride is 1, as one number, which is negative for a

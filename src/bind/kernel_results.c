@@ -92,8 +92,6 @@ void ts_future_keep(lua_State *L, int index, const ts_kernel *kernel)
 {
     ts_future *future = lua_touserdata(L, index);
     future->kernel = kernel;
-    int compiled = lua_gettop(L);
-    while (lua_touserdata(L, compiled) != kernel) compiled--;
-    lua_pushvalue(L, compiled);
+    ts_push_compiled(L, kernel);
     lua_setiuservalue(L, index, KEPT_KERNEL);
 }

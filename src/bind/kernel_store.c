@@ -1,6 +1,7 @@
 #include "bind/kernel_store.h"
 
 #include <string.h>
+#include <xxhash.h>
 
 #include "bind/kernel_bytecode.h"
 #include "bind/split.h"
@@ -14,10 +15,25 @@ static char store_key; /* in the registry: bytecode -> variants, newest first; [
 static int l_layout_of(lua_State *L)
 {
     const ts_split *split = ts_test_split(L, 1);
-    const int64_t layout = ts_array_layout(split ? &split->whole : ts_check_array(L, 1));
+    const int64_t layout = ts_array_layout(split ? &split->whole : ts_check_pending(L, 1));
     lua_pushinteger(L, layout);
     lua_pushboolean(L, layout % 2 != 0);
     return 2;
+}
+
+int64_t ts_script_of(lua_State *L, int function)
+{
+    lua_Debug about;
+    lua_pushvalue(L, function);
+    lua_getinfo(L, ">S", &about);
+    return (int64_t)XXH3_64bits(about.short_src, strlen(about.short_src));
+}
+
+void ts_push_compiled(lua_State *L, const ts_kernel *kernel)
+{
+    int index = lua_gettop(L);
+    while (lua_touserdata(L, index) != kernel) index--;
+    lua_pushvalue(L, index);
 }
 
 void ts_push_request(lua_State *L, const ts_signature *signature)
@@ -32,6 +48,7 @@ void ts_push_request(lua_State *L, const ts_signature *signature)
     lua_pushboolean(L, signature->reduces != 0), lua_setfield(L, -2, "reduces");
     lua_pushboolean(L, signature->guesses != 0), lua_setfield(L, -2, "guesses");
     lua_pushboolean(L, signature->on_device != 0), lua_setfield(L, -2, "on_device");
+    lua_pushboolean(L, signature->task != 0), lua_setfield(L, -2, "task");
     lua_pushcfunction(L, l_layout_of), lua_setfield(L, -2, "layout_of");
     if (!signature->group[0]) return;
     lua_newtable(L);
@@ -130,8 +147,9 @@ static void push_compiled(lua_State *L, const char *caller, const ts_signature *
     kernel.plan.numbers = memcpy(kernel.slots + kernel.slot_count, constants,
                                  (size_t)kernel.plan.number_count * sizeof *constants);
     kernel.arrays = (const ts_array **)(kernel.plan.numbers + 2 * kernel.plan.number_count);
-    *compiled = (ts_compiled){kernel, *signature, {0}};
+    *compiled = (ts_compiled){kernel, .signature = *signature};
     READ_ROWS(compiled, guards);
+    if (signature->task) READ_ROWS(compiled, sites);
     lua_getfield(L, plan, "objects"), lua_setiuservalue(L, -2, 1);
     lua_pushvalue(L, plan), lua_setiuservalue(L, -2, 2);
     lua_getfield(L, plan, "source");

@@ -8,6 +8,7 @@
 #define C_MODULES(X) \
     X(amr) \
     X(array) \
+    X(blas) \
     X(constructors) \
     X(math) \
     X(csv) \
@@ -24,6 +25,7 @@
     X(plot_picture) \
     X(random) \
     X(runtime) \
+    X(tasks) \
     X(split)
 /* clang-format on */
 

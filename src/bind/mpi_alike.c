@@ -6,6 +6,7 @@
 #include "bind/array.h"
 #include "bind/mpi.h"
 #include "bind/split.h"
+#include "bind/tasks.h"
 #include "comm/comm.h"
 
 enum { DEEPEST_HASHED = 32 };
@@ -96,6 +97,7 @@ uint64_t ts_digest(lua_State *L, int index)
 void ts_meet_on_values(lua_State *L, const char *function, int first, int last)
 {
     if (ts_rank_count() == 1) return;
+    ts_finish_tasks(L); /* else a rank that reads their arrays would start them alone */
     uint64_t digest = 0;
     for (int i = first; i <= last; i++) digest = mixed(digest, ts_digest(L, i));
     ts_error err;

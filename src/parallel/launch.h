@@ -18,6 +18,11 @@ typedef struct ts_fault {
     int64_t site, details[2];
 } ts_fault;
 
+/* Writes a fault's message after `before`. Each of the sites is the kind of its first detail, then
+ * its message, with %s for each detail, and a zero. */
+ts_status ts_describe_fault(const char *sites, int64_t bytes, ts_fault fault, const char *before,
+                            ts_error *err);
+
 /* The functions that kernels/jit_prelude.h declares. Those that return int return 1 at a fault. */
 typedef int ts_kernel_run(const ts_slot *slots, const ts_range_box *box, ts_slot *totals,
                           ts_fault *fault, void *scratch, const volatile bool *interrupted);

@@ -1,14 +1,15 @@
 /* Each handle queues the claims on it in the order of submission, and grants one write or a run of
- * reads at a time. A task is ready when it holds all its claims. One lock guards all of this. */
+ * reads at a time. A task is ready when it holds all its claims. One lock guards all of this.
+ * While tasks are brief, they are queued, taken and finished in bundles, to take it less often. */
 #include "task/graph.h"
 
 #include <omp.h>
-#include <sched.h>
 #include <stdlib.h>
 
 #include "base/clock.h"
 #include "base/interrupt.h"
 #include "base/memory.h"
+#include "base/spin.h"
 #include "base/threads.h"
 #include "base/trace.h"
 #include "comm/comm.h"
@@ -16,6 +17,11 @@
 #include "task/remote.h"
 
 enum { RESUME_IN_FLIGHT = TS_MOST_IN_FLIGHT - TS_MOST_IN_FLIGHT / 8 };
+
+/* With more brief tasks in flight than this for each thread, their records leave the cache. */
+enum { BUNDLE = 32, BRIEF_IN_FLIGHT = 256 };
+
+static const double BRIEF_SECONDS = 1e-6, WEIGHT_OF_LATEST = 1.0 / 8;
 
 /* Waking a sleeper costs about as much as a small tile task. */
 static const double SECONDS_BEFORE_SLEEP = 1e-3;
@@ -41,6 +47,7 @@ ts_status ts_graph_new(ts_graph **out, ts_error *err)
 void ts_graph_free(ts_graph *graph)
 {
     if (!graph) return;
+    ts_remote_free(graph->kept_remote);
     ts_pool_destroy(&graph->pool);
     pthread_cond_destroy(&graph->changed);
     pthread_mutex_destroy(&graph->lock);
@@ -50,7 +57,8 @@ void ts_graph_free(ts_graph *graph)
 
 void ts_graph_announce(ts_graph *graph)
 {
-    atomic_fetch_add_explicit(&graph->changes, 1, memory_order_relaxed);
+    const uint64_t changes = atomic_load_explicit(&graph->changes, memory_order_relaxed);
+    atomic_store_explicit(&graph->changes, changes + 1, memory_order_relaxed);
     if (graph->sleepers) pthread_cond_broadcast(&graph->changed);
 }
 
@@ -59,7 +67,7 @@ static void await_change(ts_graph *graph)
     const uint64_t seen = graph->changes;
     pthread_mutex_unlock(&graph->lock);
     const double deadline = ts_seconds() + SECONDS_BEFORE_SLEEP;
-    while (graph->changes == seen && ts_seconds() < deadline) sched_yield();
+    for (int turns = 0; graph->changes == seen && ts_seconds() < deadline;) ts_spin(&turns);
     pthread_mutex_lock(&graph->lock);
     graph->sleepers++;
     while (graph->changes == seen) pthread_cond_wait(&graph->changed, &graph->lock);
@@ -73,7 +81,8 @@ void ts_job_make_ready(ts_graph *graph, ts_job *job)
         ts_ready_push(graph->remote->ready, graph->remote->ready_count++, entry);
     else
         ts_ready_push(graph->ready, graph->ready_count++, entry);
-    ts_graph_announce(graph);
+    /* A worker waits only once it has found no task, so the first is news enough. */
+    if (job->shipment || graph->ready_count == 1) ts_graph_announce(graph);
 }
 
 void ts_job_grant(ts_graph *graph, ts_job *job)
@@ -111,7 +120,12 @@ void ts_job_finish(ts_graph *graph, ts_job *job)
 {
     for (int i = 0; i < job->task.use_count; i++)
         if (job->task.uses[i].handle) ts_handle_release(graph, job->task.uses[i].handle);
-    ts_pool_give(&graph->pool, job);
+    if (job->task.use_count > TS_MOST_USES_RECYCLED) {
+        ts_pool_give(&graph->pool, job);
+    } else {
+        job->next = graph->finished[job->task.use_count];
+        graph->finished[job->task.use_count] = job;
+    }
     graph->in_flight--;
     if (graph->in_flight == 0 || graph->in_flight == graph->resume_at) ts_graph_announce(graph);
 }
@@ -165,24 +179,53 @@ static void communicate(ts_graph *graph)
     pthread_mutex_lock(&graph->lock);
 }
 
+/* Runs jobs until one proves long, and returns how many it ran. */
+static int execute_bundle(ts_worker *worker, ts_job *const *jobs, int count)
+{
+    int done = 0;
+    double before = ts_seconds();
+    do {
+        execute(worker, jobs[done++]);
+        const double now = ts_seconds();
+        /* The cap lets the mean recover soon from a thread that was merely descheduled. */
+        const double taken = now - before < BUNDLE * BRIEF_SECONDS ? now - before : BUNDLE * BRIEF_SECONDS;
+        worker->task_seconds += WEIGHT_OF_LATEST * (taken - worker->task_seconds);
+        before = now;
+    } while (done < count && worker->task_seconds < BRIEF_SECONDS);
+    const bool brief = worker->task_seconds < BRIEF_SECONDS;
+    if (worker->graph->brief != brief) worker->graph->brief = brief;
+    return done;
+}
+
+/* Holds the lock on entry and on return. A bundle leaves most ready tasks to the other workers. */
+static void run_ready(ts_worker *worker)
+{
+    ts_graph *graph = worker->graph;
+    const bool bundles = worker->task_seconds < BRIEF_SECONDS && graph->threads > 1;
+    const int64_t share = bundles ? graph->ready_count / graph->threads / 2 : 0;
+    const int count = share > BUNDLE ? BUNDLE : share > 1 ? (int)share : 1;
+    ts_job *jobs[BUNDLE];
+    for (int i = 0; i < count; i++) jobs[i] = ts_ready_pop(graph->ready, graph->ready_count--);
+    const int64_t unfinished = graph->in_flight;
+    pthread_mutex_unlock(&graph->lock);
+    const int done = execute_bundle(worker, jobs, count);
+    if (worker->progress && !graph->status) count_progress(worker, unfinished - done);
+    pthread_mutex_lock(&graph->lock);
+    for (int i = 0; i < count; i++) (i < done ? ts_job_finish : ts_job_make_ready)(graph, jobs[i]);
+}
+
 /* Holds the lock on entry and on return. */
 static void run_or_wait(ts_worker *worker)
 {
     ts_graph *graph = worker->graph;
     const bool communicates = graph->remote && worker->progress;
     if (communicates) communicate(graph);
-    if (graph->ready_count == 0) {
-        if (!communicates) await_change(graph);
-        if (graph->driver && worker->progress) follow_devices(worker);
+    if (graph->ready_count > 0) {
+        run_ready(worker);
         return;
     }
-    ts_job *job = ts_ready_pop(graph->ready, graph->ready_count--);
-    const int64_t unfinished = graph->in_flight - 1;
-    pthread_mutex_unlock(&graph->lock);
-    execute(worker, job);
-    if (worker->progress && !graph->status) count_progress(worker, unfinished);
-    pthread_mutex_lock(&graph->lock);
-    ts_job_finish(graph, job);
+    if (!communicates) await_change(graph);
+    if (graph->driver && worker->progress) follow_devices(worker);
 }
 
 static void work_until(ts_graph *graph, int64_t in_flight)
@@ -191,16 +234,24 @@ static void work_until(ts_graph *graph, int64_t in_flight)
     while (graph->in_flight > in_flight) run_or_wait(graph->submitter);
 }
 
+static ts_job *take_job(ts_graph *graph, int use_count)
+{
+    if (use_count <= TS_MOST_USES_RECYCLED && graph->spare[use_count]) {
+        ts_job *job = graph->spare[use_count];
+        graph->spare[use_count] = job->next;
+        return job;
+    }
+    ts_error err;
+    const size_t bytes = sizeof(ts_job) + (size_t)use_count * (sizeof(ts_claim) + sizeof(ts_use));
+    ts_job *job = ts_pool_take(&graph->pool, bytes, &err);
+    if (!job) ts_graph_fail(graph, TS_NO_MEMORY, &err);
+    return job;
+}
+
 ts_job *ts_job_new(ts_graph *graph, const ts_task *task)
 {
-    ts_error err;
-    const size_t bytes =
-        sizeof(ts_job) + (size_t)task->use_count * (sizeof(ts_claim) + sizeof(ts_use));
-    ts_job *job = ts_pool_take(&graph->pool, bytes, &err);
-    if (!job) {
-        ts_graph_fail(graph, TS_NO_MEMORY, &err);
-        return NULL;
-    }
+    ts_job *job = take_job(graph, task->use_count);
+    if (!job) return NULL;
     /* One claim more is granted last, when the job is in flight. */
     *job = (ts_job){*task, graph->submitted++, .claims_missing = task->use_count + 1};
     ts_use *uses = ts_job_uses(job);
@@ -212,26 +263,62 @@ ts_job *ts_job_new(ts_graph *graph, const ts_task *task)
     return job;
 }
 
-void ts_job_enqueue(ts_graph *graph, ts_job *job)
+/* Holds the lock on entry and on return. */
+static void queue_claims(ts_graph *graph, ts_job *job)
 {
-    pthread_mutex_lock(&graph->lock);
-    for (int i = 0; i < job->task.use_count; i++) {
+    const int count = job->task.use_count;
+    for (int i = 0; i < count; i++) {
         if (ts_is_foreign(graph->remote, &job->task.uses[i])) continue;
         ts_handle *handle = job->task.uses[i].handle;
         *(handle->first_waiting ? &handle->last_waiting->next : &handle->first_waiting) =
             &job->claims[i];
         handle->last_waiting = &job->claims[i];
-        grant_waiting(graph, handle);
+        if (handle->first_waiting == &job->claims[i]) grant_waiting(graph, handle);
+    }
+    if (count <= TS_MOST_USES_RECYCLED && !graph->spare[count]) {
+        graph->spare[count] = graph->finished[count];
+        graph->finished[count] = NULL;
     }
     ts_job_grant(graph, job);
     if (++graph->in_flight == TS_MOST_IN_FLIGHT) work_until(graph, RESUME_IN_FLIGHT);
+}
+
+void ts_job_enqueue(ts_graph *graph, ts_job *job)
+{
+    pthread_mutex_lock(&graph->lock);
+    queue_claims(graph, job);
     pthread_mutex_unlock(&graph->lock);
+}
+
+/* Takes the lock, and leaves it held. */
+static void lock_and_queue_staged(ts_graph *graph)
+{
+    pthread_mutex_lock(&graph->lock);
+    for (ts_job *job; (job = graph->first_staged);) {
+        graph->first_staged = job->next;
+        job->next = NULL;
+        queue_claims(graph, job);
+    }
+    graph->staged_count = 0;
 }
 
 void ts_graph_catch_up(ts_graph *graph, int64_t most)
 {
-    pthread_mutex_lock(&graph->lock);
+    lock_and_queue_staged(graph);
     work_until(graph, most);
+    pthread_mutex_unlock(&graph->lock);
+}
+
+/* Only ranks and devices gain from a long view ahead of brief tasks. */
+static void stage(ts_graph *graph, ts_job *job)
+{
+    *(graph->first_staged ? &graph->last_staged->next : &graph->first_staged) = job;
+    graph->last_staged = job;
+    if (++graph->staged_count < BUNDLE && graph->brief) return;
+    lock_and_queue_staged(graph);
+    const int64_t enough = BRIEF_IN_FLIGHT * (int64_t)graph->threads;
+    while (graph->brief && graph->in_flight > enough && graph->ready_count > 0)
+        run_ready(graph->submitter);
     pthread_mutex_unlock(&graph->lock);
 }
 
@@ -240,7 +327,7 @@ static void submit_here(ts_graph *graph, const ts_task *task)
     ts_job *job = ts_job_new(graph, task);
     if (!job) return;
     if (graph->remote) ts_remote_await(graph->remote, job);
-    ts_job_enqueue(graph, job);
+    (graph->remote || graph->device_count ? ts_job_enqueue : stage)(graph, job);
 }
 
 void ts_submit(ts_graph *graph, ts_task task)
@@ -271,18 +358,18 @@ void ts_submit_broadcast(ts_graph *graph, ts_use use, int64_t priority)
 
 static void take_part(ts_graph *graph, ts_graph_loop *loop, void *context, ts_progress *progress)
 {
-    ts_worker worker = {.graph = graph};
+    ts_worker worker = {.graph = graph, .task_seconds = 2 * BRIEF_SECONDS};
     const bool submits = omp_get_thread_num() == 0;
     if (submits) {
         worker.progress = progress;
         graph->submitter = &worker;
         loop(graph, context);
+        lock_and_queue_staged(graph);
         graph->submitter = NULL;
-    }
-    pthread_mutex_lock(&graph->lock);
-    if (submits) {
         graph->submitting = false;
         ts_graph_announce(graph);
+    } else {
+        pthread_mutex_lock(&graph->lock);
     }
     while (graph->submitting || graph->in_flight > 0) run_or_wait(&worker);
     pthread_mutex_unlock(&graph->lock);
@@ -295,11 +382,13 @@ ts_status ts_graph_run_alone(ts_graph *graph, ts_graph_loop *loop, void *context
     graph->submitting = true;
     graph->submitted = 0;
     graph->expected = 0;
+    graph->brief = false;
+    graph->threads = ts_thread_count();
     graph->device_count =
         graph->avoids_devices ? 0 : ts_devices_with(graph->preferred, graph->devices);
     ts_progress progress;
     ts_progress_begin(&progress, NULL, 0);
-#pragma omp parallel num_threads(ts_thread_count())
+#pragma omp parallel num_threads(graph->threads)
     take_part(graph, loop, context, &progress);
     ts_driver_end(graph);
     ts_progress_end(&progress);
@@ -345,7 +434,7 @@ const void *ts_form(ts_worker *worker, ts_handle *handle, int form, size_t bytes
                     ts_form_builder *build, ts_error *err)
 {
     void *const being_built = handle;
-    for (;; sched_yield()) {
+    for (int turns = 0;; ts_spin(&turns)) {
         void *copy = handle->forms[form];
         if (!copy && atomic_compare_exchange_strong(&handle->forms[form], &copy, being_built)) {
             if ((copy = ts_pool_take(&worker->graph->pool, bytes, err))) build(handle, form, copy);

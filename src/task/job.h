@@ -8,7 +8,7 @@
 #include "task/pool.h"
 #include "task/ready.h"
 
-enum { TS_MOST_IN_FLIGHT = 1 << 16 };
+enum { TS_MOST_IN_FLIGHT = 1 << 16, TS_MOST_USES_RECYCLED = 8, TS_CACHE_LINE = 64 };
 
 typedef struct ts_claim {
     struct ts_claim *next;
@@ -22,7 +22,10 @@ typedef struct ts_job {
     int64_t sequence;
     int claims_missing;
     struct ts_shipment *shipment;
-    struct ts_errand *errand; /* while it is with the devices */
+    union {
+        struct ts_errand *errand; /* while it is with the devices */
+        struct ts_job *next;      /* while it is staged or spare */
+    };
     ts_claim claims[];
 } ts_job;
 
@@ -31,26 +34,41 @@ struct ts_worker {
     void *scratch;
     size_t scratch_bytes;
     ts_progress *progress; /* the calling thread's alone */
+    double task_seconds;   /* a running mean of its tasks' times */
 };
 
+/* Its parts lie on cache lines of their own, by who writes them. */
 struct ts_graph {
     pthread_mutex_t lock;
-    pthread_cond_t changed;
-    _Atomic uint64_t changes; /* lets an idle worker watch without the lock */
-    int sleepers;
-    ts_ready_entry *ready;
-    int64_t ready_count, in_flight, submitted;
+    int64_t ready_count, in_flight;
     int64_t resume_at; /* the count in flight that the calling thread waits for */
-    bool submitting, avoids_devices;
-    _Atomic ts_status status;
-    ts_error error;
-    ts_pool pool;
-    ts_worker *submitter;
+    int sleepers;
+    bool submitting;
+    ts_job *finished[TS_MOST_USES_RECYCLED + 1]; /* by their number of uses */
+
+    _Alignas(TS_CACHE_LINE) _Atomic uint64_t changes; /* lets an idle worker watch without the lock */
+
+    /* The calling thread's. */
+    _Alignas(TS_CACHE_LINE) int64_t submitted;
+    ts_job *spare[TS_MOST_USES_RECYCLED + 1];
+    ts_job *first_staged, *last_staged; /* submitted, but their claims are not yet queued */
+    int staged_count;
     double expected;
-    struct ts_remote *remote; /* while a run spans several ranks */
-    struct ts_driver *driver; /* once a task of this run has gone to a device */
+
+    /* Seldom written. */
+    _Alignas(TS_CACHE_LINE) _Atomic ts_status status;
+    _Atomic bool brief; /* the latest tasks took less time than passing the lock around does */
+    bool avoids_devices;
+    int threads, device_count;
+    ts_ready_entry *ready;
+    ts_worker *submitter;
+    struct ts_remote *remote;      /* while a run spans several ranks */
+    struct ts_remote *kept_remote; /* its tables, from one such run to the next */
+    struct ts_driver *driver;      /* once a task of this run has gone to a device */
     ts_device *preferred, *devices[TS_MOST_DEVICES];
-    int device_count;
+    ts_error error;
+    pthread_cond_t changed;
+    ts_pool pool;
 };
 
 static inline ts_use *ts_job_uses(ts_job *job)

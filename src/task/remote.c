@@ -20,39 +20,56 @@ typedef struct ts_appointment {
     ts_replica *replica;
 } ts_appointment;
 
-static void free_remote(ts_remote *remote)
+void ts_remote_free(ts_remote *remote)
 {
     if (!remote) return;
-    ts_courier_free(remote->courier);
     free(remote->uses_by);
     free(remote->appointments);
     free(remote->ready);
     free(remote);
 }
 
-static ts_status fill_remote(ts_remote *remote, ts_graph *graph, ts_error *err)
+static ts_remote *new_remote(ts_error *err)
 {
     const char *what = "a task graph";
+    ts_remote *remote = ts_allocate_zeroed(1, sizeof *remote, what, err);
+    if (remote &&
+        (remote->uses_by = ts_allocate(2 * (int64_t)ts_rank_count(), sizeof(uint32_t), what, err)) &&
+        (remote->appointments = ts_allocate_zeroed(BUCKETS, sizeof(void *), what, err)) &&
+        (remote->ready = ts_allocate(TS_MOST_IN_FLIGHT, sizeof *remote->ready, what, err)))
+        return remote;
+    ts_remote_free(remote);
+    return NULL;
+}
+
+/* A run that succeeds keeps every appointment, so it leaves their table empty. */
+static ts_status renew(ts_graph *graph, ts_error *err)
+{
+    if (!graph->kept_remote && !(graph->kept_remote = new_remote(err))) return TS_NO_MEMORY;
+    ts_remote *remote = graph->kept_remote;
     const int ranks = ts_rank_count();
-    *remote = (ts_remote){.graph = graph, .home = ts_rank() + 1};
-    if (!(remote->uses_by = ts_allocate_zeroed(2 * (int64_t)ranks, sizeof(uint32_t), what, err)) ||
-        !(remote->appointments = ts_allocate_zeroed(BUCKETS, sizeof(void *), what, err)) ||
-        !(remote->ready = ts_allocate(TS_MOST_IN_FLIGHT, sizeof *remote->ready, what, err)))
-        return TS_NO_MEMORY;
-    remote->uses_of = remote->uses_by + ranks;
+    *remote = (ts_remote){.graph = graph,
+                          .home = ts_rank() + 1,
+                          .uses_by = memset(remote->uses_by, 0, 2 * (size_t)ranks * sizeof(uint32_t)),
+                          .uses_of = remote->uses_by + ranks,
+                          .appointments = remote->appointments,
+                          .ready = remote->ready};
     return ts_courier_new(remote, &remote->courier, err);
 }
 
+/* A rank that lacks memory spoils the meeting for all, which spares a second collective. */
 ts_status ts_remote_begin(ts_graph *graph, ts_error *err)
 {
-    ts_status status = ts_meet("a task graph", 0, err);
+    const ts_status status = renew(graph, err);
+    ts_error unmet;
+    const ts_status met = ts_meet(status ? "a task graph, with no memory for it" : "a task graph", 0,
+                                  status ? &unmet : err);
     if (status) return status;
-    ts_remote *remote = ts_allocate(1, sizeof *remote, "a task graph", err);
-    if ((status = ts_agree(remote ? fill_remote(remote, graph, err) : TS_NO_MEMORY, err)))
-        free_remote(remote);
+    if (met)
+        ts_courier_free(graph->kept_remote->courier);
     else
-        graph->remote = remote;
-    return status;
+        graph->remote = graph->kept_remote;
+    return met;
 }
 
 ts_status ts_remote_end(ts_graph *graph, ts_error *err)
@@ -63,8 +80,11 @@ ts_status ts_remote_end(ts_graph *graph, ts_error *err)
     const ts_status status = ts_agree(remote->failed_elsewhere ? TS_OK : graph->status, err);
     remote->abandoned = true;
     ts_courier_drain(remote->courier, status != TS_OK);
-    free_remote(remote);
+    ts_courier_free(remote->courier);
     graph->remote = NULL;
+    if (!status) return TS_OK;
+    ts_remote_free(remote);
+    graph->kept_remote = NULL;
     return status;
 }
 
@@ -162,6 +182,8 @@ bool ts_remote_offer(ts_remote *remote, const ts_task *task)
     const ts_home home = home_of(task);
     for (int i = 0; i < task->use_count; i++) {
         const ts_use *use = &task->uses[i];
+        /* Such data travels in broadcasts, and the next must not join the last. */
+        if (use->home == TS_EVERY_RANK && use->access & TS_WRITE) use->handle->shipment = NULL;
         if (use->home != remote->home) continue;
         if (home != remote->home)
             ship(remote, use, home, task->priority);

@@ -56,6 +56,7 @@ typedef struct ts_remote {
 /* Both are collective. The end gives every rank one outcome, and leaves no message behind. */
 ts_status ts_remote_begin(ts_graph *graph, ts_error *err);
 ts_status ts_remote_end(ts_graph *graph, ts_error *err);
+void ts_remote_free(ts_remote *remote); /* between runs; accepts NULL */
 
 static inline bool ts_is_foreign(const ts_remote *remote, const ts_use *use)
 {

@@ -6,8 +6,6 @@
 
 TS_EMBED(SWAP_TEXT, "kernels/device_swap.inc");
 
-static const char LETTERS[] = {[TS_PLAIN] = 'N', [TS_TRANSPOSE] = 'T', [TS_ADJOINT] = 'C'};
-
 /* The libraries take operands of one type. */
 static int64_t plan_alike(const ts_task *task, const ts_device *device)
 {
@@ -30,32 +28,37 @@ static ts_status queue_product(ts_batch *batch, ts_error *err)
     const ts_gemm_plan *plan = batch->tasks[0]->context;
     const ts_blocks a = ts_batch_tiles(batch, 0), b = ts_batch_tiles(batch, 1);
     const ts_blocks c = ts_batch_tiles(batch, 2);
-    ts_blocks_gemm(batch, LETTERS[plan->op_a], LETTERS[plan->op_b], plan->alpha, &a, &b, plan->beta,
+    ts_blocks_gemm(batch, ts_op_letter(plan->op_a), ts_op_letter(plan->op_b), plan->alpha, &a, &b, plan->beta,
                    &c);
     return batch->status;
 }
 
 const ts_device_body ts_device_tile_product = {queue_product, .plan = plan_product};
 
-static ts_status queue_triangle(ts_batch *batch, ts_error *err)
+void ts_blocks_triangular(ts_batch *batch, ts_triangle how, bool inverse, ts_number alpha,
+                          const ts_blocks *a, const ts_blocks *b)
 {
-    const ts_triangular_plan *plan = batch->tasks[0]->context;
-    const ts_triangle how = plan->how;
-    const ts_blocks a = ts_batch_tiles(batch, 0), b = ts_batch_tiles(batch, 1);
     for (int t = 0; t < batch->count && !batch->status; t++) {
-        const ts_device_triangular call = {b.dtype,
+        const ts_device_triangular call = {b->dtype,
                                            how.right ? 'R' : 'L',
                                            how.upper ? 'U' : 'L',
-                                           LETTERS[how.op],
+                                           ts_op_letter(how.op),
                                            how.unit ? 'U' : 'N',
-                                           b.rows,
-                                           b.columns,
-                                           1,
-                                           ts_blocks_at(&a, t),
-                                           ts_blocks_at(&b, t)};
-        batch->status =
-            (plan->inverse ? ts_device_trsm : ts_device_trmm)(batch->stream, &call, err);
+                                           b->rows,
+                                           b->columns,
+                                           alpha,
+                                           ts_blocks_at(a, t),
+                                           ts_blocks_at(b, t)};
+        batch->status = (inverse ? ts_device_trsm : ts_device_trmm)(batch->stream, &call, batch->err);
     }
+}
+
+static ts_status queue_triangle(ts_batch *batch, ts_error *err)
+{
+    (void)err;
+    const ts_triangular_plan *plan = batch->tasks[0]->context;
+    const ts_blocks a = ts_batch_tiles(batch, 0), b = ts_batch_tiles(batch, 1);
+    ts_blocks_triangular(batch, plan->how, plan->inverse, 1, &a, &b);
     return batch->status;
 }
 

@@ -1,6 +1,16 @@
 #ifndef TS_DEVICE_TASKS_H
 #define TS_DEVICE_TASKS_H
+#include "kernels/dense_set.h"
 #include "tile/device.h"
+
+static inline char ts_op_letter(ts_op op)
+{
+    return "NTC"[op];
+}
+
+/* ts_trsm, or without `inverse` ts_trmm, on each pair of blocks. */
+void ts_blocks_triangular(ts_batch *batch, ts_triangle how, bool inverse, ts_number alpha,
+                          const ts_blocks *a, const ts_blocks *b);
 
 extern const ts_device_body ts_device_tile_product, ts_device_tile_triangle;
 

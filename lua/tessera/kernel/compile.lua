@@ -2,6 +2,7 @@
 --
 -- A request is { roots, rank, unit_steps, group, reduces, guesses, on_device, layout_of }. Its roots
 -- are the kernel, `op`, `init` and then the launch's other arguments, with their count in `n`.
+-- With `task`, the function takes no indices, and its totals are just what it returns.
 local Program = require("tessera.kernel.program")
 local State = require("tessera.kernel.state")
 local builtin_of = require("tessera.kernel.library")
@@ -55,7 +56,7 @@ end
 
 local function version(unit, fast)
   local P, arguments = new_program(unit, fast), {}
-  for d, dimension in ipairs(unit.dimensions) do
+  for d, dimension in ipairs(unit.request.task and {} or unit.dimensions) do
     arguments[d] = scalars.stepped(P, dimension.first, { code = "t" .. d, recipe = true }, dimension.step)
     arguments[d].form = dimension.form
   end
@@ -63,10 +64,13 @@ local function version(unit, fast)
   for position = 4, unit.request.roots.n do
     arguments[#arguments + 1] = root(P, position)
   end
-  local results = calls.call(P, f, arguments, unit.request.reduces or unit.request.typing)
-  if unit.request.reduces then
+  local results = calls.call(P, f, arguments, unit.request.reduces or unit.request.typing or unit.request.task)
+  if unit.request.reduces or unit.request.task then
     -- Errors in the results belong to the kernel's last line.
     P.frame = f.proto and { proto = f.proto, pc = #f.proto.code, depth = 0 }
+  end
+  if unit.request.task and P.state then reduction.keep(P, results) end
+  if unit.request.reduces then
     if not P.state then P:fail("parallel_reduce: the kernel never returns") end
     reduction.accumulate(P, root(P, 2), root(P, 3), results)
   end
@@ -81,7 +85,7 @@ local function attempt(unit)
   unit.guessing = unit.guesses
   programs.fast = version(unit, true)
   unit.guessing = false
-  if unit.totals then
+  if unit.totals and not unit.request.task then
     programs.start, programs.combine = new_program(unit, false), new_program(unit, false)
     local P = programs.combine
     reduction.start(programs.start, root(P, 3))
@@ -121,7 +125,8 @@ function compile.kernel(request)
   else
     parts[2], parts[3] = emit.run(programs.fast, "fast"), emit.run(programs.checked, "checked")
   end
-  if unit.totals then parts[#parts + 1] = emit.start(programs.start) .. "\n" .. emit.combine(programs.combine) end
+  out.sites = request.task and emit.sites(unit) or nil
+  if programs.start then parts[#parts + 1] = emit.start(programs.start) .. "\n" .. emit.combine(programs.combine) end
   out.device_of_arrays = unit.arrays[1] and unit.arrays[1].input.value.device
   out.source = table.concat(parts, "\n")
   return out

@@ -187,16 +187,6 @@ local function packer(text)
   return emit.define(text.unit, "TS_PACK", lines)
 end
 
--- A line for each site, for a failure that is found when the kernel's function is no longer at hand.
-local function site_list(unit)
-  local lines = {}
-  for i, site in ipairs(unit.sites) do
-    local place = site.place and site.place:gsub("%%", "%%%%") .. ": " or ""
-    lines[i] = (site.detail_kind == "float" and "f" or "i") .. (place .. site.message):gsub("%z", " ") .. "\0"
-  end
-  return table.concat(lines)
-end
-
 ---@return table facts what ts_device_code in src/parallel/launch_device.h holds
 ---@return string packer C text for the host
 function device.emit(unit, programs)
@@ -212,7 +202,7 @@ function device.emit(unit, programs)
     private_bytes = text.private_bytes,
     local_bytes = math.max(bytes_of(fast, "local_memory"), bytes_of(checked, "local_memory")),
     total_slots = unit.totals and #reduction.variables(unit, "a") + 1 or 0,
-    sites = site_list(unit),
+    sites = emit.sites(unit),
   }
   local parts = unit.request.group and device_groups.kernel(text, programs, facts)
     or plain_kernel(text, programs, facts)

@@ -103,6 +103,7 @@ end
 
 ---The pragma that lets the innermost loop's iterations share vectors, if they may.
 function emit.simd_pragma(P)
+  if P.unit.request.task then return nil end
   if not P.fast or P:has("exits") or P:has("atomics") or P:has("vector_loops") then return nil end
   for _, array in ipairs(P.allocations) do
     if array.space == "private" and not P.unit.request.group then return nil end
@@ -163,6 +164,16 @@ function emit.describe(unit, numbers)
     lines[#lines + 1] = not number.known and ("numbers[%d] = %s;"):format(i - 1, number.code) or nil
   end
   return define(unit, "TS_DESCRIBE", lines)
+end
+
+---A line for each site, for a failure that is found when the kernel's function is no longer at hand.
+function emit.sites(unit)
+  local lines = {}
+  for i, site in ipairs(unit.sites) do
+    local place = site.place and site.place:gsub("%%", "%%%%") .. ": " or ""
+    lines[i] = (site.detail_kind == "float" and "f" or "i") .. (place .. site.message):gsub("%z", " ") .. "\0"
+  end
+  return table.concat(lines)
 end
 
 -- The parts that a device's text shares with the host's.

@@ -152,6 +152,26 @@ function reduction.accumulate(P, op, init, results)
   P:emit("}")
 end
 
+---Emits totals <- results, for a task.
+function reduction.keep(P, results)
+  while #results > 0 and results[#results].kind == "nil" do
+    results[#results] = nil
+  end
+  if #results == 0 then return end
+  local totals, advice = {}, "return a value on every path or on none"
+  for k, result in ipairs(results) do
+    if result.kind == "conflict" then P:fail("what the task returns %s; %s", result.reason, advice) end
+    local v = alternatives.present(P, result, "the task returned no number; " .. advice)
+    if not (values.is_numeric(v) or v.kind == "boolean") then
+      P:fail("a task returns numbers or booleans, not %s", values.describe(v))
+    end
+    results[k], totals[k] = v, { kind = v.kind, mixed = v.mixed }
+  end
+  P.unit.totals = P.unit.totals or totals
+  if #reduction.variables(P.unit, "a") > MOST_SCALARS then P:fail("a task returns at most %d values", MOST_SCALARS) end
+  assign(P, results)
+end
+
 ---Emits the totals' first values: `init` if `from_init`, else the identities.
 function reduction.start(P, init)
   local first, others = {}, {}
