@@ -10,7 +10,7 @@
 #include "base/threads.h"
 #include "tile/tasks.h"
 
-enum { ROUNDS = 5 };
+enum { EMPTY_TASKS = 500000, LEAST_ROUNDS = 3 };
 
 typedef struct pattern {
     ts_task_body *factor, *solve, *square, *update;
@@ -82,7 +82,7 @@ static double time_engine(ts_graph *graph, pattern p)
 
 static double time_openmp(int64_t nt, const ts_tile *t)
 {
-    (void)t;
+    (void)t; /* GCC does not count `depend` as a use */
     const double start = ts_seconds();
 #pragma omp parallel num_threads(ts_thread_count())
 #pragma omp single
@@ -111,11 +111,11 @@ static void empty_tasks(ts_graph *graph, int64_t nt)
     ts_matrix a;
     check(ts_matrix_init(&a, nt, nt, 1, false, &err), &err);
     double engine = INFINITY, openmp = INFINITY;
-    for (int round = 0; round < ROUNDS; round++) {
+    const double tasks = (double)(nt * (nt + 1) * (nt + 2)) / 6;
+    for (int round = 0; round < LEAST_ROUNDS || round * tasks < EMPTY_TASKS; round++) {
         engine = fmin(engine, time_engine(graph, (pattern){nothing, nothing, nothing, nothing, &a}));
         openmp = fmin(openmp, time_openmp(nt, a.tiles));
     }
-    const double tasks = (double)(nt * (nt + 1) * (nt + 2)) / 6;
     printf("threads=%d engine=%g openmp=%g\n", ts_thread_count(), engine / tasks, openmp / tasks);
     ts_matrix_release(&a);
 }
@@ -128,12 +128,13 @@ static void cholesky(ts_graph *graph, int64_t n, int64_t order)
     check(ts_array_new(TS_F64, 2, (int64_t[]){n, n}, &entries, &err), &err);
     check(ts_matrix_view(&a, &entries, order, &err), &err);
     double *x = ts_array_acquire(&entries, TS_WRITE), best = INFINITY;
-    for (int round = 0; round < ROUNDS; round++) {
+    const int rounds = n > 3000 ? LEAST_ROUNDS : 3 * LEAST_ROUNDS;
+    for (int round = 0; round < rounds; round++) {
         for (int64_t j = 0; j < n; j++)
             for (int64_t i = 0; i < n; i++) x[i + j * n] = 1 / (double)(1 + llabs(i - j));
         best = fmin(best, time_engine(graph, (pattern){factor, solve, update, update, &a}));
     }
-    printf("seconds=%g last=%.17g\n", best, x[n * n - 1]);
+    printf("rounds=%d seconds=%g last=%.17g\n", rounds, best, x[n * n - 1]);
     ts_matrix_release(&a);
     ts_array_release(&entries);
 }
