@@ -81,7 +81,9 @@ static void condition(const ts_correlation_table *table, const ts_conditioning *
     const unsigned mode = flush_subnormals();
     TS_ALIGNED vector_f64 a[MOST_ENTRIES], weights[TS_MOST_NEIGHBOURS], values[TS_MOST_NEIGHBOURS];
     for (int lane = 0; lane < TS_THIN; lane += F64_LANES) {
-        correlate_sets(table, job, first + lane, a);
+        if (!job->entries) correlate_sets(table, job, first + lane, a);
+        for (int64_t i = 0; job->entries && i < row_start(job->size); i++)
+            a[i] = *(const vector_f64 *)(job->entries + i * TS_THIN + lane);
         *(vector_f64 *)(variances + lane) = factor_sets(job->size, a);
         innovation_weights(job->size, a, weights);
         for (int64_t c = 0; c < job->column_count; c++) {

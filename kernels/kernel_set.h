@@ -71,10 +71,31 @@ typedef struct ts_correlation_table {
 } ts_correlation_table;
 
 /* Coordinates by axis. Each axis may be read up to a multiple of TS_THIN past any site. */
+enum { TS_MOST_AXES = 6 };
 typedef struct ts_points {
-    const double *axis[3];
+    const double *axis[TS_MOST_AXES];
     int dimension;
+    const double *weights; /* factors of each point's correlations; may be NULL */
 } ts_points;
+
+/* Point i of `a` with point i % TS_THIN of `b`. The count is a multiple of TS_THIN. */
+typedef struct ts_pairs {
+    ts_points a, b;
+    int64_t count;
+} ts_pairs;
+
+/* One summand of a covariance. Its tables of space take the squared length of the scaled
+ * difference, and go by how many of a pair's points are of the second variable. */
+enum { TS_FADING = 3, TS_SPREADING, TS_SUMMAND_TABLES };
+typedef struct ts_summand_tables {
+    int axes, time, variable; /* the axes that are scaled, and the numbers of two others, or 0 */
+    double scales[4];
+    double turns[2]; /* what the second axis adds to the scaled first, and the first to the second */
+    double amplitudes[3];
+    bool shares_table; /* the first serves both variables */
+    /* With a time, two more take its squared lag: factors of the result, and of the length. */
+    ts_correlation_table tables[TS_SUMMAND_TABLES];
+} ts_summand_tables;
 
 /* Each site conditioned on a few others, in a matrix with a unit diagonal. */
 enum { TS_MOST_NEIGHBOURS = 32 };
@@ -84,6 +105,7 @@ typedef struct ts_conditioning {
     int64_t site_count, column_count;
     const int32_t *sets; /* for each site, `size` sites ending with itself; -1 pads the front */
     int size;
+    const double *entries; /* the batch's matrices, packed and by lanes, in place of the table's */
 } ts_conditioning;
 
 typedef struct ts_kernel_set {
@@ -102,6 +124,9 @@ typedef struct ts_kernel_set {
     /* out_ij <- the correlation of a_i and b_j. Writes whole multiples of TS_THIN rows. */
     void (*correlate)(const ts_correlation_table *table, const ts_points *a, const ts_points *b,
                       const ts_block *out);
+
+    /* Adds the summand's value for each pair. */
+    void (*add_summand)(const ts_summand_tables *summand, const ts_pairs *pairs, double *out);
 
     /* For sites first .. first + TS_THIN - 1: conditional variances (not positive on failure), and
      * the columns' standardised innovations as column_count x TS_THIN numbers. */

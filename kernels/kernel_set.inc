@@ -42,6 +42,7 @@
 
 #include "kernels/thin.inc"
 #include "kernels/correlation.inc"
+#include "kernels/summand.inc"
 #include "kernels/conditioning.inc"
 /* clang-format on */
 
@@ -66,5 +67,6 @@ const ts_kernel_set TS_KERNEL_SET = {
     .thin_product = thin_product,
     .thin_solve = thin_solve,
     .correlate = correlate,
+    .add_summand = add_summand,
     .condition = condition,
 };

@@ -9,12 +9,11 @@
 #include "bind/placement.h"
 #include "comm/comm.h"
 #include "geo/fit.h"
-#include "geo/predict.h"
 #include "geo/score.h"
 #include "geo/simulate.h"
 
 static const char MODEL[] = "tessera.model";
-static const char *const PARAMETERS[TS_PARAMETERS] = {"variance", "range", "smoothness", "nugget"};
+static const char *const PARAMETERS[TS_USUAL_PARAMETERS] = {"variance", "range", "smoothness", "nugget"};
 
 static const char *const METHODS[] = {"exact", "tlr", NULL};
 
@@ -72,7 +71,7 @@ static ts_coordinates check_coordinates(lua_State *L, int arg, bool sphere)
 static ts_parameters check_parameters(lua_State *L, int arg, bool complete)
 {
     ts_parameters p = {{NAN, NAN, NAN, NAN}};
-    for (int i = 0; i < TS_PARAMETERS; i++) {
+    for (int i = 0; i < TS_USUAL_PARAMETERS; i++) {
         if (ts_get_option(L, arg, PARAMETERS[i])) {
             p.of[i] = luaL_checknumber(L, -1);
             lua_pop(L, 1);
@@ -203,14 +202,14 @@ static int l_loglik(lua_State *L) /* loglik(model, parameters, options) -> repor
     const ts_parameters parameters = check_parameters(L, 2, true);
     const ts_accuracy accuracy = check_accuracy(L, 3, "loglik", model);
     meet(L, "loglik", model, &accuracy, &parameters, sizeof parameters);
-    const ts_shape shape = ts_shape_of(&parameters);
-    ts_exact *exact;
+    const ts_shape shape = ts_shape_of(&model->covariance, &parameters);
+    ts_engine *engine;
     ts_likelihood likelihood = {0};
     ts_error err;
-    ts_status status = ts_exact_new(model, &accuracy, &exact, &err);
-    if (!status) status = ts_exact_evaluate(exact, &shape, &likelihood, &err);
-    const ts_report report = status ? (ts_report){0} : exact->report;
-    ts_exact_free(exact);
+    ts_status status = ts_engine_new(model, &accuracy, &engine, &err);
+    if (!status) status = ts_engine_evaluate(engine, &shape, &likelihood, &err);
+    const ts_report report = status ? (ts_report){0} : engine->report;
+    ts_engine_free(engine);
     if (status) return push_failure(L, "loglik", status, &err);
     push_report(L, &report, &accuracy);
     lua_pushnumber(L, likelihood.value);
@@ -232,7 +231,7 @@ static void push_fit(lua_State *L, const ts_fit *fit, int terms)
     static const char *const standings[] = {"estimated", "fixed", "lower", "upper", "precision"};
     static const char *const outcomes[] = {"converged", "blocked", "stalled"};
     lua_newtable(L);
-    for (int i = 0; i < TS_PARAMETERS; i++) {
+    for (int i = 0; i < TS_USUAL_PARAMETERS; i++) {
         lua_newtable(L);
         ts_set_number(L, "value", fit->parameters.of[i]);
         ts_set_number(L, "stderr", fit->errors.of[i]);

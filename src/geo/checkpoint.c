@@ -1,13 +1,15 @@
-/* The order of the numbers below is format version 1, which every later Tessera must read. */
+/* The order of the numbers below is the format, which every later Tessera must read. Version 2 adds
+ * to the end of version 1's heading and records, and is written only where that cannot serve. */
 #include "geo/checkpoint.h"
 
+#include <float.h>
 #include <math.h>
 #include <string.h>
 
-enum { VERSION = 1, STORED_TYPES = 4, STORED_ARITHMETICS = 4, WIDTH_WITHOUT_TREND = 29 };
+enum { VERSION = 2, STORED_TYPES = 4, STORED_ARITHMETICS = 4, WIDTH_WITHOUT_TREND = 29 };
 enum { EXACT = 1, APPROXIMATE = 2, RESULT = 3 }; /* a record's first number */
 
-_Static_assert(TS_PARAMETERS == 4 && TS_MOST_BANDS == 8 && TS_FLOAT_TYPES == 4 &&
+_Static_assert(TS_USUAL_PARAMETERS == 4 && TS_MOST_PARAMETERS == 24 && TS_MOST_BANDS == 8 && TS_FLOAT_TYPES == 4 &&
                    TS_ARITHMETICS == 3,
                "a change to these needs a new format version");
 
@@ -19,11 +21,17 @@ enum {
     DISTANCE = 3,
     TREND = 4,
     BOUNDS = 6,
-    START = BOUNDS + 2 * TS_PARAMETERS,
-    PRECISION = START + TS_PARAMETERS,
+    START = BOUNDS + 2 * TS_USUAL_PARAMETERS,
+    PRECISION = START + TS_USUAL_PARAMETERS,
     TOLERANCE = PRECISION + 2 * TS_MOST_BANDS,
     TILE,
-    HEADING_WIDTH
+    METHOD, /* version 1 ends before this */
+    NEIGHBOURS,
+    RESTRICTED,
+    OTHER_COLUMNS,
+    COVARIANCE,
+    CONSTRAINTS,
+    HEADING_WIDTH = CONSTRAINTS + 3 * TS_MOST_PARAMETERS
 };
 
 /* Another processor rounds the search's own arithmetic differently. */
@@ -43,11 +51,17 @@ static const char *difference(const double *wanted, const double *found)
                          "'upper' differs"},
                  {PRECISION, "other options: 'start' differs"},
                  {TOLERANCE, "other options: 'precision' differs"},
-                 {TILE, "other options: 'tolerance' differs"}};
+                 {TILE, "other options: 'tolerance' differs"},
+                 {METHOD, "other options: 'tile' differs"},
+                 {NEIGHBOURS, "other options: 'method' differs"},
+                 {RESTRICTED, "other options: 'neighbours' differs"},
+                 {OTHER_COLUMNS, "other options: 'reml' differs"},
+                 {COVARIANCE, "other data: the times, replicates, variables or noise differ"},
+                 {CONSTRAINTS, "another model: the covariance differs"}};
     for (size_t part = 0, i = 0; part < sizeof parts / sizeof *parts; part++)
         for (; i < (size_t)parts[part].end; i++)
             if (wanted[i] != found[i]) return parts[part].words;
-    return "other options: 'tile' differs";
+    return "other options: 'fixed', 'lower', 'upper' or 'start' differs";
 }
 
 /* NaN has many spellings, and zero has two. */
@@ -68,8 +82,14 @@ ts_status ts_checkpoint_open(const char *path, const ts_model *model,
                                      [TREND] = model->trend.terms,
                                      [TREND + 1] = (double)(data->covariates >> 11),
                                      [TOLERANCE] = accuracy->tolerance,
-                                     [TILE] = (double)accuracy->tile};
-    for (int p = 0; p < TS_PARAMETERS; p++) {
+                                     [TILE] = (double)accuracy->tile,
+    [METHOD] = accuracy->method, [NEIGHBOURS] = accuracy->neighbours, [RESTRICTED] = accuracy->restricted,
+    [OTHER_COLUMNS] = (double)(data->rest >> 11), [COVARIANCE] = (double)(model->covariance.digest >> 11)};
+    const ts_parameters *const lists[] = {&constraints->lower, &constraints->upper, &constraints->start};
+    for (int p = 0; p < model->covariance.count; p++)
+        for (int k = 0; k < 3; k++)
+            heading[CONSTRAINTS + 3 * p + k] = isnan(lists[k]->of[p]) ? -DBL_MAX : lists[k]->of[p] + 0.0;
+    for (int p = 0; p < TS_USUAL_PARAMETERS; p++) {
         heading[BOUNDS + 2 * p] = given(constraints->lower.of[p]);
         heading[BOUNDS + 2 * p + 1] = given(constraints->upper.of[p]);
         heading[START + p] = given(constraints->start.of[p]);
@@ -78,10 +98,13 @@ ts_status ts_checkpoint_open(const char *path, const ts_model *model,
         heading[PRECISION + 2 * i] = accuracy->precision.bands[i].dtype;
         heading[PRECISION + 2 * i + 1] = accuracy->precision.bands[i].percent;
     }
-    *out = (ts_checkpoint){.terms = model->trend.terms};
-    const ts_journal_format format = {"fit checkpoint", VERSION,
-                                      HEADING_WIDTH,    WIDTH_WITHOUT_TREND + 2 * out->terms,
-                                      heading,          difference};
+    *out = (ts_checkpoint){.terms = model->trend.terms, .parameters = model->covariance.count};
+    const bool first = ts_is_matern(&model->covariance) && !data->rest && accuracy->method == TS_EXACT && !accuracy->restricted;
+    const int added = first ? 0 : 2 + 3 * (out->parameters - TS_USUAL_PARAMETERS);
+    out->extended = !first;
+    const ts_journal_format format = {"fit checkpoint", first ? 1 : VERSION, first ? METHOD : HEADING_WIDTH,
+        WIDTH_WITHOUT_TREND + 2 * out->terms + added, heading, difference, VERSION,
+        "another covariance, method or kind of likelihood"};
     return ts_journal_open(path, &format, &out->journal, err);
 }
 
@@ -119,7 +142,7 @@ static int whole(cursor *c, int64_t value, int most)
     return (int)fmin(fmax(number, 0), most);
 }
 
-static void pass_evaluation(cursor *c, ts_evaluation *e)
+static void pass_evaluation(cursor *c, ts_evaluation *e, const ts_checkpoint *checkpoint)
 {
     double *const fields[] = {&e->shape.range,         &e->shape.smoothness,
                               &e->shape.ratio,         &e->shape.least_variance,
@@ -128,13 +151,14 @@ static void pass_evaluation(cursor *c, ts_evaluation *e)
                               &e->likelihood.scale,    &e->carried};
     for (size_t i = 0; i < sizeof fields / sizeof *fields; i++) reals(c, fields[i], 1);
     e->positive_definite = whole(c, e->positive_definite, 1);
+    reals(c, e->shape.of + TS_USUAL_PARAMETERS, checkpoint->parameters - TS_USUAL_PARAMETERS);
 }
 
-static void pass_result(cursor *c, ts_fit *fit, int terms)
+static void pass_result(cursor *c, ts_fit *fit, const ts_checkpoint *checkpoint)
 {
-    reals(c, fit->parameters.of, TS_PARAMETERS);
-    reals(c, fit->errors.of, TS_PARAMETERS);
-    for (int p = 0; p < TS_PARAMETERS; p++)
+    reals(c, fit->parameters.of, TS_USUAL_PARAMETERS);
+    reals(c, fit->errors.of, TS_USUAL_PARAMETERS);
+    for (int p = 0; p < TS_USUAL_PARAMETERS; p++)
         fit->standing[p] = (ts_standing)whole(c, fit->standing[p], TS_AT_PRECISION_LIMIT);
     reals(c, &fit->loglik, 1);
     fit->outcome = (ts_outcome)whole(c, fit->outcome, TS_STALLED);
@@ -146,8 +170,16 @@ static void pass_result(cursor *c, ts_fit *fit, int terms)
     fit->report.tile = whole(c, fit->report.tile, INT32_MAX);
     reals(c, fit->report.shares.storage, STORED_TYPES);
     reals(c, fit->report.shares.updates, STORED_ARITHMETICS);
-    reals(c, fit->beta, terms);
-    reals(c, fit->beta_errors, terms);
+    reals(c, fit->beta, checkpoint->terms);
+    reals(c, fit->beta_errors, checkpoint->terms);
+    if (!checkpoint->extended) return;
+    reals(c, &fit->report.shares.stored, 1);
+    reals(c, &fit->report.shares.entries, 1);
+    for (int p = TS_USUAL_PARAMETERS; p < checkpoint->parameters; p++) {
+        reals(c, &fit->parameters.of[p], 1);
+        reals(c, &fit->errors.of[p], 1);
+        fit->standing[p] = (ts_standing)whole(c, fit->standing[p], TS_AT_PRECISION_LIMIT);
+    }
 }
 
 static bool near(double a, double b)
@@ -157,8 +189,9 @@ static bool near(double a, double b)
 
 static bool same_shape(const ts_shape *a, const ts_shape *b)
 {
-    return near(a->range, b->range) && near(a->smoothness, b->smoothness) &&
-           near(a->ratio, b->ratio) && near(a->least_variance, b->least_variance) &&
+    for (int p = TS_RANGE; p < TS_MOST_PARAMETERS; p++)
+        if (!near(a->of[p], b->of[p])) return false;
+    return near(a->least_variance, b->least_variance) &&
            near(a->most_variance, b->most_variance);
 }
 
@@ -169,7 +202,7 @@ bool ts_checkpoint_replay(ts_checkpoint *checkpoint, ts_evaluation *evaluation)
     for (int64_t i = checkpoint->next; i < checkpoint->journal.count; i++) {
         cursor c = reader(checkpoint, i);
         ts_evaluation recorded = *evaluation;
-        pass_evaluation(&c, &recorded);
+        pass_evaluation(&c, &recorded, checkpoint);
         if (c.numbers[0] != kind || !same_shape(&recorded.shape, &evaluation->shape)) continue;
         *evaluation = recorded;
         checkpoint->next = i + 1;
@@ -181,7 +214,7 @@ bool ts_checkpoint_replay(ts_checkpoint *checkpoint, ts_evaluation *evaluation)
 ts_status ts_checkpoint_record(ts_checkpoint *checkpoint, ts_evaluation evaluation, ts_error *err)
 {
     cursor c = {.at = 1, .numbers = {evaluation.approximate ? APPROXIMATE : EXACT}};
-    pass_evaluation(&c, &evaluation);
+    pass_evaluation(&c, &evaluation, checkpoint);
     return ts_journal_append(&checkpoint->journal, c.numbers, err);
 }
 
@@ -190,7 +223,7 @@ bool ts_checkpoint_result(const ts_checkpoint *checkpoint, ts_fit *out)
     if (checkpoint->journal.count == 0) return false;
     cursor c = reader(checkpoint, checkpoint->journal.count - 1);
     if (c.numbers[0] != RESULT) return false;
-    pass_result(&c, out, checkpoint->terms);
+    pass_result(&c, out, checkpoint);
     out->replayed = out->evaluations;
     return true;
 }
@@ -198,6 +231,6 @@ bool ts_checkpoint_result(const ts_checkpoint *checkpoint, ts_fit *out)
 ts_status ts_checkpoint_finish(ts_checkpoint *checkpoint, ts_fit fit, ts_error *err)
 {
     cursor c = {.at = 1, .numbers = {RESULT}};
-    pass_result(&c, &fit, checkpoint->terms);
+    pass_result(&c, &fit, checkpoint);
     return ts_journal_append(&checkpoint->journal, c.numbers, err);
 }

@@ -9,7 +9,6 @@
 #include <string.h>
 
 #include "base/memory.h"
-#include "geo/sites.h"
 #include "tile/kernels.h"
 
 enum { TAYLOR_TERMS = 12 };
@@ -100,34 +99,74 @@ typedef union double_bits {
     int64_t bits;
 } double_bits;
 
+/* The margins allow for distances that were rounded another way. */
+static double least_covered(double least, double most)
+{
+    return fmax(fmin(least, most) * 0.999, SAME_SITE);
+}
+
+static ts_status new_table(double least, double most, int piece_bits, double at_zero,
+                           ts_correlation_table *table, ts_error *err)
+{
+    const int shift = 52 - piece_bits;
+    table->piece_bits = piece_bits;
+    table->first = ((double_bits){least}.bits >> shift) - 1;
+    table->count = ((double_bits){fmax(most, least)}.bits >> shift) - table->first + 2;
+    table->pieces = ts_allocate_zeroed(table->count, TS_PIECE_TERMS * sizeof(double),
+                                       "the covariance table", err);
+    if (table->pieces) table->pieces[0] = at_zero;
+    return table->pieces ? TS_OK : TS_NO_MEMORY;
+}
+
+static double piece_start(const ts_correlation_table *table, int64_t i)
+{
+    return (double_bits){.bits = (table->first + i) << (52 - table->piece_bits)}.value;
+}
+
 ts_status ts_tabulate(const ts_correlation *correlation, double least, double most,
                       ts_correlation_table *table, ts_error *err)
 {
     ts_table_release(table);
-    /* The margins allow for distances that were rounded another way. */
-    least = fmax(fmin(least, most) * 0.999, SAME_SITE);
+    least = least_covered(least, most);
     mixture m;
-    const ts_status status = mix(correlation, least, &m, err);
+    ts_status status = mix(correlation, least, &m, err);
     if (status) return status;
-    most = fmax(fmin(most * 1.001, NEGLIGIBLE_EXPONENT / m.terms[0].rate), least);
-
-    table->piece_bits = correlation->smoothness <= 2 ? 4 : 5;
-    const int shift = 52 - table->piece_bits;
-    table->first = ((double_bits){least}.bits >> shift) - 1;
-    table->count = ((double_bits){most}.bits >> shift) - table->first + 2;
-    table->pieces = ts_allocate_zeroed(table->count, TS_PIECE_TERMS * sizeof(double),
-                                       "the covariance table", err);
-    if (table->pieces) {
-        table->pieces[0] = correlation->amplitude;
-#pragma omp parallel for schedule(static, 8) if (table->count * m.count > 10000)
-        for (int64_t i = 1; i < table->count - 1; i++) {
-            const double start = (double_bits){.bits = (table->first + i) << shift}.value;
-            const double end = (double_bits){.bits = (table->first + i + 1) << shift}.value;
-            expand(&m, (start + end) / 2, end - start, table->pieces + i * TS_PIECE_TERMS);
-        }
+    most = fmin(most * 1.001, NEGLIGIBLE_EXPONENT / m.terms[0].rate);
+    status = new_table(least, most, correlation->smoothness <= 2 ? 4 : 5, correlation->amplitude, table, err);
+    const int64_t last = status ? 0 : table->count - 1;
+#pragma omp parallel for schedule(static, 8) if (last * m.count > 10000)
+    for (int64_t i = 1; i < last; i++) {
+        const double start = piece_start(table, i), end = piece_start(table, i + 1);
+        expand(&m, (start + end) / 2, end - start, table->pieces + i * TS_PIECE_TERMS);
     }
     free(m.terms);
-    return table->pieces ? TS_OK : TS_NO_MEMORY;
+    return status;
+}
+
+/* The polynomial through values at the nodes, by divided differences. */
+static void interpolate(const double *nodes, double *values)
+{
+    enum { N = TS_PIECE_TERMS };
+    for (int k = 1; k < N; k++)
+        for (int i = N - 1; i >= k; i--) values[i] = (values[i] - values[i - 1]) / (nodes[i] - nodes[i - k]);
+    for (int k = N - 2; k >= 0; k--)
+        for (int i = k; i < N - 1; i++) values[i] -= nodes[k] * values[i + 1];
+}
+
+ts_status ts_tabulate_profile(ts_profile *profile, const double *numbers, double least, double most,
+                              ts_correlation_table *table, ts_error *err)
+{
+    ts_table_release(table);
+    const ts_status status = new_table(least_covered(least, most), most * 1.001, 5, profile(0, numbers), table, err);
+    double nodes[TS_PIECE_TERMS]; /* Chebyshev's */
+    for (int k = 0; k < TS_PIECE_TERMS; k++) nodes[k] = cos(M_PI * (k + 0.5) / TS_PIECE_TERMS) / 2;
+    for (int64_t i = 1; !status && i < table->count - 1; i++) {
+        const double start = piece_start(table, i), width = piece_start(table, i + 1) - start;
+        double *piece = table->pieces + i * TS_PIECE_TERMS;
+        for (int k = 0; k < TS_PIECE_TERMS; k++) piece[k] = profile(start + width * (0.5 + nodes[k]), numbers);
+        interpolate(nodes, piece);
+    }
+    return status;
 }
 
 void ts_table_release(ts_correlation_table *table)
@@ -140,27 +179,7 @@ double ts_table_value(const ts_correlation_table *table, double squared)
 {
     const double distance[TS_THIN] = {sqrt(squared)}, origin = 0;
     double values[TS_THIN];
-    ts_kernels()->correlate(table, &(ts_points){{distance}, 1}, &(ts_points){{&origin}, 1},
+    ts_kernels()->correlate(table, &(ts_points){{distance}, .dimension = 1}, &(ts_points){{&origin}, .dimension = 1},
                             &(ts_block){values, 1, 1, TS_THIN, TS_F64});
     return values[0];
-}
-
-static void fill_correlations(const ts_source *source, int64_t row, int64_t column,
-                              const ts_block *out)
-{
-    const ts_correlation_source *c = (const ts_correlation_source *)source;
-    const ts_points rows = ts_points_from(c->rows, row);
-    const ts_points columns = ts_points_from(c->columns, column);
-    ts_kernels()->correlate(c->table, &rows, &columns, out);
-    for (int64_t j = 0; c->rows == c->columns && j < out->columns; j++) {
-        const int64_t i = column + j - row;
-        if (i >= 0 && i < out->rows) *(double *)ts_block_at(out, i, j) = 1;
-    }
-}
-
-ts_correlation_source ts_correlations(const ts_correlation_table *table, const ts_points *rows,
-                                      const ts_points *columns)
-{
-    return (ts_correlation_source){
-        {fill_correlations, &ts_device_correlations}, table, rows, columns};
 }

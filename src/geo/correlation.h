@@ -17,15 +17,13 @@ void ts_table_release(ts_correlation_table *table); /* accepts a zeroed one */
 
 double ts_table_value(const ts_correlation_table *table, double squared);
 
-/* The correlations of `rows` with `columns`. If they are the same sites, the diagonal is 1. */
-typedef struct ts_correlation_source {
-    ts_source source;
-    const ts_correlation_table *table;
-    const ts_points *rows, *columns;
-} ts_correlation_source;
+/* The same for any smooth function of the squared distance and a few numbers. */
+typedef double ts_profile(double squared, const double *numbers);
+ts_status ts_tabulate_profile(ts_profile *profile, const double *numbers, double least, double most,
+                              ts_correlation_table *table, ts_error *err);
 
-extern const struct ts_device_source ts_device_correlations;
-
-ts_correlation_source ts_correlations(const ts_correlation_table *table, const ts_points *rows,
-                                      const ts_points *columns);
+/* What a table was made for, so that it can be kept. */
+typedef struct ts_coverage {
+    double numbers[2], least, most;
+} ts_coverage;
 #endif

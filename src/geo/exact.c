@@ -1,6 +1,5 @@
 #include "geo/exact.h"
 
-#include <float.h>
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -8,6 +7,7 @@
 #include "base/memory.h"
 #include "comm/comm.h"
 #include "geo/plan.h"
+#include "geo/predict.h"
 #include "linalg/cholesky.h"
 #include "tile/device.h"
 
@@ -49,9 +49,9 @@ static double expected_bytes(int64_t n, const ts_precision *precision)
 
 static ts_status require_dense_room(const ts_exact *exact, ts_error *err)
 {
-    const double bytes = expected_bytes(exact->model->n, &exact->accuracy.precision);
+    const double bytes = expected_bytes(exact->engine.model->n, &exact->engine.accuracy.precision);
     ts_error why;
-    if (!ts_memory_require(bytes / ts_rank_count(), describe_matrix(exact->model).text, &why))
+    if (!ts_memory_require(bytes / ts_rank_count(), describe_matrix(exact->engine.model).text, &why))
         return TS_OK;
     return TS_FAIL(err, TS_NO_MEMORY,
                    "%.600s; method = \"tlr\" keeps the tolerance in far less, and \"vecchia\" "
@@ -59,17 +59,16 @@ static ts_status require_dense_room(const ts_exact *exact, ts_error *err)
                    why.message);
 }
 
-static ts_status prepare(ts_exact *exact, ts_error *err)
+static ts_status prepare(ts_engine *engine, ts_error *err)
 {
-    const ts_model *model = exact->model;
-    const bool low_rank = exact->accuracy.method == TS_LOW_RANK;
+    ts_exact *exact = (ts_exact *)engine;
+    const ts_model *model = exact->engine.model;
+    const bool low_rank = exact->engine.accuracy.method == TS_LOW_RANK;
     const int64_t tile =
-        exact->accuracy.tile
-            ? exact->accuracy.tile
+        exact->engine.accuracy.tile
+            ? exact->engine.accuracy.tile
             : ts_device_tile_order(low_rank ? NULL : ts_default_device(), model->n);
-    exact->report.tile = tile;
-    exact->caution = 1;
-    exact->source = ts_correlations(&exact->table, &model->sites.points, &model->sites.points);
+    exact->engine.report.tile = tile;
     ts_status status = low_rank ? TS_OK : require_dense_room(exact, err);
     if (!status) status = ts_graph_new(&exact->graph, err);
     if (!status && low_rank) ts_graph_avoid_devices(exact->graph);
@@ -80,7 +79,7 @@ static ts_status prepare(ts_exact *exact, ts_error *err)
         status = ts_audit_init(&exact->audit, model->trend.basis, model->n, model->trend.terms + 1,
                                tile, err);
     if ((status = ts_agree(status, err))) return status;
-    ts_distribution how = exact->accuracy.distribution;
+    ts_distribution how = exact->engine.accuracy.distribution;
     /* A low-rank tile is made from its whole row, which should not travel. */
     if (low_rank && !how.grid.rows) how.grid = (ts_rank_grid){ts_rank_count(), 1};
     status = ts_matrix_init_on_ranks(&exact->factor, model->n, model->n, tile, true, &how, err);
@@ -88,35 +87,28 @@ static ts_status prepare(ts_exact *exact, ts_error *err)
     return status;
 }
 
-ts_status ts_exact_new(const ts_model *model, const ts_accuracy *accuracy, ts_exact **out,
-                       ts_error *err)
+static void release(ts_engine *engine)
 {
-    if (!(*out = ts_allocate_zeroed(1, sizeof **out, "the likelihood", err))) return TS_NO_MEMORY;
-    (*out)->model = model;
-    (*out)->accuracy = *accuracy;
-    const ts_status status = prepare(*out, err);
-    if (status) {
-        ts_exact_free(*out);
-        *out = NULL;
-    }
-    return status;
-}
-
-void ts_exact_free(ts_exact *exact)
-{
-    if (!exact) return;
+    ts_exact *exact = (ts_exact *)engine;
     ts_audit_release(&exact->audit);
     ts_matrix_release(&exact->factor);
     free(exact->weights);
-    ts_table_release(&exact->table);
     ts_graph_free(exact->graph);
-    free(exact);
+}
+
+static ts_status set_field(ts_exact *exact, const ts_shape *shape, ts_error *err)
+{
+    ts_field *field = &exact->engine.field;
+    const ts_status status = ts_field_set(field, exact->engine.model, shape, NULL, err);
+    exact->source = ts_correlations(field, &field->sites.points, &field->sites.points);
+    exact->audit.b = field->columns;
+    return status == TS_NOT_POSITIVE_DEFINITE ? status : ts_agree(status, err);
 }
 
 static ts_status not_positive_definite(const ts_exact *exact, int64_t site, ts_error *err)
 {
-    const bool low = ts_has_low_bands(&exact->accuracy.precision);
-    err->index = site < 0 ? -1 : exact->model->sites.rows[site];
+    const bool low = ts_has_low_bands(&exact->engine.accuracy.precision);
+    err->index = site < 0 ? -1 : exact->engine.model->sites.rows[site];
     return TS_FAIL(
         err, TS_NOT_POSITIVE_DEFINITE, "%s",
         low ? "it may be in a higher precision: try precision = \"auto\""
@@ -131,71 +123,63 @@ double ts_exact_passes(const ts_model *model)
 
 static ts_status factor_planned(ts_exact *exact, ts_error *err)
 {
-    exact->progress.total = exact->progress.done + ts_exact_passes(exact->model);
-    exact->progress.nested = ts_exact_passes(exact->model) - 1;
-    exact->report.factorizations++;
-    ts_status status = ts_matrix_place(&exact->factor, describe_matrix(exact->model).text, err);
-    ts_matrix_keep_on_devices(&exact->factor, NULL, exact->accuracy.placement);
+    exact->progress.total = exact->progress.done + ts_exact_passes(exact->engine.model);
+    exact->progress.nested = ts_exact_passes(exact->engine.model) - 1;
+    exact->engine.report.factorizations++;
+    ts_status status = ts_matrix_place(&exact->factor, describe_matrix(exact->engine.model).text, err);
+    ts_matrix_keep_on_devices(&exact->factor, NULL, exact->engine.accuracy.placement);
     if (!status) status = ts_cholesky(exact->graph, &exact->factor, &exact->source.source, err);
-    exact->report.shares = ts_matrix_shares(&exact->factor);
+    exact->engine.report.shares = ts_matrix_shares(&exact->factor);
     return status == TS_NOT_POSITIVE_DEFINITE ? not_positive_definite(exact, err->index, err)
                                               : status;
 }
 
-ts_status ts_exact_factor(ts_exact *exact, const ts_shape *shape, const ts_precision *bands,
-                          ts_error *err)
+static ts_status factor_in_bands(ts_exact *exact, const ts_precision *bands, ts_error *err)
 {
-    const ts_status status =
-        ts_model_tabulate(exact->model, shape, INFINITY, 0, &exact->table, err);
-    if (status) return status;
     exact->mixed = false;
     ts_apply_bands(bands, &exact->factor);
     for (ts_walk w = ts_tiles(&exact->factor); ts_next(&w);) w.tile->allowance = NEGLIGIBLE_UPDATE;
     return factor_planned(exact, err);
 }
 
-static ts_status factor_mixed(ts_exact *exact, const ts_shape *shape, ts_error *err)
+ts_status ts_exact_factor(ts_exact *exact, const ts_shape *shape, const ts_precision *bands, ts_error *err)
 {
-    const ts_model *model = exact->model;
-    ts_status status = ts_model_tabulate(model, shape, INFINITY, 0, &exact->table, err);
-    if (status) return status;
-    ts_plan_weights(&exact->factor, &exact->source.source, shape, model->coarse, exact->weights);
+    const ts_status status = set_field(exact, shape, err);
+    return status ? status : factor_in_bands(exact, bands, err);
+}
+
+static ts_status factor_mixed(ts_exact *exact, ts_error *err)
+{
+    ts_plan_weights(&exact->factor, &exact->source, exact->weights);
     exact->mixed = true;
     const double nt = (double)exact->factor.tile_rows, steps = nt * (nt + 1) * (nt + 2) / 6;
-    const double budget = fmin(exact->accuracy.tolerance, LARGEST_BUDGET) * exact->caution;
-    const ts_plan plan = {&model->sites,        model,         shape, &exact->table,
-                          budget / sqrt(steps), exact->weights};
-    status = ts_plan_storage(&exact->factor, &plan, err);
+    const double budget = fmin(exact->engine.accuracy.tolerance, LARGEST_BUDGET) * exact->engine.caution;
+    const ts_plan plan = {&exact->engine.model->sites, &exact->engine.field, budget / sqrt(steps), exact->weights};
+    const ts_status status = ts_plan_storage(&exact->factor, &plan, err);
     for (ts_walk w = ts_tiles(&exact->factor);
-         exact->accuracy.precision.band_count && ts_next(&w);) {
+         exact->engine.accuracy.precision.band_count && ts_next(&w);) {
         w.tile->adaptive = false;
         w.tile->block.dtype = TS_F64;
     }
     return status ? status : factor_planned(exact, err);
 }
 
-double ts_rounding_floor(double sensitivity)
-{
-    return DBL_EPSILON * sensitivity;
-}
-
-static ts_status assess(ts_exact *exact, const ts_shape *shape, ts_likelihood *out, ts_error *err)
+static ts_status assess(ts_exact *exact, ts_likelihood *out, ts_error *err)
 {
     ts_audit *audit = &exact->audit;
     exact->progress.nested = 1;
     const ts_status status =
         ts_audit_run(audit, exact->graph, &exact->factor, &exact->source.source, err);
     if (status) return status;
-    ts_audit_gram(audit, exact->gls.factor);
-    if (!ts_gls_solve(&exact->model->trend, &exact->gls))
+    ts_audit_gram(audit, exact->engine.gls.factor);
+    if (!ts_gls_solve(&exact->engine.model->trend, &exact->engine.gls))
         return not_positive_definite(exact, -1, err);
-    *out = ts_model_likelihood(exact->model, shape, ts_cholesky_logdet(&exact->factor),
-                               exact->gls.quadratic);
-    const ts_form_errors form = ts_audit_combination(audit, exact->gls.weights);
-    exact->report.least_error = ts_rounding_floor(
+    *out = ts_field_likelihood(&exact->engine.field, exact->engine.accuracy.restricted, ts_cholesky_logdet(&exact->factor), &exact->engine.gls);
+    const ts_form_errors form = ts_audit_combination(audit, exact->engine.gls.weights);
+    exact->engine.report.least_error = ts_rounding_floor(
         audit->inverse_trace + form.solution_squares / out->scale + 16 * fabs(out->value));
-    exact->floor = exact->report.least_error + form.rounding / out->scale / 2;
-    out->error = exact->report.error =
+    exact->floor = exact->engine.report.least_error + form.rounding / out->scale / 2;
+    out->error = exact->engine.report.error =
         (audit->logdet_error + form.series / out->scale) / 2 + exact->floor;
     return TS_OK;
 }
@@ -209,57 +193,61 @@ static bool was_mixed(const ts_shares *shares)
  * could do is enough. */
 static double excess_of(const ts_exact *exact, const ts_likelihood *found)
 {
-    const double tolerance = exact->accuracy.tolerance;
+    const double tolerance = exact->engine.accuracy.tolerance;
     const double aim = exact->floor > tolerance ? 2 * exact->floor : tolerance;
     return fmax(found->error / aim, exact->audit.defect_norm / (2 * LARGEST_BUDGET));
 }
 
 /* There is no dense factor to fall back on, so the budget shrinks until nothing is lost. What a
  * singular matrix does to it is not kept. */
-static ts_status evaluate_low_rank(ts_exact *exact, const ts_shape *shape, ts_likelihood *out,
+static ts_status evaluate_low_rank(ts_exact *exact, ts_likelihood *out,
                                    ts_error *err)
 {
-    const double before = exact->caution;
+    const double before = exact->engine.caution;
     ts_status status = TS_OK;
     for (int attempt = 0; attempt < LOW_RANK_ATTEMPTS; attempt++) {
-        if (!(status = factor_mixed(exact, shape, err))) status = assess(exact, shape, out, err);
+        if (!(status = factor_mixed(exact, err))) status = assess(exact, out, err);
         if (status && status != TS_NOT_POSITIVE_DEFINITE) break;
         const double excess = status ? INFINITY : excess_of(exact, out);
         if (excess <= 1) return TS_OK;
-        exact->caution *= 0.25 / fmin(excess, 1000);
+        exact->engine.caution *= 0.25 / fmin(excess, 1000);
     }
-    exact->caution = before;
+    exact->engine.caution = before;
     return status;
 }
 
-static ts_status evaluate(ts_exact *exact, const ts_shape *shape, ts_likelihood *out, ts_error *err)
+static ts_status evaluate(ts_exact *exact, ts_likelihood *out, ts_error *err)
 {
-    const ts_accuracy *accuracy = &exact->accuracy;
+    const ts_accuracy *accuracy = &exact->engine.accuracy;
     const bool automatic = accuracy->precision.band_count == 0;
     const bool mixes = automatic && exact->factor.tile_rows >= FEWEST_MIXED_TILE_ROWS;
     ts_status status;
-    exact->report.factorizations = 0;
-    if (exact->factor.low_rank) return evaluate_low_rank(exact, shape, out, err);
+    exact->engine.report.factorizations = 0;
+    if (exact->factor.low_rank) return evaluate_low_rank(exact, out, err);
     for (int attempt = 0; mixes && attempt < MIXED_ATTEMPTS; attempt++) {
-        if (!(status = factor_mixed(exact, shape, err))) status = assess(exact, shape, out, err);
+        if (!(status = factor_mixed(exact, err))) status = assess(exact, out, err);
         if (status && status != TS_NOT_POSITIVE_DEFINITE) return status;
-        if (!was_mixed(&exact->report.shares)) return status;
+        if (!was_mixed(&exact->engine.report.shares)) return status;
         if (status) break;
         const double excess = excess_of(exact, out);
         if (excess <= 1) return TS_OK;
         if (!(excess < 1000)) break;
-        exact->caution *= 0.25 / excess;
+        exact->engine.caution *= 0.25 / excess;
     }
     const ts_precision bands = automatic ? ts_uniform_precision(TS_F64) : accuracy->precision;
-    status = ts_exact_factor(exact, shape, &bands, err);
-    return status ? status : assess(exact, shape, out, err);
+    status = factor_in_bands(exact, &bands, err);
+    return status ? status : assess(exact, out, err);
 }
 
-ts_status ts_exact_evaluate(ts_exact *exact, const ts_shape *shape, ts_likelihood *out,
-                            ts_error *err)
+static ts_status evaluate_with_progress(ts_engine *engine, const ts_shape *shape, ts_likelihood *out, ts_error *err)
 {
+    ts_exact *exact = (ts_exact *)engine;
     ts_progress_begin(&exact->progress, "likelihood", 0);
-    const ts_status status = evaluate(exact, shape, out, err);
+    ts_status status = set_field(exact, shape, err);
+    if (!status) status = evaluate(exact, out, err);
     ts_progress_end(&exact->progress);
     return status;
 }
+
+const ts_engine_kind ts_tile_engine = {.size = sizeof(ts_exact), .prepare = prepare, .release = release,
+    .evaluate = evaluate_with_progress, .predict = ts_exact_predict};

@@ -8,15 +8,15 @@ typedef struct bounded_fit {
     const ts_constraints *constraints;
     ts_searcher searcher;
     ts_fit *fit;
-    double total_variance; /* the field's and the nugget, at the latest maximum */
+    double variance; /* at the latest maximum */
 } bounded_fit;
 
-static ts_standing standing_of(const ts_space *space, ts_parameter p, double *value)
+static ts_standing standing_of(const ts_space *space, int p, double *value)
 {
     const double lower = space->lower.of[p], upper = space->upper.of[p];
     const ts_standing standing = lower == upper                  ? TS_FIXED
-                                 : *value <= lower * (1 + 1e-12) ? TS_AT_LOWER_BOUND
-                                 : *value >= upper * (1 - 1e-12) ? TS_AT_UPPER_BOUND
+                                 : *value <= lower * (1 + copysign(1e-12, lower)) ? TS_AT_LOWER_BOUND
+                                 : *value >= upper * (1 - copysign(1e-12, upper)) ? TS_AT_UPPER_BOUND
                                                                  : TS_ESTIMATED;
     if (standing != TS_ESTIMATED) *value = standing == TS_AT_UPPER_BOUND ? upper : lower;
     return standing;
@@ -25,25 +25,29 @@ static ts_standing standing_of(const ts_space *space, ts_parameter p, double *va
 static void summarise(bounded_fit *f, const ts_maximum *maximum)
 {
     ts_fit *fit = f->fit;
+    const ts_covariance *covariance = &maximum->space.model->covariance;
     const ts_newton *newton = &maximum->newton;
     const ts_sample *best = &newton->best;
     const ts_shape shape = ts_space_shape(&maximum->space, best->x);
     const double variance = exp(best->outputs[TS_VARIANCE]);
-    fit->parameters =
-        (ts_parameters){{variance, shape.range, shape.smoothness, variance * shape.ratio}};
-    for (int p = 0; p < TS_PARAMETERS; p++)
-        fit->standing[p] = standing_of(&maximum->space, (ts_parameter)p, &fit->parameters.of[p]);
+    fit->parameters = ts_parameters_of(covariance, &shape, variance);
+    for (int p = 0; p < covariance->count; p++)
+        fit->standing[p] = standing_of(&maximum->space, p, &fit->parameters.of[p]);
     if (maximum->at_precision_limit) fit->standing[TS_NUGGET] = TS_AT_PRECISION_LIMIT;
     /* Given the shape, the logarithm of a profiled variance has a variance of 2/n. */
     const bool profiled = shape.least_variance < shape.most_variance;
-    const double own = profiled ? 2 / (double)f->searcher.exact->model->n : 0;
-    for (int p = 0; p < TS_PARAMETERS; p++) {
+    const double own = profiled ? 2 / (double)f->searcher.engine->model->n : 0;
+    for (int p = 0; p < covariance->count; p++) {
         const double value = fit->parameters.of[p], spread = newton->variances[p];
-        const double error = p == TS_NUGGET ? sqrt(spread + own * value * value)
-                                            : value * sqrt(spread + (p == TS_VARIANCE ? own : 0));
+        const double more = ts_is_variance(covariance, p) ? own : 0;
+        const double error = p >= TS_NUGGET ? sqrt(spread + more * value * value) : value * sqrt(spread + more);
+        const int variable = maximum->space.variable_of[p];
+        /* A further variance that vanishes stops just short of zero. */
+        if (p > TS_NUGGET && fit->standing[p] == TS_ESTIMATED && newton->held[variable])
+            fit->standing[p] = best->x[variable] <= 0 ? TS_AT_LOWER_BOUND : TS_AT_UPPER_BOUND;
         fit->errors.of[p] = fit->standing[p] == TS_ESTIMATED ? error : NAN;
     }
-    f->total_variance = variance * (1 + shape.ratio);
+    f->variance = variance;
     fit->loglik = best->value;
     fit->outcome = newton->outcome;
 }
@@ -107,19 +111,19 @@ static ts_status estimate(const ts_model *model, const ts_constraints *constrain
     ts_searcher *s = &f.searcher;
     ts_progress_begin(&s->progress, "fit", 0);
     ts_status status;
-    if (!(status = ts_exact_new(model, accuracy, &s->exact, err)) &&
-        !(status = ts_vecchia_init(&s->vecchia, model, err)) &&
+    if (!(status = ts_engine_new(model, accuracy, &s->engine, err)) &&
+        !(status = ts_vecchia_init(&s->vecchia, model, accuracy->restricted, err)) &&
         !(status = maximise_within_bounds(&f, err)) && !(status = ts_searcher_settle(s, err))) {
-        ts_trend_coefficients(&model->trend, &s->exact->gls, f.total_variance, out->beta,
+        ts_trend_coefficients(&model->trend, &s->engine->gls, f.variance * s->engine->field.total, out->beta,
                               out->beta_errors);
-        out->report = s->exact->report;
+        out->report = s->engine->report;
     }
     ts_progress_end(&s->progress);
     out->evaluations = s->evaluations;
     out->approximate_evaluations = s->approximate_evaluations;
     out->replayed = s->replayed;
     ts_vecchia_release(&s->vecchia);
-    ts_exact_free(s->exact);
+    ts_engine_free(s->engine);
     return status;
 }
 

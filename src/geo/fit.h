@@ -1,7 +1,7 @@
 /* Maximum likelihood within bounds: the estimates, and their standard errors. */
 #ifndef TS_FIT_H
 #define TS_FIT_H
-#include "geo/exact.h"
+#include "geo/method.h"
 #include "geo/space.h"
 
 typedef enum ts_standing {
@@ -14,7 +14,7 @@ typedef enum ts_standing {
 
 typedef struct ts_fit {
     ts_parameters parameters, errors; /* NaN where there is no standard error */
-    ts_standing standing[TS_PARAMETERS];
+    ts_standing standing[TS_MOST_PARAMETERS];
     double beta[TS_MOST_TERMS], beta_errors[TS_MOST_TERMS];
     double loglik;
     ts_outcome outcome;

@@ -5,6 +5,7 @@
 #include <xxhash.h>
 
 #include "base/memory.h"
+#include "tile/matrix.h"
 
 static int compare_doubles(const void *a, const void *b)
 {
@@ -12,21 +13,56 @@ static int compare_doubles(const void *a, const void *b)
     return (x > y) - (x < y);
 }
 
+static const ts_sites *in_space(const ts_model *model)
+{
+    return model->in_space.count ? &model->in_space : &model->sites;
+}
+
+/* Tables must cover the lags in space and in time, each without the other. */
+static ts_status project_sites(ts_model *model, const ts_coordinates *from, ts_error *err)
+{
+    const ts_sites *sites = &model->sites;
+    if (sites->points.dimension == sites->axes.space) return TS_OK;
+    ts_coordinates places = *from;
+    places.time = places.replicate = places.variable = NULL;
+    const ts_status status = ts_sites_init(&model->in_space, &places, (ts_arrangement){.unit = sites->unit}, err);
+    if (status || !from->time) return status;
+    const ts_coordinates times = {{from->time}, 1, .count = from->count};
+    return ts_sites_init(&model->in_time, &times, (ts_arrangement){.unit = sites->time_unit}, err);
+}
+
+/* The lags between the sites and those of the targets' axes that begin at `first`. */
+static ts_lags lags_to(const ts_sites *sites, const ts_sites *targets, int first, double *gaps)
+{
+    ts_sites part = {.points.dimension = sites->points.dimension};
+    for (int k = 0; k < part.points.dimension; k++) part.points.axis[k] = targets->points.axis[first + k];
+    ts_sites_gaps(sites, &part.points, targets->count, gaps);
+    double least = INFINITY;
+    for (int64_t i = 0; i < targets->count; i++) least = fmin(least, gaps[i]);
+    const ts_box own = ts_sites_box(sites, 0, sites->count), other = ts_sites_box(&part, 0, targets->count);
+    return (ts_lags){least, ts_box_span(&own, &other)};
+}
+
 static ts_status measure_distances(ts_model *model, ts_error *err)
 {
     double *gaps = ts_allocate(model->n, sizeof *gaps, "the index of sites", err);
     if (!gaps) return TS_NO_MEMORY;
-    ts_sites_gaps(&model->sites, &model->sites.points, model->n, gaps);
+    const ts_sites *sites = in_space(model);
+    ts_sites_gaps(sites, &sites->points, model->n, gaps);
     qsort(gaps, (size_t)model->n, sizeof *gaps, compare_doubles);
-    const ts_box box = ts_sites_box(&model->sites, 0, model->n);
+    const ts_box box = ts_sites_box(sites, 0, model->n);
     model->extent = sqrt(ts_box_span(&box, &box));
     model->closest = fmin(sqrt(gaps[0]), model->extent);
     model->spacing = fmin(sqrt(gaps[model->n / 2]), model->extent);
+    model->reach.space = (ts_lags){model->closest * model->closest, model->extent * model->extent};
+    if (model->sites.axes.time) model->reach.time = lags_to(&model->in_time, &model->in_time, 0, gaps);
+    model->box = ts_sites_box(&model->sites, 0, model->n);
     free(gaps);
     return TS_OK;
 }
 
-/* Every site at one place finds the same two, so each is compared with the same first. */
+/* Every site at one place finds the same two, so each is compared with the same first. Only
+ * rows whose noise is the first nugget alone count. */
 static void find_repeated_sites(ts_model *model, const double *values)
 {
     const ts_sites *sites = &model->sites;
@@ -35,6 +71,8 @@ static void find_repeated_sites(ts_model *model, const double *values)
         ts_search search = {.wanted = 2};
         ts_sites_nearest(sites, &sites->points, i, &search);
         if (search.found < 2 || search.squared[1] > 0) continue;
+        if (sites->axes.variable && sites->points.axis[sites->axes.variable][i] != 0) continue;
+        if (model->noise && model->noise[search.sites[0]] + model->noise[search.sites[1]] > 0) continue;
         const int64_t a = sites->rows[search.sites[0]], b = sites->rows[search.sites[1]];
         if (model->repeated[0] < 0) {
             model->repeated[a > b] = a;
@@ -62,6 +100,9 @@ static ts_fingerprint fingerprint_of(const ts_observations *from)
         f.places = XXH3_64bits_withSeed(c->axis[i], bytes, f.places);
     for (int i = 0; i < from->terms - 1; i++)
         f.covariates = XXH3_64bits_withSeed(from->covariates[i].values, bytes, f.covariates);
+    const double *const rest[] = {c->time, c->replicate, c->variable, from->noise};
+    for (uint64_t i = 0; i < sizeof rest / sizeof *rest; i++)
+        if (rest[i]) f.rest = XXH3_64bits_withSeed(rest[i], bytes, f.rest + i);
     return f;
 }
 
@@ -81,8 +122,12 @@ static ts_status build(ts_model *model, const ts_observations *from, ts_error *e
                                 .tile = model->coarse ? ts_default_tile_order(n) : 0};
     ts_status status;
     if ((status = ts_sites_init(&model->sites, &from->coordinates, how, err)) ||
+        (status = project_sites(model, &from->coordinates, err)) ||
         (status = measure_distances(model, err)))
         return status;
+    model->covariance = from->covariance ? *from->covariance : ts_matern_covariance();
+    if (from->noise && !(model->noise = ts_allocate(n, sizeof(double), "the noise", err))) return TS_NO_MEMORY;
+    for (int64_t i = 0; from->noise && i < n; i++) model->noise[i] = from->noise[model->sites.rows[i]];
     if (!from->values.values) return TS_OK;
     model->fingerprint = fingerprint_of(from);
     find_repeated_sites(model, from->values.values);
@@ -105,36 +150,26 @@ void ts_model_free(ts_model *model)
 {
     if (!model) return;
     ts_sites_release(&model->sites);
+    ts_sites_release(&model->in_space);
+    ts_sites_release(&model->in_time);
+    free(model->noise);
     ts_trend_release(&model->trend);
     free(model);
 }
 
-ts_shape ts_shape_of(const ts_parameters *parameters)
+ts_status ts_model_arrange(const ts_model *model, const ts_coordinates *targets, ts_sites *out, ts_error *err)
 {
-    const double *p = parameters->of;
-    return (ts_shape){p[TS_RANGE], p[TS_SMOOTHNESS], p[TS_NUGGET] / p[TS_VARIANCE], p[TS_VARIANCE],
-                      p[TS_VARIANCE]};
+    const ts_arrangement how = {.unit = model->sites.unit, .time_unit = model->sites.time_unit};
+    return ts_sites_init(out, targets, how, err);
 }
 
-ts_status ts_model_tabulate(const ts_model *model, const ts_shape *shape, double least, double most,
-                            ts_correlation_table *table, ts_error *err)
+ts_status ts_model_reach(const ts_model *model, const ts_sites *targets, ts_reach *out, ts_error *err)
 {
-    const double range = fmax(1e-150, fmin(shape->range / model->sites.unit, 1e150));
-    const ts_correlation correlation = {range, shape->smoothness, 1 / (1 + shape->ratio)};
-    return ts_tabulate(&correlation, fmin(least, model->closest * model->closest),
-                       fmax(most, model->extent * model->extent), table, err);
-}
-
-ts_likelihood ts_model_likelihood(const ts_model *model, const ts_shape *shape, double logdet,
-                                  double quadratic)
-{
-    const double n = (double)model->n, unit = ts_trend_scale(&model->trend);
-    const double variance_per_scale = unit * unit / (1 + shape->ratio);
-    ts_likelihood out = {0};
-    out.variance =
-        fmax(shape->least_variance, fmin(quadratic / n * variance_per_scale, shape->most_variance));
-    out.scale = out.variance / variance_per_scale;
-    const double log_total = log(2 * M_PI) + log(out.variance) + log1p(shape->ratio);
-    out.value = -(n * log_total + logdet + quadratic / out.scale) / 2;
-    return out;
+    double *gaps = ts_allocate(targets->count, sizeof *gaps, "the index of sites", err);
+    if (!gaps) return TS_NO_MEMORY;
+    const int time = model->sites.axes.time;
+    *out = (ts_reach){lags_to(in_space(model), targets, 0, gaps),
+                      time ? lags_to(&model->in_time, targets, time, gaps) : (ts_lags){0}};
+    free(gaps);
+    return TS_OK;
 }

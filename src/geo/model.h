@@ -1,17 +1,9 @@
 /* A Gaussian random field: its sites, and what was observed at them. */
 #ifndef TS_MODEL_H
 #define TS_MODEL_H
-#include "geo/correlation.h"
+#include "geo/covariance.h"
 #include "geo/sites.h"
 #include "geo/trend.h"
-
-typedef enum ts_parameter { TS_VARIANCE, TS_RANGE, TS_SMOOTHNESS, TS_NUGGET } ts_parameter;
-enum { TS_PARAMETERS = TS_NUGGET + 1 };
-
-/* In the user's units. An infinite smoothness stands for the Gaussian covariance. */
-typedef struct ts_parameters {
-    double of[TS_PARAMETERS];
-} ts_parameters;
 
 /* Finite numbers, one row for each site. */
 typedef struct ts_observations {
@@ -22,19 +14,36 @@ typedef struct ts_observations {
     /* Puts a few sites from all over first. Given those, distant sites are nearly independent, so
      * "auto" can skip most updates; bands need the plain spatial order. */
     bool coarse_first;
+    const ts_covariance *covariance; /* NULL for the isotropic Matérn */
+    const double *noise;             /* known variances, beside the nugget; may be NULL */
 } ts_observations;
 
 /* Hashes of the observations as they were given, which are the same on any machine. */
 typedef struct ts_fingerprint {
     uint64_t places, values, covariates;
     bool sphere;
+    uint64_t rest; /* of times, replicates, variables and known noise; 0 without any */
 } ts_fingerprint;
+
+/* The least squared lag above zero and the greatest, in the sites' units. */
+typedef struct ts_lags {
+    double least, most;
+} ts_lags;
+
+typedef struct ts_reach {
+    ts_lags space, time;
+} ts_reach;
 
 typedef struct ts_model {
     int64_t n, coarse; /* the sites, and the coarse ones among them */
     ts_sites sites;
+    ts_sites in_space, in_time; /* the sites by these axes alone, where they have others too */
+    ts_box box;
+    ts_reach reach;
+    ts_covariance covariance;
+    double *noise; /* by site; may be NULL */
     ts_trend trend;
-    /* In the sites' unit: the least distance above zero, the median distance from a site to the
+    /* In space, in the sites' unit: the least distance above zero, the median distance from a site to the
      * nearest other place, and the diagonal of the box around all. */
     double closest, spacing, extent;
     int64_t repeated[2]; /* two rows at one place, or -1 */
@@ -47,27 +56,11 @@ typedef struct ts_model {
 ts_status ts_model_new(const ts_observations *observations, ts_model **out, ts_error *err);
 void ts_model_free(ts_model *model); /* accepts NULL */
 
-/* The covariance matrix is variance (1 + ratio) A, where A has a unit diagonal and depends on the
- * shape alone. The variance is the likeliest one between the two limits. */
-typedef struct ts_shape {
-    double range, smoothness, ratio; /* the ratio is the nugget over the variance */
-    double least_variance, most_variance;
-} ts_shape;
+/* Embeds and orders other places as the model's. Release *out after a failure too. */
+ts_status ts_model_arrange(const ts_model *model, const ts_coordinates *targets, ts_sites *out,
+                           ts_error *err);
 
-ts_shape ts_shape_of(const ts_parameters *parameters);
-
-/* Tabulates A's entries, for the squared distances between sites and those from least to most. */
-ts_status ts_model_tabulate(const ts_model *model, const ts_shape *shape, double least, double most,
-                            ts_correlation_table *table, ts_error *err);
-
-typedef struct ts_likelihood {
-    double value;
-    double error; /* a bound on the distance from the value in exact arithmetic */
-    double variance;
-    double scale; /* the covariance of the trend's scaled residual, over A */
-} ts_likelihood;
-
-/* From log det A and the residual's quadratic form in A^-1. Leaves the error at zero. */
-ts_likelihood ts_model_likelihood(const ts_model *model, const ts_shape *shape, double logdet,
-                                  double quadratic);
+/* The lags between the model's sites and arranged targets. */
+ts_status ts_model_reach(const ts_model *model, const ts_sites *targets, ts_reach *out,
+                         ts_error *err);
 #endif

@@ -186,8 +186,8 @@ static void convex_model(const search *s, matrix model)
     const axes a = principal_axes(s->problem->count, s->newton->information, s->newton->held);
     memset(model, 0, sizeof(matrix));
     for (int k = 0; k < a.count; k++)
-        for (int i = 0; i < N; i++)
-            for (int j = 0; j < N; j++)
+        for (int i = 0; i < s->problem->count; i++)
+            for (int j = 0; j < s->problem->count; j++)
                 model[i][j] += fmax(fabs(a.curvature[k]), LEAST_CURVATURE) * a.direction[k][i] *
                                a.direction[k][j];
 }

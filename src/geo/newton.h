@@ -9,7 +9,7 @@
 
 #include "base/error.h"
 
-enum { TS_MOST_VARIABLES = 3, TS_OUTPUTS = 4 };
+enum { TS_MOST_VARIABLES = 24, TS_OUTPUTS = 24 };
 
 typedef struct ts_sample {
     double x[TS_MOST_VARIABLES];

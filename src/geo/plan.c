@@ -47,17 +47,19 @@ static double estimate_inverse_diagonal(const ts_source *source, int64_t first, 
     return sum * exp(2 * fmax(log_growth, 0));
 }
 
-void ts_plan_weights(const ts_matrix *a, const ts_source *source, const ts_shape *shape,
-                     int64_t coarse, double *weights)
+void ts_plan_weights(const ts_matrix *a, const ts_correlation_source *source, double *weights)
 {
-    const double most = shape->ratio > 1e-30 ? 1 + 1 / shape->ratio : 1e30;
+    const ts_field *field = source->field;
+    const double ratio = field->sites.priors ? 0 : field->shape.ratio;
+    const double most = ratio > 1e-30 ? field->total / ratio : 1e30;
+    const int64_t coarse = field->model->coarse;
     const int64_t first = ts_min((coarse + a->order - 1) / a->order, a->tile_rows - 1);
     const int ranks = ts_is_spread(a) ? ts_rank_count() : 1;
     memset(weights, 0, (size_t)a->tile_rows * sizeof *weights);
 #pragma omp parallel for schedule(dynamic)
     for (int64_t i = first + ts_rank() % ranks; i < a->tile_rows; i += ranks) {
         const int64_t rows = ts_min(a->order, a->rows - i * a->order);
-        weights[i] = sqrt(fmin(estimate_inverse_diagonal(source, i * a->order, rows), most));
+        weights[i] = sqrt(fmin(estimate_inverse_diagonal(&source->source, i * a->order, rows), most));
     }
     if (ranks > 1) ts_allreduce(weights, a->tile_rows, TS_F64, TS_BY_SUM);
     /* The coarse sites' neighbours are not beside them, so they are taken to be like the rest. */
@@ -65,18 +67,6 @@ void ts_plan_weights(const ts_matrix *a, const ts_source *source, const ts_shape
     for (int64_t i = first; i < a->tile_rows; i++) sum += pow(weights[i], 2);
     for (int64_t i = 0; i < first; i++) weights[i] = sqrt(sum / (double)(a->tile_rows - first));
     for (ts_walk w = ts_tiles(a); ts_next(&w);) w.tile->weight = weights[w.i];
-}
-
-/* A bound on the entries of a tile whose two sets of sites are this far apart. While the
- * factorization runs they are conditional covariances, which fall off no faster than exponentially
- * however smooth the field. */
-static double entry_size(const ts_plan *plan, double squared_gap)
-{
-    const ts_shape *shape = plan->shape;
-    const double reach = isinf(shape->smoothness) ? 3 : fmax(1, shape->smoothness);
-    const double slowest =
-        exp(-sqrt(squared_gap) * plan->model->sites.unit / (reach * shape->range));
-    return fmax(ts_table_value(plan->table, squared_gap), slowest / (1 + shape->ratio));
 }
 
 /* `tolerable` is the root-mean-square rounding error that an entry may have. */
@@ -105,7 +95,7 @@ static void plan_tiles(const ts_matrix *a, const ts_plan *plan, const ts_box *ro
         ts_tile *tile = w.tile;
         const double weight = tile->weight * (plan->column_weights ? plan->column_weights[w.j] : 1);
         const double entries = (double)(tile->block.rows * tile->block.columns);
-        const double size = entry_size(plan, ts_box_gap(&row_boxes[w.i], &column_boxes[w.j]));
+        const double size = ts_field_bound(plan->field, &row_boxes[w.i], &column_boxes[w.j]);
         tile->adaptive = true;
         tile->allowance = plan->allowance;
         tile->tolerance = compression * plan->allowance / weight;
@@ -118,7 +108,7 @@ static void plan_tiles(const ts_matrix *a, const ts_plan *plan, const ts_box *ro
 ts_status ts_plan_storage(const ts_matrix *a, const ts_plan *plan, ts_error *err)
 {
     ts_box *row_boxes = boxes_of(plan->rows, a->order, err);
-    ts_box *column_boxes = row_boxes ? boxes_of(&plan->model->sites, a->order, err) : NULL;
+    ts_box *column_boxes = row_boxes ? boxes_of(&plan->field->model->sites, a->order, err) : NULL;
     const ts_status status = column_boxes ? TS_OK : TS_NO_MEMORY;
     ts_forget_bands(a);
     if (column_boxes) plan_tiles(a, plan, row_boxes, column_boxes);

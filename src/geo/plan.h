@@ -5,20 +5,17 @@
  * of A^-1's diagonal over its rows, and a budget for |E|_F is shared equally among the updates. */
 #ifndef TS_PLAN_H
 #define TS_PLAN_H
-#include "geo/model.h"
+#include "geo/field.h"
 #include "tile/matrix.h"
 
 /* Sets each tile's weight, from the inverses of small blocks on A's diagonal, and lists the
  * weight of each row of tiles. */
-void ts_plan_weights(const ts_matrix *a, const ts_source *source, const ts_shape *shape,
-                     int64_t coarse, double *weights);
+void ts_plan_weights(const ts_matrix *a, const ts_correlation_source *source, double *weights);
 
-/* The rows of a matrix of correlations, and the model whose sites are its columns. */
+/* The rows of a matrix of correlations, and the field whose sites are its columns. */
 typedef struct ts_plan {
     const ts_sites *rows;
-    const ts_model *model;
-    const ts_shape *shape;
-    const ts_correlation_table *table;
+    const ts_field *field;
     double allowance;
     const double *column_weights; /* of a symmetric matrix, else NULL */
 } ts_plan;

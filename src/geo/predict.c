@@ -1,6 +1,3 @@
-/* With k the correlations of a target with the sites, x its terms and X the sites':
- *   mean     = x^T beta + k^T A^-1 (z - X beta)
- *   variance = k(0) - |L^-1 k|^2 + u^T (X^T A^-1 X)^-1 u,  where u = x - X^T A^-1 k. */
 #include "geo/predict.h"
 
 #include <math.h>
@@ -22,13 +19,14 @@ static const double MEAN_TOLERANCE = 1e-7, VARIANCE_TOLERANCE = 2e-7;
 
 typedef struct kriging {
     ts_exact *exact;
-    ts_shape shape;
+    const ts_shape *shape;
     const ts_targets *targets;
-    ts_correlation_table table;
     ts_sites run;
+    ts_placed placed;
     int64_t first; /* the run's first target */
 
     ts_sites batch; /* borrows from the run */
+    ts_points points; /* the batch, placed */
     ts_correlation_source source;
     ts_matrix whitened;   /* k^T L^-T, a row for each target */
     ts_thin products;     /* k^T A^-1 basis */
@@ -81,13 +79,13 @@ static ts_status plan_batch(kriging *k, ts_error *err)
     if (exact->mixed) {
         const double conditional = (double)l->rows / exact->audit.inverse_trace;
         const double tolerance =
-            fmin(VARIANCE_TOLERANCE / (1 + k->shape.ratio), 1e-4 * conditional);
+            fmin(VARIANCE_TOLERANCE / exact->engine.field.total, 1e-4 * conditional);
         for (ts_walk w = ts_tiles(&k->whitened); ts_next(&w);)
             w.tile->weight = 1 / sqrt((double)w.tile->block.rows);
-        const ts_plan plan = {&k->batch, exact->model, &k->shape, &k->table, tolerance, NULL};
+        const ts_plan plan = {&k->batch, &exact->engine.field, tolerance, NULL};
         const ts_status status = ts_plan_storage(&k->whitened, &plan, err);
         if (status) return status;
-    } else if (exact->report.shares.storage[TS_F64] < 0.5) {
+    } else if (exact->engine.report.shares.storage[TS_F64] < 0.5) {
         const ts_precision single = ts_uniform_precision(TS_F32);
         ts_apply_bands(&single, &k->whitened);
     }
@@ -95,22 +93,11 @@ static ts_status plan_batch(kriging *k, ts_error *err)
     return ts_matrix_place(&k->whitened, "the prediction", err);
 }
 
-static void finish_target(const kriging *k, int64_t i)
+static void finish_target(const kriging *k, int64_t first, int64_t i)
 {
-    const ts_trend *trend = &k->exact->model->trend;
-    const ts_gls *gls = &k->exact->gls;
-    const int64_t row = k->first + k->batch.rows[i];
-    double terms[TS_MOST_TERMS], kriged = 0;
-    ts_trend_terms(trend, k->targets->covariates, row, terms);
-    for (int j = 0; j <= trend->terms; j++)
-        kriged += gls->weights[j] * *ts_thin_at(&k->products, i, j);
-    k->targets->means[row] = ts_trend_mean(trend, gls, terms) + ts_trend_scale(trend) * kriged;
-    if (!k->targets->variances) return;
-    for (int j = 0; j < trend->terms; j++) terms[j] -= *ts_thin_at(&k->products, i, j);
-    const double total = 1 + k->shape.ratio;
-    const double unexplained = fmax(1 - total * *ts_thin_at(&k->squares, i, 0), 0);
-    k->targets->variances[row] =
-        k->shape.most_variance * (unexplained + total * ts_gls_variance(trend, gls, terms));
+    ts_kriged kriged = {k->first + k->batch.rows[i], &k->placed, first + i, .explained = *ts_thin_at(&k->squares, i, 0)};
+    for (int j = 0; j < k->exact->audit.columns; j++) kriged.products[j] = *ts_thin_at(&k->products, i, j);
+    ts_finish_target(&k->exact->engine, &kriged, k->targets);
 }
 
 /* A target's variance takes 3/n of a factorization's arithmetic, and its mean 2/n of a pass. */
@@ -125,16 +112,17 @@ static ts_status predict_batch(kriging *k, int64_t first, int64_t count, ts_erro
     const ts_exact *exact = k->exact;
     const int64_t order = exact->factor.order;
     const ts_distribution how = {.grid = exact->factor.grid};
-    k->progress.nested = passes_for(exact->model, k->targets, count);
+    k->progress.nested = passes_for(exact->engine.model, k->targets, count);
     k->batch = (ts_sites){.count = count,
                           .points = ts_points_from(&k->run.points, first),
                           .rows = k->run.rows + first};
-    k->source = ts_correlations(&k->table, &k->batch.points, &exact->model->sites.points);
+    k->points = ts_points_from(&k->placed.points, first);
+    k->source = ts_correlations(&exact->engine.field, &k->points, &exact->engine.field.sites.points);
     ts_status status = TS_OK;
     if (k->whitened.rows != count) {
         ts_matrix_release(&k->whitened);
         status =
-            ts_matrix_init_on_ranks(&k->whitened, count, exact->model->n, order, false, &how, err);
+            ts_matrix_init_on_ranks(&k->whitened, count, exact->engine.model->n, order, false, &how, err);
     }
     if (!status && k->targets->variances) status = plan_batch(k, err);
     if (!status)
@@ -143,40 +131,34 @@ static ts_status predict_batch(kriging *k, int64_t first, int64_t count, ts_erro
     if (!(status = ts_agree(status, err)))
         status = ts_thin_accumulate(exact->graph, batch_loop, k, &k->whitened, &k->products, err);
     if (!status && k->targets->variances) ts_thin_sum_over_ranks(&k->whitened, &k->squares);
-    for (int64_t i = 0; !status && i < count; i++) finish_target(k, i);
+    for (int64_t i = 0; !status && i < count; i++) finish_target(k, first, i);
     ts_thin_release(&k->products);
     ts_thin_release(&k->squares);
     return status;
 }
 
-static ts_status tabulate_run(kriging *k, ts_error *err)
+static ts_status place_run(kriging *k, ts_error *err)
 {
-    const ts_model *model = k->exact->model;
-    double *gaps = ts_allocate(k->run.count, sizeof *gaps, "the prediction", err);
-    if (!gaps) return TS_NO_MEMORY;
-    ts_sites_gaps(&model->sites, &k->run.points, k->run.count, gaps);
-    double least = INFINITY;
-    for (int64_t i = 0; i < k->run.count; i++) least = fmin(least, gaps[i]);
-    free(gaps);
-    const ts_box sites = ts_sites_box(&model->sites, 0, model->n);
-    const ts_box targets = ts_sites_box(&k->run, 0, k->run.count);
-    return ts_model_tabulate(model, &k->shape, least, ts_box_span(&sites, &targets), &k->table,
-                             err);
+    ts_engine *engine = &k->exact->engine;
+    const ts_coordinates *all = &k->targets->coordinates;
+    const ts_coordinates run = ts_coordinates_part(all, k->first, ts_min(RUN, all->count - k->first));
+    ts_reach reach;
+    ts_status status;
+    if ((status = ts_model_arrange(engine->model, &run, &k->run, err)) ||
+        (status = ts_model_reach(engine->model, &k->run, &reach, err)) ||
+        (status = ts_field_set(&engine->field, engine->model, k->shape, &reach, err)))
+        return status;
+    return ts_field_place(&engine->field, &k->run, &k->placed, err);
 }
 
 static ts_status predict_run(kriging *k, ts_error *err)
 {
     const ts_matrix *l = &k->exact->factor;
-    ts_coordinates coordinates = k->targets->coordinates;
-    coordinates.count = ts_min(RUN, coordinates.count - k->first);
-    for (int axis = 0; axis < coordinates.dimension; axis++) coordinates.axis[axis] += k->first;
     /* Enough rows to repay packing the factor, and to keep the team busy. */
     int64_t threads = ts_thread_count();
     ts_allreduce(&threads, 1, TS_I64, TS_BY_MAX);
     const int64_t batch = l->order * l->grid.rows * (8 + ts_min(2 * threads, 256) / l->tile_rows);
-    const ts_arrangement how = {.unit = k->exact->model->sites.unit};
-    ts_status status;
-    if (!(status = ts_sites_init(&k->run, &coordinates, how, err))) status = tabulate_run(k, err);
+    ts_status status = ts_agree(place_run(k, err), err);
     for (int64_t first = 0; !status && first < k->run.count; first += batch)
         status = predict_batch(k, first, ts_min(batch, k->run.count - first), err);
     ts_sites_release(&k->run);
@@ -189,34 +171,30 @@ static ts_status solve_weights(kriging *k, ts_error *err)
     ts_exact *exact = k->exact;
     ts_likelihood likelihood;
     /* Nothing corrects the variances afterwards, so they get a closer factor. */
-    if (k->targets->variances) exact->caution = 0.1;
-    const ts_status status = ts_exact_evaluate(exact, &k->shape, &likelihood, err);
+    if (k->targets->variances) exact->engine.caution = 0.1;
+    const ts_status status = ts_engine_evaluate(&exact->engine, k->shape, &likelihood, err);
     if (status) return status;
     /* A residual r moves a mean by at most |L^-1 r| times the field's standard deviation. */
     double weights = 0;
-    for (int j = 0; j < exact->audit.columns; j++) weights += fabs(exact->gls.weights[j]);
+    for (int j = 0; j < exact->audit.columns; j++) weights += fabs(exact->engine.gls.weights[j]);
     const double tolerance = MEAN_TOLERANCE * fmin(sqrt(likelihood.scale), 1) / weights;
     return ts_audit_refine(&exact->audit, exact->graph, &exact->factor, &exact->source.source,
                            tolerance, err);
 }
 
-ts_status ts_model_predict(const ts_model *model, const ts_parameters *parameters,
-                           const ts_accuracy *accuracy, const ts_targets *targets,
-                           ts_report *report, ts_error *err)
+ts_status ts_exact_predict(ts_engine *engine, const ts_shape *shape, const ts_targets *targets, ts_error *err)
 {
-    kriging k = {.shape = ts_shape_of(parameters), .targets = targets};
+    const ts_model *model = engine->model;
+    kriging k = {(ts_exact *)engine, shape, .targets = targets};
     const double passes = ts_exact_passes(model);
     ts_progress_begin(&k.progress, "prediction",
                       passes + passes_for(model, targets, targets->coordinates.count));
     k.progress.nested = passes;
-    ts_status status;
-    if (!(status = ts_exact_new(model, accuracy, &k.exact, err))) status = solve_weights(&k, err);
+    ts_status status = solve_weights(&k, err);
     for (; !status && k.first < targets->coordinates.count; k.first += RUN)
         status = predict_run(&k, err);
     ts_progress_end(&k.progress);
-    if (!status) *report = k.exact->report;
     ts_matrix_release(&k.whitened);
-    ts_table_release(&k.table);
-    ts_exact_free(k.exact);
+    ts_placed_release(&k.placed);
     return status;
 }

@@ -5,7 +5,7 @@
 #include "geo/simplex.h"
 #include "geo/start.h"
 
-_Static_assert((int)TS_PARAMETERS == (int)TS_OUTPUTS, "a sample's outputs are the parameters");
+_Static_assert((int)TS_MOST_PARAMETERS == (int)TS_OUTPUTS, "a sample's outputs are the parameters");
 
 enum {
     MOST_SITES_SEARCHED_EXACTLY = 200, /* up to here the approximation saves nothing */
@@ -56,6 +56,9 @@ static ts_status objective(void *context, ts_sample *sample, ts_error *err)
     sample->outputs[TS_RANGE] = log(shape.range);
     sample->outputs[TS_SMOOTHNESS] = isinf(shape.smoothness) ? 0 : log(shape.smoothness);
     sample->outputs[TS_NUGGET] = l.variance * shape.ratio;
+    const ts_covariance *c = &f->model->covariance;
+    for (int p = TS_USUAL_PARAMETERS; p < c->count; p++)
+        sample->outputs[p] = shape.of[p] * (ts_is_variance(c, p) ? l.variance : 1);
     if (!f->approximate) f->last = *sample;
     return status;
 }
@@ -154,9 +157,10 @@ static ts_status explore_from(fitter *f, const ts_space *space, const ts_paramet
 static ts_status explore(fitter *f, const ts_space *space, summit *summits, int *count,
                          ts_error *err)
 {
-    static const ts_parameters none = {{NAN, NAN, NAN, NAN}};
+    ts_parameters none;
+    for (int p = 0; p < TS_MOST_PARAMETERS; p++) none.of[p] = NAN;
     bool given = false;
-    for (int p = 0; p < TS_PARAMETERS; p++) given |= !isnan(f->start->of[p]);
+    for (int p = 0; p < f->model->covariance.count; p++) given |= !isnan(f->start->of[p]);
     *count = 0;
     const ts_status status = explore_from(f, space, &none, summits, count, err);
     return status || !given ? status : explore_from(f, space, f->start, summits, count, err);
@@ -241,7 +245,7 @@ static ts_status search_beside_edge(fitter *f, summit *best, bool *limited, ts_e
     }
     ts_newton *newton = &best->newton;
     if (newton->outcome == TS_CONVERGED || !isfinite(newton->best.value)) return TS_OK;
-    for (int p = 0; p < TS_PARAMETERS; p++) newton->variances[p] = NAN;
+    for (int p = 0; p < TS_OUTPUTS; p++) newton->variances[p] = NAN;
     use_space(f, &best->space);
     return ts_simplex_maximise(&f->problem, &newton->best, 0.2, 0.01, err);
 }
@@ -266,9 +270,9 @@ static ts_status return_to(fitter *f, summit *best, ts_error *err)
 ts_status ts_find_maximum(ts_searcher *searcher, const ts_constraints *constraints, ts_maximum *out,
                           ts_error *err)
 {
-    const ts_accuracy *accuracy = &searcher->exact->accuracy;
+    const ts_accuracy *accuracy = &searcher->engine->accuracy;
     fitter f = {
-        .model = searcher->exact->model, .start = &constraints->start, .searcher = searcher};
+        .model = searcher->engine->model, .start = &constraints->start, .searcher = searcher};
     f.problem = (ts_problem){.objective = objective, .context = &f};
     f.largest_error = accuracy->tolerance;
     if (ts_has_low_bands(&accuracy->precision))

@@ -2,10 +2,21 @@
 
 #include <math.h>
 
+#include "geo/exact.h"
+#include "geo/user_functions.h"
+
+enum { USUAL_VARIABLES = 3 };
+
 /* The evaluations that a search usually takes, by the number of its variables. It explores on the
  * approximation, unless the model is small. */
-static const double USUAL_EXACT[TS_MOST_VARIABLES + 1] = {1, 7, 14, 22};
-static const double USUAL_EXPLORING[TS_MOST_VARIABLES + 1] = {2, 30, 60, 160};
+static const double USUAL_EXACT[USUAL_VARIABLES + 1] = {1, 7, 14, 22};
+static const double USUAL_EXPLORING[USUAL_VARIABLES + 1] = {2, 30, 60, 160};
+
+static double usual_for(const double *usual, int variables)
+{
+    if (variables <= USUAL_VARIABLES) return usual[variables];
+    return usual[USUAL_VARIABLES] * pow((double)variables / USUAL_VARIABLES, 2);
+}
 
 /* An approximate evaluation costs as much as this many columns of a pass over A. */
 static const double APPROXIMATE_COLUMNS = 650;
@@ -19,12 +30,12 @@ static double still_to_come(double usual, double made)
 /* Replayed evaluations take no time, so they count only by leaving fewer to come. */
 static void expect_rest(ts_searcher *s, bool approximate)
 {
-    const ts_model *model = s->exact->model;
+    const ts_model *model = s->engine->model;
     const double cheap = APPROXIMATE_COLUMNS / (double)model->n / ts_exact_passes(model);
     const double *usual = s->approximate_evaluations ? USUAL_EXACT : USUAL_EXPLORING;
-    double rest = still_to_come(usual[s->variables], s->evaluations);
+    double rest = still_to_come(usual_for(usual, s->variables), s->evaluations);
     if (approximate)
-        rest += cheap * still_to_come(USUAL_EXPLORING[s->variables], s->approximate_evaluations);
+        rest += cheap * still_to_come(usual_for(USUAL_EXPLORING, s->variables), s->approximate_evaluations);
     s->progress.total = s->progress.done + rest;
     s->progress.nested = approximate ? cheap : 1;
 }
@@ -33,12 +44,12 @@ static ts_status compute(ts_searcher *s, ts_evaluation *e, ts_error *err)
 {
     expect_rest(s, e->approximate);
     const ts_status status = e->approximate
-                                 ? ts_vecchia_evaluate(&s->vecchia, &e->shape, &e->likelihood, err)
-                                 : ts_exact_evaluate(s->exact, &e->shape, &e->likelihood, err);
+                                 ? ts_user_fault(s->engine->model->covariance.functions, ts_vecchia_evaluate(&s->vecchia, &e->shape, &e->likelihood, err), err)
+                                 : ts_engine_evaluate(s->engine, &e->shape, &e->likelihood, err);
     if (status && status != TS_NOT_POSITIVE_DEFINITE) return status;
     if (e->approximate) ts_progress_reach(&s->progress, s->progress.done + s->progress.nested);
     e->positive_definite = !status;
-    e->carried = e->approximate ? s->vecchia.typical_variance : s->exact->caution;
+    e->carried = e->approximate ? s->vecchia.typical_variance : s->engine->caution;
     return s->checkpoint ? ts_checkpoint_record(s->checkpoint, *e, err) : TS_OK;
 }
 
@@ -51,8 +62,8 @@ ts_status ts_searcher_evaluate(ts_searcher *searcher, ts_evaluation *evaluation,
     if (evaluation->approximate) return TS_OK;
     searcher->replayed++;
     searcher->owed_shape = evaluation->shape;
-    searcher->owed_caution = searcher->exact->caution;
-    searcher->exact->caution = evaluation->carried;
+    searcher->owed_caution = searcher->engine->caution;
+    searcher->engine->caution = evaluation->carried;
     return TS_OK;
 }
 
@@ -61,8 +72,8 @@ ts_status ts_searcher_settle(ts_searcher *searcher, ts_error *err)
     if (!searcher->owes_factor) return TS_OK;
     searcher->owes_factor = false;
     searcher->replayed--;
-    searcher->exact->caution = searcher->owed_caution;
+    searcher->engine->caution = searcher->owed_caution;
     searcher->progress.total = searcher->progress.done + (searcher->progress.nested = 1);
     ts_likelihood known;
-    return ts_exact_evaluate(searcher->exact, &searcher->owed_shape, &known, err);
+    return ts_engine_evaluate(searcher->engine, &searcher->owed_shape, &known, err);
 }

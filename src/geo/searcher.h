@@ -1,12 +1,13 @@
 /* The evaluations of a fit: computed or replayed, recorded, and counted as progress. */
 #ifndef TS_SEARCHER_H
 #define TS_SEARCHER_H
+#include "base/progress.h"
 #include "geo/checkpoint.h"
 #include "geo/vecchia.h"
 
 /* Room for any number of searches, and a count of their work. */
 typedef struct ts_searcher {
-    ts_exact *exact;
+    ts_engine *engine;
     ts_vecchia vecchia;
     ts_checkpoint *checkpoint; /* may be NULL */
     int evaluations, approximate_evaluations, replayed;
@@ -22,6 +23,6 @@ typedef struct ts_searcher {
 /* Given the evaluation's kind and shape, fills in the rest. */
 ts_status ts_searcher_evaluate(ts_searcher *searcher, ts_evaluation *evaluation, ts_error *err);
 
-/* Leaves searcher->exact as the last exact evaluation would have, even if that was replayed. */
+/* Leaves searcher->engine as the last exact evaluation would have, even if that was replayed. */
 ts_status ts_searcher_settle(ts_searcher *searcher, ts_error *err);
 #endif

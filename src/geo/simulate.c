@@ -4,6 +4,8 @@
 
 #include "base/random.h"
 #include "geo/exact.h"
+#include "geo/tukey.h"
+#include "geo/user_functions.h"
 #include "linalg/cholesky.h"
 
 void ts_jittered_grid(int64_t n, uint64_t seed, double *x, double *y)
@@ -24,40 +26,51 @@ void ts_jittered_grid(int64_t n, uint64_t seed, double *x, double *y)
  * proper field to draw. Noise of up to 1e-4 of its standard deviation makes it regular. */
 static ts_status factor_regularised(ts_exact *exact, ts_shape *shape, ts_error *err)
 {
-    ts_status status = ts_exact_factor(exact, shape, &exact->accuracy.precision, err);
+    const ts_covariance *c = &exact->engine.model->covariance;
+    ts_status status = ts_exact_factor(exact, shape, &exact->engine.accuracy.precision, err);
     for (int digits = 14; status == TS_NOT_POSITIVE_DEFINITE && digits >= 8; digits -= 2) {
         shape->ratio += pow(10, -digits);
-        status = ts_exact_factor(exact, shape, &exact->accuracy.precision, err);
+        if (c->second_nugget >= 0) shape->of[c->second_nugget] += pow(10, -digits) * shape->of[c->summands[0].variance[1]];
+        status = ts_exact_factor(exact, shape, &exact->engine.accuracy.precision, err);
     }
     return status;
+}
+
+/* The value at a site, from a draw whose covariance is A. */
+static double value_of(const ts_field *field, int64_t site, double draw)
+{
+    const ts_covariance *c = &field->model->covariance;
+    if (field->sites.points.weights) draw /= field->sites.points.weights[site];
+    if (c->location < 0) return sqrt(field->shape.most_variance) * sqrt(field->total) * draw;
+    const ts_tukey tukey = ts_tukey_of(c, &field->shape, field->total);
+    return ts_tukey_value(&tukey, draw);
 }
 
 ts_status ts_model_simulate(const ts_model *model, const ts_parameters *parameters,
                             ts_distribution how, uint64_t seed, double *values, ts_error *err)
 {
     const ts_accuracy accuracy = {.precision = ts_uniform_precision(TS_F64), .distribution = how};
-    ts_shape shape = ts_shape_of(parameters);
-    ts_exact *exact = NULL;
+    ts_shape shape = ts_shape_of(&model->covariance, parameters);
+    ts_engine *engine = NULL;
     ts_thin white = {0}, field = {0};
     ts_progress progress;
     ts_progress_begin(&progress, "simulation", 1);
     progress.nested = 0.98; /* the factorization */
-    ts_status status;
-    if ((status = ts_exact_new(model, &accuracy, &exact, err)) ||
-        (status = factor_regularised(exact, &shape, err)) ||
+    ts_status status = ts_engine_new(model, &accuracy, &engine, err);
+    ts_exact *exact = (ts_exact *)engine;
+    if (status || (status = ts_user_fault(model->covariance.functions, factor_regularised(exact, &shape, err), err)) ||
         (status = ts_thin_init(&white, model->n, 1, exact->factor.order, err)) ||
         (status = ts_thin_init(&field, model->n, 1, exact->factor.order, err)))
         goto done;
     ts_random_normal((ts_random){seed, TS_STREAM_SIMULATE}, 0, model->n, values);
     ts_thin_load(&white, values, 1);
     if ((status = ts_multiply_thin(exact->graph, &exact->factor, &white, &field, err))) goto done;
-    const double deviation = sqrt(shape.most_variance) * sqrt(1 + shape.ratio);
     for (int64_t i = 0; i < model->n; i++)
-        values[model->sites.rows[i]] = deviation * *ts_thin_at(&field, i, 0);
+        values[model->sites.rows[i]] = value_of(&engine->field, i, *ts_thin_at(&field, i, 0));
 done:
     ts_progress_end(&progress);
     ts_thin_release(&white);
     ts_thin_release(&field);
-    ts_exact_free(exact);
+    ts_engine_free(engine);
     return status;
 }

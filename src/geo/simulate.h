@@ -1,6 +1,7 @@
 #ifndef TS_SIMULATE_H
 #define TS_SIMULATE_H
 #include "geo/model.h"
+#include "tile/matrix.h"
 
 /* n distinct cells of the smallest square grid on the unit square that has enough, each with a
  * site moved from its centre by up to 0.4 of its side. */

@@ -10,6 +10,7 @@ enum { LEAF = 12 };
 _Static_assert(TS_LARGEST_DEFAULT_ORDER == 32 * LEAF, "halving a tile ends at a leaf");
 
 static const double EARTH_RADIUS_KM = 6371;
+static const double BETWEEN_REPLICATES = 1e140, BETWEEN_VARIABLES = 0x1p-200;
 
 /* A cell's first half follows it directly. */
 typedef struct ts_cell {
@@ -18,7 +19,7 @@ typedef struct ts_cell {
 } ts_cell;
 
 typedef struct record {
-    double key[4]; /* the coordinates, then the tie */
+    double key[TS_MOST_AXES], tie;
     int64_t row;
 } record;
 
@@ -34,7 +35,7 @@ static void sine_and_cosine(double degrees, double *sine, double *cosine)
 
 static record embed(const ts_coordinates *from, const double *ties, int64_t row)
 {
-    record r = {.key[3] = ties ? ties[row] : 0, .row = row};
+    record r = {.tie = ties ? ties[row] : 0, .row = row};
     if (!from->sphere) {
         for (int axis = 0; axis < from->dimension; axis++) r.key[axis] = from->axis[axis][row];
         return r;
@@ -53,11 +54,11 @@ static void include(ts_box *box, int axis, double value, bool first)
     if (first || value > box->high[axis]) box->high[axis] = value;
 }
 
-static ts_box box_of(const record *records, int64_t count)
+static ts_box box_of(const record *records, int64_t count, int dimension)
 {
-    ts_box box = {0};
+    ts_box box = {.dimension = dimension};
     for (int64_t i = 0; i < count; i++)
-        for (int axis = 0; axis < 3; axis++) include(&box, axis, records[i].key[axis], i == 0);
+        for (int axis = 0; axis < dimension; axis++) include(&box, axis, records[i].key[axis], i == 0);
     return box;
 }
 
@@ -69,7 +70,7 @@ static double half_width(const ts_box *box, int axis)
 static int widest_axis(const ts_box *box)
 {
     int widest = 0;
-    for (int axis = 1; axis < 3; axis++)
+    for (int axis = 1; axis < box->dimension; axis++)
         if (half_width(box, axis) > half_width(box, widest)) widest = axis;
     return widest;
 }
@@ -77,9 +78,9 @@ static int widest_axis(const ts_box *box)
 static bool precedes(const record *a, const record *b, int axis)
 {
     if (a->key[axis] != b->key[axis]) return a->key[axis] < b->key[axis];
-    for (int k = 0; k < 4; k++)
+    for (int k = 0; k < TS_MOST_AXES; k++)
         if (a->key[k] != b->key[k]) return a->key[k] < b->key[k];
-    return a->row < b->row;
+    return a->tie != b->tie ? a->tie < b->tie : a->row < b->row;
 }
 
 static void exchange(record *a, record *b)
@@ -107,12 +108,12 @@ static void select_least(record *records, int64_t count, int64_t split, int axis
     }
 }
 
-/* Returns the index after the cell's last descendant. */
+/* Returns the index after the cell's last descendant. The root has its dimension already. */
 static int64_t divide(ts_cell *cells, int64_t index, record *records, int64_t first, int64_t count,
                       int64_t tile)
 {
     record *own = records + first;
-    cells[index] = (ts_cell){box_of(own, count), first, count, 0};
+    cells[index] = (ts_cell){box_of(own, count, cells->box.dimension), first, count, 0};
     const int axis = widest_axis(&cells[index].box);
     if (count <= LEAF) {
         for (int64_t i = 1; i < count; i++)
@@ -138,41 +139,83 @@ static void put_coarse_first(ts_cell *cells, record *records, int64_t n, int64_t
     divide(cells, cells[0].second_half, records, coarse, n - coarse, tile);
 }
 
-static double choose_unit(const record *records, int64_t count)
+static double unit_for(double half_extent)
 {
-    const ts_box box = box_of(records, count);
-    const double extent = half_width(&box, widest_axis(&box));
-    return extent > 0x1p-1000 ? ldexp(1, ilogb(extent)) : 1;
+    return half_extent > 0x1p-1000 ? ldexp(1, ilogb(half_extent)) : 1;
+}
+
+static int number_axes(const ts_coordinates *from, ts_axes *axes)
+{
+    int next = axes->space = from->sphere ? 3 : from->dimension;
+    axes->time = from->time ? next++ : 0;
+    axes->replicate = from->replicate ? next++ : 0;
+    axes->variable = from->variable ? next++ : 0;
+    return next;
+}
+
+/* Embeds the points in the sites' units, which it chooses if they are not given. */
+static void embed_all(ts_sites *sites, const ts_coordinates *from, ts_arrangement how, record *records)
+{
+    const ts_axes *axes = &sites->axes;
+    const int scaled = axes->space + !!axes->time;
+    for (int64_t i = 0; i < from->count; i++) {
+        record *r = &records[i];
+        *r = embed(from, how.ties, i);
+        if (from->time) r->key[axes->time] = from->time[i];
+        if (from->replicate) r->key[axes->replicate] = from->replicate[i] * BETWEEN_REPLICATES;
+        if (from->variable) r->key[axes->variable] = from->variable[i] * BETWEEN_VARIABLES;
+    }
+    ts_box box = box_of(records, from->count, scaled);
+    box.dimension = axes->space;
+    sites->unit = how.unit > 0 ? how.unit : unit_for(half_width(&box, widest_axis(&box)));
+    sites->time_unit = how.time_unit > 0 ? how.time_unit : unit_for(half_width(&box, axes->space));
+    /* The limit keeps squared distances finite. */
+    for (int axis = 0; axis < scaled; axis++) {
+        const double unit = axis < axes->space ? sites->unit : sites->time_unit;
+        for (int64_t i = 0; i < from->count; i++)
+            records[i].key[axis] = fmax(-1e150, fmin(records[i].key[axis] / unit, 1e150));
+    }
 }
 
 ts_status ts_sites_init(ts_sites *sites, const ts_coordinates *from, ts_arrangement how,
                         ts_error *err)
 {
     const int64_t n = from->count, padded = n + TS_THIN;
-    *sites = (ts_sites){.count = n, .points.dimension = from->sphere ? 3 : from->dimension};
+    *sites = (ts_sites){.count = n};
+    const int dimension = sites->points.dimension = number_axes(from, &sites->axes);
+    const int stored = dimension < 3 ? 3 : dimension;
     if (n > INT32_MAX) return TS_FAIL(err, TS_INVALID, "more than %d sites", INT32_MAX);
     const char *what = "the index of sites";
     record *records;
     if (!(sites->rows = ts_allocate(n, sizeof *sites->rows, what, err)) ||
         !(sites->cells = ts_allocate(2 * (n / LEAF + 2), sizeof *sites->cells, what, err)) ||
-        !(sites->storage = ts_allocate_zeroed(3 * padded, sizeof(double), what, err)) ||
+        !(sites->storage = ts_allocate_zeroed(stored * padded, sizeof(double), what, err)) ||
         !(records = ts_allocate(n, sizeof *records, what, err)))
         return TS_NO_MEMORY;
-    for (int64_t i = 0; i < n; i++) records[i] = embed(from, how.ties, i);
-    sites->unit = how.unit > 0 ? how.unit : choose_unit(records, n);
-    /* The limit keeps squared distances finite. */
-    for (int64_t i = 0; i < n; i++)
-        for (int axis = 0; axis < 3; axis++)
-            records[i].key[axis] = fmax(-1e150, fmin(records[i].key[axis] / sites->unit, 1e150));
+    embed_all(sites, from, how, records);
+    sites->cells->box.dimension = dimension;
     divide(sites->cells, 0, records, 0, n, how.tile);
     if (how.coarse > 0) put_coarse_first(sites->cells, records, n, how.coarse, how.tile);
-    for (int axis = 0; axis < 3; axis++) {
-        sites->points.axis[axis] = sites->storage + axis * padded;
-        for (int64_t i = 0; i < n; i++) sites->storage[axis * padded + i] = records[i].key[axis];
+    for (int axis = 0; axis < stored; axis++) {
+        double *out = sites->storage + axis * padded;
+        sites->points.axis[axis] = out;
+        /* Real places past the end, for a user's function that is called there. */
+        for (int64_t i = 0; n > 0 && i < padded; i++) out[i] = records[ts_min(i, n - 1)].key[axis];
     }
     for (int64_t i = 0; i < n; i++) sites->rows[i] = records[i].row;
     free(records);
     return TS_OK;
+}
+
+ts_coordinates ts_coordinates_part(const ts_coordinates *from, int64_t first, int64_t count)
+{
+    ts_coordinates part = *from;
+    part.count = count;
+    for (int axis = 0; axis < part.dimension; axis++) part.axis[axis] += first;
+    if (part.time) part.time += first;
+    if (part.replicate) part.replicate += first;
+    if (part.variable) part.variable += first;
+    return part;
 }
 
 void ts_sites_release(ts_sites *sites)
@@ -185,7 +228,7 @@ void ts_sites_release(ts_sites *sites)
 
 static ts_box box_of_points(const ts_points *points, int64_t first, int64_t count)
 {
-    ts_box box = {0};
+    ts_box box = {.dimension = points->dimension};
     for (int axis = 0; axis < points->dimension; axis++)
         for (int64_t i = 0; i < count; i++)
             include(&box, axis, points->axis[axis][first + i], i == 0);
@@ -205,7 +248,7 @@ static double larger(double a, double b)
 double ts_box_gap(const ts_box *a, const ts_box *b)
 {
     double sum = 0;
-    for (int axis = 0; axis < 3; axis++) {
+    for (int axis = 0; axis < a->dimension; axis++) {
         const double gap =
             larger(larger(a->low[axis] - b->high[axis], b->low[axis] - a->high[axis]), 0);
         sum += gap * gap;
@@ -216,7 +259,7 @@ double ts_box_gap(const ts_box *a, const ts_box *b)
 double ts_box_span(const ts_box *a, const ts_box *b)
 {
     double sum = 0;
-    for (int axis = 0; axis < 3; axis++) {
+    for (int axis = 0; axis < a->dimension; axis++) {
         const double span = larger(a->high[axis] - b->low[axis], b->high[axis] - a->low[axis]);
         sum += span * span;
     }
@@ -234,7 +277,7 @@ static void search_leaf(const ts_sites *sites, const ts_cell *cell, const ts_box
     for (int64_t i = cell->first; i < cell->first + cell->count; i++) {
         if (search->ranks && search->ranks[i] >= search->rank_limit) continue;
         double squared = 0;
-        for (int axis = 0; axis < 3; axis++) {
+        for (int axis = 0; axis < point->dimension; axis++) {
             const double difference = sites->points.axis[axis][i] - point->low[axis];
             squared += difference * difference;
         }

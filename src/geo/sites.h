@@ -11,16 +11,29 @@ typedef struct ts_coordinates {
     int dimension;
     bool sphere;
     int64_t count;
+    /* Each may be NULL. Replicates are whole numbers from 0, and variables are 0 or 1. */
+    const double *time, *replicate, *variable;
 } ts_coordinates;
 
+ts_coordinates ts_coordinates_part(const ts_coordinates *from, int64_t first, int64_t count);
+
+/* Space has the first axes; the numbers of the others are 0 where there is none. Replicates lie
+ * beyond any correlation from each other, and the second variable lies just beside the first. */
+typedef struct ts_axes {
+    int space, time, replicate, variable;
+} ts_axes;
+
 typedef struct ts_box {
-    double low[3], high[3];
+    double low[TS_MOST_AXES], high[TS_MOST_AXES];
+    int dimension;
 } ts_box;
 
 typedef struct ts_sites {
     int64_t count;
     ts_points points; /* in multiples of `unit` */
     double unit;      /* a power of two: in km on the sphere, else in the coordinates' unit */
+    double time_unit; /* another, which makes the times span about as much as space */
+    ts_axes axes;
     int64_t *rows;    /* each site's place in the input */
     struct ts_cell *cells;
     double *storage;
@@ -32,6 +45,7 @@ typedef struct ts_arrangement {
     double unit;        /* 0 for one that makes the extent about 1 */
     int64_t coarse;     /* this many sites, spread evenly among the others, come first */
     int64_t tile;       /* a default order: tiles of it are cells. 0 for the CPU's */
+    double time_unit;   /* as `unit` */
 } ts_arrangement;
 
 ts_status ts_sites_init(ts_sites *sites, const ts_coordinates *from, ts_arrangement how,
@@ -42,6 +56,7 @@ static inline ts_points ts_points_from(const ts_points *points, int64_t first)
 {
     ts_points rest = *points;
     for (int axis = 0; axis < rest.dimension; axis++) rest.axis[axis] += first;
+    if (rest.weights) rest.weights += first;
     return rest;
 }
 

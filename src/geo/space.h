@@ -2,7 +2,10 @@
  *
  * The variance and the trend are profiled out. What is left is the logarithms of the range and the
  * smoothness, and log(noise + offset). The noise is the nugget over the variogram at a short lag,
- * which the data pin down far better than the variance; the offset lets it reach zero. */
+ * which the data pin down far better than the variance; the offset lets it reach zero.
+ *
+ * Further parameters add a variable each. Where one of them ties the covariance to the values' unit,
+ * the variance is searched for too. */
 #ifndef TS_SPACE_H
 #define TS_SPACE_H
 #include "geo/model.h"
@@ -17,9 +20,11 @@ typedef struct ts_space {
     const ts_model *model;
     ts_parameters lower, upper;
     int count;
-    int variable_of[TS_PARAMETERS]; /* -1 for none; the nugget's is the noise's */
+    int variable_of[TS_MOST_PARAMETERS]; /* -1 for none; the nugget's is the noise's */
     double least_ratio, most_ratio;
     double lag, offset;
+    bool scales;           /* the covariance is the variance times a function of the shape */
+    double further_offset; /* of a further nugget, over its typical value */
 } ts_space;
 
 /* The variance and the nugget must each be fixed or have no bounds. */
@@ -39,6 +44,10 @@ ts_shape ts_space_shape(const ts_space *space, const double *x);
 
 /* The point within the bounds that is nearest to the shape. */
 void ts_space_point(const ts_space *space, const ts_shape *shape, double *x);
+
+/* A start for the further parameters, in proportion to the shape's range and variance. */
+void ts_space_suggest(const ts_space *space, const ts_parameters *given, double variance,
+                      ts_shape *shape);
 
 /* The ratio of nugget to variance at which the noise is 1. */
 double ts_space_noise_unit(const ts_space *space, const ts_shape *shape);

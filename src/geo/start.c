@@ -18,7 +18,8 @@ static double given_or(const grid *g, ts_parameter p, double otherwise)
 
 static ts_status best_noise(const grid *g, ts_shape shape, ts_sample *best, ts_error *err)
 {
-    const double total = pow(ts_trend_scale(&g->space->model->trend), 2);
+    const ts_model *model = g->space->model;
+    const double total = fmin(pow(ts_trend_scale(&model->trend), 2), model->covariance.kinds[TS_VARIANCE].typical);
     const double unit = ts_space_noise_unit(g->space, &shape);
     const double ratios[NOISES] = {0.02 * unit, 0.3 * sqrt(unit), 6};
     double previous = -1;
@@ -28,10 +29,31 @@ static ts_status best_noise(const grid *g, ts_shape shape, ts_sample *best, ts_e
         if (shape.ratio == previous) continue;
         previous = shape.ratio;
         ts_sample sample = {0};
+        ts_space_suggest(g->space, g->given, given_or(g, TS_VARIANCE, signal), &shape);
         ts_space_point(g->space, &shape, sample.x);
         const ts_status status = g->problem->objective(g->problem->context, &sample, err);
         if (status) return status;
         if (i == 0 || sample.value > best->value) *best = sample;
+    }
+    return TS_OK;
+}
+
+/* Tries a few values of each further parameter in turn, and of a variance that is searched for. */
+static ts_status sweep(const grid *g, ts_sample *best, ts_error *err)
+{
+    static const double moves[] = {-2, 2, -1, 1};
+    const ts_problem *problem = g->problem;
+    for (int p = 0; p < g->space->model->covariance.count; p++) {
+        const int i = g->space->variable_of[p];
+        if (i < 0 || (p > TS_VARIANCE && p < TS_USUAL_PARAMETERS) || !isnan(g->given->of[p])) continue;
+        for (size_t k = 0; k < sizeof moves / sizeof *moves; k++) {
+            ts_sample sample = *best;
+            sample.x[i] += moves[k];
+            if (sample.x[i] < problem->lower[i] || sample.x[i] > problem->upper[i]) continue;
+            const ts_status status = problem->objective(problem->context, &sample, err);
+            if (status) return status;
+            if (sample.value > best->value) *best = sample;
+        }
     }
     return TS_OK;
 }
@@ -46,7 +68,8 @@ static void insert(ts_sample *starts, int *count, ts_sample sample)
 ts_status ts_find_starts(const ts_space *space, const ts_parameters *given,
                          const ts_problem *problem, ts_sample *starts, int *count, ts_error *err)
 {
-    static const double smoothnesses[SMOOTHNESSES] = {0.5, 3};
+    const bool powered = space->model->covariance.summands[0].family == TS_POWERED;
+    const double smoothnesses[SMOOTHNESSES] = {powered ? 1 : 0.5, powered ? 1.8 : 3};
     const grid g = {space, given, problem};
     const ts_model *model = space->model;
     ts_shape shape = {0};
@@ -68,5 +91,5 @@ ts_status ts_find_starts(const ts_space *space, const ts_parameters *given,
             insert(starts, count, sample);
         }
     }
-    return TS_OK;
+    return *count ? sweep(&g, starts, err) : TS_OK;
 }

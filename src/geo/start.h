@@ -7,7 +7,7 @@ enum { TS_MOST_STARTS = 10 };
 
 /* Samples a coarse grid of rough and smooth fields, short and long ranges, and little and much
  * noise. Keeps the best noise for each field and range, likeliest first. A parameter that is given
- * takes the place of its grid. */
+ * takes the place of its grid. Further parameters are varied at the likeliest start. */
 ts_status ts_find_starts(const ts_space *space, const ts_parameters *given,
                          const ts_problem *problem, ts_sample *starts, int *count, ts_error *err);
 #endif

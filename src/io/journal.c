@@ -107,18 +107,20 @@ static ts_status refuse(const ts_journal *j, const ts_journal_format *format, co
         return TS_FAIL(err, TS_INVALID, "'%s' is not a %s; name another file, or remove this one",
                        j->path, j->kind);
     const long version = strtol(found + wanted->version_at, NULL, 10);
-    if (version > format->version)
+    const int newest = format->newest_version ? format->newest_version : format->version;
+    if (version > newest)
         return TS_FAIL(err, TS_INVALID,
                        "the %s '%s' has format version %ld, from a newer Tessera; this one reads "
                        "up to version %d",
-                       j->kind, j->path, version, format->version);
+                       j->kind, j->path, version, newest);
+    const bool other = format->other_version && version >= 1 && version != format->version;
     double heading[TS_JOURNAL_WIDEST + 1];
     memcpy(heading, found + wanted->heading_at, row_bytes(format->heading_width));
-    if (version != format->version || !is_sealed(heading, format->heading_width))
+    if (!other && (version != format->version || !is_sealed(heading, format->heading_width)))
         return TS_FAIL(err, TS_IO, "the %s '%s' is damaged at its start", j->kind, j->path);
     return TS_FAIL(err, TS_INVALID,
                    "the %s '%s' was made with %s; name another file, or remove this one", j->kind,
-                   j->path, format->difference(format->heading, heading));
+                   j->path, other ? format->other_version : format->difference(format->heading, heading));
 }
 
 /* A kill can tear only the last record. Damage before a whole one has another cause. */

@@ -19,6 +19,9 @@ typedef struct ts_journal_format {
     const double *heading;
     /* Says how the file's heading differs from that one. */
     const char *(*difference)(const double *wanted, const double *found);
+    /* Where several versions are written: the newest, and what calls for another than this one. */
+    int newest_version;
+    const char *other_version;
 } ts_journal_format;
 
 typedef struct ts_journal {

@@ -24,7 +24,7 @@ static double look_up(const ts_kernel_set *set, const ts_correlation_table *tabl
 {
     const double axis[TS_THIN] = {distance}, origin = 0;
     double out[TS_THIN];
-    set->correlate(table, &(ts_points){{axis}, 1}, &(ts_points){{&origin}, 1},
+    set->correlate(table, &(ts_points){{axis}, .dimension = 1}, &(ts_points){{&origin}, .dimension = 1},
                    &(ts_block){out, 1, 1, TS_THIN, TS_F64});
     return out[0];
 }
@@ -96,7 +96,7 @@ static ts_model *draw_model(int n, const ts_parameters *truth, uint64_t seed, bo
     ts_jittered_grid(n, seed, x, y);
     for (int i = 0; regular && i < n; i++)
         x[i] = floor(18 * x[i]) / 18, y[i] = floor(18 * y[i]) / 18;
-    ts_observations from = {.coordinates = {{x, y}, 2, false, n}};
+    ts_observations from = {.coordinates = {{x, y}, 2, false, .count = n}};
     ts_model *model;
     if (ts_model_new(&from, &model, &error) ||
         ts_model_simulate(model, truth, (ts_distribution){0}, seed, z, &error))
@@ -122,14 +122,14 @@ static void reported_errors_hold_up_to_the_limit_of_f64(void)
         ts_model *model = draw_model(N, &fields[i / 4], i, i & 1);
         ts_accuracy accuracy = {.tolerance = 0.01, .tile = 48};
         if (i & 2) accuracy.precision = ts_uniform_precision(TS_F64);
-        ts_exact *exact;
+        ts_engine *exact;
         ts_likelihood l = {0};
-        const ts_shape shape = ts_shape_of(&fields[i / 4]);
-        CHECK(!ts_exact_new(model, &accuracy, &exact, &error) &&
-              !ts_exact_evaluate(exact, &shape, &l, &error));
+        const ts_shape shape = ts_shape_of(&model->covariance, &fields[i / 4]);
+        CHECK(!ts_engine_new(model, &accuracy, &exact, &error) &&
+              !ts_engine_evaluate(exact, &shape, &l, &error));
         CHECK_NEAR(reference_loglik(N, fields[i / 4].of), l.value, l.error);
         *(l.error > 0.01 ? &beyond_tolerance : &within_tolerance) += 1;
-        ts_exact_free(exact);
+        ts_engine_free(exact);
         ts_model_free(model);
     }
     CHECK(beyond_tolerance >= 4 && within_tolerance >= 4);
@@ -138,12 +138,12 @@ static void reported_errors_hold_up_to_the_limit_of_f64(void)
 static void vecchia_is_exact_when_every_site_is_a_neighbour(void)
 {
     const ts_parameters truth = {{2, 0.3, 1.5, 0.1}};
-    const ts_shape shape = ts_shape_of(&truth);
     for (int n = 2; n <= TS_MOST_NEIGHBOURS; n += 5) {
         ts_model *model = draw_model(n, &truth, 1, false);
+        const ts_shape shape = ts_shape_of(&model->covariance, &truth);
         ts_vecchia vecchia;
         ts_likelihood l = {0};
-        CHECK(!ts_vecchia_init(&vecchia, model, &error) &&
+        CHECK(!ts_vecchia_init(&vecchia, model, false, &error) &&
               !ts_vecchia_evaluate(&vecchia, &shape, &l, &error));
         CHECK_NEAR(reference_loglik(n, truth.of), l.value, 1e-11);
         ts_vecchia_release(&vecchia);
@@ -156,7 +156,7 @@ static void searches_find_the_nearest_sites(void)
     ts_random_normal((ts_random){3, TS_STREAM_RANDN}, 0, N, x);
     ts_random_normal((ts_random){4, TS_STREAM_RANDN}, 0, N, y);
     ts_sites sites;
-    if (!CHECK(!ts_sites_init(&sites, &(ts_coordinates){{x, y}, 2, false, N},
+    if (!CHECK(!ts_sites_init(&sites, &(ts_coordinates){{x, y}, 2, false, .count = N},
                               (ts_arrangement){.unit = 1, .coarse = 24}, &error)))
         return;
     for (int64_t i = 0; i < N; i++) {
