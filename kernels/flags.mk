@@ -9,6 +9,9 @@ $(KERNEL_OBJECT)%.o: TS_CFLAGS += -O3 -ffp-contract=fast -fno-trapping-math -fno
 # These are unrolled by hand, and take minutes to compile if the compiler does more.
 $(KERNEL_OBJECT)dense_%.o: TS_CFLAGS += -O2 -g1
 
+SPARSE_OBJECT := $(BUILD)/obj/src/sparse/kernels_
+$(SPARSE_OBJECT)%.o: TS_CFLAGS += -O3 -ffp-contract=fast -fno-trapping-math -fno-strict-aliasing
+
 # So are the arrays' loops, but with no fused products: a sum has the same bits on every CPU.
 LOOP_OBJECT := $(BUILD)/obj/src/parallel/loops_
 $(LOOP_OBJECT)%.o: TS_CFLAGS += -ffp-contract=off -fno-trapping-math -fpeel-loops
@@ -20,6 +23,8 @@ ifneq ($(filter x86_64%,$(shell $(CC) -dumpmachine 2>/dev/null)),)
 AVX512_FLAGS := -mavx512f -mavx512bw -mavx512dq -mavx512vl -mfma -mprefer-vector-width=512
 $(KERNEL_OBJECT)avx2.o $(LOOP_OBJECT)avx2.o: TS_CFLAGS += -mavx2 -mfma
 $(KERNEL_OBJECT)avx512.o $(LOOP_OBJECT)avx512.o: TS_CFLAGS += $(AVX512_FLAGS)
+$(SPARSE_OBJECT)avx2.o: TS_CFLAGS += -mavx2 -mfma
+$(SPARSE_OBJECT)avx512.o: TS_CFLAGS += $(AVX512_FLAGS)
 $(KERNEL_OBJECT)dense_avx2.o: TS_CFLAGS += -mavx2 -mfma
 $(KERNEL_OBJECT)dense_avx512.o: TS_CFLAGS += $(AVX512_FLAGS)
 $(KERNEL_OBJECT)avx512_vnni.o: TS_CFLAGS += $(AVX512_FLAGS) -mavx512vnni

@@ -29,6 +29,7 @@ local homes = {
   record = "record",
   rows = "take split grid",
   snapshots = "create_netcdf",
+  sparse = "sparse read_mtx write_mtx",
   summary = "summarize",
   tasks = "tasks input output inout blas",
   tile = true,

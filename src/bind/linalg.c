@@ -9,6 +9,7 @@
 #include "bind/distribution.h"
 #include "bind/factorization.h"
 #include "bind/placement.h"
+#include "bind/sparse.h"
 #include "linalg/lu.h"
 #include "linalg/product.h"
 #include "linalg/solve.h"
@@ -116,6 +117,7 @@ static int l_matmul(lua_State *L)
 {
     lua_settop(L, 3);
     ts_check_options(L, 3, "matmul", (const ts_option[]){TS_DENSE_OPTIONS, {0}});
+    if (ts_test_sparse(L, 1) || ts_test_sparse(L, 2)) return ts_sparse_matmul(L);
     const int kinds = TS_OR_VECTOR | TS_OR_TRANSPOSED;
     const ts_dense_argument a = ts_check_dense(L, 1, "matmul", "the first matrix", kinds);
     const ts_dense_argument b = ts_check_dense(L, 2, "matmul", "the second matrix", kinds);

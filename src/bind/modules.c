@@ -26,6 +26,7 @@
     X(random) \
     X(runtime) \
     X(tasks) \
+    X(sparse) \
     X(split)
 /* clang-format on */
 

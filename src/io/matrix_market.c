@@ -6,8 +6,9 @@
 
 #include "base/interrupt.h"
 #include "io/decimal.h"
+#include "io/output.h"
 
-enum { LONGEST_LINE = 1 << 12, MOST_WORDS = 6 };
+enum { LONGEST_LINE = 1 << 12, BUFFER = 1 << 15, MOST_WORDS = 6 };
 
 /* A row costs memory even when it is empty, so there may be only so many more rows than entries. */
 enum { FREE_EXTENT = 1 << 24, EXTENT_AN_ENTRY = 16 };
@@ -19,7 +20,9 @@ typedef struct reader {
     const char *path;
     FILE *file;
     ts_error *err;
-    char text[LONGEST_LINE];
+    char text[BUFFER + 1];
+    char *at, *end; /* what is unread of it; a newline follows */
+    bool exhausted;
     int64_t line;
     ts_text words[MOST_WORDS];
     int count;            /* of the words; 0 at the end of the file */
@@ -37,38 +40,64 @@ static bool is_blank(char c)
     return c == ' ' || c == '\t';
 }
 
-static void split_words(reader *r, const char *at, const char *end)
+static bool ends_line(char c)
 {
-    for (r->count = 0; r->count < MOST_WORDS; r->count++) {
-        while (at < end && is_blank(*at)) at++;
-        if (at == end) return;
-        const char *start = at;
-        while (at < end && !is_blank(*at)) at++;
-        r->words[r->count] = (ts_text){start, (size_t)(at - start)};
-    }
+    return c == '\n' || c == '\r' || c == 0;
 }
 
-/* A line ends with LF, CR or both. Only a comment may be longer than the room. */
+/* Returns the line's end. */
+static char *split_words(reader *r, char *at)
+{
+    int count = 0;
+    for (;;) {
+        while (is_blank(*at)) at++;
+        if (ends_line(*at)) break;
+        const char *start = at;
+        while (*at > ' ' || !(is_blank(*at) || ends_line(*at))) at++;
+        if (count < MOST_WORDS) r->words[count++] = (ts_text){start, (size_t)(at - start)};
+    }
+    r->count = count;
+    return at;
+}
+
+static ts_status refill(reader *r)
+{
+    const size_t kept = (size_t)(r->end - r->at);
+    r->at = memmove(r->text, r->at, kept);
+    r->end = r->at + kept + fread(r->at + kept, 1, BUFFER - kept, r->file);
+    *r->end = '\n';
+    r->exhausted = r->end < r->text + BUFFER;
+    if (!ferror(r->file)) return ts_poll_interrupt(r->err);
+    return TS_FAIL(r->err, TS_IO, "cannot read '%.300s': %s", r->path, strerror(errno));
+}
+
+static ts_status skip_long_comment(reader *r)
+{
+    ts_status status = TS_OK;
+    r->count = 0;
+    while (!status && r->end - r->at < 2 && !r->exhausted) {
+        status = refill(r);
+        r->at += strcspn(r->at, "\r\n");
+    }
+    return status;
+}
+
+/* A line ends with LF, CR or both. Only a comment may be longer than LONGEST_LINE. */
 static ts_status read_line(reader *r, bool *ended)
 {
-    size_t length = 0;
-    int c;
-    r->line++;
-    while ((c = getc_unlocked(r->file)) != EOF && c != '\n' && c != '\r') {
-        if (c == 0) return REFUSE(r, "%s", "this is not text: it may be compressed, or in UTF-16");
-        if (length < LONGEST_LINE)
-            r->text[length++] = (char)c;
-        else if (r->text[0] != '%')
-            return REFUSE(r, "the line is longer than %d bytes", LONGEST_LINE);
+    ts_status status = r->end - r->at < LONGEST_LINE + 2 && !r->exhausted ? refill(r) : TS_OK;
+    if (status) return status;
+    if (r->line++ == 0 && strncmp(r->at, "\xef\xbb\xbf", 3) == 0) r->at += 3;
+    const char *start = r->at;
+    *ended = start == r->end;
+    r->at = split_words(r, r->at);
+    if (r->at - start > LONGEST_LINE) {
+        if (*start != '%') return REFUSE(r, "the line is longer than %d bytes", LONGEST_LINE);
+        status = skip_long_comment(r);
     }
-    if (c == '\r' && (c = getc_unlocked(r->file)) != '\n') ungetc(c, r->file);
-    if (ferror(r->file))
-        return TS_FAIL(r->err, TS_IO, "cannot read '%.300s': %s", r->path, strerror(errno));
-    *ended = c == EOF && length == 0;
-    const bool marked =
-        r->line == 1 && ts_text_starts_with((ts_text){r->text, length}, "\xef\xbb\xbf");
-    split_words(r, r->text + (marked ? 3 : 0), r->text + length);
-    return r->line % 65536 ? TS_OK : ts_poll_interrupt(r->err);
+    if (*r->at == 0) return REFUSE(r, "%s", "this is not text: it may be compressed, or in UTF-16");
+    if (r->at < r->end) r->at += r->at + 1 < r->end && r->at[0] == '\r' && r->at[1] == '\n' ? 2 : 1;
+    return status;
 }
 
 static bool is_banner(const reader *r)
@@ -166,6 +195,21 @@ static ts_status read_size(reader *r, ts_entries *out, int64_t *listed)
     return TS_OK;
 }
 
+/* Nearly every index is a few digits, which need no floating point. */
+static ts_status read_index(reader *r, int word, int64_t extent, int32_t *out)
+{
+    const ts_text digits = r->words[word];
+    int64_t index = 0;
+    size_t k = 0;
+    for (; k < digits.length && k < 18 && digits.text[k] >= '0' && digits.text[k] <= '9'; k++)
+        index = 10 * index + (digits.text[k] - '0');
+    const bool plain = k == digits.length && index >= 1 && index <= extent;
+    const ts_status status =
+        plain ? TS_OK : read_whole(r, word, word ? "column" : "row", 1, extent, &index);
+    *out = (int32_t)(index - 1);
+    return status;
+}
+
 /* An array goes down the columns, from the diagonal if it has a symmetry. */
 static ts_status read_place(reader *r, const ts_entries *out, ts_entry *e)
 {
@@ -174,11 +218,7 @@ static ts_status read_place(reader *r, const ts_entries *out, ts_entry *e)
             e->column++, e->row = r->symmetry == GENERAL ? 0 : e->column + (r->symmetry == SKEW);
         return TS_OK;
     }
-    int64_t row = 0, column = 0;
-    ts_status status = read_whole(r, 0, "row", 1, out->rows, &row);
-    if (!status) status = read_whole(r, 1, "column", 1, out->columns, &column);
-    e->row = (int32_t)(row - 1), e->column = (int32_t)(column - 1);
-    return status;
+    return read_index(r, 0, out->rows, &e->row) ?: read_index(r, 1, out->columns, &e->column);
 }
 
 static ts_status add_mirror(reader *r, ts_entries *out, ts_entry e)
@@ -221,25 +261,58 @@ static ts_status read_entries(reader *r, ts_entries *out, int64_t listed)
                           r->count == MOST_WORDS ? " or more" : "");
         if ((status = read_place(r, out, &e)) ||
             (parts > 0 && (status = read_number(r, indices, &e.re))) ||
-            (parts > 1 && (status = read_number(r, indices + 1, &e.im))) ||
-            (status = ts_entries_add(out, e, r->err)) ||
+            (parts > 1 && (status = read_number(r, indices + 1, &e.im))))
+            break;
+        if (r->dense && e.re == 0 && e.im == 0) continue;
+        if ((status = ts_entries_add(out, e, r->err)) ||
             (r->symmetry != GENERAL && (status = add_mirror(r, out, e))))
             break;
     }
     return status;
 }
 
-ts_status ts_read_matrix_market(const char *path, ts_entries *out, bool *dense, ts_error *err)
+ts_status ts_read_matrix_market(const char *path, ts_entries *out, ts_error *err)
 {
     *out = (ts_entries){0};
     reader r = {path, fopen(path, "rbe"), .err = err};
     if (!r.file) return TS_FAIL(err, TS_IO, "cannot open '%.300s': %s", path, strerror(errno));
+    r.at = r.end = r.text;
     int64_t listed = 0;
     ts_status status = read_banner(&r);
     if (!status) status = read_size(&r, out, &listed);
     if (!status) status = read_entries(&r, out, listed);
     fclose(r.file);
     out->is_complex = r.field == COMPLEX;
-    *dense = r.dense;
     return status;
+}
+
+static bool write_row(FILE *file, const ts_csr *a, int64_t row)
+{
+    for (int64_t k = ts_csr_start(a, row); k < ts_csr_start(a, row + 1); k++) {
+        char line[4 * (TS_DECIMAL_ROOM + 1)], *end = ts_format_integer(row + 1, line);
+        *end++ = ' ';
+        end = ts_format_integer(a->columns[k] + 1, end);
+        for (int part = 0; part <= a->is_complex; part++) {
+            *end++ = ' ';
+            end = ts_format_decimal(a->values[(k << a->is_complex) + part], end);
+        }
+        *end++ = '\n';
+        if (fwrite(line, (size_t)(end - line), 1, file) != 1) return false;
+    }
+    return true;
+}
+
+ts_status ts_write_matrix_market(const char *path, const ts_csr *a, int64_t columns, ts_error *err)
+{
+    ts_output out;
+    ts_status status = ts_output_begin(&out, path, false, err);
+    if (status) return status;
+    if (fprintf(out.stream, "%%%%MatrixMarket matrix coordinate %s general\n%lld %lld %lld\n",
+                a->is_complex ? "complex" : "real", (long long)a->end, (long long)columns,
+                (long long)ts_csr_count(a)) < 0)
+        status = ts_output_failure(&out, err);
+    for (int64_t row = 0; !status && row < a->end; row++)
+        status =
+            write_row(out.stream, a, row) ? ts_poll_interrupt(err) : ts_output_failure(&out, err);
+    return ts_output_end(&out, status, err);
 }

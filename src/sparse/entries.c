@@ -2,27 +2,14 @@
 
 #include <stdlib.h>
 
-#include "base/memory.h"
-
-ts_status ts_entries_add(ts_entries *entries, ts_entry entry, ts_error *err)
+ts_status ts_entries_reserve(ts_entries *entries, int64_t more, ts_error *err)
 {
-    if (entries->count == entries->room) {
-        const int64_t room = entries->room + entries->room / 2 + 1024;
-        const double added = (double)(room - entries->room) * sizeof entry;
-        if (added > 1 << 24 && ts_memory_require(added, "the sparse matrix", err))
-            return TS_NO_MEMORY;
-        ts_entry *items = realloc(entries->items, (size_t)room * sizeof entry);
-        if (!items)
-            return TS_FAIL(err, TS_NO_MEMORY, "there is no memory left for the sparse matrix");
-        entries->items = items;
-        entries->room = room;
-    }
-    entries->items[entries->count++] = entry;
-    return TS_OK;
+    entries->list.size = sizeof(ts_entry);
+    return ts_list_reserve(&entries->list, more, err);
 }
 
 void ts_entries_release(ts_entries *entries)
 {
-    free(entries->items);
+    free(entries->list.items);
     *entries = (ts_entries){0};
 }
