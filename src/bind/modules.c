@@ -14,6 +14,7 @@
     X(csv) \
     X(decompositions) \
     X(device) \
+    X(eigs) \
     X(geo) \
     X(kernel) \
     X(krylov) \

@@ -17,7 +17,7 @@ harness.options = ts.params({
   headline = true,
 })
 local only = harness.options.kernels == "all" and harness.options.only or "kernels"
-local suites = { "geo", "low_rank", "linalg", "decompositions", "tasks", "arrays", "kernels", "sweep", "ranks", "split" }
+local suites = { "geo", "low_rank", "linalg", "decompositions", "eigs", "tasks", "arrays", "kernels", "sweep", "ranks", "split" }
 for _, suite in ipairs(suites) do
   if only == "all" or only == suite then require(suite) end
 end

@@ -17,6 +17,7 @@ local krylov = {}
 ---@field out? tessera.Array takes the solution, in place of a new array
 ---@field precond? string|tessera.Operator a name, a factorization, or what applies the inverse of A roughly
 ---@field diagonal? number|tessera.Array for "jacobi" and "chebyshev"
+---@field block? integer for "block_jacobi"
 ---@field degree? integer for "chebyshev"
 ---@field bounds? number[] for "chebyshev"
 ---@field check? boolean false returns the best x where the solve does not converge
@@ -144,6 +145,12 @@ function krylov.bicgstab(A, b, options) return solve_once("bicgstab", A, b, opti
 ---@param options? tessera.SolveOptions
 ---@return tessera.Array x, tessera.SolveInfo info
 function krylov.gmres(A, b, options) return solve_once("gmres", A, b, options) end
+
+---A few eigenpairs at one end of the spectrum of a symmetric or Hermitian A.
+---@param A tessera.Operator
+---@param options? tessera.EigsOptions
+---@return tessera.Array values, tessera.Array[] vectors, tessera.EigsInfo info
+function krylov.eigs(A, options) return require("tessera.krylov.eigs")(A, options) end
 
 ---@class tessera.Plan
 local Plan = {}

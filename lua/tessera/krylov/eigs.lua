@@ -1,0 +1,101 @@
+-- The options of ts.krylov.eigs.
+local check = require("tessera.check")
+local core = require("tessera.core.eigs")
+local is_array = require("tessera.core.array").is_array
+local ranks = require("tessera.ranks")
+local ts = require("tessera")
+
+---@class tessera.EigsOptions
+---@field k? integer how many pairs; 1 by default
+---@field which? "smallest"|"largest"
+---@field like? tessera.Array the layout of a vector; needed if A is a function
+---@field method? "lanczos"|"lobpcg" by default Lanczos, unless there is a preconditioner
+---@field tol? number on |A x - value x| / |value|; 1e-8 by default
+---@field max_iterations? integer
+---@field basis? integer Lanczos's vectors, or LOBPCG's block
+---@field precond? string|tessera.Operator
+---@field diagonal? number|tessera.Array for "jacobi"
+---@field block? integer for "block_jacobi"
+---@field x0? tessera.Array|tessera.Array[] first guesses
+---@field seed? integer
+---@field check? boolean false returns pairs that have not converged
+
+---@class tessera.EigsInfo
+---@field converged boolean
+---@field reason string
+---@field method string
+---@field iterations integer
+---@field products integer
+---@field residuals number[] the true |A x - value x| of each pair
+
+local OPTIONS = {
+  k = "integer", which = { "smallest", "largest" }, like = "array", method = { "lanczos", "lobpcg" }, tol = "number",
+  max_iterations = "integer", basis = "integer", precond = "any", diagonal = "number|array", block = "integer",
+  x0 = "array|table", seed = "integer", check = "boolean",
+}
+local NAMES = { "none", "jacobi", "block_jacobi", "ic0", "ilu0" }
+local SPARE_VECTORS = { lanczos = 4, lobpcg = 0 }
+
+local function check_range(name, value, least, most)
+  if value >= least and value <= most then return value end
+  return check.raise("eigs: option '%s' must be from %g to %g, not %g", name, least, most, value)
+end
+
+local function vector_for(A)
+  local shape = type(A) ~= "function" and (type(A) == "userdata" or type(A) == "table") and A.shape
+  if not shape then check.raise("eigs: option 'like' is needed unless A is a matrix: an array such as A's x") end
+  local sparse = require("tessera.core.sparse").is_sparse(A)
+  return ts.zeros(shape[1] or 0, { device = (sparse or is_array(A)) and A.device or nil, distributed = sparse and A.distributed or nil })
+end
+
+local function preconditioner(A, options)
+  local name = options.precond
+  if type(name) ~= "string" then return name or nil end
+  if check.value("eigs", "option 'precond'", name, NAMES) == "none" then return nil end
+  if options.which == "largest" then
+    check.raise("eigs: precond '%s' stands for the inverse of A, which helps to find only the smallest values", name)
+  end
+  if name == "jacobi" and options.diagonal then return function(x, y) y:assign(x / options.diagonal) end end
+  if name == "jacobi" and type(A) == "function" then check.raise("eigs: for a function, jacobi needs option 'diagonal'") end
+  if name == "jacobi" then name, options = "block_jacobi", { block = 1 } end
+  return require("tessera.sparse").preconditioner(name, A, options, "eigs")
+end
+
+local function settle(options, preconditioned)
+  local k = check_range("k", options.k or 1, 1, core.most_pairs)
+  local method = options.method or preconditioned and "lobpcg" or "lanczos"
+  if preconditioned and method ~= "lobpcg" then check.raise("eigs: only method 'lobpcg' takes a preconditioner") end
+  return {
+    k = k,
+    method = method,
+    which = options.which or "smallest",
+    tol = check_range("tol", options.tol or 1e-8, 0, 1),
+    max_iterations = check_range("max_iterations", options.max_iterations or 10000, 1, math.maxinteger),
+    basis = options.basis and check_range("basis", options.basis, k + SPARE_VECTORS[method], core.largest_basis),
+    seed = options.seed or 0,
+  }
+end
+
+local function explain(values, info)
+  local worst = 0
+  for j, residual in ipairs(info.residuals) do
+    worst = math.max(worst, residual / math.abs(values[j]))
+  end
+  check.raise("eigs: not converged (%s) after %d iterations: the relative residual is %.3g. Try a larger basis or tol, "
+    .. "a preconditioner, or check = false for the pairs as they are", info.reason, info.iterations, worst)
+end
+
+return function(A, options)
+  options = check.options("eigs", options, OPTIONS)
+  if type(A) == "table" and not getmetatable(A) then A = ts.array(A) end
+  local guesses = is_array(options.x0) and { options.x0 } or options.x0 or {}
+  local like = options.like or is_array(guesses[1]) and guesses[1] or vector_for(A)
+  local precond = preconditioner(A, options)
+  local settings = settle(options, precond ~= nil)
+  if #guesses > settings.k then check.raise("eigs: x0 has %d vectors, but k is %d", #guesses, settings.k) end
+  if like.distributed then ranks.meet("eigs", settings, like.shape, #guesses, precond ~= nil) end
+  local values, vectors, info = core.solve(A, like, precond, settings, guesses)
+  info.method = settings.method
+  if not info.converged and options.check ~= false then explain(values, info) end
+  return ts.array(values, { device = "cpu" }), vectors, info
+end
