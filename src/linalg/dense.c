@@ -407,6 +407,25 @@ ts_status ts_dense_check_square(const ts_dense *a, ts_error *err)
                    (long long)a->rows, (long long)a->columns);
 }
 
+static void local_mirror_loop(ts_graph *graph, void *context)
+{
+    ts_submit_local_mirror_check(graph, context);
+}
+
+/* Tiles cross between ranks only if their fingerprints differ. */
+static ts_status compare_mirror_images(const ts_tiling *tiling, ts_mirror_check *check,
+                                       ts_error *err)
+{
+    if (ts_is_spread(check->a) && !tiling->resident) {
+        const ts_status status = ts_dense_run(tiling, local_mirror_loop, check, err);
+        if (status) return status;
+        uint64_t fingerprint = check->findings->fingerprint;
+        ts_allreduce(&fingerprint, 1, TS_I64, TS_BY_SUM);
+        if (fingerprint == 0) return TS_OK;
+    }
+    return ts_dense_run(tiling, mirror_loop, check, err);
+}
+
 ts_status ts_dense_check_hermitian(const ts_dense *a, const ts_tiling *tiling, const double *scales,
                                    double largest, ts_error *err)
 {
@@ -424,7 +443,7 @@ ts_status ts_dense_check_hermitian(const ts_dense *a, const ts_tiling *tiling, c
         if (ts_is_plainly_hermitian(&check, &whole)) return TS_OK;
     }
     ts_status status = ts_dense_view(a, tiling, TS_READ, &view, err);
-    if (!status) status = ts_dense_run(tiling, mirror_loop, &check, err);
+    if (!status) status = compare_mirror_images(tiling, &check, err);
     int64_t row, column;
     if (!status && find_fault(&findings, tiling, &view, &row, &column))
         status = explain_asymmetry(&view, row, column, err);

@@ -2,10 +2,11 @@
 
 #include <complex.h>
 #include <math.h>
+#include <xxhash.h>
 
 #include "tile/device.h"
 
-enum { STRIP_BYTES = 64 << 10, SIDE = 32 };
+enum { STRIP_BYTES = 64 << 10, SIDE = 32, TALL = 4 * SIDE };
 
 static void note_fault(ts_findings *findings, const ts_matrix *a, int64_t row, int64_t column)
 {
@@ -207,7 +208,6 @@ static void find_asymmetry(const ts_mirror_check *check, const ts_block *differe
 static bool compare_blocks(const ts_mirror_check *check, const ts_block *below,
                            const ts_block *above, int64_t row, int64_t column)
 {
-    enum { TALL = 4 * SIDE };
     _Alignas(64) ts_number room[TALL * SIDE];
     const ts_dtype dtype = ts_dtype_size(below->dtype) == 2 ? TS_F32 : below->dtype;
     const double anywhere = check->tolerance * check->least_scale * check->least_scale;
@@ -243,15 +243,55 @@ static ts_status compare_tiles(const ts_task *task, ts_worker *worker, ts_error 
     return TS_OK;
 }
 
-void ts_submit_mirror_check(ts_graph *graph, const ts_mirror_check *check)
+static void submit_comparison(ts_graph *graph, const ts_mirror_check *check, int64_t i, int64_t j)
 {
     const ts_matrix *a = check->a;
-    for (int64_t j = 0; j < a->tile_columns; j++)
-        for (int64_t i = j; i < a->tile_rows; i++) {
-            const ts_use uses[] = {ts_read(a, i, j), ts_read(a, j, i)};
-            ts_issue(graph,
-                     &(ts_task){compare_tiles, j, check, i * a->order, j * a->order, 1 + (i != j),
-                                uses, "compare", .on_device = &ts_device_compare,
-                                .home = ts_tile_home(a, i, j)});
-        }
+    const ts_use uses[] = {ts_read(a, i, j), ts_read(a, j, i)};
+    ts_issue(graph,
+             &(ts_task){compare_tiles, j, check, i * a->order, j * a->order, 1 + (i != j), uses,
+                        "compare", .on_device = &ts_device_compare, .home = ts_tile_home(a, i, j)});
+}
+
+void ts_submit_mirror_check(ts_graph *graph, const ts_mirror_check *check)
+{
+    for (int64_t j = 0; j < check->a->tile_columns; j++)
+        for (int64_t i = j; i < check->a->tile_rows; i++) submit_comparison(graph, check, i, j);
+}
+
+/* Adds the hashes of a tile below the diagonal, or takes away those of the adjoint of one above. */
+static ts_status take_fingerprint(const ts_task *task, ts_worker *worker, ts_error *err)
+{
+    (void)worker, (void)err;
+    _Alignas(64) ts_number room[TALL * SIDE];
+    const ts_mirror_check *check = task->context;
+    const ts_block *tile = ts_task_block(task, 0);
+    const ts_op op = task->row < task->column ? TS_ADJOINT : TS_PLAIN;
+    const int64_t rows = op ? tile->columns : tile->rows, columns = op ? tile->rows : tile->columns;
+    const int64_t top = op ? task->column : task->row, left = op ? task->row : task->column;
+    const int64_t across = (columns + SIDE - 1) / SIDE, down = (rows + TALL - 1) / TALL;
+    uint64_t sum = 0;
+    for (int64_t piece = 0; piece < across * down; piece++) { /* in the order of memory */
+        const int64_t i = TALL * (op ? piece / across : piece % down);
+        const int64_t j = SIDE * (op ? piece % across : piece / down);
+        const int64_t m = ts_min(TALL, rows - i), n = ts_min(SIDE, columns - j);
+        const ts_block part = ts_part_of(op, tile, i, j, m, n), packed = {room, m, n, m, tile->dtype};
+        ts_block_copy(op, &part, &packed);
+        const uint64_t place = (uint64_t)(top + i + (left + j) * check->a->rows);
+        sum += XXH3_64bits_withSeed(room, (size_t)(m * n) * ts_dtype_size(tile->dtype), place);
+        sum += !op && !isfinite(ts_block_largest(&packed));
+    }
+    check->findings->fingerprint += op ? -sum : sum;
+    return TS_OK;
+}
+
+void ts_submit_local_mirror_check(ts_graph *graph, const ts_mirror_check *check)
+{
+    const ts_matrix *a = check->a;
+    for (ts_walk w = ts_tiles(a); ts_next(&w);)
+        if (!ts_tile_at(a, w.j, w.i))
+            ts_issue(graph, &(ts_task){take_fingerprint, w.j, check, w.i * a->order, w.j * a->order,
+                                       TS_USES(ts_read(a, w.i, w.j)), .kind = "fingerprint",
+                                       .home = ts_tile_home(a, w.i, w.j)});
+        else if (w.i >= w.j)
+            submit_comparison(graph, check, w.i, w.j);
 }

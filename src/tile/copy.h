@@ -8,6 +8,7 @@
 typedef struct ts_findings {
     _Atomic double largest; /* of the real and imaginary parts */
     _Atomic int64_t fault;  /* 0, or INT64_MAX less the place of the first, column by column */
+    _Atomic uint64_t fingerprint;
 } ts_findings;
 
 void ts_note_largest(ts_findings *findings, double largest);
@@ -46,6 +47,10 @@ typedef struct ts_mirror_check {
 } ts_mirror_check;
 
 void ts_submit_mirror_check(ts_graph *graph, const ts_mirror_check *check);
+
+/* The same with no messages. A tile whose mirror image is another rank's only adds to the findings'
+ * fingerprint, whose sum over the ranks is zero if all such pairs are finite and match exactly. */
+void ts_submit_local_mirror_check(ts_graph *graph, const ts_mirror_check *check);
 
 /* Whether a square block is so near its adjoint that the check could find nothing. */
 bool ts_is_plainly_hermitian(const ts_mirror_check *check, const ts_block *a);

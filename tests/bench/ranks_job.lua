@@ -31,10 +31,11 @@ end
 -- The matrix of peers/scalapack.c.
 function prepare.cholesky()
   local rho = 0.999
-  local powers = rho ^ ts.linspace(0, p.n - 1, p.n)
+  local powers, whole = rho ^ ts.linspace(0, p.n - 1, p.n), ts.zeros({ p.n, p.n })
+  ts.parallel_for({ p.n, p.n }, function(i, j) whole[i][j] = powers[math.abs(i - j) + 1] end)
   return function()
     collectgarbage()
-    local a = ts.tile.fromfunction({ p.n, p.n }, function(i, j) return powers[math.abs(i - j) + 1] end)
+    local a = ts.tile.from(whole)
     local seconds, factor = timed(function() return ts.linalg.cholesky(a, { overwrite = true }) end)
     assert(math.abs(factor:logdet() - (p.n - 1) * math.log(1 - rho ^ 2)) < 1e-6 * p.n, "a wrong factor")
     return seconds
