@@ -1,6 +1,7 @@
 -- ts.tile: matrices cut into square tiles. Each rank keeps its own tiles side by side in `entries`.
 local check = require("tessera.check")
 local core = require("tessera.core.linalg")
+local is_split = require("tessera.core.split").is_split
 local new = require("tessera.core.constructors")
 local ranks = require("tessera.ranks")
 
@@ -188,6 +189,7 @@ function tile.from(a, options)
   check.value("tile.from", "the matrix", a, "array")
   options = check.options("tile.from", options, { tile = "integer", grid = "table", lookahead = "integer" })
   if #a.shape ~= 2 then check.raise("tile.from: a matrix is needed, not %s", check.describe(a)) end
+  if is_split(a) then a = a:gather() end
   ranks.meet("tile.from", a, options)
   local self = outline("tile.from", a.shape, options)
   return (fill(self, own_part, self, a))

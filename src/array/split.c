@@ -101,6 +101,7 @@ static ts_status new_store(const ts_split_form *form, const ts_split *like, ts_s
     ts_split_store *store = ts_allocate_zeroed(1, bytes, "a split array", err);
     if (!store) return TS_NO_MEMORY;
     store->references = 1;
+    store->birth = ts_meeting_count();
     store->form = *form;
     store->fresh = TS_ALL_STALE;
     for (int axis = 0; axis < form->rank; axis++)

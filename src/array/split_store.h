@@ -9,6 +9,7 @@ enum { TS_ALL_STALE = -1 };
 /* A padded piece has the halos of the other axes, and `depth` planes on each side of its own. */
 struct ts_split_store {
     int64_t references;
+    uint64_t birth; /* the ranks' count of meetings, by which they tell arrays apart */
     ts_split_form form;
     bool padded;
     int64_t depth; /* at least the halo; more where a launch spans arrays with other cuts */

@@ -76,9 +76,9 @@ ts_status ts_traffic_end(ts_traffic *traffic, ts_status status, ts_error *err)
     return status;
 }
 
-ts_status ts_split_meet(const ts_split *a, const char *operation, uint64_t digest, ts_error *err)
+uint64_t ts_split_digest(const ts_split *a, uint64_t seed)
 {
-    if (a->store->form.home.ranks == 1) return TS_OK;
+    uint64_t digest = seed + (a->store->form.home.ranks > 1 ? a->store->birth : 0);
     for (int axis = 0; axis < a->store->form.rank; axis++) {
         const ts_selection *s = &a->axes[axis];
         const int64_t facts[] = {
@@ -86,7 +86,24 @@ ts_status ts_split_meet(const ts_split *a, const char *operation, uint64_t diges
             a->whole.dtype};
         digest = XXH3_64bits_withSeed(facts, sizeof facts, digest);
     }
-    return ts_meet(operation, digest, err);
+    return digest;
+}
+
+uint64_t ts_operand_digest(const ts_array *a, uint64_t seed)
+{
+    enum { MOST_COMPARED = 4096 };
+    const int64_t count = ts_array_count(a);
+    if (count == 0 || count > MOST_COMPARED || ts_array_device(a) ||
+        !ts_array_is_contiguous(a) || ts_array_fetch(a, &(ts_error){0}))
+        return seed + (uint64_t)count;
+    return XXH3_64bits_withSeed(ts_array_acquire(a, TS_READ),
+                                (size_t)count * ts_dtype_size(a->dtype), seed);
+}
+
+ts_status ts_split_meet(const ts_split *a, const char *operation, uint64_t digest, ts_error *err)
+{
+    if (a->store->form.home.ranks == 1) return TS_OK;
+    return ts_meet(operation, ts_split_digest(a, digest), err);
 }
 
 ts_status ts_split_agree(const ts_split *a, ts_status status, ts_error *err)

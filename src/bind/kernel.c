@@ -244,11 +244,12 @@ static ts_kernel *launch_split(lua_State *L, request *r, ts_kernel *kernel, ts_s
     ts_split_outcome outcome = {.totals = totals};
     ts_error err;
     ts_device *unused;
-    ts_status status = ts_split_launch(kernel, &r->range, r->tune, &outcome, &err);
+    const uint64_t numbers = ts_digest_numbers((const ts_compiled *)kernel);
+    ts_status status = ts_split_launch(kernel, &r->range, numbers, r->tune, &outcome, &err);
     if (status == TS_NO_MEMORY && !outcome.begun) {
         ts_reclaim(L);
         kernel = find_for_device(L, r, &unused);
-        status = r->split ? ts_split_launch(kernel, &r->range, r->tune, &outcome, &err) : status;
+        status = r->split ? ts_split_launch(kernel, &r->range, numbers, r->tune, &outcome, &err) : status;
     }
     ts_check_status(L, r->caller, status, &err);
     if (outcome.verdict == TS_RACY)

@@ -1,6 +1,7 @@
 #include "bind/kernel_guards.h"
 
 #include <string.h>
+#include <xxhash.h>
 
 #include "bind/kernel_bytecode.h"
 #include "bind/split.h"
@@ -92,6 +93,18 @@ static void fill_slots(const walk *w, ts_compiled *compiled)
         kernel->arrays[i] =
             test_input(w, w->objects + 1 + (int)kernel->plan.arrays.rows[i].guard,
                        kernel->plan.arrays.rows[i].split);
+}
+
+uint64_t ts_digest_numbers(const ts_compiled *compiled)
+{
+    uint64_t digest = 0;
+    for (int i = 0; i < compiled->guards.count; i++) {
+        const ts_input_guard *guard = &compiled->guards.rows[i];
+        if (guard->class < TS_CLASS_INTEGER || guard->class > TS_CLASS_COMPLEX) continue;
+        const size_t bytes = (guard->class == TS_CLASS_COMPLEX ? 2 : 1) * sizeof(ts_slot);
+        digest = XXH3_64bits_withSeed(&compiled->kernel.slots[guard->slot], bytes, digest);
+    }
+    return digest;
 }
 
 /* The walk can run a script's metamethods and finalizers, even another launch of this kernel, so

@@ -55,4 +55,7 @@ static inline int64_t ts_array_layout(const ts_array *a)
  * inputs stay on the stack, above the compiled kernel at its top, and the slots are filled, apart
  * from the arrays': see ts_kernel_bind_array. */
 bool ts_bind_inputs(lua_State *L, ts_compiled *compiled, int roots);
+
+/* A hash of the numbers that it has put into the slots. */
+uint64_t ts_digest_numbers(const ts_compiled *compiled);
 #endif

@@ -80,7 +80,7 @@ static uint64_t digest_value(lua_State *L, int index, int memo, int depth)
     if (type == LUA_TSTRING) return XXH3_64bits(lua_tostring(L, index), lua_rawlen(L, index));
     if (lua_isinteger(L, index)) return mixed(LUA_NUMTYPES, (uint64_t)lua_tointeger(L, index));
     if (type == LUA_TNUMBER) return XXH3_64bits(&(double){lua_tonumber(L, index)}, sizeof(double));
-    if (ts_test_split(L, index)) return (uint64_t)ts_array_count(&ts_test_split(L, index)->whole);
+    if (ts_test_split(L, index)) return ts_split_digest(ts_test_split(L, index), 0);
     if (ts_test_pending(L, index)) return digest_array(L, index);
     return mixed((uint64_t)type, (uint64_t)lua_toboolean(L, index));
 }

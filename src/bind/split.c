@@ -4,6 +4,8 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "bind/mpi.h"
+
 typedef struct boxed_split {
     ts_split split;
     const void *tag;
@@ -167,7 +169,8 @@ static int l_newindex(lua_State *L)
     ts_error err;
     if (!ts_to_scalar(L, 3, &value))
         ts_raise(L, "an array's element must be a number, not %s", ts_describe(L, 3));
-    ts_status status = ts_split_meet(&row, "assignment", 0, &err);
+    const uint64_t digest = ts_split_form_of(&row)->home.ranks > 1 ? ts_digest(L, 3) : 0;
+    ts_status status = ts_split_meet(&row, "assignment", digest, &err);
     if (!status)
         status =
             ts_split_agree(&row, ts_store_scalar(&stored.as, row.whole.dtype, value, &err), &err);

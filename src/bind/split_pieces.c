@@ -1,6 +1,7 @@
 /* tessera.core.split, on which lua/tessera/split/ works piece by piece. */
 #include <string.h>
 
+#include "bind/mpi.h"
 #include "bind/split.h"
 #include "comm/comm.h"
 #include "parallel/generate.h"
@@ -35,11 +36,17 @@ static int l_compare(lua_State *L) /* (a, b) -> the same home, the same cuts */
     return 2;
 }
 
-static int l_meet(lua_State *L) /* (a, operation) */
+static int l_meet(lua_State *L) /* (a, operation, operands...) */
 {
+    const ts_split *a = ts_check_split(L, 1);
     const char *operation = luaL_checkstring(L, 2);
+    uint64_t digest = 0;
+    for (int i = 3; home_of(a)->ranks > 1 && i <= lua_gettop(L); i++) {
+        const ts_array *plain = ts_test_split(L, i) ? NULL : ts_test_pending(L, i);
+        digest = plain ? ts_operand_digest(plain, digest) : digest * 31 + ts_digest(L, i);
+    }
     ts_error err;
-    ts_check_status(L, operation, ts_split_meet(ts_check_split(L, 1), operation, 0, &err), &err);
+    ts_check_status(L, operation, ts_split_meet(a, operation, digest, &err), &err);
     return 0;
 }
 

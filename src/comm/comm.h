@@ -31,6 +31,9 @@ void ts_barrier(void);
  * replicated arguments or not at all, get an error that names each one's place in its script. */
 ts_status ts_meet(const char *operation, uint64_t digest, ts_error *err);
 
+/* How many there have been, which is the same on every rank. */
+uint64_t ts_meeting_count(void);
+
 /* Gives every rank the status and the error of the first rank that has failed, if any has. */
 ts_status ts_agree(ts_status status, ts_error *err);
 

@@ -21,6 +21,7 @@ typedef struct standing {
 
 static const char *current_operation; /* during a meeting */
 static bool parted;
+static uint64_t meetings;
 
 static void keep_largest(const void *earlier, void *later, int count)
 {
@@ -84,6 +85,7 @@ ts_status ts_meet(const char *operation, uint64_t digest, ts_error *err)
     /* The largest of a value and of its complement match only if all ranks have the same. */
     const uint64_t name = XXH3_64bits(operation, strlen(operation));
     uint64_t seen[] = {name, ~name, digest, ~digest};
+    meetings++;
     current_operation = operation;
     largest_of_all(TS_LANE_MEETINGS, seen, 4);
     current_operation = NULL;
@@ -96,6 +98,11 @@ ts_status ts_meet(const char *operation, uint64_t digest, ts_error *err)
                         : "the ranks have parted ways; all must make the same collective calls");
     add_standings(TS_LANE_MEETINGS, my_standing(operation, digest), err);
     return TS_INVALID;
+}
+
+uint64_t ts_meeting_count(void)
+{
+    return meetings;
 }
 
 bool ts_ranks_have_parted(void)

@@ -28,7 +28,7 @@ typedef struct launch {
     ts_kernel *kernel;
     const ts_range *range;
     const ts_route *route;
-    uint64_t digest;
+    uint64_t numbers, digest;
     bool tune, overlaps, begun;
     ts_traffic traffic;
     ts_fault fault;
@@ -141,6 +141,19 @@ static void spoil(const launch *l, bool only_written)
             ts_split_touch((const ts_split *)l->inputs.given[i]);
 }
 
+static uint64_t digest_operands(const launch *l)
+{
+    uint64_t digest = l->numbers;
+    for (int64_t i = 0; l->inputs.home.ranks > 1 && i < l->inputs.count; i++) {
+        const ts_array_input *input = &l->kernel->plan.arrays.rows[i];
+        if (l->inputs.members[i])
+            digest = ts_split_digest(l->inputs.members[i], digest);
+        else if (!input->split && input->modes == 1 << TS_MODE_READ)
+            digest = ts_operand_digest(l->inputs.given[i], digest);
+    }
+    return digest;
+}
+
 /* Meets the other ranks, and starts the exchanges. The ranks then agree only if one may have run
  * out of memory, so a loop of launches does without that step. */
 static ts_status set_out(launch *l, ts_error *err)
@@ -154,7 +167,7 @@ static ts_status set_out(launch *l, ts_error *err)
         l->digest = l->digest * 31 + (uint64_t)(depth * l->inputs.count + i + 1);
     }
     ts_status status = TS_OK;
-    const uint64_t digest = l->digest + 2 * (uint64_t)l->stride + allocates;
+    const uint64_t digest = l->digest + digest_operands(l) + 2 * (uint64_t)l->stride + allocates;
     if ((status = ts_split_meet(l->inputs.lead, "a launch", digest, err))) return status;
     l->overlaps = may_overlap(l);
     /* Padding moves an array, so all of it comes before any plane is listed. */
@@ -389,10 +402,10 @@ static ts_status run_whole(launch *l, ts_split_outcome *outcome, ts_error *err)
     return finish(l, pending, outcome->totals, status, err);
 }
 
-ts_status ts_split_launch(ts_kernel *kernel, const ts_range *range, bool tune,
+ts_status ts_split_launch(ts_kernel *kernel, const ts_range *range, uint64_t numbers, bool tune,
                           ts_split_outcome *outcome, ts_error *err)
 {
-    launch l = {.kernel = kernel, .range = range, .tune = tune};
+    launch l = {.kernel = kernel, .range = range, .numbers = numbers, .tune = tune};
     ts_status status = ts_split_inputs_begin(&l.inputs, kernel, err);
     if (!status) status = (needs_route(&l.inputs) ? run_routed : run_whole)(&l, outcome, err);
     outcome->fault = l.fault, outcome->begun = l.begun;

@@ -20,7 +20,8 @@ typedef struct ts_split_outcome {
 } ts_split_outcome;
 
 /* ts_kernel_prepare and ts_kernel_launch in one, after the exchanges that the kernel needs. It is
- * collective if the arrays are distributed, and the outcome is then the same on every rank. */
-ts_status ts_split_launch(ts_kernel *kernel, const ts_range *range, bool tune,
+ * collective if the arrays are distributed, and the outcome is then the same on every rank.
+ * `numbers` is a hash of the kernel's scalar inputs, on which the ranks must agree. */
+ts_status ts_split_launch(ts_kernel *kernel, const ts_range *range, uint64_t numbers, bool tune,
                           ts_split_outcome *outcome, ts_error *err);
 #endif

@@ -8,6 +8,7 @@
 #include "base/threads.h"
 #include "check.h"
 #include "linalg/cholesky.h"
+#include "linalg/dense.h"
 #include "linalg/precision.h"
 #include "ranks.h"
 
@@ -214,6 +215,24 @@ static void narrows_a_tile_for_readers_in_f32(void)
     CHECK(ts_rank_count() == 1 || cholesky_traffic("70S:30D", 11) < 0.56);
 }
 
+static void checks_symmetry_without_sending_tiles(void)
+{
+    enum { ORDER = 150, SIZE = 4 * ORDER + 7 };
+    const ts_tiling tiling = {ORDER, ts_rank_count() > 1, .how.grid = ts_default_grid(SIZE, SIZE)};
+    ts_dense a = {.rows = SIZE, .columns = SIZE, .order = ORDER};
+    if (tiling.spread) a.how = tiling.how;
+    ts_matrix view;
+    CHECK(!ts_dense_new(&a, TS_F64, &error));
+    CHECK(!ts_dense_view(&a, &tiling, TS_WRITE, &view, &error));
+    for (ts_walk w = ts_tiles(&view); ts_next(&w);)
+        fill_autoregressive(NULL, w.i * ORDER, w.j * ORDER, &w.tile->block);
+    const int64_t sent = ts_bytes_sent();
+    CHECK(!ts_dense_check_hermitian(&a, &tiling, NULL, 1, &error));
+    CHECK(ts_bytes_sent() == sent);
+    ts_matrix_release(&view);
+    ts_array_release(&a.entries);
+}
+
 /* For the benchmark. */
 static int print_traffic(int64_t tiles)
 {
@@ -233,6 +252,7 @@ int main(int count, char **words)
     RUN(gives_every_rank_an_interrupt);
     RUN(sends_a_tile_once_to_each_rank_that_reads_it);
     RUN(narrows_a_tile_for_readers_in_f32);
+    RUN(checks_symmetry_without_sending_tiles);
     ts_finish_job();
     return check_summary();
 }

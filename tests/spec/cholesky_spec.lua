@@ -92,4 +92,18 @@ describe("a tile matrix #ranks", function()
     refuses("there is no tile (4, 1) among 3 by 2", T.tile, T, 4, 1)
     refuses("'tile' must be from 1", ts.tile.from, A, { tile = 0 })
   end)
+
+  it("is symmetric to its rounding or refused, wherever the two entries lie", function()
+    local function factor(i, j, below, above)
+      local a = A:copy()
+      a[i][j], a[j][i] = below, above
+      return ts.linalg.cholesky(ts.tile.from(a, { tile = 34 }))
+    end
+    for _, place in ipairs({ { 35, 1 }, { 68, 34 }, { 101, 2 }, { 100, 67 } }) do
+      local i, j = table.unpack(place)
+      assert.near(LOGDET, factor(i, j, A[i][j], A[i][j] + 1e-14):logdet(), 1e-12)
+      refuses(("not symmetric: entry (%d, %d)"):format(i, j), factor, i, j, 0.1, -0.1)
+      refuses("of the matrix is NaN", factor, i, j, 0 / 0, 0 / 0)
+    end
+  end)
 end)

@@ -258,4 +258,27 @@ describe("ranks that part ways #ranks", function()
     if not ok then assert.matches("the ranks pass different data", outcome) end
     assert.equal(9, x:sum())
   end)
+
+  it("get an error from numbers or arrays that differ, and change nothing", function()
+    if ts.mpi.size == 1 then return pending("needs several ranks") end
+    local x, y = ts.ones(9, { distributed = true }), ts.zeros(9, { distributed = true })
+    local own, either = ts.mpi.rank + 0.5, ts.mpi.rank == 0 and x or y
+    local function scale(i, factor, from) y[i] = factor[i] * from[i] end
+    for _, differs in ipairs({
+      function() ts.parallel_for(9, function(i) y[i] = own end) end,
+      function() ts.parallel_for(9, scale, ts.full(9, own), x) end,
+      function() ts.parallel_for(9, scale, ts.ones(9), either) end,
+      function() return x * own end,
+      function() return x + ts.full(9, own) end,
+      function() return x + either end,
+      function() return either:sum() end,
+      function() y:assign(own) end,
+      function() y[1] = own end,
+      function() ts.rand(9, { distributed = true, seed = ts.mpi.rank }) end,
+      function() ts.linspace(0, own, 9, { distributed = true }) end,
+    }) do
+      refuses("the ranks pass different data", differs)
+    end
+    assert.equal(0, y:sum())
+  end)
 end)

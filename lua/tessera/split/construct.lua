@@ -94,6 +94,7 @@ for _, name in ipairs({ "rand", "randn" }) do
   makers[name] = function(_, shape, given)
     local a, options = shaped(name, shape, given, RANDOM)
     local seed, plane = core.seed(options), 1
+    if core.is_split(a) then core.meet(a, name, seed) end
     for axis = 1, #a.shape - 1 do
       plane = plane * a.shape[axis]
     end
@@ -119,7 +120,9 @@ end
 function makers.linspace(linspace, first, last, n, options)
   linspace(first, last, 0) -- checks the ends
   check.value("linspace", "the count", n, "integer")
-  return fill("linspace", shaped("linspace", n, options, TYPED), function(piece, from)
+  local a = shaped("linspace", n, options, TYPED)
+  if core.is_split(a) then core.meet(a, "linspace", first, last) end
+  return fill("linspace", a, function(piece, from)
     core.space_evenly(piece, first, last, n, from - 1)
   end)
 end

@@ -10,12 +10,16 @@ local pieces = {}
 local is_split = core.is_split
 local FLOATS = { f64 = "real", f32 = "real", f16 = "real", bf16 = "real", c128 = "complex", c64 = "complex" }
 
----Calls work(...), which must not communicate, once the ranks that share `a` have met. An error on
----one of them is raised on all.
-function pieces.together(a, caller, work, ...)
+-- Calls work(...), which must not communicate. An error on a rank that shares `a` is raised on all.
+local function agreed(a, work, ...)
   if not a.distributed then return work(...) end
-  core.meet(a, caller)
   return ranks.together(work, ...)
+end
+
+---The same, once those ranks have met.
+function pieces.together(a, caller, work, ...)
+  if a.distributed then core.meet(a, caller) end
+  return agreed(a, work, ...)
 end
 
 local together = pieces.together
@@ -131,7 +135,8 @@ function pieces.elementwise(caller, f, ...)
     operands[k] = pieces.aligned(operands[k], lead)
   end
   if not lead then return (f(table.unpack(operands, 1, operands.n))) end
-  return (together(lead, caller, joined, lead, f, operands))
+  core.meet(lead, caller, table.unpack(operands, 1, operands.n))
+  return (agreed(lead, joined, lead, f, operands))
 end
 
 local function may_refuse(target, source)
@@ -178,7 +183,9 @@ end
 
 function pieces.assign(a, x)
   if not is_split(a) then check.raise("assign: expected an array, not %s", check.describe(a)) end
-  x = together(a, "assign", sources_for, a, source_of(a, x))
+  x = source_of(a, x)
+  core.meet(a, "assign", x)
+  x = agreed(a, sources_for, a, x)
   core.touch(a)
   together(a, "assign", store, a, x)
   return a
