@@ -2,6 +2,14 @@
 #include "kernels/prelude.h"
 #include "kernels/sparse_set.h"
 
+TS_INLINE bool are_alike(const ts_slice *first, int count)
+{
+    if (first[count - 1].step != first->step || first->gathers) return false;
+    bool alike = true;
+    TS_UNROLL for (int s = 1; s < count; s++) alike &= memcmp(first, first + s, sizeof *first) == 0;
+    return alike;
+}
+
 #define REAL double
 #define BITS int64_t
 #define REAL_BYTES 8

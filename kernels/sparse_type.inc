@@ -4,6 +4,7 @@
 #define BYTES (STEP_BYTES < TS_VECTOR_BYTES ? STEP_BYTES : TS_VECTOR_BYTES)
 #define LANES (BYTES / REAL_BYTES)
 #define VECTORS (STEP_BYTES / BYTES)
+#define ALIKE (VECTORS * PARTS > 2 ? 1 : 4)
 #define VECTOR NAME(lanes)
 
 typedef REAL VECTOR __attribute__((vector_size(BYTES), aligned(4), may_alias));
@@ -44,6 +45,20 @@ TS_INLINE void NAME(gather)(NAME(sums) * sums, const VECTOR *a, const REAL *x,
     }
 }
 
+TS_INLINE void NAME(store)(const NAME(sums) * sums, VECTOR *y)
+{
+    TS_UNROLL for (int v = 0; v < VECTORS; v++)
+    {
+        VECTOR sum = sums->straight[v];
+        if (PARTS == 2) {
+            const VECTOR re = sum - NAME(swap_parts)(sum);
+            const VECTOR im = sums->crossed[v] + NAME(swap_parts)(sums->crossed[v]);
+            TS_UNROLL for (int l = 0; l < LANES; l++) sum[l] = l % 2 ? im[l] : re[l];
+        }
+        y[v] = sum;
+    }
+}
+
 /* x is at the slice's first row. */
 TS_INLINE void NAME(multiply_slice)(ts_sliced_view a, ts_slice slice, const REAL *x, VECTOR *y)
 {
@@ -65,16 +80,20 @@ TS_INLINE void NAME(multiply_slice)(ts_sliced_view a, ts_slice slice, const REAL
             NAME(gather)(&sums, set, from, offsets, false);
         offsets += TS_SLICE << slice.wide;
     }
-    TS_UNROLL for (int v = 0; v < VECTORS; v++)
-    {
-        VECTOR sum = sums.straight[v];
-        if (PARTS == 2) {
-            const VECTOR re = sum - NAME(swap_parts)(sum);
-            const VECTOR im = sums.crossed[v] + NAME(swap_parts)(sums.crossed[v]);
-            TS_UNROLL for (int l = 0; l < LANES; l++) sum[l] = l % 2 ? im[l] : re[l];
-        }
-        y[v] = sum;
+    NAME(store)(&sums, y);
+}
+
+/* Neighbours that share their runs also share the loading of the values. */
+TS_INLINE void NAME(multiply_alike)(ts_sliced_view a, ts_slice slice, const REAL *x, VECTOR *y)
+{
+    const VECTOR *sets = a.values;
+    NAME(sums) sums[ALIKE] = {0};
+    for (const ts_slice_step *step = a.steps + slice.step, *end = step + slice.runs; step < end; step++) {
+        const VECTOR *run = (const VECTOR *)(x + (int64_t)PARTS * step->column);
+        TS_UNROLL for (int v = 0; v < ALIKE * VECTORS; v++)
+            NAME(add)(&sums[v / VECTORS], v % VECTORS, sets[(int64_t)step->values * VECTORS + v % VECTORS], run[v]);
     }
+    TS_UNROLL for (int s = 0; s < ALIKE; s++) NAME(store)(&sums[s], y + s * VECTORS);
 }
 
 static void NAME(multiply)(const ts_sliced_view *view, int64_t begin, int64_t end, const void *x,
@@ -85,7 +104,13 @@ static void NAME(multiply)(const ts_sliced_view *view, int64_t begin, int64_t en
     VECTOR last[VECTORS];
     for (int64_t row = begin; row < end; row += TS_SLICE, slice++) {
         VECTOR *to = row + TS_SLICE <= end ? (VECTOR *)((REAL *)y + PARTS * row) : last;
-        NAME(multiply_slice)(a, *slice, (const REAL *)x + PARTS * row, to);
+        const REAL *from = (const REAL *)x + PARTS * row;
+        if (ALIKE > 1 && row + ALIKE * TS_SLICE <= end && are_alike(slice, ALIKE)) {
+            NAME(multiply_alike)(a, *slice, from, to);
+            row += (ALIKE - 1) * TS_SLICE, slice += ALIKE - 1;
+        } else {
+            NAME(multiply_slice)(a, *slice, from, to);
+        }
     }
     const int64_t left = end % TS_SLICE;
     if (left) memcpy((REAL *)y + PARTS * (end - left), last, (size_t)left * PARTS * REAL_BYTES);
@@ -152,6 +177,7 @@ static const ts_sparse_kernels NAME(kernels) = {NAME(multiply), NAME(add_loose),
 #undef BYTES
 #undef LANES
 #undef VECTORS
+#undef ALIKE
 #undef VECTOR
 #undef PARTS
 #undef NAME

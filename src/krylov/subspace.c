@@ -22,7 +22,7 @@ ts_status ts_subspace_reserve(ts_subspace *s, int vectors, int widest, int order
     const char *what = "the eigensolver";
     s->order = order;
     s->vectors = ts_allocate_zeroed(vectors + spares, sizeof *s->vectors, what, s->err);
-    s->values = ts_allocate_zeroed(order, 2 * sizeof *s->values, what, s->err);
+    s->values = ts_allocate_zeroed(order, 3 * sizeof *s->values, what, s->err);
     s->numbers = ts_allocate_zeroed((int64_t)order * (2 + TS_SMALL_MATRICES * order),
                                     sizeof *s->numbers, what, s->err);
     const bool made = s->vectors && s->values && s->numbers;

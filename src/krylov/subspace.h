@@ -19,7 +19,7 @@ typedef struct ts_subspace {
     ts_vector work[TS_WORK_VECTORS];
     int vector_count, spare_count, order;
     ts_vector *vectors; /* the result is in the first of them; the spares follow the last */
-    double *values;     /* 2 lists of `order` */
+    double *values;     /* 3 lists of `order` */
     ts_number *numbers; /* 2 lists of `order`, and then room for the small matrices */
 } ts_subspace;
 

@@ -7,7 +7,7 @@ import scipy.io
 import scipy.sparse.linalg as sparse
 
 path, k, which, tol = sys.argv[1], int(sys.argv[2]), sys.argv[3], float(sys.argv[4])
-a = scipy.io.mmread(path).tocsr()
+a = scipy.io.mmread(path, spmatrix=False).tocsr()
 x = np.random.default_rng(1).uniform(-1, 1, a.shape[0]).astype(a.dtype)
 
 
@@ -38,7 +38,7 @@ if sys.argv[5:] == ["invert"]:
 timed = {name: best_time(work) for name, work in settings.items()}
 fastest = min(timed, key=lambda name: timed[name][0])
 seconds, values = timed[fastest]
-reading = best_time(lambda: scipy.io.mmread(path).tocsr())[0]
+reading = best_time(lambda: scipy.io.mmread(path, spmatrix=False).tocsr())[0]
 product = best_time(lambda: a @ x, 100)[0]
 print(f"seconds={seconds:.6g} setting={fastest} reading={reading:.6g} product={product:.6g}")
 print(*sorted(values, reverse=which == "largest"), sep="\n")
