@@ -10,6 +10,7 @@
 #include "comm/comm.h"
 #include "io/matrix_market.h"
 #include "krylov/sparse_operator.h"
+#include "tile/blas.h"
 
 static const char SPARSE[] = "sparse matrix", ENTRIES[] = "sparse entries", ROWS[] = "sparse rows";
 
@@ -168,20 +169,12 @@ static const ts_csr *push_rows(lua_State *L, const char *function, const ts_spar
     return rows;
 }
 
-static ts_run push_run(lua_State *L, const char *function, const ts_sparse_object *self,
+static ts_block push_block(lua_State *L, const char *function, const ts_sparse_object *self,
                        ts_dtype dtype, int rank, const int64_t *shape)
 {
     const ts_array *a = ts_push_result(L, function, dtype, rank, shape);
     ts_array_settle(a, self->device);
-    return (ts_run){ts_check_host(L, a, TS_WRITE), dtype, 1};
-}
-
-static void put_value(ts_run to, int64_t at, const ts_csr *rows, int64_t k)
-{
-    ts_error unused; /* the value has come from this type */
-    to.data = (char *)to.data + at * (int64_t)ts_dtype_size(to.dtype);
-    ts_convert(to, (ts_run){rows->values + (k << rows->is_complex), ts_wide_dtype(to.dtype), 1}, 1,
-               &unused);
+    return (ts_block){ts_check_host(L, a, TS_WRITE), .leading = shape[0], .dtype = dtype};
 }
 
 static int l_toarray(lua_State *L)
@@ -189,12 +182,12 @@ static int l_toarray(lua_State *L)
     const ts_sparse_object *self = ts_check_sparse(L, "toarray");
     const ts_sparse *a = self->matrix;
     const ts_csr *rows = push_rows(L, "toarray", a, a->rows);
-    const ts_run to = push_run(L, "toarray", self, a->dtype, 2, (int64_t[]){a->rows, a->columns});
+    const ts_block to = push_block(L, "toarray", self, a->dtype, 2, (int64_t[]){a->rows, a->columns});
     if (a->rows && a->columns)
         memset(to.data, 0, (size_t)(a->rows * a->columns) * ts_dtype_size(a->dtype));
     for (int64_t i = 0; i < a->rows; i++)
         for (int64_t k = rows->starts[i]; k < rows->starts[i + 1]; k++)
-            put_value(to, i + rows->columns[k] * a->rows, rows, k);
+            ts_block_put(&to, i, rows->columns[k], ts_csr_value(rows, k));
     return 1;
 }
 
@@ -206,13 +199,13 @@ static int l_triplets(lua_State *L) /* (A, per_rank, most) */
     const ts_sparse *a = self->matrix;
     const ts_csr *rows = own ? &a->held : push_rows(L, "triplets", a, a->rows);
     const int64_t count = ts_csr_count(rows) < most ? ts_csr_count(rows) : most;
-    int64_t *i = push_run(L, "triplets", self, TS_I64, 1, &count).data;
-    int64_t *j = push_run(L, "triplets", self, TS_I64, 1, &count).data;
-    const ts_run values = push_run(L, "triplets", self, a->dtype, 1, &count);
+    int64_t *i = push_block(L, "triplets", self, TS_I64, 1, &count).data;
+    int64_t *j = push_block(L, "triplets", self, TS_I64, 1, &count).data;
+    const ts_block values = push_block(L, "triplets", self, a->dtype, 1, &count);
     for (int64_t k = 0, row = rows->begin; k < count; k++) {
         while (ts_csr_start(rows, row + 1) <= k) row++;
         i[k] = row + 1, j[k] = rows->columns[k] + 1;
-        put_value(values, k, rows, k);
+        ts_block_put(&values, k, 0, ts_csr_value(rows, k));
     }
     return 3;
 }

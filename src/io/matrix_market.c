@@ -3,12 +3,16 @@
 #include <errno.h>
 #include <math.h>
 #include <stdio.h>
+#include <stdlib.h>
+#include <sys/stat.h>
 
+#include "array/strips.h"
 #include "base/interrupt.h"
+#include "base/memory.h"
 #include "io/decimal.h"
 #include "io/output.h"
 
-enum { LONGEST_LINE = 1 << 12, BUFFER = 1 << 15, MOST_WORDS = 6 };
+enum { LONGEST_LINE = 1 << 12, BUFFER = 1 << 20, PIECES = 16, MOST_WORDS = 6 };
 
 /* A row costs memory even when it is empty, so there may be only so many more rows than entries. */
 enum { FREE_EXTENT = 1 << 24, EXTENT_AN_ENTRY = 16 };
@@ -20,10 +24,9 @@ typedef struct reader {
     const char *path;
     FILE *file;
     ts_error *err;
-    char text[BUFFER + 1];
-    char *at, *end; /* what is unread of it; a newline follows */
-    bool exhausted;
-    int64_t line;
+    char *text, *at, *end; /* the buffer, and what is unread of it; a newline follows */
+    bool exhausted, fresh; /* whether the file has no more, and the buffer has just been filled */
+    int64_t line, listed, done; /* entries: of the header, and so far */
     ts_text words[MOST_WORDS];
     int count;            /* of the words; 0 at the end of the file */
     bool dense, sides[2]; /* whether entries have been seen below and above the diagonal */
@@ -32,7 +35,7 @@ typedef struct reader {
 } reader;
 
 #define REFUSE(r, format, ...)                                                                     \
-    TS_FAIL((r)->err, TS_INVALID, "%.300s:%lld: " format, (r)->path, (long long)(r)->line,         \
+    TS_FAIL((r)->err, TS_INVALID, "%.300s:%lld: " format, (r)->path, (long long)((r)->line ?: 1),         \
             __VA_ARGS__)
 
 static bool is_blank(char c)
@@ -66,7 +69,7 @@ static ts_status refill(reader *r)
     r->at = memmove(r->text, r->at, kept);
     r->end = r->at + kept + fread(r->at + kept, 1, BUFFER - kept, r->file);
     *r->end = '\n';
-    r->exhausted = r->end < r->text + BUFFER;
+    r->fresh = true, r->exhausted = r->end < r->text + BUFFER;
     if (!ferror(r->file)) return ts_poll_interrupt(r->err);
     return TS_FAIL(r->err, TS_IO, "cannot read '%.300s': %s", r->path, strerror(errno));
 }
@@ -87,9 +90,10 @@ static ts_status read_line(reader *r, bool *ended)
 {
     ts_status status = r->end - r->at < LONGEST_LINE + 2 && !r->exhausted ? refill(r) : TS_OK;
     if (status) return status;
-    if (r->line++ == 0 && strncmp(r->at, "\xef\xbb\xbf", 3) == 0) r->at += 3;
     const char *start = r->at;
-    *ended = start == r->end;
+    r->count = 0;
+    if ((*ended = start == r->end)) return TS_OK;
+    r->line++;
     r->at = split_words(r, r->at);
     if (r->at - start > LONGEST_LINE) {
         if (*start != '%') return REFUSE(r, "the line is longer than %d bytes", LONGEST_LINE);
@@ -132,7 +136,9 @@ static ts_status read_banner(reader *r)
         {{"real", "double", "integer", "complex", "pattern"}, "real, integer, complex or pattern"},
         {{"general", "symmetric", "skew-symmetric", "hermitian"},
          "general, symmetric, skew-symmetric or hermitian"}};
-    const ts_status status = next_record(r, true);
+    ts_status status = refill(r);
+    if (!status && strncmp(r->at, "\xef\xbb\xbf", 3) == 0) r->at += 3;
+    if (!status) status = next_record(r, true);
     if (status) return status;
     if (r->count != 5 || !is_banner(r))
         return REFUSE(
@@ -240,35 +246,98 @@ static ts_status add_mirror(reader *r, ts_entries *out, ts_entry e)
     return ts_entries_add(out, mirror, r->err);
 }
 
-static ts_status read_entries(reader *r, ts_entries *out, int64_t listed)
+/* Takes the record in hand. `e` is the entry before it. */
+static ts_status read_entry(reader *r, ts_entries *out, ts_entry *e)
 {
-    const int indices = r->dense ? 0 : 2, parts = r->field == PATTERN   ? 0
-                                                  : r->field == COMPLEX ? 2
-                                                                        : 1;
+    const int indices = r->dense ? 0 : 2, parts = (r->field != PATTERN) + (r->field == COMPLEX);
+    if (r->done++ == r->listed)
+        return REFUSE(r, "there are more than the %lld entries that the header gives",
+                      (long long)r->listed);
+    if (r->count != indices + parts)
+        return REFUSE(r, "an entry of this matrix is %d number%s with spaces between, not %d%s",
+                      indices + parts, indices + parts == 1 ? "" : "s", r->count,
+                      r->count == MOST_WORDS ? " or more" : "");
+    ts_status status = read_place(r, out, e);
+    if (!status && parts > 0) status = read_number(r, indices, &e->re);
+    if (!status && parts > 1) status = read_number(r, indices + 1, &e->im);
+    if (status || (r->dense && e->re == 0 && e->im == 0)) return status;
+    return ts_entries_add(out, *e, r->err) ?: r->symmetry == GENERAL ? TS_OK : add_mirror(r, out, *e);
+}
+
+/* Some whole lines of the buffer, for one thread. */
+typedef struct piece {
+    reader reader;
+    ts_entries entries;
+} piece;
+
+static ts_status read_piece(const void *context, int64_t index, ts_error *err)
+{
+    piece *shared = *(piece *const *)context + index, p = *shared;
+    ts_entry e = {.re = 1};
+    ts_status status;
+    p.reader.err = err;
+    while (!(status = next_record(&p.reader, false)) && p.reader.count)
+        if ((status = read_entry(&p.reader, &p.entries, &e))) break;
+    *shared = p;
+    return status;
+}
+
+static void cut_buffer(const reader *r, const ts_entries *out, piece *pieces)
+{
+    char *at = r->at;
+    for (piece *p = pieces; p < pieces + PIECES; p++) {
+        char *last = memrchr(at, '\n', (size_t)((r->end - at) / (pieces + PIECES - p)));
+        p->reader = *r;
+        p->reader.at = at, p->reader.end = at = last ? last + 1 : at;
+        p->reader.exhausted = true, p->reader.line = p->reader.done = 0;
+        p->entries.rows = out->rows, p->entries.columns = out->columns, p->entries.list.count = 0;
+    }
+}
+
+/* Reads the buffer's whole lines on all threads. If anything is amiss, it leaves them to be read in
+ * turn, which finds the first line at fault. */
+static void read_buffer(reader *r, ts_entries *out, piece *pieces)
+{
+    ts_error unused;
+    r->fresh = false;
+    cut_buffer(r, out, pieces);
+    if (ts_for_pieces(PIECES, r->end - r->at, read_piece, &pieces, &unused)) return;
+    reader after = *r;
+    int64_t added = 0;
+    for (const piece *p = pieces; p < pieces + PIECES; added += p++->entries.list.count) {
+        after.at = p->reader.end, after.line += p->reader.line, after.done += p->reader.done;
+        after.sides[0] |= p->reader.sides[0], after.sides[1] |= p->reader.sides[1];
+    }
+    if (after.done > r->listed || (after.sides[0] && after.sides[1]) || ts_entries_reserve(out, added, &unused))
+        return;
+    for (const piece *p = pieces; p < pieces + PIECES; p++) {
+        const ts_list *own = &p->entries.list;
+        if (own->count) memcpy(ts_list_extend(&out->list, own->count), own->items, (size_t)own->count * own->size);
+    }
+    *r = after;
+}
+
+/* Believes the header only as far as the file is long enough for it. */
+static void expect_entries(const reader *r, ts_entries *out)
+{
+    enum { SHORTEST_ENTRY = sizeof "1 1" };
+    struct stat facts;
+    ts_error unused;
+    if (!r->dense && fstat(fileno(r->file), &facts) == 0 && r->listed <= facts.st_size / SHORTEST_ENTRY)
+        (void)ts_entries_reserve(out, r->listed << (r->symmetry != GENERAL), &unused);
+}
+
+static ts_status read_entries(reader *r, ts_entries *out)
+{
+    piece pieces[PIECES] = {0};
     ts_entry e = {r->symmetry == SKEW ? 0 : -1, 0, 1, 0};
     ts_status status;
-    for (int64_t done = 0; !(status = next_record(r, false)); done++) {
-        if (r->count == 0 && done == listed) return TS_OK;
-        if (r->count == 0)
-            return REFUSE(r, "the file ends after %lld of its %lld entries", (long long)done,
-                          (long long)listed);
-        if (done == listed)
-            return REFUSE(r, "there are more than the %lld entries that the header gives",
-                          (long long)listed);
-        if (r->count != indices + parts)
-            return REFUSE(r, "an entry of this matrix is %d number%s with spaces between, not %d%s",
-                          indices + parts, indices + parts == 1 ? "" : "s", r->count,
-                          r->count == MOST_WORDS ? " or more" : "");
-        if ((status = read_place(r, out, &e)) ||
-            (parts > 0 && (status = read_number(r, indices, &e.re))) ||
-            (parts > 1 && (status = read_number(r, indices + 1, &e.im))))
-            break;
-        if (r->dense && e.re == 0 && e.im == 0) continue;
-        if ((status = ts_entries_add(out, e, r->err)) ||
-            (r->symmetry != GENERAL && (status = add_mirror(r, out, e))))
-            break;
-    }
-    return status;
+    expect_entries(r, out);
+    while (!(status = next_record(r, false)) && r->count && !(status = read_entry(r, out, &e)))
+        if (r->fresh && !r->dense && r->end - r->at > BUFFER / 8) read_buffer(r, out, pieces);
+    for (int p = 0; p < PIECES; p++) ts_entries_release(&pieces[p].entries);
+    if (status || r->done == r->listed) return status;
+    return REFUSE(r, "the file ends after %lld of its %lld entries", (long long)r->done, (long long)r->listed);
 }
 
 ts_status ts_read_matrix_market(const char *path, ts_entries *out, ts_error *err)
@@ -276,12 +345,10 @@ ts_status ts_read_matrix_market(const char *path, ts_entries *out, ts_error *err
     *out = (ts_entries){0};
     reader r = {path, fopen(path, "rbe"), .err = err};
     if (!r.file) return TS_FAIL(err, TS_IO, "cannot open '%.300s': %s", path, strerror(errno));
-    r.at = r.end = r.text;
-    int64_t listed = 0;
-    ts_status status = read_banner(&r);
-    if (!status) status = read_size(&r, out, &listed);
-    if (!status) status = read_entries(&r, out, listed);
+    r.at = r.end = r.text = ts_allocate(BUFFER + 1, 1, "the file's text", err);
+    const ts_status status = !r.text ? TS_NO_MEMORY : read_banner(&r) ?: read_size(&r, out, &r.listed) ?: read_entries(&r, out);
     fclose(r.file);
+    free(r.text);
     out->is_complex = r.field == COMPLEX;
     return status;
 }

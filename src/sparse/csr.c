@@ -104,8 +104,9 @@ ts_status ts_csr_from(const ts_entries *entries, int64_t begin, int64_t end, ts_
                       ts_error *err)
 {
     const ts_entry *items = entries->list.items;
-    int64_t count = 0, kept = 0;
-    for (int64_t k = 0; k < entries->list.count; k++)
+    const bool takes_all = begin == 0 && end == entries->rows;
+    int64_t count = takes_all ? entries->list.count : 0, kept = 0;
+    for (int64_t k = 0; !takes_all && k < entries->list.count; k++)
         count += items[k].row >= begin && items[k].row < end;
     ts_status status = ts_csr_new(begin, end, count, entries->is_complex, out, err);
     if (status) return status;

@@ -3,6 +3,7 @@
 
 #include <stdlib.h>
 #include <string.h>
+#define XXH_INLINE_ALL
 #include <xxhash.h>
 
 #include "base/interrupt.h"
@@ -13,13 +14,17 @@
 enum { FEWEST_IN_A_RUN = 5, FEWEST_IN_A_GATHER = 3 };
 enum { CHUNK_WORK = 1 << 14, MOST_REMEMBERED = 1 << 16, NO_ENTRY = -1 };
 
+typedef struct known_set {
+    uint32_t place, hash; /* the place counts from 1 */
+} known_set;
+
 typedef struct builder {
     const ts_csr *a;
     int64_t first_column, columns;
     ts_dtype dtype;
     ts_list lists[TS_SECTIONS];
     ts_list spare;        /* entries that no run has taken */
-    uint32_t *remembered; /* sets of values by their hashes, each plus 1 */
+    known_set *remembered; /* by their hashes */
     uint64_t hash_mask;
     int64_t work, chunk_work;
 } builder;
@@ -48,13 +53,15 @@ static void add_step(builder *b, int64_t column, const int64_t entries[TS_SLICE]
     ts_list *sets = &b->lists[TS_SETS];
     char *set = ts_list_extend(sets, 1);
     for (int l = 0; l < TS_SLICE; l++) store(b, entries[l], set + l * (sets->size / TS_SLICE));
-    uint32_t *known = &b->remembered[XXH3_64bits(set, sets->size) & b->hash_mask];
-    if (*known && memcmp((char *)sets->items + (*known - 1) * sets->size, set, sets->size) == 0)
+    const uint64_t hash = XXH3_64bits(set, sets->size);
+    known_set *known = &b->remembered[hash & b->hash_mask];
+    if (known->place && known->hash == hash >> 32 &&
+        memcmp((char *)sets->items + (known->place - 1) * sets->size, set, sets->size) == 0)
         sets->count--;
     else
-        *known = (uint32_t)sets->count;
+        *known = (known_set){(uint32_t)sets->count, (uint32_t)(hash >> 32)};
     *(ts_slice_step *)ts_list_extend(&b->lists[TS_STEPS], 1) =
-        (ts_slice_step){(int)column, *known - 1};
+        (ts_slice_step){(int)column, known->place - 1};
 }
 
 static void add_loose(builder *b, int section, int64_t row, int64_t k, int64_t column)
@@ -278,7 +285,7 @@ ts_status ts_sliced_new(const ts_csr *rows, int64_t first_column, int64_t end_co
     while (remembered < MOST_REMEMBERED && remembered < ts_csr_count(rows)) remembered *= 2;
     b.hash_mask = (uint64_t)remembered - 1;
     b.remembered = ts_allocate_zeroed(remembered, sizeof *b.remembered, "the sparse matrix", err);
-    ts_status status = b.remembered ? TS_OK : TS_NO_MEMORY;
+    ts_status status = b.remembered ? ts_list_reserve(&b.lists[TS_SETS], ts_csr_count(rows) / 7, err) : TS_NO_MEMORY;
     for (int64_t row = 0; !status && row < out->rows; row += TS_SLICE)
         status = add_slice(&b, row, err);
     if (!status) status = make_room(&b, 0, err);

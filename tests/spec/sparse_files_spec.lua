@@ -39,7 +39,7 @@ describe("ts.read_mtx", function()
       { "array pattern general", "", ":1: a pattern cannot be an array" },
       { GENERAL, "%\n2 2\n", ":3: expected the numbers of rows, columns and entries" },
       { GENERAL, "2 -2 1\n", ":2: the number of columns must be a whole number" },
-      { GENERAL, "2 2 2\n1 1 1\n", ":4: the file ends after 1 of its 2 entries" },
+      { GENERAL, "2 2 2\n1 1 1\n", ":3: the file ends after 1 of its 2 entries" },
       { GENERAL, "2 2 1\n1 1 1\n2 2 1\n", ":4: there are more than the 1 entries" },
       { GENERAL, "2 2 1\n0 1 1\n", ":3: the row must be a whole number from 1 to 2, not 0" },
       { GENERAL, "2 2 1\n1 3 1\n", ":3: the column must be" },
@@ -62,10 +62,29 @@ describe("ts.read_mtx", function()
   end)
 
   it("counts lines through comments of any length", function()
-    for _, length in ipairs({ 4096, 32717, 32718, 32719, 32720, 100000 }) do
+    for _, length in ipairs({ 4096, 2 ^ 20 - 49, 2 ^ 20 - 48, 2 ^ 20 - 47, 2 ^ 21 }) do
       local body = ("%%%s\r\n1 1 2\r\n1 1 1\r\n1 1 x"):format(("-"):rep(length))
       refuses("a.mtx:5: 'x'", read, "coordinate real general", body)
     end
+  end)
+
+  it("reads a long file on all threads, and still finds the first line at fault", function()
+    local n, lines = 150000, {}
+    for i = 1, n do
+      lines[i] = ("%d 1 %d"):format(i, i)
+    end
+    local function with(count, line, text)
+      local kept = lines[line]
+      lines[line] = text
+      local body = ("%d %d %d\n%s\n"):format(n, n, count, table.concat(lines, "\n"))
+      lines[line] = kept
+      return read("coordinate integer symmetric", body)
+    end
+    local y = ts.linalg.matmul(with(n, 9000, "% a note\n\n9000 1 9000\r"), ts.ones(n))
+    assert.same({ n * (n + 1) / 2, 0 }, { y[1], ts.norm((y - ts.linspace(1, n, n)):view({ 2, n })) })
+    refuses(":120002: 'x'", with, n, 120000, "1 1 x")
+    refuses(":120002: there are entries on both sides", with, n, 120000, "1 2 1")
+    refuses(":100003: there are more than the 100000", with, 100000, 1, "1 1 1")
   end)
 
   it("allocates for the entries that are there, and not for those that the header claims", function()
