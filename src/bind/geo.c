@@ -5,6 +5,7 @@
 #include <xxhash.h>
 
 #include "bind/distribution.h"
+#include "bind/geo_covariance.h"
 #include "bind/linalg.h"
 #include "bind/placement.h"
 #include "comm/comm.h"
@@ -13,7 +14,6 @@
 #include "geo/simulate.h"
 
 static const char MODEL[] = "tessera.model";
-static const char *const PARAMETERS[TS_USUAL_PARAMETERS] = {"variance", "range", "smoothness", "nugget"};
 
 static const char *const METHODS[] = {"exact", "tlr", NULL};
 
@@ -21,7 +21,8 @@ typedef struct model_object {
     ts_model *model;
     int dimension;
     bool sphere;
-} model_object;
+    ts_user_functions functions;
+} model_object; /* its user value is the covariance's layout */
 
 /* Replaces the vector at index by one in f64. All must have the length *count, once that is set. */
 static const double *check_vector(lua_State *L, int index, int64_t *count, bool finite)
@@ -57,6 +58,13 @@ static int check_columns(lua_State *L, int arg, const char *field, int most, int
     return (int)length;
 }
 
+static const double *optional_column(lua_State *L, int arg, const char *field, int64_t *count)
+{
+    ts_column column = {0};
+    check_columns(L, arg, field, 1, count, &column);
+    return column.values;
+}
+
 static ts_coordinates check_coordinates(lua_State *L, int arg, bool sphere)
 {
     ts_column columns[3];
@@ -64,23 +72,10 @@ static ts_coordinates check_coordinates(lua_State *L, int arg, bool sphere)
     c.dimension = check_columns(L, arg, "coordinates", 3, &c.count, columns);
     luaL_argcheck(L, sphere ? c.dimension == 2 : c.dimension > 0, arg, "coordinates are needed");
     for (int i = 0; i < c.dimension; i++) c.axis[i] = columns[i].values;
+    c.time = optional_column(L, arg, "time", &c.count);
+    c.replicate = optional_column(L, arg, "replicate", &c.count);
+    c.variable = optional_column(L, arg, "variable", &c.count);
     return c;
-}
-
-/* An absent parameter is NaN. */
-static ts_parameters check_parameters(lua_State *L, int arg, bool complete)
-{
-    ts_parameters p = {{NAN, NAN, NAN, NAN}};
-    for (int i = 0; i < TS_USUAL_PARAMETERS; i++) {
-        if (ts_get_option(L, arg, PARAMETERS[i])) {
-            p.of[i] = luaL_checknumber(L, -1);
-            lua_pop(L, 1);
-        }
-        luaL_argcheck(L, complete ? p.of[i] >= 0 : !(p.of[i] < 0), arg, PARAMETERS[i]);
-    }
-    if (complete && !isfinite(p.of[TS_NUGGET] / p.of[TS_VARIANCE]))
-        ts_raise(L, "geo: the nugget is too many times the variance for f64");
-    return p;
 }
 
 static ts_accuracy check_accuracy(lua_State *L, int arg, const char *function,
@@ -92,11 +87,20 @@ static ts_accuracy check_accuracy(lua_State *L, int arg, const char *function,
     if (ts_get_option(L, arg, "tolerance")) accuracy.tolerance = luaL_checknumber(L, -1);
     if (ts_get_option(L, arg, "method"))
         accuracy.method = (ts_method)ts_check_choice(L, -1, function, "option 'method'", METHODS);
-    if (accuracy.method == TS_LOW_RANK && ts_has_low_bands(&accuracy.precision))
-        ts_raise(L, "%s: method \"tlr\" takes the precision \"auto\" or \"f64\"", function);
+    if (ts_get_option(L, arg, "neighbours")) {
+        const int64_t neighbours = ts_check_integer(L, -1, function, "option 'neighbours'");
+        if (neighbours < 1)
+            ts_raise(L, "%s: option 'neighbours' must be at least 1, not %lld", function,
+                     (long long)neighbours);
+        accuracy.neighbours = (int)ts_min(neighbours, INT32_MAX);
+    }
+    if (accuracy.method != TS_EXACT && ts_has_low_bands(&accuracy.precision))
+        ts_raise(L, "%s: method \"%s\" takes the precision \"auto\" or \"f64\"", function,
+                 METHODS[accuracy.method]);
     if (!(accuracy.tolerance > 0))
         ts_raise(L, "%s: option 'tolerance' must be positive, not %g", function,
                  accuracy.tolerance);
+    accuracy.restricted = ts_get_option(L, arg, "reml") && lua_toboolean(L, -1);
     const int64_t order = accuracy.tile ? accuracy.tile : ts_default_tile_order(model->n);
     accuracy.placement =
         ts_option_placement(L, arg, function, ts_groups_for(model->n, order), NULL);
@@ -109,33 +113,45 @@ static int release_model(lua_State *L)
     model_object *object = luaL_checkudata(L, 1, MODEL);
     ts_model_free(object->model);
     object->model = NULL;
+    ts_user_functions_release(&object->functions);
     return 0;
 }
 
-static const model_object *check_model(lua_State *L, bool with_values)
+/* May push values, which must stay while the model is in use. */
+static const model_object *check_model(lua_State *L, const char *function, bool with_values)
 {
     const model_object *object = luaL_checkudata(L, 1, MODEL);
     luaL_argcheck(L, object->model && (!with_values || object->model->trend.basis), 1,
                   "the model has no data");
+    if (!object->model->covariance.functions) return object;
+    lua_getiuservalue(L, 1, 1);
+    ts_refresh_functions(L, function, &object->model->covariance);
     return object;
 }
 
-/* model(function, {coordinates, values, covariates}, sphere, constant, coarse_first) -> model[,
- * row, row, agree]. The rows are two at one site; agree is whether each site has one value. */
+/* model(function, columns by kind, layout, sphere, constant, coarse_first) -> model[, row, row,
+ * agree]. The rows are two at one site; agree is whether each site has one value. */
 static int l_model(lua_State *L)
 {
     const char *function = luaL_checkstring(L, 1);
-    const bool sphere = lua_toboolean(L, 3), constant = lua_toboolean(L, 4);
-    const bool coarse_first = lua_toboolean(L, 5);
+    const bool sphere = lua_toboolean(L, 4), constant = lua_toboolean(L, 5);
+    const bool coarse_first = lua_toboolean(L, 6);
     ts_column covariates[TS_MOST_TERMS];
     ts_observations from = {check_coordinates(L, 2, sphere), .covariates = covariates,
                             .coarse_first = coarse_first};
     int64_t *count = &from.coordinates.count;
     check_columns(L, 2, "values", 1, count, &from.values);
+    from.noise = optional_column(L, 2, "noise", count);
     if (constant)
         from.terms = 1 + check_columns(L, 2, "covariates", TS_MOST_TERMS - 1, count, covariates);
-    model_object *object = ts_push_object(L, sizeof *object, 0, MODEL, release_model);
-    *object = (model_object){NULL, from.coordinates.dimension, sphere};
+    model_object *object = ts_push_object(L, sizeof *object, 1, MODEL, release_model);
+    object->dimension = from.coordinates.dimension;
+    object->sphere = sphere;
+    const ts_covariance covariance =
+        ts_check_covariance(L, 3, &from.coordinates, &object->functions);
+    from.covariance = &covariance;
+    lua_pushvalue(L, 3);
+    lua_setiuservalue(L, -2, 1);
     ts_error err;
     ts_check_status(L, function, ts_model_new(&from, &object->model, &err), &err);
     lua_gc(L, LUA_GCSTEP, (int)ts_min(64 + *count * (10 + from.terms) / 128, INT32_MAX));
@@ -157,6 +173,10 @@ static void meet(lua_State *L, const char *function, const ts_model *model,
                                  data->values,
                                  data->covariates,
                                  data->sphere,
+                                 data->rest,
+                                 model->covariance.digest,
+                                 accuracy->restricted,
+                                 (uint64_t)accuracy->neighbours,
                                  (uint64_t)model->trend.terms,
                                  (uint64_t)accuracy->tile,
                                  accuracy->method,
@@ -182,7 +202,7 @@ static void push_report(lua_State *L, const ts_report *report, const ts_accuracy
     ts_set_integer(L, "factorizations", report->factorizations);
     ts_set_integer(L, "tile", report->tile);
     ts_set_shares(L, &report->shares);
-    if (accuracy->method == TS_LOW_RANK)
+    if (accuracy->method == TS_LOW_RANK && report->shares.entries > 0)
         ts_set_number(L, "stored", report->shares.stored / report->shares.entries);
 }
 
@@ -198,8 +218,8 @@ static int push_failure(lua_State *L, const char *function, ts_status status, co
 
 static int l_loglik(lua_State *L) /* loglik(model, parameters, options) -> report, value */
 {
-    const ts_model *model = check_model(L, true)->model;
-    const ts_parameters parameters = check_parameters(L, 2, true);
+    const ts_model *model = check_model(L, "loglik", true)->model;
+    const ts_parameters parameters = ts_check_parameters(L, 2, &model->covariance, true);
     const ts_accuracy accuracy = check_accuracy(L, 3, "loglik", model);
     meet(L, "loglik", model, &accuracy, &parameters, sizeof parameters);
     const ts_shape shape = ts_shape_of(&model->covariance, &parameters);
@@ -226,18 +246,19 @@ static void set_list(lua_State *L, const char *field, const double *values, int 
     lua_setfield(L, -2, field);
 }
 
-static void push_fit(lua_State *L, const ts_fit *fit, int terms)
+static void push_fit(lua_State *L, const ts_fit *fit, const ts_model *model)
 {
+    const int terms = model->trend.terms;
     static const char *const standings[] = {"estimated", "fixed", "lower", "upper", "precision"};
     static const char *const outcomes[] = {"converged", "blocked", "stalled"};
     lua_newtable(L);
-    for (int i = 0; i < TS_USUAL_PARAMETERS; i++) {
+    for (int i = 0; i < model->covariance.count; i++) {
         lua_newtable(L);
         ts_set_number(L, "value", fit->parameters.of[i]);
         ts_set_number(L, "stderr", fit->errors.of[i]);
         lua_pushstring(L, standings[fit->standing[i]]);
         lua_setfield(L, -2, "standing");
-        lua_setfield(L, -2, PARAMETERS[i]);
+        lua_rawseti(L, -2, i + 1);
     }
     set_list(L, "beta", fit->beta, terms);
     set_list(L, "beta_stderr", fit->beta_errors, terms);
@@ -260,10 +281,10 @@ static const char *option_checkpoint(lua_State *L, int arg)
 
 static int l_fit(lua_State *L) /* fit(model, start, lower, upper, options) -> report, result */
 {
-    const ts_model *model = check_model(L, true)->model;
-    const ts_constraints constraints = {check_parameters(L, 2, false),
-                                        check_parameters(L, 3, false),
-                                        check_parameters(L, 4, false)};
+    const ts_model *model = check_model(L, "fit", true)->model;
+    const ts_constraints constraints = {ts_check_parameters(L, 2, &model->covariance, false),
+                                        ts_check_parameters(L, 3, &model->covariance, false),
+                                        ts_check_parameters(L, 4, &model->covariance, false)};
     const ts_accuracy accuracy = check_accuracy(L, 5, "fit", model);
     const char *checkpoint = option_checkpoint(L, 5);
     meet(L, "fit", model, &accuracy, &constraints, sizeof constraints);
@@ -272,7 +293,7 @@ static int l_fit(lua_State *L) /* fit(model, start, lower, upper, options) -> re
     ts_check_status(L, "fit", ts_model_fit(model, &constraints, &accuracy, checkpoint, &fit, &err),
                     &err);
     push_report(L, &fit.report, &accuracy);
-    push_fit(L, &fit, model->trend.terms);
+    push_fit(L, &fit, model);
     return 2;
 }
 
@@ -285,29 +306,38 @@ static uint64_t digest_targets(const ts_targets *targets, int covariates)
                                           ? places->axis[i]
                                           : targets->covariates[i - places->dimension].values,
                                       (size_t)places->count * sizeof(double), digest);
+    const double *const rest[] = {places->time, places->replicate};
+    for (int i = 0; ts_rank_count() > 1 && i < 2; i++)
+        if (rest[i])
+            digest = XXH3_64bits_withSeed(rest[i], (size_t)places->count * sizeof(double), digest);
     return digest;
 }
 
-/* predict(model, parameters, options, {coordinates, covariates}, with_variances)
- * -> report, means[, variances] */
+/* predict(model, parameters, options, columns by kind, with_variances)
+ * -> report, means, noises[, variances] */
 static int l_predict(lua_State *L)
 {
-    const model_object *object = check_model(L, true);
     const bool with_variances = lua_toboolean(L, 5);
-    const ts_parameters parameters = check_parameters(L, 2, true);
+    const model_object *object = check_model(L, "predict", true);
+    const ts_parameters parameters = ts_check_parameters(L, 2, &object->model->covariance, true);
     const ts_accuracy accuracy = check_accuracy(L, 3, "predict", object->model);
     ts_column covariates[TS_MOST_TERMS];
     ts_targets targets = {check_coordinates(L, 4, object->sphere), .covariates = covariates};
     int64_t *count = &targets.coordinates.count;
     const int given = check_columns(L, 4, "covariates", TS_MOST_TERMS - 1, count, covariates);
+    const ts_axes *axes = &object->model->sites.axes;
+    const ts_coordinates *places = &targets.coordinates;
     luaL_argcheck(L,
-                  targets.coordinates.dimension == object->dimension &&
+                  places->dimension == object->dimension && !places->time == !axes->time &&
+                      !places->replicate == !axes->replicate &&
+                      !places->variable == !axes->variable &&
                       given + 1 >= object->model->trend.terms,
                   4, "the model's columns are needed");
     const uint64_t asked[] = {XXH3_64bits(&parameters, sizeof parameters), with_variances,
                               digest_targets(&targets, given)};
     meet(L, "predict", object->model, &accuracy, asked, sizeof asked);
     targets.means = ts_push_new_array(L, TS_F64, 1, count);
+    targets.noises = ts_push_new_array(L, TS_F64, 1, count);
     if (with_variances) targets.variances = ts_push_new_array(L, TS_F64, 1, count);
     ts_report report;
     ts_error err;
@@ -315,22 +345,21 @@ static int l_predict(lua_State *L)
         ts_model_predict(object->model, &parameters, &accuracy, &targets, &report, &err);
     if (status) return push_failure(L, "predict", status, &err);
     push_report(L, &report, &accuracy);
-    lua_insert(L, -2 - with_variances);
-    return 2 + with_variances;
+    lua_insert(L, -3 - with_variances);
+    return 3 + with_variances;
 }
 
 static int l_simulate(lua_State *L) /* simulate(model, parameters, options) -> values */
 {
-    const ts_model *model = check_model(L, false)->model;
-    const ts_parameters parameters = check_parameters(L, 2, true);
+    const ts_model *model = check_model(L, "simulate", false)->model;
+    const ts_parameters parameters = ts_check_parameters(L, 2, &model->covariance, true);
     const uint64_t seed = ts_option_seed(L, 3);
     const ts_accuracy accuracy = check_accuracy(L, 3, "simulate", model);
     const uint64_t asked[] = {XXH3_64bits(&parameters, sizeof parameters), seed};
     meet(L, "simulate", model, &accuracy, asked, sizeof asked);
     double *values = ts_push_new_array(L, TS_F64, 1, &model->n);
     ts_error err;
-    const ts_status status =
-        ts_model_simulate(model, &parameters, accuracy.distribution, seed, values, &err);
+    const ts_status status = ts_model_simulate(model, &parameters, &accuracy, seed, values, &err);
     return status ? push_failure(L, "simulate", status, &err) : 1;
 }
 

@@ -1,5 +1,5 @@
 /* The order of the numbers below is the format, which every later Tessera must read. Version 2 adds
- * to the end of version 1's heading and records, and is written only where that cannot serve. */
+ * to the end of version 1's heading and records. A file of version 1 goes on in that version. */
 #include "geo/checkpoint.h"
 
 #include <float.h>
@@ -99,12 +99,12 @@ ts_status ts_checkpoint_open(const char *path, const ts_model *model,
         heading[PRECISION + 2 * i + 1] = accuracy->precision.bands[i].percent;
     }
     *out = (ts_checkpoint){.terms = model->trend.terms, .parameters = model->covariance.count};
-    const bool first = ts_is_matern(&model->covariance) && !data->rest && accuracy->method == TS_EXACT && !accuracy->restricted;
-    const int added = first ? 0 : 2 + 3 * (out->parameters - TS_USUAL_PARAMETERS);
-    out->extended = !first;
-    const ts_journal_format format = {"fit checkpoint", first ? 1 : VERSION, first ? METHOD : HEADING_WIDTH,
-        WIDTH_WITHOUT_TREND + 2 * out->terms + added, heading, difference, VERSION,
-        "another covariance, method or kind of likelihood"};
+    const int width = WIDTH_WITHOUT_TREND + 2 * out->terms;
+    const ts_journal_format first = {"fit checkpoint", 1, METHOD, width, heading, difference, NULL};
+    const bool suits_first = ts_is_matern(&model->covariance) && !data->rest &&
+                             accuracy->method <= TS_LOW_RANK && !accuracy->restricted;
+    const ts_journal_format format = {first.kind, VERSION, HEADING_WIDTH,
+        width + 2 + 3 * (out->parameters - TS_USUAL_PARAMETERS), heading, difference, suits_first ? &first : NULL};
     return ts_journal_open(path, &format, &out->journal, err);
 }
 
@@ -172,7 +172,7 @@ static void pass_result(cursor *c, ts_fit *fit, const ts_checkpoint *checkpoint)
     reals(c, fit->report.shares.updates, STORED_ARITHMETICS);
     reals(c, fit->beta, checkpoint->terms);
     reals(c, fit->beta_errors, checkpoint->terms);
-    if (!checkpoint->extended) return;
+    if (checkpoint->journal.version == 1) return;
     reals(c, &fit->report.shares.stored, 1);
     reals(c, &fit->report.shares.entries, 1);
     for (int p = TS_USUAL_PARAMETERS; p < checkpoint->parameters; p++) {

@@ -17,7 +17,6 @@ typedef struct ts_evaluation {
 typedef struct ts_checkpoint {
     ts_journal journal;
     int terms, parameters;
-    bool extended; /* past version 1 */
     int64_t next; /* the first record that is not replayed yet */
 } ts_checkpoint;
 

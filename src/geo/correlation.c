@@ -132,7 +132,8 @@ ts_status ts_tabulate(const ts_correlation *correlation, double least, double mo
     ts_status status = mix(correlation, least, &m, err);
     if (status) return status;
     most = fmin(most * 1.001, NEGLIGIBLE_EXPONENT / m.terms[0].rate);
-    status = new_table(least, most, correlation->smoothness <= 2 ? 4 : 5, correlation->amplitude, table, err);
+    status = new_table(least, most, correlation->smoothness <= 2 ? 4 : 5, correlation->amplitude,
+                       table, err);
     const int64_t last = status ? 0 : table->count - 1;
 #pragma omp parallel for schedule(static, 8) if (last * m.count > 10000)
     for (int64_t i = 1; i < last; i++) {
@@ -148,7 +149,8 @@ static void interpolate(const double *nodes, double *values)
 {
     enum { N = TS_PIECE_TERMS };
     for (int k = 1; k < N; k++)
-        for (int i = N - 1; i >= k; i--) values[i] = (values[i] - values[i - 1]) / (nodes[i] - nodes[i - k]);
+        for (int i = N - 1; i >= k; i--)
+            values[i] = (values[i] - values[i - 1]) / (nodes[i] - nodes[i - k]);
     for (int k = N - 2; k >= 0; k--)
         for (int i = k; i < N - 1; i++) values[i] -= nodes[k] * values[i + 1];
 }
@@ -157,13 +159,15 @@ ts_status ts_tabulate_profile(ts_profile *profile, const double *numbers, double
                               ts_correlation_table *table, ts_error *err)
 {
     ts_table_release(table);
-    const ts_status status = new_table(least_covered(least, most), most * 1.001, 5, profile(0, numbers), table, err);
+    const ts_status status =
+        new_table(least_covered(least, most), most * 1.001, 5, profile(0, numbers), table, err);
     double nodes[TS_PIECE_TERMS]; /* Chebyshev's */
     for (int k = 0; k < TS_PIECE_TERMS; k++) nodes[k] = cos(M_PI * (k + 0.5) / TS_PIECE_TERMS) / 2;
     for (int64_t i = 1; !status && i < table->count - 1; i++) {
         const double start = piece_start(table, i), width = piece_start(table, i + 1) - start;
         double *piece = table->pieces + i * TS_PIECE_TERMS;
-        for (int k = 0; k < TS_PIECE_TERMS; k++) piece[k] = profile(start + width * (0.5 + nodes[k]), numbers);
+        for (int k = 0; k < TS_PIECE_TERMS; k++)
+            piece[k] = profile(start + width * (0.5 + nodes[k]), numbers);
         interpolate(nodes, piece);
     }
     return status;
@@ -179,7 +183,8 @@ double ts_table_value(const ts_correlation_table *table, double squared)
 {
     const double distance[TS_THIN] = {sqrt(squared)}, origin = 0;
     double values[TS_THIN];
-    ts_kernels()->correlate(table, &(ts_points){{distance}, .dimension = 1}, &(ts_points){{&origin}, .dimension = 1},
+    ts_kernels()->correlate(table, &(ts_points){{distance}, .dimension = 1},
+                            &(ts_points){{&origin}, .dimension = 1},
                             &(ts_block){values, 1, 1, TS_THIN, TS_F64});
     return values[0];
 }

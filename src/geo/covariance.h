@@ -47,7 +47,7 @@ typedef struct ts_covariance {
     int count, summand_count;
     ts_parameter_kind kinds[TS_MOST_PARAMETERS];
     ts_summand summands[TS_MOST_SUMMANDS];
-    int second_nugget, location, g, h;  /* the last three are Tukey's */
+    int second_nugget, location, g, h;   /* the last three are Tukey's */
     uint64_t digest;                     /* tells it from other covariances and functions */
     struct ts_user_functions *functions; /* borrowed; of the summands that are a TS_FUNCTION */
 } ts_covariance;

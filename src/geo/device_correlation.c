@@ -42,9 +42,10 @@ static void fill(const ts_source *source, ts_batch *batch, const ts_blocks *out)
 {
     const ts_correlation_source *c = (const ts_correlation_source *)source;
     const ts_blocks sites = send_sites(c, batch, out);
-    const int64_t table[] = {ts_batch_send(batch, c->field->table.pieces, table_bytes(&c->field->table)).offset,
-                             c->field->table.first, c->field->table.count, c->field->table.piece_bits,
-                             c->rows->dimension};
+    const int64_t table[] = {
+        ts_batch_send(batch, c->field->table.pieces, table_bytes(&c->field->table)).offset,
+        c->field->table.first, c->field->table.count, c->field->table.piece_bits,
+        c->rows->dimension};
     ts_blocks_launch(
         batch,
         (ts_tile_launch){
@@ -54,7 +55,8 @@ static void fill(const ts_source *source, ts_batch *batch, const ts_blocks *out)
 static int64_t workspace(const ts_source *source, int64_t rows, int64_t columns, int count)
 {
     const ts_correlation_source *c = (const ts_correlation_source *)source;
-    return table_bytes(&c->field->table) + count * numbers_for(c, rows, columns) * (int64_t)sizeof(double);
+    return table_bytes(&c->field->table) +
+           count * numbers_for(c, rows, columns) * (int64_t)sizeof(double);
 }
 
 const ts_device_source ts_device_correlations = {fill, workspace};

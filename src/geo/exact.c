@@ -51,7 +51,8 @@ static ts_status require_dense_room(const ts_exact *exact, ts_error *err)
 {
     const double bytes = expected_bytes(exact->engine.model->n, &exact->engine.accuracy.precision);
     ts_error why;
-    if (!ts_memory_require(bytes / ts_rank_count(), describe_matrix(exact->engine.model).text, &why))
+    if (!ts_memory_require(bytes / ts_rank_count(), describe_matrix(exact->engine.model).text,
+                           &why))
         return TS_OK;
     return TS_FAIL(err, TS_NO_MEMORY,
                    "%.600s; method = \"tlr\" keeps the tolerance in far less, and \"vecchia\" "
@@ -109,6 +110,9 @@ static ts_status not_positive_definite(const ts_exact *exact, int64_t site, ts_e
 {
     const bool low = ts_has_low_bands(&exact->engine.accuracy.precision);
     err->index = site < 0 ? -1 : exact->engine.model->sites.rows[site];
+    if (!low && exact->engine.model->covariance.functions)
+        return TS_FAIL(err, TS_NOT_POSITIVE_DEFINITE,
+                       "the function is not a covariance at these parameters, or needs a nugget");
     return TS_FAIL(
         err, TS_NOT_POSITIVE_DEFINITE, "%s",
         low ? "it may be in a higher precision: try precision = \"auto\""
@@ -126,7 +130,8 @@ static ts_status factor_planned(ts_exact *exact, ts_error *err)
     exact->progress.total = exact->progress.done + ts_exact_passes(exact->engine.model);
     exact->progress.nested = ts_exact_passes(exact->engine.model) - 1;
     exact->engine.report.factorizations++;
-    ts_status status = ts_matrix_place(&exact->factor, describe_matrix(exact->engine.model).text, err);
+    ts_status status =
+        ts_matrix_place(&exact->factor, describe_matrix(exact->engine.model).text, err);
     ts_matrix_keep_on_devices(&exact->factor, NULL, exact->engine.accuracy.placement);
     if (!status) status = ts_cholesky(exact->graph, &exact->factor, &exact->source.source, err);
     exact->engine.report.shares = ts_matrix_shares(&exact->factor);
@@ -142,7 +147,8 @@ static ts_status factor_in_bands(ts_exact *exact, const ts_precision *bands, ts_
     return factor_planned(exact, err);
 }
 
-ts_status ts_exact_factor(ts_exact *exact, const ts_shape *shape, const ts_precision *bands, ts_error *err)
+ts_status ts_exact_factor(ts_exact *exact, const ts_shape *shape, const ts_precision *bands,
+                          ts_error *err)
 {
     const ts_status status = set_field(exact, shape, err);
     return status ? status : factor_in_bands(exact, bands, err);
@@ -153,8 +159,10 @@ static ts_status factor_mixed(ts_exact *exact, ts_error *err)
     ts_plan_weights(&exact->factor, &exact->source, exact->weights);
     exact->mixed = true;
     const double nt = (double)exact->factor.tile_rows, steps = nt * (nt + 1) * (nt + 2) / 6;
-    const double budget = fmin(exact->engine.accuracy.tolerance, LARGEST_BUDGET) * exact->engine.caution;
-    const ts_plan plan = {&exact->engine.model->sites, &exact->engine.field, budget / sqrt(steps), exact->weights};
+    const double budget =
+        fmin(exact->engine.accuracy.tolerance, LARGEST_BUDGET) * exact->engine.caution;
+    const ts_plan plan = {&exact->engine.model->sites, &exact->engine.field, budget / sqrt(steps),
+                          exact->weights};
     const ts_status status = ts_plan_storage(&exact->factor, &plan, err);
     for (ts_walk w = ts_tiles(&exact->factor);
          exact->engine.accuracy.precision.band_count && ts_next(&w);) {
@@ -174,7 +182,8 @@ static ts_status assess(ts_exact *exact, ts_likelihood *out, ts_error *err)
     ts_audit_gram(audit, exact->engine.gls.factor);
     if (!ts_gls_solve(&exact->engine.model->trend, &exact->engine.gls))
         return not_positive_definite(exact, -1, err);
-    *out = ts_field_likelihood(&exact->engine.field, exact->engine.accuracy.restricted, ts_cholesky_logdet(&exact->factor), &exact->engine.gls);
+    *out = ts_field_likelihood(&exact->engine.field, exact->engine.accuracy.restricted,
+                               ts_cholesky_logdet(&exact->factor), &exact->engine.gls);
     const ts_form_errors form = ts_audit_combination(audit, exact->engine.gls.weights);
     exact->engine.report.least_error = ts_rounding_floor(
         audit->inverse_trace + form.solution_squares / out->scale + 16 * fabs(out->value));
@@ -200,8 +209,7 @@ static double excess_of(const ts_exact *exact, const ts_likelihood *found)
 
 /* There is no dense factor to fall back on, so the budget shrinks until nothing is lost. What a
  * singular matrix does to it is not kept. */
-static ts_status evaluate_low_rank(ts_exact *exact, ts_likelihood *out,
-                                   ts_error *err)
+static ts_status evaluate_low_rank(ts_exact *exact, ts_likelihood *out, ts_error *err)
 {
     const double before = exact->engine.caution;
     ts_status status = TS_OK;
@@ -239,7 +247,8 @@ static ts_status evaluate(ts_exact *exact, ts_likelihood *out, ts_error *err)
     return status ? status : assess(exact, out, err);
 }
 
-static ts_status evaluate_with_progress(ts_engine *engine, const ts_shape *shape, ts_likelihood *out, ts_error *err)
+static ts_status evaluate_with_progress(ts_engine *engine, const ts_shape *shape,
+                                        ts_likelihood *out, ts_error *err)
 {
     ts_exact *exact = (ts_exact *)engine;
     ts_progress_begin(&exact->progress, "likelihood", 0);
@@ -249,5 +258,8 @@ static ts_status evaluate_with_progress(ts_engine *engine, const ts_shape *shape
     return status;
 }
 
-const ts_engine_kind ts_tile_engine = {.size = sizeof(ts_exact), .prepare = prepare, .release = release,
-    .evaluate = evaluate_with_progress, .predict = ts_exact_predict};
+const ts_engine_kind ts_tile_engine = {.size = sizeof(ts_exact),
+                                       .prepare = prepare,
+                                       .release = release,
+                                       .evaluate = evaluate_with_progress,
+                                       .predict = ts_exact_predict};

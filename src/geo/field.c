@@ -83,10 +83,12 @@ static ts_status place(const ts_field *field, const ts_sites *sites, ts_placed *
     ts_placed_release(out);
     out->points = sites->points;
     if (field->plain ? is_isotropic(model) : !is_weighted(model)) return TS_OK;
-    if (!(out->storage = ts_allocate_zeroed(3 * padded, sizeof(double), WHAT, err))) return TS_NO_MEMORY;
+    if (!(out->storage = ts_allocate_zeroed(3 * padded, sizeof(double), WHAT, err)))
+        return TS_NO_MEMORY;
     if (field->plain) {
         ts_field_stretch(field, &sites->points, n, out->storage, padded);
-        for (int k = 0; k < out->points.dimension; k++) out->points.axis[k] = out->storage + k * padded;
+        for (int k = 0; k < out->points.dimension; k++)
+            out->points.axis[k] = out->storage + k * padded;
         return TS_OK;
     }
     double *priors = out->storage, *weights = priors + padded;
@@ -95,8 +97,10 @@ static ts_status place(const ts_field *field, const ts_sites *sites, ts_placed *
     out->points.weights = weights;
     for (int64_t i = 0; i < n; i++) {
         const bool observed = sites == &model->sites;
-        const double known = observed && model->noise ? model->noise[i] / field->shape.most_variance : 0;
-        const double noise = observed ? (nugget_at(field, &sites->points, i) + known) / field->total : 0;
+        const double known =
+            observed && model->noise ? model->noise[i] / field->shape.most_variance : 0;
+        const double noise =
+            observed ? (nugget_at(field, &sites->points, i) + known) / field->total : 0;
         weights[i] = !observed && priors[i] == 0 ? 1 : 1 / sqrt(priors[i] + noise);
         if (weights[i] > 0 && isfinite(weights[i])) continue;
         err->index = observed ? sites->rows[i] : -1;
@@ -106,7 +110,8 @@ static ts_status place(const ts_field *field, const ts_sites *sites, ts_placed *
     return TS_OK;
 }
 
-ts_status ts_field_place(const ts_field *field, const ts_sites *targets, ts_placed *out, ts_error *err)
+ts_status ts_field_place(const ts_field *field, const ts_sites *targets, ts_placed *out,
+                         ts_error *err)
 {
     return place(field, targets, out, err);
 }
@@ -138,11 +143,14 @@ static ts_status set_columns(ts_field *field, ts_error *err)
     field->columns = model->trend.basis;
     field->log_jacobian = 0;
     if (!field->columns || (!weights && !transformed)) return TS_OK;
-    if (!field->own_columns && !(field->own_columns = ts_allocate(n * count, sizeof(double), WHAT, err)))
+    if (!field->own_columns &&
+        !(field->own_columns = ts_allocate(n * count, sizeof(double), WHAT, err)))
         return TS_NO_MEMORY;
-    double *columns = memcpy(field->own_columns, field->columns, (size_t)(n * count) * sizeof *columns);
+    double *columns =
+        memcpy(field->own_columns, field->columns, (size_t)(n * count) * sizeof *columns);
     field->columns = columns;
-    const ts_status status = transformed ? make_gaussian(field, columns + n * (count - 1), err) : TS_OK;
+    const ts_status status =
+        transformed ? make_gaussian(field, columns + n * (count - 1), err) : TS_OK;
     for (int64_t i = 0; weights && i < n; i++) {
         field->log_jacobian += log(weights[i]);
         for (int64_t j = 0; j < count; j++) columns[i + j * n] *= weights[i];
@@ -168,9 +176,11 @@ static ts_status tabulate(ts_field *field, const ts_reach *reach, ts_error *err)
     if (!field->plain) return status;
     const bool in_place = is_isotropic(model);
     const double range = fmax(1e-150, fmin(field->shape.range / model->sites.unit, 1e150));
-    const ts_correlation correlation = {in_place ? range : 1, field->shape.smoothness, 1 / field->total};
+    const ts_correlation correlation = {in_place ? range : 1, field->shape.smoothness,
+                                        1 / field->total};
     return ts_tabulate_family(c->summands[0].family, &correlation,
-                              in_place ? reach->space : ts_summand_lags(field, 0, reach), &field->table, err);
+                              in_place ? reach->space : ts_summand_lags(field, 0, reach),
+                              &field->table, err);
 }
 
 ts_status ts_field_set(ts_field *field, const ts_model *model, const ts_shape *shape,
@@ -186,7 +196,8 @@ ts_status ts_field_set(ts_field *field, const ts_model *model, const ts_shape *s
     ts_reach all = model->reach;
     if (reach) all = (ts_reach){joined(all.space, reach->space), joined(all.time, reach->time)};
     ts_status status;
-    if ((status = tabulate(field, &all, err)) || (status = place(field, &model->sites, &field->sites, err)))
+    if ((status = tabulate(field, &all, err)) ||
+        (status = place(field, &model->sites, &field->sites, err)))
         return status;
     return set_columns(field, err);
 }
@@ -201,7 +212,8 @@ void ts_field_release(ts_field *field)
     field->own_columns = NULL;
 }
 
-/* REML is the likelihood of orthonormal contrasts, and the basis's terms have a mean square of 1. */
+/* REML is the likelihood of orthonormal contrasts, and the basis's terms have a mean square of 1.
+ */
 ts_likelihood ts_field_likelihood(const ts_field *field, bool restricted, double logdet,
                                   const ts_gls *gls)
 {
@@ -213,7 +225,8 @@ ts_likelihood ts_field_likelihood(const ts_field *field, bool restricted, double
     for (int j = 0; j < spent; j++)
         logdet += 2 * log(gls->factor[j * (spent + 2)]) - log((double)field->model->n);
     ts_likelihood out = {0};
-    out.variance = fmax(shape->least_variance, fmin(gls->quadratic / n * variance_per_scale, shape->most_variance));
+    out.variance = fmax(shape->least_variance,
+                        fmin(gls->quadratic / n * variance_per_scale, shape->most_variance));
     out.scale = out.variance / variance_per_scale;
     const double log_total = log(2 * M_PI) + log(out.variance) +
                              (field->plain ? log1p(shape->ratio) : log(field->total));

@@ -95,7 +95,8 @@ static ts_fingerprint fingerprint_of(const ts_observations *from)
 {
     const ts_coordinates *c = &from->coordinates;
     const size_t bytes = (size_t)c->count * sizeof(double);
-    ts_fingerprint f = {.values = XXH3_64bits(from->values.values, bytes), .sphere = c->sphere};
+    ts_fingerprint f = {.sphere = c->sphere};
+    if (from->values.values) f.values = XXH3_64bits(from->values.values, bytes);
     for (int i = 0; i < c->dimension; i++)
         f.places = XXH3_64bits_withSeed(c->axis[i], bytes, f.places);
     for (int i = 0; i < from->terms - 1; i++)
@@ -116,7 +117,7 @@ static ts_status build(ts_model *model, const ts_observations *from, ts_error *e
     if (n < fewest)
         return TS_FAIL(err, TS_INVALID, "at least %d complete %s needed, but there %s %lld", fewest,
                        fewest == 1 ? "row is" : "rows are", n == 1 ? "is" : "are", (long long)n);
-    model->coarse = from->coarse_first ? coarse_count(n) : 0;
+    model->coarse = from->coarse_first && !from->coordinates.replicate ? coarse_count(n) : 0;
     const ts_arrangement how = {.ties = from->values.values,
                                 .coarse = model->coarse,
                                 .tile = model->coarse ? ts_default_tile_order(n) : 0};
@@ -128,11 +129,13 @@ static ts_status build(ts_model *model, const ts_observations *from, ts_error *e
     model->covariance = from->covariance ? *from->covariance : ts_matern_covariance();
     if (from->noise && !(model->noise = ts_allocate(n, sizeof(double), "the noise", err))) return TS_NO_MEMORY;
     for (int64_t i = 0; from->noise && i < n; i++) model->noise[i] = from->noise[model->sites.rows[i]];
-    if (!from->values.values) return TS_OK;
     model->fingerprint = fingerprint_of(from);
+    if (!from->values.values) return TS_OK;
     find_repeated_sites(model, from->values.values);
-    return ts_trend_init(&model->trend, from->terms, from->covariates, from->values, n,
+    status = ts_trend_init(&model->trend, from->terms, from->covariates, from->values, n,
                          model->sites.rows, err);
+    model->trend.second_constant = from->coordinates.variable;
+    return status;
 }
 
 ts_status ts_model_new(const ts_observations *observations, ts_model **out, ts_error *err)

@@ -59,7 +59,8 @@ void ts_plan_weights(const ts_matrix *a, const ts_correlation_source *source, do
 #pragma omp parallel for schedule(dynamic)
     for (int64_t i = first + ts_rank() % ranks; i < a->tile_rows; i += ranks) {
         const int64_t rows = ts_min(a->order, a->rows - i * a->order);
-        weights[i] = sqrt(fmin(estimate_inverse_diagonal(&source->source, i * a->order, rows), most));
+        weights[i] =
+            sqrt(fmin(estimate_inverse_diagonal(&source->source, i * a->order, rows), most));
     }
     if (ranks > 1) ts_allreduce(weights, a->tile_rows, TS_F64, TS_BY_SUM);
     /* The coarse sites' neighbours are not beside them, so they are taken to be like the rest. */

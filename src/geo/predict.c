@@ -25,7 +25,7 @@ typedef struct kriging {
     ts_placed placed;
     int64_t first; /* the run's first target */
 
-    ts_sites batch; /* borrows from the run */
+    ts_sites batch;   /* borrows from the run */
     ts_points points; /* the batch, placed */
     ts_correlation_source source;
     ts_matrix whitened;   /* k^T L^-T, a row for each target */
@@ -95,8 +95,10 @@ static ts_status plan_batch(kriging *k, ts_error *err)
 
 static void finish_target(const kriging *k, int64_t first, int64_t i)
 {
-    ts_kriged kriged = {k->first + k->batch.rows[i], &k->placed, first + i, .explained = *ts_thin_at(&k->squares, i, 0)};
-    for (int j = 0; j < k->exact->audit.columns; j++) kriged.products[j] = *ts_thin_at(&k->products, i, j);
+    ts_kriged kriged = {k->first + k->batch.rows[i], &k->placed, first + i,
+                        .explained = *ts_thin_at(&k->squares, i, 0)};
+    for (int j = 0; j < k->exact->audit.columns; j++)
+        kriged.products[j] = *ts_thin_at(&k->products, i, j);
     ts_finish_target(&k->exact->engine, &kriged, k->targets);
 }
 
@@ -117,12 +119,13 @@ static ts_status predict_batch(kriging *k, int64_t first, int64_t count, ts_erro
                           .points = ts_points_from(&k->run.points, first),
                           .rows = k->run.rows + first};
     k->points = ts_points_from(&k->placed.points, first);
-    k->source = ts_correlations(&exact->engine.field, &k->points, &exact->engine.field.sites.points);
+    k->source =
+        ts_correlations(&exact->engine.field, &k->points, &exact->engine.field.sites.points);
     ts_status status = TS_OK;
     if (k->whitened.rows != count) {
         ts_matrix_release(&k->whitened);
-        status =
-            ts_matrix_init_on_ranks(&k->whitened, count, exact->engine.model->n, order, false, &how, err);
+        status = ts_matrix_init_on_ranks(&k->whitened, count, exact->engine.model->n, order, false,
+                                         &how, err);
     }
     if (!status && k->targets->variances) status = plan_batch(k, err);
     if (!status)
@@ -141,7 +144,8 @@ static ts_status place_run(kriging *k, ts_error *err)
 {
     ts_engine *engine = &k->exact->engine;
     const ts_coordinates *all = &k->targets->coordinates;
-    const ts_coordinates run = ts_coordinates_part(all, k->first, ts_min(RUN, all->count - k->first));
+    const ts_coordinates run =
+        ts_coordinates_part(all, k->first, ts_min(RUN, all->count - k->first));
     ts_reach reach;
     ts_status status;
     if ((status = ts_model_arrange(engine->model, &run, &k->run, err)) ||
@@ -182,7 +186,8 @@ static ts_status solve_weights(kriging *k, ts_error *err)
                            tolerance, err);
 }
 
-ts_status ts_exact_predict(ts_engine *engine, const ts_shape *shape, const ts_targets *targets, ts_error *err)
+ts_status ts_exact_predict(ts_engine *engine, const ts_shape *shape, const ts_targets *targets,
+                           ts_error *err)
 {
     const ts_model *model = engine->model;
     kriging k = {(ts_exact *)engine, shape, .targets = targets};

@@ -29,8 +29,11 @@ static ts_status factor_regularised(ts_exact *exact, ts_shape *shape, ts_error *
     const ts_covariance *c = &exact->engine.model->covariance;
     ts_status status = ts_exact_factor(exact, shape, &exact->engine.accuracy.precision, err);
     for (int digits = 14; status == TS_NOT_POSITIVE_DEFINITE && digits >= 8; digits -= 2) {
-        shape->ratio += pow(10, -digits);
-        if (c->second_nugget >= 0) shape->of[c->second_nugget] += pow(10, -digits) * shape->of[c->summands[0].variance[1]];
+        const ts_field *field = &exact->engine.field;
+        const double *priors = c->functions ? field->sites.priors : NULL;
+        shape->ratio += pow(10, -digits) * (priors ? priors[0] * field->total : 1);
+        if (c->second_nugget >= 0)
+            shape->of[c->second_nugget] += pow(10, -digits) * shape->of[c->summands[0].variance[1]];
         status = ts_exact_factor(exact, shape, &exact->engine.accuracy.precision, err);
     }
     return status;
@@ -47,9 +50,10 @@ static double value_of(const ts_field *field, int64_t site, double draw)
 }
 
 ts_status ts_model_simulate(const ts_model *model, const ts_parameters *parameters,
-                            ts_distribution how, uint64_t seed, double *values, ts_error *err)
+                            const ts_accuracy *wanted, uint64_t seed, double *values, ts_error *err)
 {
-    const ts_accuracy accuracy = {.precision = ts_uniform_precision(TS_F64), .distribution = how};
+    const ts_accuracy accuracy = {.precision = ts_uniform_precision(TS_F64),
+                                  .distribution = wanted->distribution};
     ts_shape shape = ts_shape_of(&model->covariance, parameters);
     ts_engine *engine = NULL;
     ts_thin white = {0}, field = {0};
@@ -58,7 +62,9 @@ ts_status ts_model_simulate(const ts_model *model, const ts_parameters *paramete
     progress.nested = 0.98; /* the factorization */
     ts_status status = ts_engine_new(model, &accuracy, &engine, err);
     ts_exact *exact = (ts_exact *)engine;
-    if (status || (status = ts_user_fault(model->covariance.functions, factor_regularised(exact, &shape, err), err)) ||
+    if (status ||
+        (status = ts_user_fault(model->covariance.functions, factor_regularised(exact, &shape, err),
+                                err)) ||
         (status = ts_thin_init(&white, model->n, 1, exact->factor.order, err)) ||
         (status = ts_thin_init(&field, model->n, 1, exact->factor.order, err)))
         goto done;

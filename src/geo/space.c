@@ -11,8 +11,8 @@ static double clamp(double value, double lower, double upper)
 }
 
 /* A default bound gives way to the user's start and other bound. */
-static void choose_bounds(ts_space *space, const ts_constraints *given, int p,
-                          double lower, double upper)
+static void choose_bounds(ts_space *space, const ts_constraints *given, int p, double lower,
+                          double upper)
 {
     const double start = given->start.of[p], low = given->lower.of[p], high = given->upper.of[p];
     space->lower.of[p] = isnan(low) ? fmin(lower, fmin(start, high) / 10) : low;
@@ -35,9 +35,12 @@ static void choose_default_bounds(ts_space *space, const ts_constraints *given, 
     const ts_parameter_kind *kind = kind_of(space, p);
     const double unit = model->sites.unit, span = time_span(model);
     if (kind->role <= TS_A_NOISE) choose_bounds(space, given, p, 0, INFINITY);
-    if (kind->role == TS_A_LENGTH) choose_bounds(space, given, p, model->closest * unit / 100, model->extent * unit * 1000);
+    if (kind->role == TS_A_LENGTH)
+        choose_bounds(space, given, p, model->closest * unit / 100, model->extent * unit * 1000);
     if (kind->role == TS_A_DURATION)
-        choose_bounds(space, given, p, fmin(sqrt(model->reach.time.least) * model->sites.time_unit, span) / 100, span * 1000);
+        choose_bounds(space, given, p,
+                      fmin(sqrt(model->reach.time.least) * model->sites.time_unit, span) / 100,
+                      span * 1000);
     if (kind->role == TS_A_POSITIVE) choose_bounds(space, given, p, kind->lower, kind->upper);
     if (kind->role != TS_A_NUMBER) return;
     space->lower.of[p] = isnan(given->lower.of[p]) ? kind->lower : given->lower.of[p];
@@ -48,10 +51,11 @@ static void add_further_variables(ts_space *space)
 {
     const ts_model *model = space->model;
     const double *lower = space->lower.of, *upper = space->upper.of;
-    space->scales = !model->noise && model->covariance.location < 0;
+    space->scales = !model->noise && model->covariance.location < 0 && !model->covariance.functions;
     for (int p = TS_USUAL_PARAMETERS; p < model->covariance.count; p++) {
         space->variable_of[p] = lower[p] < upper[p] ? space->count++ : -1;
-        if (ts_is_variance(&model->covariance, p) && (lower[p] > 0 || (upper[p] > 0 && isfinite(upper[p]))))
+        if (ts_is_variance(&model->covariance, p) &&
+            (lower[p] > 0 || (upper[p] > 0 && isfinite(upper[p]))))
             space->scales = false;
     }
     if (!space->scales && lower[TS_VARIANCE] == 0 && lower[TS_NUGGET] == 0)
@@ -60,7 +64,10 @@ static void add_further_variables(ts_space *space)
 
 void ts_space_init(ts_space *space, const ts_model *model, const ts_constraints *constraints)
 {
-    *space = (ts_space){.model = model, .lag = 2 * model->spacing * model->sites.unit, .offset = FIRST_OFFSET, .further_offset = 0.01};
+    *space = (ts_space){.model = model,
+                        .lag = 2 * model->spacing * model->sites.unit,
+                        .offset = FIRST_OFFSET,
+                        .further_offset = 0.01};
     for (int p = 0; p < model->covariance.count; p++) choose_default_bounds(space, constraints, p);
     const double *lower = space->lower.of, *upper = space->upper.of;
     space->least_ratio = lower[TS_NUGGET] / upper[TS_VARIANCE];
@@ -103,7 +110,9 @@ static double least_noise(const ts_space *space)
 /* A further variance's variable stands for its ratio to the first, unless that is searched for. */
 static double typical_variance(const ts_space *space, int p)
 {
-    const double first = space->scales ? 1 : fmin(kind_of(space, TS_VARIANCE)->typical, pow(ts_trend_scale(&space->model->trend), 2));
+    const double first = space->scales ? 1
+                                       : fmin(kind_of(space, TS_VARIANCE)->typical,
+                                              pow(ts_trend_scale(&space->model->trend), 2));
     return first * (p == TS_VARIANCE ? 1 : kind_of(space, p)->typical);
 }
 
@@ -124,7 +133,8 @@ static double value_for(const ts_space *space, int p, const double *x)
     const double u = x[space->variable_of[p]];
     if (kind->role == TS_A_NUMBER) return u * kind->step;
     if (kind->role > TS_A_NOISE) return exp(u);
-    return typical_variance(space, p) * (kind->role == TS_A_NOISE ? space->further_offset * expm1(u) : exp(u));
+    return typical_variance(space, p) *
+           (kind->role == TS_A_NOISE ? space->further_offset * expm1(u) : exp(u));
 }
 
 void ts_space_bounds(const ts_space *space, ts_problem *problem)
@@ -134,8 +144,10 @@ void ts_space_bounds(const ts_space *space, ts_problem *problem)
         const int i = space->variable_of[p];
         if (i < 0) continue;
         const bool is_noise = p == TS_NUGGET;
-        problem->lower[i] = is_noise ? log(least_noise(space) + offset(space)) : variable_for(space, p, space->lower.of[p]);
-        problem->upper[i] = is_noise ? log(MOST_NOISE + offset(space)) : variable_for(space, p, space->upper.of[p]);
+        problem->lower[i] = is_noise ? log(least_noise(space) + offset(space))
+                                     : variable_for(space, p, space->lower.of[p]);
+        problem->upper[i] =
+            is_noise ? log(MOST_NOISE + offset(space)) : variable_for(space, p, space->upper.of[p]);
     }
 }
 
@@ -146,7 +158,8 @@ double ts_space_noise_unit(const ts_space *space, const ts_shape *shape)
     const ts_family family = space->model->covariance.summands[0].family;
     if (noise_is_ratio(space) || family == TS_FUNCTION) return 1;
     const double lag = space->lag / shape->range;
-    const double nu = shape->smoothness / (family == TS_POWERED ? 2 : 1), squared = clamp(lag * lag, 1e-100, 1e100);
+    const double nu = shape->smoothness / (family == TS_POWERED ? 2 : 1),
+                 squared = clamp(lag * lag, 1e-100, 1e100);
     if (isinf(nu)) return squared / (squared + 1);
     return pow(squared / (squared + 1 + 4 * nu / (1 + 1 / nu)), pow(1 + pow(nu, -4), -0.25));
 }
@@ -180,14 +193,18 @@ ts_shape ts_space_shape(const ts_space *space, const double *x)
 {
     const int *at = space->variable_of;
     const ts_covariance *covariance = &space->model->covariance;
-    ts_shape shape = {.one = 1, .range = value_for(space, TS_RANGE, x), .smoothness = value_for(space, TS_SMOOTHNESS, x), .ratio = space->least_ratio};
+    ts_shape shape = {.one = 1,
+                      .range = value_for(space, TS_RANGE, x),
+                      .smoothness = value_for(space, TS_SMOOTHNESS, x),
+                      .ratio = space->least_ratio};
     if (at[TS_NUGGET] >= 0) {
         const double u = x[at[TS_NUGGET]], shift = offset(space);
         shape.ratio = ts_space_noise_unit(space, &shape) *
                       (shift > 0 ? shift * expm1(u - log(shift)) : exp(u));
     }
     limit_variance(space, &shape);
-    if (at[TS_VARIANCE] >= 0) shape.least_variance = shape.most_variance = value_for(space, TS_VARIANCE, x);
+    if (at[TS_VARIANCE] >= 0)
+        shape.least_variance = shape.most_variance = value_for(space, TS_VARIANCE, x);
     for (int p = TS_USUAL_PARAMETERS; p < covariance->count; p++) {
         shape.of[p] = value_for(space, p, x);
         if (!space->scales && ts_is_variance(covariance, p)) shape.of[p] /= shape.most_variance;
@@ -198,19 +215,22 @@ ts_shape ts_space_shape(const ts_space *space, const double *x)
 void ts_space_point(const ts_space *space, const ts_shape *shape, double *x)
 {
     const ts_covariance *covariance = &space->model->covariance;
-    const ts_parameters values = ts_parameters_of(covariance, shape, space->scales ? 1 : shape->most_variance);
+    const ts_parameters values =
+        ts_parameters_of(covariance, shape, space->scales ? 1 : shape->most_variance);
     const double noise = shape->ratio / ts_space_noise_unit(space, shape);
     ts_problem bounds;
     ts_space_bounds(space, &bounds);
     for (int p = 0; p < covariance->count; p++) {
         const int i = space->variable_of[p];
         if (i < 0) continue;
-        const double u = p == TS_NUGGET ? log(noise + offset(space)) : variable_for(space, p, values.of[p]);
+        const double u =
+            p == TS_NUGGET ? log(noise + offset(space)) : variable_for(space, p, values.of[p]);
         x[i] = clamp(u, bounds.lower[i], bounds.upper[i]);
     }
 }
 
-void ts_space_suggest(const ts_space *space, const ts_parameters *given, double variance, ts_shape *shape)
+void ts_space_suggest(const ts_space *space, const ts_parameters *given, double variance,
+                      ts_shape *shape)
 {
     const ts_model *model = space->model;
     const double share = shape->range / (model->extent * model->sites.unit);
@@ -220,10 +240,13 @@ void ts_space_suggest(const ts_space *space, const ts_parameters *given, double 
         const ts_role role = kind_of(space, p)->role;
         const double base = role == TS_A_VARIANCE   ? variance
                             : role == TS_A_NOISE    ? variance * shape->ratio
-                            : role == TS_A_LENGTH   ? (space->variable_of[TS_RANGE] < 0 ? model->extent * model->sites.unit / 10 : shape->range)
+                            : role == TS_A_LENGTH   ? (space->variable_of[TS_RANGE] < 0
+                                                           ? model->extent * model->sites.unit / 10
+                                                           : shape->range)
                             : role == TS_A_DURATION ? time_span(model) * clamp(share, 0.05, 1)
                                                     : 1;
         const double value = isnan(given->of[p]) ? base * kind_of(space, p)->typical : given->of[p];
-        shape->of[p] = clamp(value, space->lower.of[p], space->upper.of[p]) / (role <= TS_A_NOISE ? variance : 1);
+        shape->of[p] = clamp(value, space->lower.of[p], space->upper.of[p]) /
+                       (role <= TS_A_NOISE ? variance : 1);
     }
 }

@@ -4,8 +4,8 @@
  * smoothness, and log(noise + offset). The noise is the nugget over the variogram at a short lag,
  * which the data pin down far better than the variance; the offset lets it reach zero.
  *
- * Further parameters add a variable each. Where one of them ties the covariance to the values' unit,
- * the variance is searched for too. */
+ * Further parameters add a variable each. Where one of them ties the covariance to the values'
+ * unit, the variance is searched for too. */
 #ifndef TS_SPACE_H
 #define TS_SPACE_H
 #include "geo/model.h"

@@ -19,7 +19,8 @@ static double given_or(const grid *g, ts_parameter p, double otherwise)
 static ts_status best_noise(const grid *g, ts_shape shape, ts_sample *best, ts_error *err)
 {
     const ts_model *model = g->space->model;
-    const double total = fmin(pow(ts_trend_scale(&model->trend), 2), model->covariance.kinds[TS_VARIANCE].typical);
+    const double total =
+        fmin(pow(ts_trend_scale(&model->trend), 2), model->covariance.kinds[TS_VARIANCE].typical);
     const double unit = ts_space_noise_unit(g->space, &shape);
     const double ratios[NOISES] = {0.02 * unit, 0.3 * sqrt(unit), 6};
     double previous = -1;
@@ -45,7 +46,8 @@ static ts_status sweep(const grid *g, ts_sample *best, ts_error *err)
     const ts_problem *problem = g->problem;
     for (int p = 0; p < g->space->model->covariance.count; p++) {
         const int i = g->space->variable_of[p];
-        if (i < 0 || (p > TS_VARIANCE && p < TS_USUAL_PARAMETERS) || !isnan(g->given->of[p])) continue;
+        if (i < 0 || (p > TS_VARIANCE && p < TS_USUAL_PARAMETERS) || !isnan(g->given->of[p]))
+            continue;
         for (size_t k = 0; k < sizeof moves / sizeof *moves; k++) {
             ts_sample sample = *best;
             sample.x[i] += moves[k];

@@ -38,7 +38,8 @@ void ts_summand_scale(ts_field *field, int which)
     const double *p = field->shape.of;
     ts_summand_tables *t = &field->summands[which];
     t->axes = sites->axes.space;
-    for (int k = 0; k < t->axes; k++) t->scales[k] = scale_for(&field->shape, s->range[k], sites->unit);
+    for (int k = 0; k < t->axes; k++)
+        t->scales[k] = scale_for(&field->shape, s->range[k], sites->unit);
     t->scales[t->axes] = scale_for(&field->shape, s->time_range, sites->time_unit);
     t->time = s->family == TS_GNEITING ? sites->axes.time : 0;
     t->axes += s->time_range >= 0 && !t->time;
@@ -110,9 +111,8 @@ ts_status ts_tabulate_family(ts_family family, const ts_correlation *correlation
 static ts_coverage coverage_for(double first, double second, ts_lags lags)
 {
     const double most = fmax(lags.most, 1e-200), least = fmax(fmin(lags.least, most), 1e-200);
-    return (ts_coverage){{first, second},
-                         exp2(4 * floor(log2(least) / 4)),
-                         exp2(4 * ceil(log2(most) / 4))};
+    return (ts_coverage){
+        {first, second}, exp2(4 * floor(log2(least) / 4)), exp2(4 * ceil(log2(most) / 4))};
 }
 
 static ts_status make_table(ts_field *field, int which, int k, ts_coverage wanted, ts_error *err)
@@ -125,7 +125,8 @@ static ts_status make_table(ts_field *field, int which, int k, ts_coverage wante
         return TS_OK;
     *held = wanted;
     if (k >= TS_FADING)
-        return ts_tabulate_profile(gneiting_factor, wanted.numbers, wanted.least, wanted.most, table, err);
+        return ts_tabulate_profile(gneiting_factor, wanted.numbers, wanted.least, wanted.most,
+                                   table, err);
     return ts_tabulate_family(field->model->covariance.summands[which].family,
                               &(ts_correlation){1, wanted.numbers[0], 1},
                               (ts_lags){wanted.least, wanted.most}, table, err);
@@ -138,7 +139,8 @@ ts_status ts_summand_tabulate(ts_field *field, int which, const ts_reach *reach,
     const ts_lags lags = ts_summand_lags(field, which, reach);
     ts_status status = TS_OK;
     for (int k = 0; !status && k < (t->shares_table ? 1 : 3); k++)
-        status = make_table(field, which, k, coverage_for(smoothness_of(field, which, k), 0, lags), err);
+        status =
+            make_table(field, which, k, coverage_for(smoothness_of(field, which, k), 0, lags), err);
     if (!t->time) return status;
     const double *p = field->shape.of;
     const ts_lags in_time = scaled(reach->time, t->scales[t->time], t->scales[t->time]);

@@ -160,9 +160,11 @@ void ts_trend_coefficients(const ts_trend *trend, const ts_gls *gls, double vari
     for (int k = 0; k < trend->terms; k++) {
         /* The intercept is the mean where the covariates are zero; a slope is a change of mean. */
         double terms[TS_MOST_TERMS];
-        for (int j = 0; j < trend->terms; j++) terms[j] = j == k ? 1 : k ? 0 : -trend->centres[j];
+        const bool slope = k > trend->second_constant;
+        for (int j = 0; j < trend->terms; j++)
+            terms[j] = slope ? j == k : j == 0 ? 1 : (j == k) - trend->centres[j];
         to_basis(trend, terms);
-        beta[k] = (k ? centred_mean : ts_trend_mean)(trend, gls, terms);
+        beta[k] = (slope ? centred_mean : ts_trend_mean)(trend, gls, terms);
         errors[k] = sqrt(variance * ts_gls_variance(trend, gls, terms));
     }
 }

@@ -16,8 +16,9 @@ typedef struct ts_column {
 } ts_column;
 
 typedef struct ts_trend {
-    int terms;     /* 0, or the constant and then the covariates */
-    double *basis; /* n x (terms + 1), of mean square 1: the terms, then the residual */
+    int terms;            /* 0, or the constant and then the covariates */
+    double *basis;        /* n x (terms + 1), of mean square 1: the terms, then the residual */
+    bool second_constant; /* the first covariate marks the rows of a second variable */
     double centres[TS_MOST_TERMS + 1];
     /* Upper triangular, indexed [column][row]: centred terms and values = basis * triangle. */
     double triangle[TS_MOST_TERMS + 1][TS_MOST_TERMS + 1];

@@ -55,12 +55,14 @@ static double raw_moment(const ts_tukey *t, ts_moments z, int power)
     const double m = z.mean / shrinking, v = z.variance / shrinking;
     const double multiple = exp(tilt * z.mean * m / 2) / sqrt(shrinking);
     const double mean = skewed(g, m + g * v / 2);
-    return multiple * (power == 1 ? mean : mean * mean + exp(g * (2 * m + g * v)) * skewed(g * g, v));
+    return multiple *
+           (power == 1 ? mean : mean * mean + exp(g * (2 * m + g * v)) * skewed(g * g, v));
 }
 
 ts_moments ts_tukey_moments(const ts_tukey *t, ts_moments z)
 {
     const double mean = raw_moment(t, z, 1), square = raw_moment(t, z, 2);
-    return (ts_moments){t->location + t->deviation * mean,
-                        isinf(square) ? square : t->deviation * t->deviation * fmax(square - mean * mean, 0)};
+    return (ts_moments){
+        t->location + t->deviation * mean,
+        isinf(square) ? square : t->deviation * t->deviation * fmax(square - mean * mean, 0)};
 }

@@ -107,20 +107,20 @@ static ts_status refuse(const ts_journal *j, const ts_journal_format *format, co
         return TS_FAIL(err, TS_INVALID, "'%s' is not a %s; name another file, or remove this one",
                        j->path, j->kind);
     const long version = strtol(found + wanted->version_at, NULL, 10);
-    const int newest = format->newest_version ? format->newest_version : format->version;
-    if (version > newest)
+    if (version > format->version)
         return TS_FAIL(err, TS_INVALID,
                        "the %s '%s' has format version %ld, from a newer Tessera; this one reads "
                        "up to version %d",
-                       j->kind, j->path, version, newest);
-    const bool other = format->other_version && version >= 1 && version != format->version;
+                       j->kind, j->path, version, format->version);
+    const bool other = version >= 1 && version < format->version;
     double heading[TS_JOURNAL_WIDEST + 1];
     memcpy(heading, found + wanted->heading_at, row_bytes(format->heading_width));
     if (!other && (version != format->version || !is_sealed(heading, format->heading_width)))
         return TS_FAIL(err, TS_IO, "the %s '%s' is damaged at its start", j->kind, j->path);
-    return TS_FAIL(err, TS_INVALID,
-                   "the %s '%s' was made with %s; name another file, or remove this one", j->kind,
-                   j->path, other ? format->other_version : format->difference(format->heading, heading));
+    return TS_FAIL(
+        err, TS_INVALID, "the %s '%s' was made with %s; name another file, or remove this one",
+        j->kind, j->path,
+        other ? "another model or other options" : format->difference(format->heading, heading));
 }
 
 /* A kill can tear only the last record. Damage before a whole one has another cause. */
@@ -144,12 +144,18 @@ static ts_status read_records(ts_journal *j, int64_t size, ts_error *err)
 
 static ts_status read_file(ts_journal *out, const ts_journal_format *format, ts_error *err)
 {
-    const opening wanted = opening_of(format);
+    opening wanted = opening_of(format->earlier ? format->earlier : format);
     char found[sizeof wanted.bytes + 1] = {0};
     int64_t size = 0;
     ts_status status = open_file(out, &size, err);
-    const size_t present = (size_t)size < wanted.size ? (size_t)size : wanted.size;
+    size_t present = (size_t)size < sizeof wanted.bytes ? (size_t)size : sizeof wanted.bytes;
     if (status || (status = read_at(out, found, present, 0, err))) return status;
+    if (format->earlier && memcmp(found, wanted.bytes, wanted.heading_at) == 0)
+        format = format->earlier;
+    wanted = opening_of(format);
+    out->version = format->version;
+    out->width = format->record_width;
+    if (present > wanted.size) present = wanted.size;
     if (memcmp(found, wanted.bytes, present) != 0) return refuse(out, format, &wanted, found, err);
     if (present < wanted.size) return write_at_end(out, wanted.bytes, wanted.size, err);
     out->end = (int64_t)present;
@@ -158,6 +164,8 @@ static ts_status read_file(ts_journal *out, const ts_journal_format *format, ts_
 
 static ts_status share_records(ts_journal *j, ts_error *err)
 {
+    ts_broadcast(&j->version, sizeof j->version, 0);
+    ts_broadcast(&j->width, sizeof j->width, 0);
     const size_t bytes = row_bytes(j->width);
     ts_broadcast(&j->count, sizeof j->count, 0);
     if (!j->records) j->records = ts_allocate(j->count, bytes, j->path, err);
@@ -169,7 +177,7 @@ static ts_status share_records(ts_journal *j, ts_error *err)
 ts_status ts_journal_open(const char *path, const ts_journal_format *format, ts_journal *out,
                           ts_error *err)
 {
-    *out = (ts_journal){path, format->kind, -1, .width = format->record_width};
+    *out = (ts_journal){path, format->kind, .descriptor = -1};
     const opening heading = opening_of(format);
     const uint64_t digest =
         XXH3_64bits(path, strlen(path)) ^ XXH3_64bits(heading.bytes, heading.size);

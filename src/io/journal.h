@@ -19,16 +19,15 @@ typedef struct ts_journal_format {
     const double *heading;
     /* Says how the file's heading differs from that one. */
     const char *(*difference)(const double *wanted, const double *found);
-    /* Where several versions are written: the newest, and what calls for another than this one. */
-    int newest_version;
-    const char *other_version;
+    /* A file in this older format, if not NULL, goes on in it. */
+    const struct ts_journal_format *earlier;
 } ts_journal_format;
 
 typedef struct ts_journal {
     const char *path, *kind;
     int descriptor;
     int unwritable; /* the errno that kept it from being opened for writing */
-    int width;
+    int version, width;
     int64_t end;
     double synced;
     int64_t count; /* of the records that were there at the opening */

@@ -99,7 +99,7 @@ static ts_model *draw_model(int n, const ts_parameters *truth, uint64_t seed, bo
     ts_observations from = {.coordinates = {{x, y}, 2, false, .count = n}};
     ts_model *model;
     if (ts_model_new(&from, &model, &error) ||
-        ts_model_simulate(model, truth, (ts_distribution){0}, seed, z, &error))
+        ts_model_simulate(model, truth, &(ts_accuracy){0}, seed, z, &error))
         abort();
     ts_model_free(model);
     from.values = (ts_column){"z", z};

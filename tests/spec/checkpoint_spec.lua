@@ -5,7 +5,7 @@ local shell = require("shell")
 local ts = require("tessera")
 
 local TRUTH = { variance = 1, range = 0.1, smoothness = 0.8, nugget = 0.05 }
-local OPENING, RECORD = #"tessera fit checkpoint 1\n" + 37 * 8, 32 * 8 -- with a constant trend
+local OPENING, RECORD = #"tessera fit checkpoint 2\n" + 114 * 8, 34 * 8 -- with a constant trend
 
 local function outcome(fit)
   local stderr = {}
@@ -117,12 +117,18 @@ describe("a checkpoint", function()
     assert_refused("'precision' differs", whole, nil, { precision = "f64" })
     assert_refused("'tolerance' differs", whole, nil, { tolerance = 0.1 })
     assert_refused("'tile' differs", whole, nil, { tile = 64 })
+    assert_refused("'method' differs", whole, nil, { method = "tlr" })
+    assert_refused("'reml' differs", whole, nil, { reml = true })
+    assert_refused("the covariance differs", whole, { anisotropy = "axes" })
+    local noisy = ts.frame(d)
+    noisy.error = 0.01
+    assert_refused("noise differ", whole, { data = noisy, noise = "error" })
   end)
 
   it("refuses, and keeps, a file that is something else, newer or damaged", function()
     local function flipped(at) return whole:sub(1, at - 1) .. string.char(whole:byte(at) ~ 1) .. whole:sub(at + 1) end
     assert_refused("is not a fit checkpoint", "x,y\n1,2\n")
-    assert_refused("format version 12, from a newer Tessera", (whole:gsub("1\n", "12\n", 1)))
+    assert_refused("format version 12, from a newer Tessera", (whole:gsub("2\n", "12\n", 1)))
     assert_refused("damaged at its start", flipped(40))
     assert_refused("damaged in record 3 of", flipped(OPENING + 2 * RECORD + 20))
   end)
@@ -144,5 +150,8 @@ describe("a checkpoint", function()
     assert.equal(finished.evaluations, finished.replayed)
     assert.same(outcome(saved), outcome(finished))
     assert.near(saved.loglik, resumed(bytes:sub(1, #bytes // 2)).loglik, 1e-3)
+    local path = scratch.write("old", bytes)
+    assert.equal(saved.loglik, old_model:fit(fields.with(old.options, { checkpoint = path, method = "tlr" })).loglik)
+    refuses("other options", old_model.fit, old_model, fields.with(old.options, { checkpoint = path, reml = true }))
   end)
 end)

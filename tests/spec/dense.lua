@@ -71,30 +71,41 @@ local function whitener(n, entry)
     logdet
 end
 
--- Returns the log-likelihood, and a function from a site and its terms to the kriging mean and
--- variance. A missing smoothness means the Gaussian covariance.
-function dense.field(sites, terms, values, p, distance)
+-- For covariance(a, b) of two sites, and noise(i) of one observation. Returns the log-likelihood, a function from a
+-- site and its terms to the kriging mean and variance, and the restricted log-likelihood.
+function dense.process(sites, terms, values, covariance, noise)
   local n, count = #sites, #terms[1]
-  local function covariance(a, b)
-    return p.variance * CORRELATIONS[p.smoothness or "gaussian"]((distance or dense.euclidean)(a, b) / p.range)
-  end
   local whiten, logdet = whitener(
     n,
-    function(i, j) return covariance(sites[i], sites[j]) + (i == j and p.nugget or 0) end
+    function(i, j) return covariance(sites[i], sites[j]) + (i == j and noise(i) or 0) end
   )
   local z = whiten(values)
   local x = vector(count, function(j)
     return whiten(vector(n, function(i) return terms[i][j] end))
   end)
-  local whiten_terms = whitener(count, function(i, j) return dot(x[i], x[j]) end)
+  local whiten_terms, information_logdet = whitener(count, function(i, j) return dot(x[i], x[j]) end)
   local projected = whiten_terms(vector(count, function(j) return dot(x[j], z) end))
   local loglik = -(n * math.log(2 * math.pi) + logdet + dot(z, z) - dot(projected, projected)) / 2
+  local _, design_logdet = whitener(count, function(i, j)
+    return dot(vector(n, function(k) return terms[k][i] end), vector(n, function(k) return terms[k][j] end))
+  end)
   return loglik,
     function(site, site_terms)
       local k = whiten(vector(n, function(i) return covariance(sites[i], site) end))
       local u = whiten_terms(vector(count, function(j) return site_terms[j] - dot(x[j], k) end))
-      return dot(k, z) + dot(u, projected), p.variance - dot(k, k) + dot(u, u)
-    end
+      return dot(k, z) + dot(u, projected), covariance(site, site) - dot(k, k) + dot(u, u)
+    end,
+    loglik + (count * math.log(2 * math.pi) - information_logdet + design_logdet) / 2
+end
+
+function dense.matern(smoothness, r) return CORRELATIONS[smoothness](r) end
+
+-- The same for an isotropic field. A missing smoothness means the Gaussian covariance.
+function dense.field(sites, terms, values, p, distance)
+  local function covariance(a, b)
+    return p.variance * CORRELATIONS[p.smoothness or "gaussian"]((distance or dense.euclidean)(a, b) / p.range)
+  end
+  return dense.process(sites, terms, values, covariance, function() return p.nugget or 0 end)
 end
 
 return dense

@@ -78,7 +78,7 @@ describe("a saved fit", function()
   end)
 
   it("is refused with a newer or missing version", function()
-    refuses("format version 2, from a newer Tessera", ts.geo.load, edited("fit_version = 1", "fit_version = 2"))
+    refuses("format version 3, from a newer Tessera", ts.geo.load, edited("fit_version = 1", "fit_version = 3"))
     refuses("has no format version", ts.geo.load, edited("tessera_fit_version", "other"))
   end)
 

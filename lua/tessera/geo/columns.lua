@@ -100,11 +100,11 @@ function columns.map(list, f)
   return mapped
 end
 
-local function usual_coordinates(caller, d, value)
+local function usual_coordinates(caller, d, taken)
   local geographic, cartesian = {}, {}
   for _, name in ipairs(frame.names(d)) do
-    if name ~= value and role_of(d, name) then table.insert(geographic, name) end
-    if name ~= value and name:match("^[xyzXYZ]$") then table.insert(cartesian, name) end
+    if not taken[name] and role_of(d, name) then table.insert(geographic, name) end
+    if not taken[name] and name:match("^[xyzXYZ]$") then table.insert(cartesian, name) end
   end
   if #geographic == 2 and #cartesian == 0 then return geographic end
   if #geographic == 0 and #cartesian > 0 then return cartesian end
@@ -112,8 +112,8 @@ local function usual_coordinates(caller, d, value)
   check.raise("%s: name the coordinates with the option 'coords' (columns: %s)", caller, listed)
 end
 
-local function coordinate_names(caller, d, given, value)
-  local list = type(given) == "string" and { given } or given or usual_coordinates(caller, d, value)
+local function coordinate_names(caller, d, given, taken)
+  local list = type(given) == "string" and { given } or given or usual_coordinates(caller, d, taken)
   if #list < 1 or #list > 3 then check.raise("%s: coords must name 1 to 3 columns, not %d", caller, #list) end
   local names, seen = {}, {}
   for position = 1, #list do
@@ -133,10 +133,10 @@ end
 ---@param caller string
 ---@param d tessera.Frame
 ---@param options { coords: string|string[]?, distance: string? }
----@param value string? the column of values, which is no coordinate
+---@param taken table<string, any> the columns that have other uses
 ---@return tessera.geo.Space
-function columns.space(caller, d, options, value)
-  local names, at = coordinate_names(caller, d, options.coords, value), {}
+function columns.space(caller, d, options, taken)
+  local names, at = coordinate_names(caller, d, options.coords, taken), {}
   for position, name in ipairs(names) do
     at[role_of(d, name) or "other"] = position
   end

@@ -1,6 +1,5 @@
 -- The result of a maximum-likelihood fit, and its summary.
 local check = require("tessera.check")
-local parameters = require("tessera.geo.parameters")
 
 local fits = {}
 
@@ -19,7 +18,8 @@ local fits = {}
 ---@field report tessera.geo.Report on the evaluation at the estimates
 ---@field model tessera.geo.Model
 ---@field accuracy tessera.geo.Accuracy the options that it was made with, and predicts with
----@field package range_unit string
+---@field reml boolean whether the likelihood is the restricted one
+---@field package units table<string, string> of the parameters that have one
 local Fit = { __name = "fit" }
 Fit.__index = Fit
 
@@ -35,11 +35,11 @@ local LIMITS = {
 }
 
 ---@param model tessera.geo.Model
----@param range_unit string
+---@param layout tessera.geo.Layout
 ---@param result table the core's
 ---@param options tessera.geo.FitOptions
 ---@return tessera.geo.Fit
-function fits.new(model, range_unit, result, options)
+function fits.new(model, layout, result, options)
   local fit = {
     params = {},
     stderr = {},
@@ -59,12 +59,14 @@ function fits.new(model, range_unit, result, options)
       tolerance = options.tolerance,
       tile = options.tile,
       method = options.method,
+      neighbours = options.neighbours,
     },
-    range_unit = range_unit,
+    reml = options.reml or false,
+    units = {},
   }
-  for _, name in ipairs(parameters.names(model.covariance)) do
-    local estimate = result[name]
-    fit.params[name] = estimate.value
+  for _, name in ipairs(layout.names) do
+    local estimate = result[layout.position[name]]
+    fit.params[name], fit.units[name] = estimate.value, layout.slots[layout.position[name]].unit
     fit.stderr[name] = estimate.standing ~= "fixed" and estimate.stderr or nil
     fit.at_bound[name] = LIMITS[estimate.standing] and estimate.standing
   end
@@ -86,6 +88,7 @@ function Fit:predict(targets, options)
       merged[name] = value
     end
   end
+  if merged.method ~= "vecchia" then merged.neighbours = options and options.neighbours end
   return (self.model:predict(self.params, targets, merged))
 end
 
@@ -97,36 +100,49 @@ function Fit:save(path, options)
   require("tessera.geo.saved").save(self, path, check.options("save", options, { per_rank = "boolean" }).per_rank)
 end
 
-local function row(name, value, stderr, remark)
-  local spread = stderr and stderr == stderr and ("%.3g"):format(stderr) or ""
-  return (("  %-12s %12.6g %11s  %s"):format(name, value, spread, remark or ""):gsub("%s+$", ""))
-end
-
-local function parameter_row(fit, name)
-  local remarks = { name == "range" and fit.range_unit or nil }
-  remarks[#remarks + 1] = not fit.stderr[name] and "fixed" or LIMITS[fit.at_bound[name]]
-  local stderr = fit.stderr[name]
+local function parameter_remarks(fit, name)
+  local remarks, stderr = { fit.units[name] }, fit.stderr[name]
+  remarks[#remarks + 1] = not stderr and "fixed" or LIMITS[fit.at_bound[name]]
   if stderr ~= stderr and fit.converged and not fit.at_bound[name] then
     remarks[#remarks + 1] = "no standard error: the likelihood is flat"
   end
-  return row(name, fit.params[name], stderr, table.concat(remarks, "; "))
+  return table.concat(remarks, "; ")
+end
+
+local function add_estimates(lines, fit)
+  local list, width = {}, 12
+  local function add(name, value, stderr, remark)
+    local spread = stderr and stderr == stderr and ("%.3g"):format(stderr) or ""
+    list[#list + 1], width = { name, (" %12.6g %11s  %s"):format(value, spread, remark) }, math.max(width, #name)
+  end
+  list[1] = { "", (" %12s %11s"):format("estimate", "std. error") }
+  for _, name in ipairs(fit.model.parameters) do
+    add(name, fit.params[name], fit.stderr[name], parameter_remarks(fit, name))
+  end
+  for position, name in ipairs(fit.model.terms) do
+    add(name, fit.beta[position], fit.beta_stderr[position], "trend")
+  end
+  for _, row in ipairs(list) do
+    lines[#lines + 1] = ("  " .. row[1] .. (" "):rep(width - #row[1]) .. row[2]):gsub("%s+$", "")
+  end
+end
+
+local function describe_accuracy(fit)
+  local accuracy = fit.accuracy
+  if accuracy.method == "vecchia" then
+    return ("approximate (Vecchia's method, %d neighbours)"):format(accuracy.neighbours)
+  end
+  local method = accuracy.method == "tlr" and ", low-rank tiles" or ""
+  return ("within %.1g (precision %s%s)"):format(fit.report.error, accuracy.precision or "auto", method)
 end
 
 function Fit:__tostring()
-  local lines = { tostring(self.model), ("  %-12s %12s %11s"):format("", "estimate", "std. error") }
-  for _, name in ipairs(parameters.names(self.model.covariance)) do
-    lines[#lines + 1] = parameter_row(self, name)
-  end
-  for position, name in ipairs(self.model.terms) do
-    lines[#lines + 1] = row(name, self.beta[position], self.beta_stderr[position], "trend")
-  end
-  local precision = self.accuracy.precision or "auto"
-  lines[#lines + 1] = ("Log-likelihood %.4f, within %.1g (precision %s)"):format(
-    self.loglik,
-    self.report.error,
-    precision
-  )
-  local effort = ("%d exact evaluation%s"):format(self.evaluations, self.evaluations == 1 and "" or "s")
+  local lines = { tostring(self.model) }
+  add_estimates(lines, self)
+  local likelihood = self.reml and "Restricted log-likelihood" or "Log-likelihood"
+  lines[#lines + 1] = ("%s %.4f, %s"):format(likelihood, self.loglik, describe_accuracy(self))
+  local kind = self.accuracy.method == "vecchia" and "" or "exact "
+  local effort = ("%d %sevaluation%s"):format(self.evaluations, kind, self.evaluations == 1 and "" or "s")
   lines[#lines + 1] = self.converged and "Converged in " .. effort
     or ("Did not converge in %s: %s"):format(effort, self.reason)
   return table.concat(lines, "\n")

@@ -5,14 +5,14 @@ local core = require("tessera.core.geo")
 local frame = require("tessera.frame")
 local maths = require("tessera.core.math")
 local models = require("tessera.geo.model")
-local parameters = require("tessera.geo.parameters")
 
-local geo = { model = models.new }
+local geo = { model = models.new, simulate = require("tessera.geo.simulate") }
 
 ---The fit that fit:save wrote, which prints and predicts as it did.
 ---@param path string
+---@param options? { covariance: tessera.geo.Covariance } as the model was given it, if it has a function
 ---@return tessera.geo.Fit
-function geo.load(path) return (require("tessera.geo.saved").load(path)) end
+function geo.load(path, options) return (require("tessera.geo.saved").load(path, options)) end
 
 ---A frame x, y of n sites: a jittered grid on the unit square.
 ---@param n integer
@@ -20,38 +20,6 @@ function geo.load(path) return (require("tessera.geo.saved").load(path)) end
 ---@return tessera.Frame
 function geo.locations(n, options)
   return (frame.new({ "x", "y" }, { core.locations(n, check.options("locations", options, { seed = "integer" })) }))
-end
-
-local SIMULATE_OPTIONS = models.with_field({ seed = "integer", grid = "table", lookahead = "integer" })
-
----@class tessera.geo.SimulateOptions
----@field seed integer?
----@field coords string|string[]?
----@field covariance tessera.geo.Covariance?
----@field distance "euclidean"|"sphere"?
----@field value string? the new column's name; "value" by default
----@field grid integer[]? the rows and columns of ranks
----@field lookahead integer?
-
----A new frame: the locations' columns, and one draw of the field with zero mean and its noise.
----@param locations tessera.Frame|table
----@param params tessera.geo.Parameters
----@param options? tessera.geo.SimulateOptions
----@return tessera.Frame
-function geo.simulate(locations, params, options)
-  options = check.options("simulate", options, SIMULATE_OPTIONS)
-  local d, name = columns.as_frame("simulate", locations), options.value or "value"
-  local all = parameters.complete("simulate", options.covariance or "matern", params)
-  local space = columns.space("simulate", d, options, name)
-  local coordinates = columns.coordinates("simulate", d, space)
-  local gap = columns.first_marked(~columns.complete_rows(coordinates))
-  if gap then check.raise("simulate: a coordinate is missing in %s", frame.describe_row(d, gap)) end
-  local handle = core.model("simulate", { coordinates = coordinates }, space.east ~= nil)
-  local values, advice = core.simulate(handle, all, options)
-  if not values then check.raise("simulate: the covariance matrix is not positive definite: %s", advice) end
-  local out = frame.frame(d)
-  out[name] = values
-  return out
 end
 
 ---@class tessera.geo.Scores

@@ -1,90 +1,88 @@
--- The covariance families, and the checking of their parameters.
+-- Checks parameters that users give by name, and puts them in a covariance's slots.
 local check = require("tessera.check")
 
 local parameters = {}
 
----@class tessera.geo.Parameters
+---The names depend on the covariance; model.parameters lists them.
+---@class tessera.geo.Parameters: { [string]: number }
 ---@field variance number? of the noise-free field
 ---@field range number? in the coordinates' unit, or in km on the sphere
----@field smoothness number? Matérn only
+---@field smoothness number? Matérn's
 ---@field nugget number? the variance of the measurement noise
 
----@alias tessera.geo.Covariance "matern"|"exponential"|"gaussian"
-
-parameters.NAMES = { "variance", "range", "smoothness", "nugget" }
-parameters.COVARIANCES = { "matern", "exponential", "gaussian" }
-
--- The other families are Matérn's at one smoothness.
-local SMOOTHNESS = { exponential = 0.5, gaussian = math.huge }
-
----@param covariance tessera.geo.Covariance
----@return string[]
-function parameters.names(covariance)
-  return SMOOTHNESS[covariance] and { "variance", "range", "nugget" } or parameters.NAMES
-end
-
-local function check_one(caller, what, name, value, is_bound)
+local function check_one(caller, what, slot, value, option)
   check.value(caller, what, value, "number")
-  local may_be_zero = name == "nugget" or is_bound == "lower"
-  if value < 0 or (value == 0 and not may_be_zero) then
+  local may_be_zero = slot.role == "noise" or option == "lower"
+  if slot.role ~= "number" and (value < 0 or (value == 0 and not may_be_zero)) then
     check.raise("%s: %s must be %s, not %s", caller, what, may_be_zero and "zero or positive" or "positive", value)
-  elseif value == math.huge and is_bound ~= "upper" then
+  elseif value == math.huge and option ~= "upper" or value == -math.huge and option ~= "lower" then
     check.raise("%s: %s must be finite", caller, what)
+  elseif slot.least and value < slot.least then
+    check.raise("%s: %s must be at least %s, not %s", caller, what, slot.least, value)
+  elseif slot.most and value > slot.most then
+    check.raise("%s: %s must be at most %s, not %s", caller, what, slot.most, value)
   end
   return value
 end
 
--- A checked copy of some parameters. `option` names the option that they came in, if any.
-local function check_some(caller, covariance, given, option)
-  local copy = {}
-  for name, value in next, given or {} do
-    if name == "smoothness" and SMOOTHNESS[covariance] then
-      if value ~= SMOOTHNESS[covariance] then
-        check.raise('%s: the %s covariance has no smoothness; use covariance = "matern"', caller, covariance)
-      end
-    else
-      check.value(caller, "a parameter's name", name, parameters.names(covariance))
-      copy[name] = check_one(caller, option and ("%s.%s"):format(option, name) or name, name, value, option)
-    end
-  end
-  return copy
+local function has_fixed_smoothness(layout)
+  return layout.slots[layout.summands[1].smoothness or 0] and layout.slots[layout.summands[1].smoothness].constant
 end
 
----All four parameters, as the core takes them.
+-- Some parameters, by slot. `option` names the option that they came in, if any.
+local function check_some(caller, layout, given, option)
+  local placed = {}
+  for name, value in next, given or {} do
+    local implied = name == "smoothness" and has_fixed_smoothness(layout)
+    if not implied then
+      local position = layout.position[check.value(caller, "a parameter's name", name, layout.names)]
+      local what = option and ("%s.%s"):format(option, name) or name
+      placed[position] = check_one(caller, what, layout.slots[position], value, option)
+    elseif value ~= implied then
+      check.raise('%s: the %s covariance has no smoothness; use covariance = "matern"', caller, layout.terms[1][1])
+    end
+  end
+  return placed
+end
+
+---All the parameters, as the core takes them.
 ---@param caller string
----@param covariance tessera.geo.Covariance
+---@param layout tessera.geo.Layout
 ---@param given tessera.geo.Parameters
----@return tessera.geo.Parameters
-function parameters.complete(caller, covariance, given)
-  local all = check_some(caller, covariance, check.value(caller, "the parameters", given, "table"))
-  all.nugget = all.nugget or 0
-  all.smoothness = all.smoothness or SMOOTHNESS[covariance]
-  for _, name in ipairs(parameters.NAMES) do
-    if not all[name] then check.raise("%s: the parameter '%s' is missing", caller, name) end
+---@return number[]
+function parameters.complete(caller, layout, given)
+  local all = check_some(caller, layout, check.value(caller, "the parameters", given, "table"))
+  for position, slot in ipairs(layout.slots) do
+    all[position] = all[position] or slot.constant or slot.role == "noise" and 0
+    if not all[position] then
+      local listed = table.concat(layout.names, ", ")
+      check.raise("%s: the parameter '%s' is missing (parameters: %s)", caller, slot.name, listed)
+    end
   end
   return all
 end
 
----A fit's start and bounds, in which a fixed parameter has equal bounds.
----@param covariance tessera.geo.Covariance
+---A fit's start and bounds by slot. A fixed parameter has equal bounds.
+---@param layout tessera.geo.Layout
 ---@param options table
----@return tessera.geo.Parameters start
----@return tessera.geo.Parameters lower
----@return tessera.geo.Parameters upper
-function parameters.constraints(covariance, options)
-  local function option(name) return (check_some("fit", covariance, options[name], name)) end
+---@return table<integer, number> start
+---@return table<integer, number> lower
+---@return table<integer, number> upper
+function parameters.constraints(layout, options)
+  local function option(name) return (check_some("fit", layout, options[name], name)) end
   local fixed, start, lower, upper = option("fixed"), option("start"), option("lower"), option("upper")
-  fixed.smoothness = fixed.smoothness or SMOOTHNESS[covariance]
-  for _, name in ipairs(parameters.NAMES) do
-    local low, high, value = lower[name] or 0, upper[name] or math.huge, fixed[name] or start[name]
+  for p, slot in ipairs(layout.slots) do
+    fixed[p], lower[p], upper[p] = fixed[p] or slot.constant, lower[p] or slot.least, upper[p] or slot.most
+    local name, value = slot.name, fixed[p] or start[p]
+    local low, high = lower[p] or slot.role == "number" and -math.huge or 0, upper[p] or math.huge
     if low > high then
       check.raise("fit: lower.%s (%s) is above upper.%s (%s)", name, low, name, high)
     elseif value and (value < low or value > high) then
-      local kind = fixed[name] and "fixed" or "start"
+      local kind = fixed[p] and "fixed" or "start"
       check.raise("fit: %s.%s (%s) is outside its bounds, %s to %s", kind, name, value, low, high)
     end
-    if fixed[name] then
-      start[name], lower[name], upper[name] = nil, fixed[name], fixed[name]
+    if fixed[p] then
+      start[p], lower[p], upper[p] = nil, fixed[p], fixed[p]
     end
   end
   return start, lower, upper

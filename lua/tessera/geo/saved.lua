@@ -1,16 +1,27 @@
--- A fit in a NetCDF file, with its model and data. Every later Tessera must read what version 1 writes.
+-- A fit in a NetCDF file, with its model and data. Every later Tessera must read what versions 1 and 2 write.
 local check = require("tessera.check")
+local field = require("tessera.geo.field")
 local fits = require("tessera.geo.fit")
 local frame = require("tessera.frame")
 local maths = require("tessera.core.math")
 local models = require("tessera.geo.model")
 local on_behalf = require("tessera.on_behalf")
 local parameters = require("tessera.geo.parameters")
+local rows = require("tessera.geo.rows")
+local terms = require("tessera.geo.terms")
 
 local saved = {}
 
-local VERSION = 1
-local COLUMNS = { coordinates = "coordinate", values = "value", covariates = "covariate" }
+local VERSION = 2
+local COLUMNS = {
+  coordinates = "coordinate",
+  values = "value",
+  covariates = "covariate",
+  time = "time",
+  replicate = "replicate",
+  noise = "noise",
+}
+local LIMITS = { "start", "lower", "upper" }
 local STANDINGS = { "estimated", "fixed", "lower", "upper", "precision" }
 local SHARES = { "share", "updates" }
 
@@ -22,21 +33,51 @@ local function add_data(file, state)
       file.attributes[stem .. position] = { long_name = column[1] }
     end
   end
-  file.attributes.value1.units = state.units
+  for which in ipairs(state.values) do
+    file.attributes["value" .. which].units = state.units[which]
+  end
+  file.add("replicate_label", "replicate", rows.label_column(state.labels or {}))
   file.add("kept", "input_row", state.complete)
   file.add("coords", "axis", state.space.names)
   file.add("trend_columns", "trend_column", state.covariates)
   local attributes = file.attributes
-  attributes.covariance, attributes.trend = state.covariance, state.trend or "columns"
+  attributes.transform, attributes.trend = state.transform, state.trend or "columns"
   attributes.distance, attributes.longitude_axis = state.space.distance, state.space.east
   attributes.range_unit = state.space.unit
 end
 
-local function add_estimates(file, fit, covariance)
-  local names, values, errors, standings = parameters.names(covariance), {}, {}, {}
-  local all = parameters.complete("save", covariance, fit.params)
+-- The first term's attribute is "covariance", and the second's "covariance2".
+local function term_stem(number) return "covariance" .. (number > 1 and number or "") end
+
+local function probe(layout, all)
+  for _, term in ipairs(layout.terms) do
+    if term.parameters then return require("tessera.geo.functions").probe(layout, all) end
+  end
+  return {}
+end
+
+local function add_terms(file, list)
+  for number, term in ipairs(list) do
+    local stem, names = term_stem(number), check.sorted_keys(term.parameters or {})
+    file.attributes[stem] = term.parameters and "function" or term[1]
+    file.attributes[stem .. "_anisotropy"], file.attributes[stem .. "_time"] = term.anisotropy, term.time
+    file.add(stem .. "_parameter", stem .. "_parameter", names)
+    for _, limit in ipairs(LIMITS) do
+      local values = {}
+      for position, name in ipairs(names) do
+        values[position] = (term.parameters[name][limit] or 0 / 0) + 0.0
+      end
+      file.add(stem .. "_" .. limit, stem .. "_parameter", values)
+    end
+  end
+end
+
+local function add_estimates(file, fit, layout)
+  local names, values, errors, standings = layout.names, {}, {}, {}
+  local all = parameters.complete("save", layout, fit.params)
+  file.add("function_probe", "probe", probe(layout, all))
   for position, name in ipairs(names) do
-    values[position], errors[position] = all[name] + 0.0, fit.stderr[name] or (0 / 0)
+    values[position], errors[position] = all[layout.position[name]] + 0.0, fit.stderr[name] or (0 / 0)
     standings[position] = not fit.stderr[name] and "fixed" or fit.at_bound[name] or "estimated"
   end
   file.add("parameter", "parameter", names)
@@ -46,7 +87,7 @@ local function add_estimates(file, fit, covariance)
   file.add("term", "term", fit.model.terms)
   file.add("beta", "term", fit.beta)
   file.add("beta_stderr", "term", fit.beta_stderr)
-  for _, name in ipairs({ "loglik", "converged", "reason", "evaluations", "approximate_evaluations" }) do
+  for _, name in ipairs({ "loglik", "converged", "reason", "evaluations", "approximate_evaluations", "reml" }) do
     file.attributes[name] = fit[name]
   end
 end
@@ -77,7 +118,8 @@ function saved.save(fit, path, per_rank)
     variables[name], file.dimensions[name] = values, { dimension }
   end
   add_data(file, state)
-  add_estimates(file, fit, state.covariance)
+  add_terms(file, state.terms)
+  add_estimates(file, fit, state.layout)
   add_accuracy(file, fit)
   local options = { dimensions = file.dimensions, attributes = file.attributes, per_rank = per_rank }
   on_behalf("save", require("tessera.netcdf_write").write_netcdf, path, variables, options)
@@ -104,12 +146,14 @@ local function variable(f, name, stored, length)
   return f:read(name)
 end
 
-local function read_columns(f, stem, count, rows)
+local function read_columns(f, stem, count, length, may_have_gaps)
   local list = {}
   for position = 1, count do
-    local values = variable(f, stem .. position, "f64", rows)
+    local values = variable(f, stem .. position, "f64", length)
     local name = f.variables[stem .. position].attributes.long_name
-    if not maths.all(maths.isfinite(values)) then check.raise("%s: '%s' has missing values", damaged(f), name) end
+    if not may_have_gaps and not maths.all(maths.isfinite(values)) then
+      check.raise("%s: '%s' has missing values", damaged(f), name)
+    end
     list[position] = { check.value(damaged(f), "a column's name", name, "string"), values }
   end
   return list
@@ -125,25 +169,82 @@ local function read_space(f)
   return space
 end
 
-local function read_model(f)
+local function read_function_parameters(f, stem)
+  local count, all = f.dimensions[stem .. "_parameter"] or 0, {}
+  for position, name in ipairs(variable(f, stem .. "_parameter", "text", count)) do
+    all[name] = {}
+    for _, limit in ipairs(LIMITS) do
+      local value = variable(f, stem .. "_" .. limit, "f64", count)[position]
+      all[name][limit] = value == value and value or nil
+    end
+  end
+  return all
+end
+
+-- A file cannot hold a function, so the user gives each again, alone or within a covariance.
+local function functions_in(given)
+  local found = {}
+  for _, term in ipairs(type(given) == "table" and given or { given }) do
+    local family = type(term) == "table" and term[1] or term
+    found[#found + 1] = type(family) == "function" and family or nil
+  end
+  return found
+end
+
+local function read_terms(f, given)
+  local list, functions = {}, functions_in(given)
+  repeat
+    local stem = term_stem(#list + 1)
+    local term = { attribute(f, stem, { "function", table.unpack(terms.FAMILIES) }) }
+    term.anisotropy = attribute(f, stem .. "_anisotropy", terms.ANISOTROPIES, true)
+    if attribute(f, stem .. "_time", { "false" }, true) then term.time = false end
+    if term[1] == "function" then
+      term[1], term.parameters = table.remove(functions, 1), read_function_parameters(f, stem)
+    end
+    list[#list + 1] = term[1] and term
+      or check.raise("load: %s needs its covariance function: ts.geo.load(path, { covariance = f })", f.path)
+  until not f.attributes[term_stem(#list + 1)]
+  if functions[1] then check.raise("load: %s was fitted with fewer covariance functions than were given", f.path) end
+  return terms.read(damaged(f), { covariance = list })
+end
+
+local function read_data(f, state)
+  local length, axes = maths.sum(state.complete), #state.space.names
+  if length == 0 then check.raise("%s: it has no rows", damaged(f)) end
+  local values = f.variables.value2 and 2 or 1
+  local counts = { coordinates = axes, values = values, noise = f.variables.noise1 and values or 0 }
+  counts.covariates = state.trend == "linear" and axes or #state.covariates
+  counts.time, counts.replicate = f.variables.time1 and 1 or 0, f.variables.replicate1 and 1 or 0
+  local data, names = {}, {}
+  for kind, stem in pairs(COLUMNS) do
+    data[kind] = read_columns(f, stem, counts[kind], length, values == 2 and (kind == "values" or kind == "noise"))
+    names[kind] = {}
+    for position, column in ipairs(data[kind]) do
+      names[kind][position] = column[1]
+    end
+  end
+  state.data, state.values, state.noise = data, names.values, names.noise
+  state.time, state.replicate = names.time[1], names.replicate[1]
+  state.units = { f.variables.value1.attributes.units, f.variables.value2 and f.variables.value2.attributes.units }
+  if not state.replicate then return end
+  local stored = f.variables.replicate_label and f.variables.replicate_label.type
+  local labels = variable(f, "replicate_label", (stored == "text" or stored == "i64") and stored or "f64")
+  state.labels = stored == "text" and labels or labels:totable()
+end
+
+local function read_model(f, given)
   local trend = attribute(f, "trend", { "none", "constant", "linear", "columns" })
   local state = {
-    covariance = attribute(f, "covariance", parameters.COVARIANCES),
+    terms = read_terms(f, given),
+    transform = attribute(f, "transform", field.TRANSFORMS, true),
     space = read_space(f),
     trend = trend ~= "columns" and trend or nil,
     covariates = variable(f, "trend_columns", "text", f.dimensions.trend_column or 0),
     complete = maths.ne(variable(f, "kept", "u8"), 0),
     origin = frame.new({}, {}),
   }
-  local rows, axes = maths.sum(state.complete), #state.space.names
-  if rows == 0 then check.raise("%s: it has no rows", damaged(f)) end
-  local counts = { coordinates = axes, values = 1, covariates = trend == "linear" and axes or #state.covariates }
-  state.data = {}
-  for kind, stem in pairs(COLUMNS) do
-    state.data[kind] = read_columns(f, stem, counts[kind], rows)
-  end
-  state.units = f.variables.value1.attributes.units
-  return models.assemble("load", state)
+  read_data(f, state)
+  return models.assemble("load", state), state.layout
 end
 
 local function read_report(f)
@@ -151,6 +252,7 @@ local function read_report(f)
   for _, name in ipairs({ "error", "least_error", "tolerance", "factorizations", "tile" }) do
     report[name] = attribute(f, "report_" .. name, "number")
   end
+  report.stored = attribute(f, "report_stored", "number", true)
   for _, kind in ipairs(SHARES) do
     report[kind] = kind == "updates" and { f16 = 0.0, f16x2 = 0.0 } or {} -- a file may be from before these
     for key in pairs(f.attributes) do
@@ -162,8 +264,8 @@ local function read_report(f)
 end
 
 -- In the form of the core's result.
-local function read_estimates(f, model)
-  local names = parameters.names(model.covariance)
+local function read_estimates(f, model, layout)
+  local names = layout.names
   local values, errors = variable(f, "estimate", "f64", #names), variable(f, "stderr", "f64", #names)
   local standings = variable(f, "standing", "text", #names)
   local result = {
@@ -175,7 +277,7 @@ local function read_estimates(f, model)
   }
   for position, name in ipairs(names) do
     local standing = check.value(damaged(f), "a standing", standings[position], STANDINGS)
-    result[name] = { value = values[position], stderr = errors[position], standing = standing }
+    result[layout.position[name]] = { value = values[position], stderr = errors[position], standing = standing }
   end
   for _, name in ipairs({ "beta", "beta_stderr" }) do
     result[name] = table.move(variable(f, name, "f64", #model.terms), 1, #model.terms, 1, {})
@@ -193,25 +295,43 @@ local function check_version(f)
   end
 end
 
-local function read_fit(path)
+local function check_functions(f, found)
+  local saved_results = variable(f, "function_probe", "f64", #found)
+  for position, result in ipairs(found) do
+    local wanted = saved_results[position]
+    local both_failed = result ~= result and wanted ~= wanted
+    if not (result == wanted or both_failed or math.abs(result - wanted) <= 1e-9 * math.abs(wanted)) then
+      local words = "load: %s was fitted with another covariance function: it gave %.10g where this one gives %.10g"
+      check.raise(words, f.path, wanted, result)
+    end
+  end
+end
+
+local function read_fit(path, given)
   local f <close> = require("tessera.netcdf").open_netcdf(path)
   check_version(f)
-  local model = read_model(f)
+  local model, layout = read_model(f, given)
   model.last = read_report(f)
-  local fit = fits.new(model, attribute(f, "range_unit", "string"), read_estimates(f, model), {
+  local method = attribute(f, "option_method", models.METHODS, true)
+  local fit = fits.new(model, layout, read_estimates(f, model, layout), {
     precision = attribute(f, "option_precision", "string", true),
     tolerance = attribute(f, "option_tolerance", "number", true),
     tile = attribute(f, "option_tile", "integer", true),
+    method = method,
+    neighbours = attribute(f, "option_neighbours", "integer", method ~= "vecchia"),
+    reml = attribute(f, "reml", { "true", "false" }, true) == "true",
   })
   fit.reason = attribute(f, "reason", "string", fit.converged)
-  parameters.complete(damaged(f), model.covariance, fit.params)
+  check_functions(f, probe(layout, parameters.complete(damaged(f), layout, fit.params)))
   return fit
 end
 
 ---@param path string
+---@param options table?
 ---@return tessera.geo.Fit
-function saved.load(path)
-  return on_behalf("load", read_fit, check.value("load", "the path", path, "string"))
+function saved.load(path, options)
+  options = check.options("load", options, { covariance = "string|table|function" })
+  return on_behalf("load", read_fit, check.value("load", "the path", path, "string"), options.covariance)
 end
 
 return saved

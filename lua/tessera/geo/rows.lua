@@ -1,0 +1,234 @@
+-- A frame's rows as the core takes them: lists of columns by kind, with one variable after the other.
+local check = require("tessera.check")
+local columns = require("tessera.geo.columns")
+local frame = require("tessera.frame")
+local maths = require("tessera.core.math")
+local new = require("tessera.core.constructors")
+
+local rows = {}
+
+---@class tessera.geo.Rows each kind is a list of { name, values }
+---@field coordinates table[]
+---@field covariates table[]
+---@field time table[]
+---@field replicate table[] numbered from 0, in the order of the model's labels
+---@field values table[]?
+---@field noise table[]?
+
+---One name or two, as a list.
+---@param caller string
+---@param option string
+---@param given string|string[]
+---@return string[]
+function rows.names(caller, option, given)
+  if type(given) == "string" then return { given } end
+  if #given < 1 or #given > 2 then
+    check.raise("%s: option '%s' must name 1 or 2 columns, not %d", caller, option, #given)
+  end
+  for position = 1, #given do
+    check.value(caller, "a column's name", given[position], "string")
+  end
+  return { given[1], given[2] }
+end
+
+-- A label is text or a number; empty text and NaN are missing.
+local function labels_of(caller, d, name)
+  local column = frame.column(d, name, caller)
+  if type(column) == "table" then return column end
+  if column.dtype ~= "i64" then column = columns.numbers(caller, d, name)[2] end
+  return column:totable()
+end
+
+local function is_missing(label) return label == "" or label ~= label end
+
+---The replicates' labels, in order.
+---@param caller string
+---@param d tessera.Frame
+---@param name string
+---@return (string|number)[]
+function rows.labels(caller, d, name)
+  local seen = {}
+  for _, label in ipairs(labels_of(caller, d, name)) do
+    if not is_missing(label) then seen[label] = true end
+  end
+  return check.sorted_keys(seen)
+end
+
+---Labels as a column that holds each exactly.
+---@param labels (string|number)[]
+---@return tessera.Column
+function rows.label_column(labels)
+  if type(labels[1]) ~= "number" then return labels end
+  for _, label in ipairs(labels) do
+    if math.type(label) == "float" then return new.array(labels) end
+  end
+  return new.array(labels, { dtype = "i64" })
+end
+
+-- A label that the model has not seen is a new replicate.
+local function number_replicates(caller, d, state)
+  local numbers, labels, out = {}, labels_of(caller, d, state.replicate), {}
+  if labels[1] and state.labels[1] and type(labels[1]) ~= type(state.labels[1]) then
+    local kind = type(state.labels[1]) == "string" and "text" or "numbers"
+    check.raise("%s: column '%s' must hold %s, as in the model's data", caller, state.replicate, kind)
+  end
+  for position, label in ipairs(state.labels) do
+    numbers[label] = position - 1.0
+  end
+  for row, label in ipairs(labels) do
+    out[row] = is_missing(label) and 0 / 0 or numbers[label] or #state.labels + 0.0
+  end
+  return { state.replicate, new.from_list(caller, out):to("auto") }
+end
+
+-- A linear trend needs one spelling of each longitude: the one nearest to the data's.
+local function beside(longitudes, known)
+  local west, east = maths.min(known), maths.max(known)
+  local turns = maths.round((longitudes - (west + east) / 2) / 360)
+  return (maths.where(maths.lt(longitudes, west) | maths.gt(longitudes, east), longitudes - 360 * turns, longitudes))
+end
+
+local function covariates_of(caller, d, state, coordinates)
+  if state.trend ~= "linear" then return columns.list(caller, d, state.covariates) end
+  local east = state.space.east
+  if not east then return coordinates end
+  local longitude, latitude = coordinates[1], coordinates[2]
+  if state.data then longitude = { longitude[1], beside(longitude[2], state.data.coordinates[1][2]) } end
+  return east == 1 and { longitude, latitude } or { latitude, longitude }
+end
+
+---All but the values and their noise.
+---@param caller string
+---@param d tessera.Frame
+---@param state table
+---@return tessera.geo.Rows places
+---@return tessera.Array complete marks the rows that lack nothing
+function rows.places(caller, d, state)
+  local coordinates = columns.coordinates(caller, d, state.space)
+  local places = {
+    coordinates = coordinates,
+    covariates = covariates_of(caller, d, state, coordinates),
+    time = columns.list(caller, d, { state.time }),
+    replicate = { state.replicate and number_replicates(caller, d, state) },
+  }
+  return places, columns.complete_rows(coordinates, places.covariates, places.time, places.replicate)
+end
+
+---Columns of known variances.
+---@param caller string
+---@param d tessera.Frame
+---@param names string[]
+---@return table[]
+function rows.noise(caller, d, names)
+  local list = columns.list(caller, d, names)
+  for _, column in ipairs(list) do
+    local row = columns.first_marked(maths.lt(column[2], 0))
+    if row then
+      local place = frame.describe_row(d, row)
+      check.raise("%s: the noise '%s' is a variance, but is negative in %s", caller, column[1], place)
+    end
+  end
+  return list
+end
+
+---The rows, with f applied to each column.
+---@param data tessera.geo.Rows
+---@param f fun(values: tessera.Array): tessera.Array
+---@return tessera.geo.Rows
+function rows.map(data, f)
+  local mapped = {}
+  for kind, list in pairs(data) do
+    mapped[kind] = columns.map(list, f)
+  end
+  return mapped
+end
+
+---The rows that have a place and at least one value. A value whose known noise is missing counts as missing.
+---@param d tessera.Frame
+---@param state table
+---@return tessera.geo.Rows data
+---@return tessera.Array kept marks them in the frame
+function rows.observed(d, state)
+  local data, complete = rows.places("model", d, state)
+  data.values, data.noise = columns.list("model", d, state.values), rows.noise("model", d, state.noise)
+  local any
+  for which, column in ipairs(data.values) do
+    local present = columns.complete_rows({ column, data.noise[which] })
+    if data.noise[which] then column[2] = maths.where(present, column[2], 0 / 0) end
+    any = any and any | present or present
+  end
+  local kept = complete & any
+  return rows.map(data, function(column) return (column:take(kept)) end), kept
+end
+
+local function join(first, second)
+  local joined = new.zeros(#first + #second)
+  if #first > 0 then joined:view({ 1, #first }):assign(first) end
+  if #second > 0 then joined:view({ #first + 1, #joined }):assign(second) end
+  return joined
+end
+
+---With two variables, the core has a row for each value, and each variable has a trend of its own.
+---@param state table
+---@param data tessera.geo.Rows
+---@return table
+function rows.for_core(state, data)
+  local names = state.values
+  if not names[2] then return data end
+  local zeros = new.zeros(#data.coordinates[1][2])
+  local function part(which, values)
+    return data.values and values:take(maths.isfinite(data.values[which][2])) or values
+  end
+  local function both(name, first, second) return { name, join(part(1, first), part(2, second or first)) } end
+  local out = { variable = { both("constant_" .. names[2], zeros, zeros + 1) } }
+  for _, kind in ipairs({ "coordinates", "time", "replicate" }) do
+    out[kind] = columns.map(data[kind], function(values) return both(nil, values)[2] end)
+  end
+  for _, kind in ipairs({ "values", "noise" }) do
+    local pair = data[kind] or {}
+    out[kind] = { pair[1] and both(table.concat(names, "' or '"), pair[1][2], pair[2][2]) }
+  end
+  out.covariates = { state.trend ~= "none" and out.variable[1] or nil }
+  for _, column in ipairs(data.covariates) do
+    table.insert(out.covariates, both(column[1] .. "_" .. names[1], column[2], zeros))
+    table.insert(out.covariates, both(column[1] .. "_" .. names[2], zeros, column[2]))
+  end
+  return out
+end
+
+---One variable's part of a result that the core gave for all.
+---@param state table
+---@param values tessera.Array
+---@param which integer
+---@return tessera.Array
+function rows.of_variable(state, values, which)
+  local each = #values // #state.values
+  return each == #values and values or values:view({ (which - 1) * each + 1, which * each }):copy()
+end
+
+local function nth_marked(mask, n)
+  for row = 1, #mask do
+    n = n - (mask[row] and 1 or 0)
+    if n == 0 then return row end
+  end
+  return nil, n
+end
+
+---The place of one of the core's rows in the user's data, and its coordinates.
+---@param state table
+---@param core_row integer
+---@return string
+function rows.describe(state, core_row)
+  local data, values = state.data, {}
+  local row, left = nth_marked(maths.isfinite(data.values[1][2]), core_row)
+  row = row or nth_marked(maths.isfinite(data.values[2][2]), left)
+  for _, kind in ipairs({ "coordinates", "time" }) do
+    for _, column in ipairs(data[kind]) do
+      values[#values + 1] = ("%s = %.10g"):format(column[1], column[2][row])
+    end
+  end
+  local original = nth_marked(state.complete, row) --[[@as integer]]
+  return ("%s (%s)"):format(frame.describe_row(state.origin, original), table.concat(values, ", "))
+end
+
+return rows

@@ -1,0 +1,80 @@
+-- The places to predict at, and the frame of their predictions.
+local check = require("tessera.check")
+local columns = require("tessera.geo.columns")
+local frame = require("tessera.frame")
+local maths = require("tessera.core.math")
+local rows = require("tessera.geo.rows")
+
+local targets = {}
+
+local RESULTS = { "mean", "variance", "noise" }
+
+local function place_names(state)
+  local names = { table.unpack(state.space.names) }
+  names[#names + 1] = state.time
+  names[#names + 1] = state.replicate
+  return names
+end
+
+-- The end of each variable's results' names, or false if it is not wanted.
+local function suffixes(state, wanted)
+  local list = {}
+  if wanted then check.value("predict", "option 'value'", wanted, state.values) end
+  for which, name in ipairs(state.values) do
+    list[which] = wanted == name and "" or not wanted and (state.values[2] and "_" .. name or "")
+  end
+  for _, name in ipairs(place_names(state)) do
+    for _, suffix in ipairs(list) do
+      for _, result in ipairs(suffix and RESULTS or {}) do
+        if name == result .. suffix then
+          check.raise("predict: the result has a column '%s'; rename that coordinate", name)
+        end
+      end
+    end
+  end
+  return list
+end
+
+local function copy_places(state, d)
+  local out = frame.new({}, {})
+  for _, wanted in ipairs(place_names(state)) do
+    local values, name = frame.column(d, wanted)
+    out[name] = type(values) == "table" and values or (values --[[@as tessera.Array]]):copy()
+    frame.meta(out).units[name] = frame.meta(d).units[name]
+  end
+  return out
+end
+
+-- Targets need not have the column of known noise.
+local function known_noise(state, d, which)
+  local name = state.noise[which]
+  return name and pcall(frame.column, d, name) and rows.noise("predict", d, { name })[1][2]
+end
+
+---@param state table
+---@param given tessera.Frame|table
+---@param options tessera.geo.PredictOptions
+---@param krige fun(places: table): tessera.Array, tessera.Array, tessera.Array? the means, noises and variances
+---@return tessera.Frame
+function targets.predict(state, given, options, krige)
+  local ends, d = suffixes(state, options.value), columns.as_frame("predict", given)
+  local places, complete = rows.places("predict", d, state)
+  local function or_else(values, otherwise)
+    return maths.sum(complete) == #d and values or maths.where(complete, values, otherwise or 0)
+  end
+  local means, noises, variances = krige(rows.for_core(state, rows.map(places, or_else)))
+  local out = copy_places(state, d)
+  for which, suffix in ipairs(ends) do
+    local function own(values) return (rows.of_variable(state, values, which)) end
+    if suffix then
+      local known = known_noise(state, d, which)
+      out["mean" .. suffix] = or_else(own(means), 0 / 0)
+      if options.variance ~= false then out["variance" .. suffix] = or_else(own(variances), 0 / 0) end
+      out["noise" .. suffix] = known and own(noises) + known or own(noises)
+      frame.meta(out).units["mean" .. suffix] = state.units[which]
+    end
+  end
+  return out
+end
+
+return targets

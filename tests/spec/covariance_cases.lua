@@ -1,0 +1,176 @@
+-- Each kind of covariance: its options, parameters, and formula. A site is a table of its row's columns.
+local dense = require("dense")
+local fields = require("fields")
+local ts = require("tessera")
+
+local matern = dense.matern
+
+local function apart(a, b) return math.sqrt((a.x - b.x) ^ 2 + (a.y - b.y) ^ 2) end
+local function chord(a, b) return dense.chord({ a.lon, a.lat }, { b.lon, b.lat }) end
+
+local function turned(a, b, along, across, angle)
+  local x, y, c, s = a.x - b.x, a.y - b.y, math.cos(math.rad(angle)), math.sin(math.rad(angle))
+  return math.sqrt(((c * x + s * y) / along) ^ 2 + ((c * y - s * x) / across) ^ 2)
+end
+
+local function gneiting(distance, power)
+  return function(a, b, p)
+    local psi = 1 + math.abs((a.t - b.t) / p.time_range) ^ (2 * p.time_smoothness)
+    return p.variance / psi ^ power * matern(p.smoothness, distance(a, b) / p.range / psi ^ (p.interaction / 2))
+  end
+end
+
+local function isotropic(a, b, p) return p.variance * matern(p.smoothness, apart(a, b) / p.range) end
+
+local function wave(d, p) return p.sill * math.exp(-d / p.range) * math.cos(d * p.frequency) end
+
+local USUAL = { variance = 2, range = 0.2, smoothness = 1.5, nugget = 0.1 }
+local IN_TIME = fields.with(USUAL, { time_range = 3, time_smoothness = 0.7, interaction = 0.6 })
+local PLANE, GLOBE = { "x", "y" }, { "lon", "lat" }
+
+local cases = {
+  {
+    name = "geometric anisotropy",
+    options = { anisotropy = "geometric" },
+    params = fields.with(USUAL, { range_across = 0.06, angle = 35 }),
+    formula = function(a, b, p) return p.variance * matern(1.5, turned(a, b, p.range, p.range_across, p.angle)) end,
+  },
+  {
+    name = "a range for each axis",
+    options = { covariance = "exponential", anisotropy = "axes", coords = { "x", "y", "t" } },
+    params = { variance = 2, range_x = 0.5, range_y = 0.1, range_t = 7, nugget = 0.1 },
+    formula = function(a, b, p)
+      local x, y, t = (a.x - b.x) / p.range_x, (a.y - b.y) / p.range_y, (a.t - b.t) / p.range_t
+      return p.variance * math.exp(-math.sqrt(x * x + y * y + t * t))
+    end,
+  },
+  {
+    name = "the powered exponential",
+    options = { covariance = "powered_exponential" },
+    params = { variance = 2, range = 0.3, power = 1.3, nugget = 0.1 },
+    formula = function(a, b, p) return p.variance * math.exp(-(apart(a, b) / p.range) ^ p.power) end,
+  },
+  {
+    name = "Matérn's with a time on the sphere",
+    options = { time = "t", coords = GLOBE },
+    params = fields.with(USUAL, { range = 900, time_range = 4 }),
+    formula = function(a, b, p)
+      return p.variance * matern(1.5, math.sqrt((chord(a, b) / p.range) ^ 2 + ((a.t - b.t) / p.time_range) ^ 2))
+    end,
+  },
+  {
+    name = "Gneiting's",
+    options = { covariance = "gneiting", time = "t" },
+    params = IN_TIME,
+    formula = gneiting(apart, 1),
+  },
+  {
+    name = "Gneiting's on the sphere",
+    options = { covariance = "gneiting", time = "t", coords = GLOBE },
+    params = fields.with(IN_TIME, { range = 900 }),
+    formula = gneiting(chord, 1.5),
+  },
+  {
+    name = "a sum",
+    options = { covariance = { "gaussian", { "exponential", anisotropy = "geometric", time = false } }, time = "t" },
+    params = {
+      variance = 2,
+      range = 0.3,
+      time_range = 5,
+      variance2 = 0.7,
+      range2 = 0.2,
+      range2_across = 0.05,
+      angle2 = -60,
+      nugget = 0.1,
+    },
+    formula = function(a, b, p)
+      return p.variance * math.exp(-(apart(a, b) / p.range) ^ 2 - ((a.t - b.t) / p.time_range) ^ 2)
+        + p.variance2 * math.exp(-turned(a, b, p.range2, p.range2_across, p.angle2))
+    end,
+  },
+  {
+    name = "the bivariate Matérn",
+    options = { value = { "u", "v" } },
+    params = {
+      variance_u = 2,
+      variance_v = 300,
+      correlation = -0.7,
+      range = 0.15,
+      smoothness_u = 0.5,
+      smoothness_v = 2.5,
+      nugget_u = 0.1,
+      nugget_v = 20,
+    },
+    -- In the plane, the bound on the correlation is the smoothnesses' geometric mean over their arithmetic one.
+    formula = function(a, b, p)
+      local first, second = p["smoothness_" .. a.of], p["smoothness_" .. b.of]
+      local correlation = a.of == b.of and 1 or p.correlation * math.sqrt(first * second) / ((first + second) / 2)
+      local scale = math.sqrt(p["variance_" .. a.of] * p["variance_" .. b.of])
+      return correlation * scale * matern((first + second) / 2, apart(a, b) / p.range)
+    end,
+  },
+  {
+    name = "known noise",
+    options = { noise = "error" },
+    params = USUAL,
+    formula = isotropic,
+  },
+  {
+    name = "replicates",
+    options = { replicate = "day" },
+    params = USUAL,
+    formula = function(a, b, p) return a.day == b.day and isotropic(a, b, p) or 0 end,
+  },
+  {
+    name = "a function",
+    options = { covariance = wave, parameters = { "range", sill = 1, frequency = { start = 1, lower = 0 } } },
+    params = { sill = 2, range = 0.2, frequency = 3, nugget = 0.1 },
+    formula = function(a, b, p) return wave(apart(a, b), p) end,
+  },
+  {
+    name = "a function of the sites on the sphere, in a sum with replicates and known noise",
+    options = {
+      covariance = {
+        "exponential",
+        function(_, p, a, b)
+          return p.variance * (a.lat * b.lat + a.lon * b.lon) / 1e3 * math.exp(-math.abs(a.t - b.t))
+        end,
+      },
+      parameters = { "variance" },
+      coords = { "lat", "lon" },
+      time = "t",
+      replicate = "day",
+      noise = "error",
+    },
+    params = { variance = 2, range = 900, time_range = 6, variance2 = 0.5, nugget = 0.1 },
+    formula = function(a, b, p)
+      local near = math.exp(-math.sqrt((chord(a, b) / p.range) ^ 2 + ((a.t - b.t) / p.time_range) ^ 2))
+      local far = (a.lat * b.lat + a.lon * b.lon) / 1e3 * math.exp(-math.abs(a.t - b.t))
+      return a.day == b.day and p.variance * near + p.variance2 * far or 0
+    end,
+  },
+}
+
+local function sites(n, seed)
+  local d, days = fields.uniform(n, seed), {}
+  d.lon, d.lat = 50 * d.x - 20, 40 * d.y + 10
+  d.t, d.error = ts.floor(10 * ts.rand(n, { seed = seed + 100 })), 0.3 * ts.rand(n, { seed = seed + 200 })
+  for i = 1, n do
+    days[i] = ({ "Tuesday", "Monday", "Friday" })[i % 3 + 1]
+  end
+  d.day = days
+  return d
+end
+
+local named = {}
+for _, case in ipairs(cases) do
+  named[case.name] = case
+  case.options.coords = case.options.coords or PLANE
+  case.values = case.options.value or { "value" }
+  function case.draw(n, seed)
+    return ts.geo.simulate(sites(n, seed), case.params, fields.with(case.options, { seed = seed }))
+  end
+  function case.model(d, more) return ts.geo.model(fields.with(fields.with(case.options, more or {}), { data = d })) end
+end
+
+return { all = cases, named = named, sites = sites }

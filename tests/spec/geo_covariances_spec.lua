@@ -1,0 +1,160 @@
+local cases = require("covariance_cases")
+local dense = require("dense")
+local fields = require("fields")
+local ts = require("tessera")
+
+local function site_of(d, row, of)
+  local site = { of = of }
+  for name, column in pairs(d) do
+    site[name] = column[row]
+  end
+  return site
+end
+
+-- Each variable has its own constant and slope.
+local function terms_of(case, site)
+  local terms = {}
+  for _, name in ipairs(case.values) do
+    terms[#terms + 1] = site.of == name and 1 or 0
+    terms[#terms + 1] = site.of == name and site.x or 0
+  end
+  return terms
+end
+
+local function noise_of(case, site)
+  return (case.params.nugget or case.params["nugget_" .. site.of]) + (case.options.noise and site.error or 0)
+end
+
+local function reference(case, d)
+  local sites, terms, values = {}, {}, {}
+  for _, name in ipairs(case.values) do
+    for row = 1, #d do
+      if d[name][row] == d[name][row] then
+        local site = site_of(d, row, name)
+        sites[#sites + 1], terms[#sites + 1], values[#sites + 1] = site, terms_of(case, site), site[name]
+      end
+    end
+  end
+  local function covariance(a, b) return case.formula(a, b, case.params) end
+  return dense.process(sites, terms, values, covariance, function(i) return noise_of(case, sites[i]) end)
+end
+
+local ACCURACIES = {
+  { precision = "f64", tile = 16, within = 1e-9 },
+  { tile = 16, within = 2e-5 },
+  { precision = "30D:70S", tile = 16, within = 1e-3 },
+  { method = "tlr", tile = 16, within = 2e-5 },
+}
+
+local function agrees(case)
+  local d, targets = case.draw(90 // #case.values, 1), cases.sites(11, 2)
+  d[case.values[1]][3], d[case.values[#case.values]][5] = 0 / 0, 0 / 0
+  targets.day[1] = "Sunday"
+  local model = case.model(d, { trend = { "x" } })
+  local loglik, krige, restricted = reference(case, d)
+  for _, accuracy in ipairs(ACCURACIES) do
+    local options, within = fields.with(accuracy, {}), accuracy.within
+    options.within = nil
+    local value = model:loglik(case.params, options)
+    assert.near(loglik, value, math.min(model.last.error + 1e-9, 0.01))
+    assert.near(restricted, model:loglik(case.params, fields.with(options, { reml = true })), model.last.error + 1e-9)
+    local p = model:predict(case.params, targets, options)
+    for _, name in ipairs(case.values) do
+      local suffix = case.values[2] and "_" .. name or ""
+      for row = 1, #targets do
+        local site = site_of(targets, row, name)
+        local mean, variance = krige(site, terms_of(case, site))
+        local prior = case.formula(site, site, case.params)
+        assert.near(mean, p["mean" .. suffix][row], math.min(within, 1e-6) * math.sqrt(prior))
+        assert.near(variance, p["variance" .. suffix][row], within * prior)
+        assert.near(noise_of(case, site), p["noise" .. suffix][row], 1e-12)
+      end
+    end
+  end
+end
+
+describe("likelihoods, REML and kriging agree with the textbook formulas, in each precision and method, for", function()
+  local TAGS = { ["the bivariate Matérn"] = " #device #ranks", ["a function"] = " #ranks" }
+  for _, case in ipairs(cases.all) do
+    it(case.name .. (TAGS[case.name] or ""), function() agrees(case) end)
+  end
+
+  it("all of them, on each back end #slow #device #evict #ranks", function()
+    for _, case in ipairs(cases.all) do
+      agrees(case)
+    end
+  end)
+end)
+
+describe("a simulation has the covariance that was asked for:", function()
+  local COPIES, SITES = 300, 3
+  for _, case in ipairs(cases.all) do
+    it(case.name, function()
+      local base = cases.sites(SITES, 5)
+      base.x, base.y, base.lon, base.lat, base.t = base.x / 6, base.y / 6, base.lon / 6, base.lat / 6, base.t / 3
+      base.day = { "Monday", "Monday", "Monday" }
+      local d = ts.take(base, (ts.round(ts.linspace(0, COPIES * SITES - 1, COPIES * SITES)) % SITES + 1):astype("i64"))
+      d.copy = ts.floor(ts.linspace(0, #d - 1, #d) / SITES + 0.1)
+      d = ts.geo.simulate(d, case.params, fields.with(case.options, { replicate = "copy", seed = 1 }))
+      local first, second = case.values[1], case.values[#case.values]
+      for i = 1, SITES do
+        for j = 1, SITES do
+          local a, b = site_of(base, i, first), site_of(base, j, second)
+          local function with_noise(s, t, same)
+            return case.formula(s, t, case.params) + (same and noise_of(case, s) or 0)
+          end
+          local wanted, sum = with_noise(a, b, i == j and first == second), 0
+          for copy = 0, COPIES - 1 do
+            sum = sum + d[first][copy * SITES + i] * d[second][copy * SITES + j]
+          end
+          local spread = math.sqrt((wanted ^ 2 + with_noise(a, a, true) * with_noise(b, b, true)) / COPIES)
+          assert.near(wanted, sum / COPIES, 3.5 * spread)
+        end
+      end
+    end)
+  end
+end)
+
+describe("a Tukey field", function()
+  local P = { variance = 3, range = 0.2, nugget = 1, location = 5, g = 0.4, h = 0.1 }
+  local OPTIONS = { covariance = "exponential", transform = "tukey" }
+  local function transform(z) return 5 + 2 * (math.exp(0.4 * z) - 1) / 0.4 * math.exp(0.05 * z * z) end
+  local STANDARD = { variance = 0.75, range = 0.2, smoothness = 0.5, nugget = 0.25 }
+  local normal = ts.geo.simulate(fields.uniform(60, 1), STANDARD, { seed = 1 })
+  local d = ts.geo.simulate(fields.uniform(60, 1), P, fields.with(OPTIONS, { seed = 1 }))
+  local model = ts.geo.model(fields.with(OPTIONS, { data = d }))
+  local loglik, krige = dense.field(dense.rows(d, { "x", "y" }), dense.rows(d, {}), normal.value:totable(), STANDARD)
+
+  it("is a Gaussian one, transformed", function()
+    for i = 1, #d do
+      assert.near(transform(normal.value[i]), d.value[i], 1e-9)
+    end
+  end)
+
+  it("has its likelihood, with the transformation's slope #ranks", function()
+    local wanted = loglik
+    for _, z in ipairs(normal.value:totable()) do
+      wanted = wanted - math.log((transform(z + 1e-5) - transform(z - 1e-5)) / 2e-5)
+    end
+    assert.near(wanted, model:loglik(P), 1e-7)
+    assert.near(wanted, model:loglik(P, { method = "tlr", tile = 16 }), 0.01)
+  end)
+
+  it("predicts the moments that quadrature gives", function()
+    local function moments(mean, variance)
+      local first, second = 0, 0
+      for k = -120, 120 do
+        local value = transform(mean + math.sqrt(variance) * k / 10)
+        local weight = math.exp(-k * k / 200) / math.sqrt(200 * math.pi)
+        first, second = first + weight * value, second + weight * value * value
+      end
+      return first, second - first * first
+    end
+    local p, mean, variance = model:predict(P, { x = { 0.4 }, y = { 0.7 } }), krige({ 0.4, 0.7 }, {})
+    local observed_mean, observed_variance = moments(mean, variance + STANDARD.nugget)
+    assert.near(observed_mean, p.mean[1], 1e-7)
+    assert.near(select(2, moments(mean, variance)), p.variance[1], 1e-7)
+    assert.near(observed_variance, p.variance[1] + p.noise[1], 1e-7)
+    assert.equal(p.mean[1], model:predict(P, p, { variance = false }).mean[1])
+  end)
+end)
