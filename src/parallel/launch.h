@@ -11,7 +11,7 @@ typedef union ts_slot {
     void *p;
 } ts_slot;
 
-enum { TS_TOTAL_SLOTS = 64, TS_SLOTS_PER_DIMENSION = 4 };
+enum { TS_TOTAL_SLOTS = 64, TS_SLOTS_PER_DIMENSION = 4, TS_KEPT_PROOFS = 32 };
 
 /* Where a kernel stopped, as the compiler numbered the places, and the message's details. */
 typedef struct ts_fault {
@@ -77,6 +77,9 @@ typedef struct ts_kernel {
     ts_range range;
     bool stale, guesses_badly;
     ts_schedule schedule;
+
+    /* Digests of the last launches shown free of races, since multigrid takes its sizes in turn. */
+    uint64_t proofs[TS_KEPT_PROOFS], proof_count;
 } ts_kernel;
 
 /* Compiles the text, which follows the prelude, into `library` and `code`. */

@@ -1,6 +1,7 @@
 /* What can be settled before a launch runs. */
 #include <math.h>
 #include <string.h>
+#include <xxhash.h>
 
 #include "kernels/kernel_set.h"
 #include "parallel/launch.h"
@@ -108,6 +109,33 @@ static bool same_range(const ts_range *a, const ts_range *b)
     return same;
 }
 
+/* Of all that a proof rests on, where no written array shares its storage. */
+static uint64_t digest_of(const ts_kernel *kernel, const ts_range *range)
+{
+    const ts_kernel_plan *plan = &kernel->plan;
+    const size_t size = sizeof(int64_t);
+    uint64_t digest = XXH64(plan->numbers, (size_t)plan->number_count * size, 0);
+    const int64_t *const lists[] = {range->first, range->step, range->count};
+    for (int k = 0; k < 3; k++) digest = XXH64(lists[k], (size_t)range->rank * size, digest);
+    for (int64_t i = 0; i < plan->arrays.count; i++) {
+        const ts_array *a = kernel->arrays[i];
+        digest = XXH64(a->shape, (size_t)a->rank * size, digest);
+        digest = XXH64(a->strides, (size_t)a->rank * size, digest);
+    }
+    return digest;
+}
+
+static bool has_race(ts_kernel *kernel, const ts_footprint *footprint, const ts_range *range,
+                     bool shares, ts_race *race)
+{
+    const uint64_t digest = digest_of(kernel, range);
+    for (uint64_t k = 0; !shares && k < kernel->proof_count && k < TS_KEPT_PROOFS; k++)
+        if (kernel->proofs[k] == digest) return false;
+    if (ts_find_race(footprint, range, kernel->arrays, race)) return true;
+    if (!shares) kernel->proofs[kernel->proof_count++ % TS_KEPT_PROOFS] = digest;
+    return false;
+}
+
 ts_verdict ts_kernel_prepare(ts_kernel *kernel, const ts_range *range, ts_race *race)
 {
     const ts_kernel_plan *plan = &kernel->plan;
@@ -131,7 +159,7 @@ ts_verdict ts_kernel_prepare(ts_kernel *kernel, const ts_range *range, ts_race *
     if (ts_box_size(&whole, range->rank) > 0) {
         ts_footprint footprint;
         ts_footprint_init(&footprint, plan, range, &whole);
-        if (checks_races && ts_find_race(&footprint, range, kernel->arrays, race)) return TS_RACY;
+        if (checks_races && has_race(kernel, &footprint, range, shares, race)) return TS_RACY;
         ts_schedule *s = &kernel->schedule;
         s->interior = ts_find_interior(plan, range, false);
         kernel->guesses_badly = !covers_most(range, s->interior) &&
