@@ -6,6 +6,7 @@
 #include "array/split_store.h"
 #include "array/storage.h"
 #include "base/memory.h"
+#include "base/threads.h"
 
 ts_status ts_choose_home(ts_device *device, bool all_devices, bool distributed, ts_split_home *out,
                          ts_error *err)
@@ -138,6 +139,17 @@ static ts_array margin(ts_array piece, int axis, int64_t width, bool high)
     return piece;
 }
 
+/* Clearing the margins would leave the first touch of every page to one thread. */
+static void touch_pages(const ts_array *piece)
+{
+    enum { PAGE = 4096, WORTH_SHARING = 4 << 20 };
+    const int64_t bytes = ts_array_count(piece) * (int64_t)ts_dtype_size(piece->dtype);
+    if (bytes < WORTH_SHARING || ts_array_device(piece)) return;
+    char *start = ts_array_acquire(piece, TS_WRITE);
+#pragma omp parallel for num_threads(ts_thread_count())
+    for (int64_t at = 0; at < bytes; at += PAGE) start[at] = 0;
+}
+
 static ts_status new_padded(const ts_split_store *store, int i, int64_t depth, ts_array *out,
                             ts_error *err)
 {
@@ -150,6 +162,7 @@ static ts_status new_padded(const ts_split_store *store, int i, int64_t depth, t
     ts_status status =
         ts_array_new_on(form->home.devices[i], form->dtype, form->rank, shape, out, err);
     if (!status) ts_array_pin(out);
+    if (!status && form->rank > 1 && form->halo[0]) touch_pages(out);
     for (int side = 0; !status && side < 2 * form->rank; side++) {
         const ts_array edge = margin(*out, side / 2, padding(form, side / 2, depth), side % 2);
         status = ts_array_clear(&edge, err);
