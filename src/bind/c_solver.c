@@ -130,7 +130,8 @@ static ts_status solve(tessera_solver *self, const tessera_system *system, const
                        "the solver is in use; a solve inside a solve needs its own");
     callback matrix = {system->apply, system->context, "apply"};
     callback inverse = {system->precondition, system->context, "precondition"};
-    const ts_linear_map a = {&matrix, call_operator, .order = -1, .takes_halves = true};
+    const ts_linear_map a = {&matrix, call_operator, .order = -1, .takes_halves = true,
+                             .varies = true};
     const ts_linear_map m = {&inverse, call_operator, .order = -1, .takes_halves = true,
                              .varies = true};
     const ts_linear_problem problem = {&a,

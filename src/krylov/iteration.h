@@ -53,6 +53,7 @@ typedef struct ts_iteration {
     bool weighted;
     double bounds[2];
 
+    const ts_vector *b;  /* the problem's own, or else TS_B */
     double unit, b_norm; /* |unit b| neither overflows nor underflows */
     double scale;        /* TS_R = scale * unit * (b - A x) */
     double rescaled;     /* by the last replacement */

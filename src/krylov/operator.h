@@ -21,6 +21,6 @@ typedef struct ts_linear_map {
     int64_t order;     /* the elements of a vector; -1 for any number */
     bool is_complex;   /* it makes the solve complex */
     bool takes_halves; /* f16 and bf16; without it, a solve starts from f32 */
-    bool varies;       /* it may not be one linear map, so GMRES keeps its results */
+    bool varies;       /* a user's code, or not quite one linear map; GMRES keeps its results */
 } ts_linear_map;
 #endif

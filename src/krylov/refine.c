@@ -24,7 +24,9 @@ static bool is_half(const ts_iteration *s)
 /* Leaves unit * (b - A x) in TS_TRUE_RESIDUAL. */
 static void measure(ts_iteration *s)
 {
-    const ts_vector *r = ts_wide(s, TS_TRUE_RESIDUAL), *b = ts_wide(s, TS_B);
+    const ts_vector *r = ts_wide(s, TS_TRUE_RESIDUAL), *b = s->b;
+    /* A function that leaves some of r alone must not make the last residual pass for A x. */
+    if (s->problem->a->varies) ts_run_step(s, (ts_step){TS_PASS_FILL, .vectors = {r}}, 0);
     ts_apply_matrix(s, ts_wide(s, s->current), r);
     double square = NAN;
     if (!s->status)
@@ -224,8 +226,11 @@ static void start_afresh(ts_iteration *s)
 
 static void measure_b(ts_iteration *s)
 {
-    const ts_vector *b = ts_wide(s, TS_B), *r = ts_wide(s, TS_TRUE_RESIDUAL);
-    if (!s->status) s->status = ts_vector_assign(b, s->problem->b, s->err);
+    const ts_vector *given = s->problem->b, *r = ts_wide(s, TS_TRUE_RESIDUAL);
+    const bool usable =
+        ts_vector_whole(given)->dtype == s->wide && ts_space_admits(s->solver->space, given);
+    const ts_vector *b = s->b = usable ? given : ts_wide(s, TS_B);
+    if (!s->status && !usable) s->status = ts_vector_assign(b, given, s->err);
     double square = creal(ts_inner(s, b, b));
     s->unit = square > 1e240 ? 0x1p-600 : square < 1e-240 ? 0x1p600 : 1;
     ts_run_step(s, (ts_step){TS_PASS_SCALE, {r, b}, .factors = {ts_constant(s->unit)}}, 0);
@@ -252,6 +257,31 @@ static void begin(ts_iteration *s)
                 : s->truth <= s->problem->tol     ? TS_CONVERGED
                 : s->problem->max_iterations == 0 ? TS_ITERATION_LIMIT
                                                   : TS_STILL_GOING;
+}
+
+/* Whether what y held beforehand shows in the result. */
+static bool depends_on_y(ts_iteration *s, const ts_linear_map *op)
+{
+    if (!op->varies) return false;
+    const ts_vector *x = ts_wide(s, s->best == TS_X ? TS_OTHER_X : TS_X),
+                    *y = ts_wide(s, TS_TRUE_RESIDUAL);
+    ts_run_step(s, (ts_step){TS_PASS_FILL, {x}, .factors = {ts_constant(1)}}, 0);
+    bool spoilt[2] = {false, false};
+    for (int k = 0; k < 2 && !spoilt[0]; k++) {
+        ts_run_step(s, (ts_step){TS_PASS_FILL, {y}, .factors = {ts_constant(k ? NAN : 0)}}, 0);
+        if (!s->status) s->status = op->apply(op->self, x, y, s->err);
+        spoilt[k] = isnan(creal(ts_inner(s, y, y)));
+    }
+    return spoilt[1];
+}
+
+static const char *find_suspect(ts_iteration *s)
+{
+    const ts_linear_problem *p = s->problem;
+    if (s->reason == TS_CONVERGED || s->least_truth < 0.5) return NULL;
+    if (depends_on_y(s, p->a)) return "A";
+    return p->preconditioner == TS_BY_OPERATOR && depends_on_y(s, p->m) ? "the preconditioner"
+                                                                        : NULL;
 }
 
 static ts_status check_order(const ts_linear_map *op, const char *what, int64_t size, ts_error *err)
@@ -324,6 +354,7 @@ ts_status ts_solver_run(ts_solver *solver, const ts_linear_problem *problem, ts_
                          solver->history,
                          s.dtype == TS_C128  ? TS_F64
                          : s.dtype == TS_C64 ? TS_F32
-                                             : s.dtype};
+                                             : s.dtype,
+                         find_suspect(&s)};
     return s.status;
 }

@@ -171,9 +171,12 @@ void ts_explain_stop(const ts_solution *solution, double tol, ts_error *err)
         [TS_INDEFINITE_MATRIX] = "CG needs a symmetric positive definite matrix; try gmres",
         [TS_INDEFINITE_PRECONDITIONER] =
             "CG needs a positive definite matrix and preconditioner; try gmres"};
+    const char *suspect = solution->suspect;
     ts_error_format(err,
                     "no convergence (%s) after %" PRId64
-                    " iterations, with a residual of %.3g for tol = %g: %s",
+                    " iterations, with a residual of %.3g for tol = %g: %s%s",
                     ts_stop_reason_names[solution->reason], solution->iterations,
-                    solution->residual, tol, advice[solution->reason]);
+                    solution->residual, tol, suspect ?: "",
+                    suspect ? " must set every element of y, its second argument, and not add to it"
+                            : advice[solution->reason]);
 }

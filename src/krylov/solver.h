@@ -58,6 +58,7 @@ typedef struct ts_solution {
     int64_t iterations;
     const double *history; /* iterations + 1 relative residuals */
     ts_dtype precision;    /* in which the solve ended */
+    const char *suspect;   /* after a failure, an operator that does not write all of y; or NULL */
 } ts_solution;
 
 typedef struct ts_solver ts_solver;

@@ -3,6 +3,7 @@
 #define XXH_INLINE_ALL
 #include <xxhash.h>
 
+#include "array/split_store.h"
 #include "base/memory.h"
 #include "comm/comm.h"
 #include "comm/device_sum.h"
@@ -147,6 +148,17 @@ ts_status ts_vector_new(ts_space *space, ts_dtype dtype, ts_vector *out, ts_erro
                  ?: ts_sweep_vectors(space, 1, &(ts_step){TS_PASS_FILL, .vectors = {out}}, 0, err);
     if (status) ts_vector_release(out);
     return status;
+}
+
+bool ts_space_admits(const ts_space *space, const ts_vector *v)
+{
+    if (!ts_vector_is_split(v))
+        return !space->cuts.store && ts_array_is_contiguous(&v->array) &&
+               ts_array_device(&v->array) == space->pieces[0].device;
+    const ts_split_form *form = ts_split_form_of(&v->split);
+    return space->cuts.store && !v->split.is_view && v->split.store->padded &&
+           ts_same_home(&form->home, &space->form.home) && ts_same_cuts(&v->split, &space->cuts) &&
+           memcmp(form->halo, space->form.halo, (size_t)form->rank * sizeof *form->halo) == 0;
 }
 
 static int64_t offset_of(const ts_array *a, int64_t position)

@@ -28,6 +28,9 @@ ts_status ts_space_agree(const ts_space *space, ts_status status, ts_error *err)
 /* A vector of zeros. On failure *out holds nothing. */
 ts_status ts_vector_new(ts_space *space, ts_dtype dtype, ts_vector *out, ts_error *err);
 
+/* Whether another array of the space's shape may stand for one of its vectors, to be read. */
+bool ts_space_admits(const ts_space *space, const ts_vector *v);
+
 /* Fills an f64 or c128 vector from (-1, 1), alike however it is split. */
 ts_status ts_vector_randomize(const ts_vector *v, uint64_t seed, ts_error *err);
 

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "array/expression.h"
+#include "array/split_store.h"
 #include "base/threads.h"
 #include "krylov/space_private.h"
 #include "tile/kernels.h"
@@ -102,17 +103,16 @@ static void run_share(const host_sweep *sweep, int thread, int threads)
 
 static ts_status address_of(const ts_vector *v, ts_access access, char **out, ts_error *err)
 {
-    if (!ts_vector_is_split(v)) {
-        const ts_status status = ts_array_prepare(&v->array, access, err);
-        if (!status) *out = ts_array_acquire(&v->array, access);
-        return status;
+    const ts_split_store *store = v->split.store;
+    const ts_array *memory = store ? store->pieces : &v->array;
+    const ts_status status = ts_array_prepare(memory, access, err);
+    if (status) return status;
+    *out = ts_array_acquire(memory, access);
+    for (int axis = 0; store && axis < memory->rank; axis++) {
+        const int64_t padding = axis == memory->rank - 1 ? store->depth : store->form.halo[axis];
+        *out += padding * memory->strides[axis] * (int64_t)ts_dtype_size(memory->dtype);
     }
-    ts_array piece;
-    const ts_status status = ts_vector_piece(v, 0, &piece, err)
-                           ?: ts_array_prepare(&piece, access, err);
-    if (!status) *out = ts_array_acquire(&piece, access);
-    ts_array_release(&piece);
-    return status;
+    return TS_OK;
 }
 
 static ts_status bind_step(const ts_space *space, const ts_step *step, bound_step *out,

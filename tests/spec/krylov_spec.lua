@@ -276,6 +276,18 @@ describe("the solvers", function()
     run("TESSERA_KERNELS=baseline %s --threads 1")
   end)
 
+  it("never take what a function left in y for its product, and name the function", function()
+    local b, d = ts.ones(9), ts.linspace(1, 2, 9)
+    local function idle(x, _) return d * x end
+    local function adding(x, y) y:assign(y + d * x) end
+    for _, method in ipairs(METHODS) do
+      refuses("A must set every element of y", krylov[method], idle, b)
+      refuses("the preconditioner must set every element of y", krylov[method], diagonal(d), b, { precond = idle })
+      local x, info = krylov[method](adding, b, { check = false, max_iterations = 200 })
+      assert.near(residual(diagonal(d), x, b), info.residual, 1e-12)
+    end
+  end)
+
   it("pass on a function's own error", function()
     local token = {}
     local function failing(_, _) error(token) end
