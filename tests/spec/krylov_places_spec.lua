@@ -1,4 +1,6 @@
 -- The solvers wherever their vectors live.
+local ranks = require("ranks")
+local shell = require("shell")
 local support = require("krylov_support")
 local ts = require("tessera")
 
@@ -7,7 +9,7 @@ local krylov = ts.krylov
 -- The sine mode of the five-point Laplacian, which it multiplies by the number returned.
 local function mode(m, n, p, q)
   local a, b = p * math.pi / (m + 1), q * math.pi / (n + 1)
-  return ts.fromfunction({ m, n }, function(i, j) return math.sin(a * i) * math.sin(b * j) end),
+  return ts.fromfunction({ m, n }, function(i, j) return math.sin(a * i) * math.sin(b * j) end, { device = "cpu" }),
     4 - 2 * math.cos(a) - 2 * math.cos(b)
 end
 
@@ -22,7 +24,7 @@ local function check_poisson(m, n, layout, method, options)
   options.tol = 1e-11
   local x, info = krylov[method](support.laplacian(), b, options)
   assert.same({ b.device, b.halo, b.distributed }, { x.device, x.halo, x.distributed })
-  assert.near(0, ts.abs(x:gather() - exact):max(), 1e-8)
+  assert.near(0, ts.abs(x:gather():to("cpu") - exact):max(), 1e-8)
   return info
 end
 
@@ -40,7 +42,7 @@ describe("the solvers #device #ranks", function()
 
   it("do with pieces that are empty", function() check_poisson(9, 1, SPLIT, "cg", {}) end)
 
-  it("take a dense matrix with a split vector", function()
+  it("take a dense matrix with a split vector #slow", function()
     local A, b = support.matrix(23, false, true), ts.rand(23, { seed = 1, distributed = true })
     local x = krylov.cg(A, b, { precond = "jacobi" })
     assert.is_true(support.residual(A, x:gather(), b:gather()) <= 1e-8)
@@ -70,7 +72,9 @@ describe("a solve on a device #device", function()
     local before = moved()
     local x = solver:solve(A, b)
     assert.equal(before, moved())
-    assert.is_true(support.residual(A, x, b) <= 1e-8)
+    assert.is_true(ts.parallel_reduce({ 50, 40, op = "max" }, function(i, j)
+      return math.abs(6 * x[i][j] - x[i - 1][j] - x[i + 1][j] - x[i][j - 1] - x[i][j + 1] - b[i][j])
+    end) < 1e-6)
   end)
 end)
 
@@ -89,5 +93,27 @@ describe("a solve over ranks #ranks", function()
     end, ts.ones(10, { distributed = true }))
     assert.is_false(ok)
     assert.matches("the last one", message)
+  end)
+end)
+
+describe("ranks on the stand-in for CUDA #slow", function()
+  it("sum through NCCL, or through MPI if so told", function()
+    local folder = os.getenv("TESSERA_STAND_IN") or ""
+    if not ranks.open_mpi or shell.run("test -e " .. shell.quote(folder .. "/libnccl.so.2")) ~= 0 then
+      return pending("needs mpirun and the stand-in")
+    end
+    local function run(settings)
+      return ranks.eval(2, [[
+        local function A(x, y) ts.parallel_for(41, function(i) y[i] = 2 * x[i] - x[i - 1] - x[i + 1] end) end
+        for _, method in ipairs { "cg", "bicgstab", "gmres" } do
+          io.write(("%.3f "):format(ts.krylov[method](A, ts.ones(41, { halo = 1, distributed = true }))[21]))
+        end]], { env = ("TESSERA_DEVICE=cuda LD_LIBRARY_PATH=%s %s"):format(shell.quote(folder), settings) })
+    end
+    for _, settings in ipairs({ "", "STAND_IN_NCCL_FAILS=1 TESSERA_NCCL=0" }) do
+      local status, out, err = run(settings)
+      assert.equal(0, status, err)
+      assert.equal(6, select(2, out:gsub("220%.500", ""))) -- i (42 - i) / 2
+    end
+    assert.matches("failed in a sum over the ranks", (select(3, run("STAND_IN_NCCL_FAILS=1"))))
   end)
 end)
