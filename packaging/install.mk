@@ -24,7 +24,8 @@ $(C_LIBRARY): $(C_LIBRARY_OBJECT) $(SHARED_INPUTS)
 $(LUA_MODULE): $(SHARED_INPUTS)
 	$(call link_shared,luaopen_tessera) $(CORE_LIBS)
 
-$(BUILD)/tests/c/test_library: tests/c/test_library.c tests/c/check.h $(C_LIBRARY)
+$(BUILD)/tests/c/test_library $(BUILD)/tests/c/test_library_solver: \
+		$(BUILD)/tests/c/%: tests/c/%.c tests/c/check.h $(C_LIBRARY)
 	@mkdir -p $(@D)
 	$(CC) -Iinclude -std=c11 $(WARNINGS) $(CFLAGS) $(LDFLAGS) $< $(C_LIBRARY) \
 		-Wl,-rpath,'$$ORIGIN/../../lib' -lm -o $@

@@ -15,9 +15,10 @@ harness.options = ts.params({
   types = "f64,f32,c128,c64",
   sizes = "8,16,32,64,128,256,512,1024",
   headline = true,
+  krylov_n = 128,
 })
 local only = harness.options.kernels == "all" and harness.options.only or "kernels"
-local suites = { "geo", "low_rank", "linalg", "decompositions", "eigs", "tasks", "arrays", "kernels", "sweep", "ranks", "split" }
+local suites = { "geo", "low_rank", "linalg", "decompositions", "krylov", "eigs", "tasks", "arrays", "kernels", "sweep", "ranks", "split" }
 for _, suite in ipairs(suites) do
   if only == "all" or only == suite then require(suite) end
 end
