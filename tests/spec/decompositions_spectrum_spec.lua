@@ -61,6 +61,7 @@ describe("eigh", function()
           if tile ~= 1 or n < 20 then o.check_eigh(o.hermitian(n, dtype), { tile = tile or nil }) end
         end
       end
+      o.check_eigh(o.hermitian(128, dtype))
       o.check_eigh(o.hermitian(389, dtype))
     end)
 
@@ -97,6 +98,7 @@ describe("eigh", function()
       local exact = -2 * ts.cos(ts.linspace(1, n, n) * (math.pi / (n + 1)))
       o.below(2e-15, ts.abs(linalg.eigvalsh(tridiagonal(n, function() return 0 end)) - exact):max(), "the error")
     end
+    o.check_eigh(tridiagonal(201, function(i) return math.abs(i - 101) end))
     local w = linalg.eigvalsh(tridiagonal(21, function(i) return math.abs(i - 11) end))
     assert.near(10.746194182903322, w[20], 1e-14)
     assert.near(10.746194182903393, w[21], 1e-14)
