@@ -35,6 +35,7 @@ ts_tiling ts_choose_tiling(const ts_dense *a, const ts_dense *b, double flops, i
     if (tiling.at_once)
         order = larger(larger(a->rows, a->columns), b ? larger(b->rows, b->columns) : 0);
     if (!tiling.device && a->entries.storage) tiling.device = ts_array_device(&a->entries);
+    tiling.open = !tiling.order && !tiling.spread && !tiling.device;
     if (tiling.device && !tiling.at_once)
         order = ts_min(order, ts_device_tile_order(tiling.device, INT64_MAX));
     if (!tiling.order) tiling.order = larger(order, 1);
@@ -112,6 +113,14 @@ ts_block ts_dense_block(const ts_dense *a, ts_access access)
     const ts_array *x = &a->entries;
     return (ts_block){ts_array_acquire(x, access), x->shape[0], x->shape[1],
                       x->shape[1] > 1 ? x->strides[1] : x->shape[0], x->dtype};
+}
+
+void ts_dense_divide(const ts_dense *a, double divisor)
+{
+    const ts_block own = ts_dense_block(a, TS_READ_WRITE);
+    for (int64_t j = 0; j < own.columns; j++)
+        for (int64_t i = 0; i < own.rows; i++)
+            ts_block_put(&own, i, j, ts_block_get(&own, i, j) / divisor);
 }
 
 ts_status ts_dense_agree(const ts_tiling *tiling, ts_status status, ts_error *err)

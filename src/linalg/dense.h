@@ -26,6 +26,7 @@ typedef struct ts_tiling {
     bool at_once; /* on this thread, with no graph; see tile/tasks.h */
     ts_distribution how;
     ts_device *device; /* of the operands */
+    bool open;         /* it is on the host, and no tiles or ranks were asked for */
 
     /* Views work on their arrays' device side, and working matrices stay on the devices. Only for
      * code that reaches tiles through tasks and the functions here. */
@@ -68,6 +69,9 @@ ts_status ts_dense_new_on(ts_device *device, ts_dense *a, ts_dtype dtype, ts_err
 
 /* All the entries that this rank holds. */
 ts_block ts_dense_block(const ts_dense *a, ts_access access);
+
+/* Divides those, for a result whose whole scaling is out of a double's range. */
+void ts_dense_divide(const ts_dense *a, double divisor);
 
 /* Runs a loop on a graph that is kept from call to call. */
 ts_status ts_dense_run(const ts_tiling *tiling, ts_graph_loop *loop, void *context, ts_error *err);

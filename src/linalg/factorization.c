@@ -11,6 +11,7 @@
 #include "linalg/cholesky.h"
 #include "linalg/lu.h"
 #include "linalg/product.h"
+#include "linalg/singularity.h"
 #include "tile/device.h"
 #include "tile/routines.h"
 
@@ -128,7 +129,7 @@ static ts_status factor_lower(const ts_dense *a, const ts_precision *bands, bool
     if (status) return status;
     ts_matrix_diagonal(&f->factors, f->diagonal);
     if (f->tiling.spread) f->shares = ts_matrix_shares(&f->factors);
-    return TS_OK;
+    return banded ? TS_OK : ts_check_cholesky_pivots(f, (double *)(f->diagonal + a->rows), err);
 }
 
 ts_status ts_factor_cholesky(const ts_dense *a, const ts_precision *bands, const ts_tiling *tiling,
@@ -179,7 +180,7 @@ ts_status ts_factor_lu(const ts_dense *a, ts_dtype working, const ts_tiling *til
         status = load_in_range(a, (ts_copy){0}, t, lu, "the matrix", &largest, &out->scale, err);
     if (!status) status = ts_lu(lu, out->pivots, t, err);
     if (!status) ts_matrix_diagonal(lu, out->diagonal);
-    if (!status && regular) status = ts_lu_check(lu, out->diagonal, largest, t, err);
+    if (!status && regular) status = ts_check_lu_pivots(out, largest, err);
     if (status) ts_factorization_release(out);
     return status;
 }
@@ -293,6 +294,27 @@ static ts_status retile(const ts_factorization *f, const ts_tiling *tiling, ts_m
     return status;
 }
 
+static void sweep_loop(ts_graph *graph, void *context)
+{
+    ts_submit_sweep(graph, context);
+}
+
+ts_status ts_factorization_sweep(const ts_factorization *f, ts_triangular_plan plan,
+                                 const ts_dense *x, ts_error *err)
+{
+    const ts_tiling tiling = tiling_for(f, x, f->working);
+    ts_matrix factors, made = {0}, work = {0};
+    ts_sweep sweep = ts_plan_sweep(plan.how, plan.inverse, &factors, &work);
+    ts_status status = retile(f, &tiling, &factors, &made, err);
+    if (!status) status = ts_work_output(x, f->working, &tiling, &work, err);
+    if (!status) status = ts_dense_load(x, (ts_copy){0}, &tiling, &work, NULL, NULL, err);
+    if (!status) status = ts_dense_run(&tiling, sweep_loop, &sweep, err);
+    if (!status) status = ts_dense_store(&work, (ts_copy){0}, &tiling, x, err);
+    ts_matrix_release(&work);
+    if (made.tiles) ts_matrix_release(&made);
+    return status;
+}
+
 ts_status ts_factorization_solve(const ts_factorization *f, const ts_dense *b, const ts_dense *x,
                                  ts_error *err)
 {
@@ -316,9 +338,11 @@ ts_status ts_factorization_solve(const ts_factorization *f, const ts_dense *b, c
             load_in_range(b, scaled, &tiling, &work, "the right-hand side", &largest, &scale, err);
     if (!status) status = ts_dense_work(&tiling, "solution", substitution_loop, &s, err);
     if (!status) status = ts_dense_check_result(&findings, &tiling, &work, err);
-    scaled.scale = f->scale / scale;
+    const bool in_one_step = isnormal(f->scale / scale);
+    scaled.scale = in_one_step ? f->scale / scale : f->scale;
     if (!status) status = ts_dense_store(&work, scaled, &tiling, x, err);
-    const bool may_overflow = scaled.scale > 1 || f->scales || dtype != x->entries.dtype;
+    if (!status && !in_one_step) ts_dense_divide(x, scale);
+    const bool may_overflow = f->scale > scale || f->scales || dtype != x->entries.dtype;
     if (!status && may_overflow)
         status = ts_dense_measure(x, (ts_copy){0}, &tiling, "the result", NULL, err);
     ts_matrix_release(&work);

@@ -42,6 +42,10 @@ ts_status ts_factorization_part(const ts_factorization *f, ts_part part, const t
 /* Row i of L U is row rows[i] of A, counting from 1. */
 void ts_factorization_permutation(const ts_factorization *f, int64_t *rows);
 
+/* X <- a product or a solve with one triangle of the factors as they are held, unscaled. */
+ts_status ts_factorization_sweep(const ts_factorization *f, ts_triangular_plan plan,
+                                 const ts_dense *x, ts_error *err);
+
 /* X <- A^-1 B, where X may be B. Collective if the factors or B are spread. */
 ts_status ts_factorization_solve(const ts_factorization *f, const ts_dense *b, const ts_dense *x,
                                  ts_error *err);

@@ -226,9 +226,14 @@ ts_status ts_qr_solve(ts_qr *f, const ts_dense *b, const ts_dense *refine, const
     solve_triangle(BY_R, &f->r, &y);
     if (refine && scale == 1 && f->scale == 1) status = refine_all(f, refine, b, &y, err);
     if (!status) status = check_solution(&y, err);
-    if (!(status = ts_dense_agree(&f->tiling, status, err)))
-        status =
-            ts_stage_block_out(&y, scale / f->scale, (ts_outlet){x, .what = "the solution"}, err);
+    if ((status = ts_dense_agree(&f->tiling, status, err))) goto done;
+    const ts_outlet out = {x, .what = "the solution"};
+    if (isnormal(scale / f->scale) && isnormal(f->scale / scale)) {
+        status = ts_stage_block_out(&y, scale / f->scale, out, err);
+    } else if (!(status = ts_stage_block_out(&y, 1 / f->scale, out, err))) {
+        ts_dense_divide(x, scale);
+        status = ts_stage_check(x, out.what, err);
+    }
 done:
     ts_array_release(&top.entries);
     return status;

@@ -1,10 +1,8 @@
 #include "linalg/lu.h"
 
-#include <math.h>
 #include <stdlib.h>
 
 #include "base/memory.h"
-#include "comm/comm.h"
 #include "tile/device_tasks.h"
 
 enum { USES_ON_STACK = 64 };
@@ -235,89 +233,4 @@ ts_status ts_lu(const ts_matrix *a, int64_t *pivots, const ts_tiling *tiling, ts
     if (!status && e.steps > 1) status = ts_dense_run(tiling, reorder_loop, &e, err);
     if (e.runs != &one) free(e.runs);
     return status;
-}
-
-/* For each small pivot u_jj, the sum of |l_jk u_kj / u_jj|^2 over k < j. */
-typedef struct cancellation {
-    const ts_matrix *lu;
-    const ts_number *diagonal;
-    double small;
-    double *sums;      /* this rank's share */
-    ts_handle *guards; /* of each tile row's sums */
-} cancellation;
-
-/* The guard, L's tile, and U's if it is another. */
-static ts_status add_terms(const ts_task *task, ts_worker *worker, ts_error *err)
-{
-    (void)worker, (void)err;
-    const cancellation *c = task->context;
-    const ts_block *l = ts_task_block(task, 1), *u = ts_task_block(task, task->use_count - 1);
-    for (int64_t j = 0; j < ts_min(l->rows, u->columns); j++) {
-        const double pivot = ts_size_of(c->diagonal[task->row + j]);
-        for (int64_t k = 0; pivot <= c->small && k < (l == u ? j : l->columns); k++) {
-            const double term = ts_size_of(ts_block_get(l, j, k) * ts_block_get(u, k, j)) / pivot;
-            c->sums[task->row + j] += term * term;
-        }
-    }
-    return TS_OK;
-}
-
-static void cancellation_loop(ts_graph *graph, void *context)
-{
-    const cancellation *c = context;
-    const ts_matrix *a = c->lu;
-    for (int64_t j = 0; j < ts_min(a->tile_rows, a->tile_columns); j++)
-        for (int64_t k = 0; k <= j; k++) {
-            const ts_use uses[] = {
-                {&c->guards[j], .access = TS_READ_WRITE}, ts_read(a, j, k), ts_read(a, k, j)};
-            ts_issue(graph, &(ts_task){add_terms, j, c, j * a->order, 0, 2 + (k < j), uses,
-                                       "check pivots", .home = ts_tile_home(a, j, k)});
-        }
-}
-
-static ts_status check_cancellation(cancellation c, int64_t n, const ts_tiling *tiling,
-                                    ts_error *err)
-{
-    const double noise = 4 * ts_unit_roundoff(c.lu->storage.dtype);
-    c.sums = ts_allocate_zeroed(n, sizeof *c.sums, "the pivots", err);
-    c.guards = ts_allocate_zeroed(c.lu->tile_rows, sizeof *c.guards, "the pivots", err);
-    ts_status status = ts_dense_agree(tiling, c.sums && c.guards ? TS_OK : TS_NO_MEMORY, err);
-    if (!status) status = ts_dense_run(tiling, cancellation_loop, &c, err);
-    if (!status && ts_is_spread(c.lu)) ts_allreduce(c.sums, n, TS_F64, TS_BY_SUM);
-    for (int64_t j = 0; !status && c.sums && j < n; j++)
-        if (noise * sqrt((double)j * c.sums[j]) >= 1)
-            status = TS_FAIL(err, TS_INVALID,
-                             "the matrix is singular to working precision: the pivot of column "
-                             "%lld is only rounding error",
-                             (long long)j + 1);
-    free(c.sums);
-    free(c.guards);
-    return status;
-}
-
-double ts_suspect_pivot(int64_t n, ts_dtype working, double largest)
-{
-    return 64 * (double)n * ts_unit_roundoff(working) * largest;
-}
-
-ts_status ts_lu_check(const ts_matrix *lu, const ts_number *diagonal, double largest,
-                      const ts_tiling *tiling, ts_error *err)
-{
-    const int64_t n = ts_min(lu->rows, lu->columns);
-    const double small = ts_suspect_pivot(n, lu->storage.dtype, largest);
-    bool suspect = false;
-    for (int64_t j = 0; j < n; j++) {
-        const double pivot = ts_size_of(diagonal[j]);
-        if (pivot == 0)
-            return TS_FAIL(err, TS_INVALID,
-                           "the matrix is singular: the pivot of column %lld is zero",
-                           (long long)j + 1);
-        if (!isfinite(pivot))
-            return TS_FAIL(err, TS_INVALID, "the factors overflow in column %lld",
-                           (long long)j + 1);
-        suspect |= pivot <= small;
-    }
-    return suspect
-               ? check_cancellation((cancellation){lu, diagonal, .small = small}, n, tiling, err)
-               : TS_OK;
 }

@@ -16,12 +16,4 @@ typedef struct ts_row_swaps {
 } ts_row_swaps;
 
 void ts_submit_swaps(ts_graph *graph, const ts_row_swaps *swaps, const ts_matrix *x);
-
-/* No pivot above this fails the check below. */
-double ts_suspect_pivot(int64_t n, ts_dtype working, double largest);
-
-/* An error that names the column, if a pivot in U's diagonal is zero, or is no larger than the
- * rounding error of the sum that gave it. `largest` is A's largest entry. */
-ts_status ts_lu_check(const ts_matrix *lu, const ts_number *diagonal, double largest,
-                      const ts_tiling *tiling, ts_error *err);
 #endif

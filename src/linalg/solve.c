@@ -4,8 +4,8 @@
 
 #include "comm/comm.h"
 #include "linalg/factorization.h"
-#include "linalg/lu.h"
 #include "linalg/product.h"
+#include "linalg/singularity.h"
 
 enum { MOST_STEPS = 20, VECTORS = 5, TINY = 24 };
 

@@ -192,6 +192,39 @@ describe("lu", function()
     refuses("overflows", linalg.solve, ts.eye(2) * 1e-200, { 1e200, 1 })
   end)
 
+  it("knows a singular matrix whose pivot rounding has moved off zero", function()
+    for _, dtype in ipairs({ "f64", "c64" }) do
+      for seed = 1, 30 do
+        local n = 2 + seed
+        local a = ts.floor(ts.randn({ n, n }, { seed = seed }) * 4):copy()
+        local links = ts.abs(a + a:transpose()) + 1
+        local laplacian = (ts.eye(n) * links:sum(2) - links):astype(dtype)
+        a:view({}, n):assign(a:view({}, 1))
+        refuses("singular", linalg.inv, a:astype(dtype))
+        refuses("singular", linalg.solve, laplacian, ts.ones(n):astype(dtype))
+        refuses(("the pivot of row %d is"):format(n), linalg.cholesky, laplacian)
+      end
+    end
+  end)
+
+  it("tells that from a large condition number, on tiles #ranks #device", function()
+    for seed = 1, 4 do
+      local a = linalg.matmul(random({ 30, 29 }, "f64", seed), random({ 29, 30 }, "f64", 9))
+      refuses("the pivot of column 30", linalg.lu, ts.tile.from(a, { tile = 8 }))
+    end
+    local hilbert = ts.tile.fromfunction({ 12, 12 }, function(i, j) return 1 / (i + j - 1) end, { tile = 8 })
+    for _, factor in ipairs({ linalg.lu, linalg.cholesky }) do
+      assert.near(math.log(2.6378e-78), factor(hilbert):logdet(), 0.2)
+    end
+  end)
+
+  it("gives zero for a solution that underflows", function()
+    for _, solve in ipairs({ linalg.solve, linalg.lstsq }) do
+      assert.equal(0, solve({ { 1e308 } }, { 1e-320 })[1])
+      assert.equal(0, solve({ { 1e300 } }, { 1e-300 })[1])
+    end
+  end)
+
   it("does not take bad scaling for singularity", function()
     local scales = ts.fromfunction(30, function(i) return 10.0 ^ (-4 * i) end)
     local a, x = random({ 30, 30 }, "f64"), random({ 30, 1 }, "f64", 2)
