@@ -3,10 +3,15 @@
 #include <complex.h>
 #include <math.h>
 
+#include "base/threads.h"
 #include "comm/comm.h"
 #include "task/device.h"
 
 enum { THIN = 24, GRAIN = 24, MOST_ORDER = 288, LONG_ORDER = 1056 };
+
+/* Work up to the first cost is too short to repay a graph, and is cut into independent parts. A
+ * team of threads starts for less than a graph does, at about the second for each. */
+static const double MOST_DIRECT_COST = 5e7, COST_OF_A_THREAD = 2e5;
 
 double ts_dense_cost(ts_dtype working, double multiply_adds, double entries)
 {
@@ -80,6 +85,30 @@ static void product_loop(ts_graph *graph, void *context)
                           read_op(p->first.op_b, &p->b, k, w.j), &p->c, w.i, w.j, k);
 }
 
+/* C is a vector, whose entries do not depend on how it is cut. */
+static void multiply_by_rows(const ts_gemm_plan *plan, const ts_block *a, const ts_block *b,
+                             const ts_block *c)
+{
+    const int64_t rows = ts_round_up(tiles_of(c->rows, ts_thread_count()), 16);
+#pragma omp parallel for num_threads(ts_thread_count())
+    for (int64_t i = 0; i < c->rows; i += rows) {
+        const ts_block to = ts_block_part(c, i, 0, ts_min(rows, c->rows - i), 1);
+        const ts_block left = ts_part_of(plan->op_a, a, i, 0, to.rows, b->rows);
+        ts_gemm_as(plan, &left, b, &to);
+    }
+}
+
+static bool suits_rows(const ts_gemm_plan *plan, const ts_dense *a, const ts_dense *b,
+                       const ts_dense *c, const ts_tiling *tiling)
+{
+    const double entries = (double)a->rows * (double)a->columns;
+    const double cost = ts_dense_cost(c->entries.dtype, entries, entries);
+    return tiling->open && c->columns == 1 && c->rows > 2 * GRAIN && !plan->op_b &&
+           !plan->absolute_a && a->entries.dtype == c->entries.dtype &&
+           b->entries.dtype == c->entries.dtype && cost < MOST_DIRECT_COST &&
+           (!tiling->at_once || cost > 4 * COST_OF_A_THREAD * ts_thread_count());
+}
+
 ts_status ts_multiply(const ts_gemm_plan *plan, const ts_dense *a, const ts_dense *b,
                       const ts_dense *c, const ts_tiling *tiling, ts_error *err)
 {
@@ -88,10 +117,11 @@ ts_status ts_multiply(const ts_gemm_plan *plan, const ts_dense *a, const ts_dens
         clear(c);
         return TS_OK;
     }
-    if (tiling->at_once && dtype == c->entries.dtype) {
+    const bool by_rows = suits_rows(plan, a, b, c, tiling);
+    if ((tiling->at_once || by_rows) && dtype == c->entries.dtype) {
         const ts_block x = ts_dense_block(a, TS_READ), y = ts_dense_block(b, TS_READ);
         const ts_block z = ts_dense_block(c, TS_READ_WRITE);
-        ts_gemm_as(plan, &x, &y, &z);
+        (by_rows ? multiply_by_rows : ts_gemm_as)(plan, &x, &y, &z);
         return TS_OK;
     }
     product p = {.first = *plan, .later = *plan};
@@ -218,26 +248,58 @@ static ts_status sweep_checked(ts_triangular_plan plan, const ts_dense *a, const
     return status ? status : TS_INVALID;
 }
 
-/* Small work, tried with no tiles. False leaves it to the general way, which finds the cause. */
-static bool apply_at_once(ts_triangular_plan plan, double alpha, const ts_dense *a,
-                          const ts_dense *b, const ts_dense *x)
+typedef struct direct_sweep {
+    ts_triangular_plan plan;
+    double alpha;
+    ts_block triangle, from, to;
+} direct_sweep;
+
+/* Takes some lines of B, and says whether their result is finite. */
+static bool sweep_lines(const direct_sweep *s, int64_t first, int64_t count)
+{
+    const ts_op along = s->plan.how.right ? TS_TRANSPOSE : TS_PLAIN;
+    const ts_block from = ts_part_of(along, &s->from, 0, first, s->triangle.rows, count);
+    const ts_block to = ts_part_of(along, &s->to, 0, first, s->triangle.rows, count);
+    if (s->plan.inverse) {
+        ts_block_copy(TS_PLAIN, &from, &to);
+        ts_trsm(s->plan.how, s->alpha, &s->triangle, &to);
+    } else {
+        ts_trmm_into(s->plan.how, s->alpha, &s->triangle, &from, &to);
+    }
+    return isfinite(ts_block_largest(&to));
+}
+
+/* Short work, tried with no tiles. False leaves it to the general way, which finds the cause. */
+static bool apply_directly(ts_triangular_plan plan, double alpha, const ts_dense *a,
+                           const ts_dense *b, const ts_dense *x, const ts_tiling *tiling)
 {
     const ts_dtype dtype = x->entries.dtype;
-    if (dtype != ts_working_dtype(dtype) || x->entries.storage == b->entries.storage) return false;
-    const ts_block triangle = ts_dense_block(a, TS_READ), from = ts_dense_block(b, TS_READ);
-    const ts_block to = ts_dense_block(x, TS_WRITE);
-    for (int64_t i = 0; plan.inverse && !plan.how.unit && i < triangle.rows; i++)
-        if (!can_divide(ts_block_get(&triangle, i, i))) return false;
-    ts_block_copy(TS_PLAIN, &from, &to);
-    (plan.inverse ? ts_trsm : ts_trmm)(plan.how, alpha, &triangle, &to);
-    return isfinite(ts_block_largest(&to));
+    const int64_t n = a->rows, lines = plan.how.right ? b->rows : b->columns;
+    const double cost = ts_dense_cost(dtype, (double)n * (double)n * (double)lines / 2, 0);
+    const bool shared =
+        tiling->open && lines > 2 * GRAIN && cost > 2 * COST_OF_A_THREAD && cost < MOST_DIRECT_COST;
+    if (!(tiling->at_once || shared) || dtype != ts_working_dtype(dtype) ||
+        x->entries.storage == b->entries.storage)
+        return false;
+    const direct_sweep s = {plan, alpha, ts_dense_block(a, TS_READ), ts_dense_block(b, TS_READ),
+                            ts_dense_block(x, TS_WRITE)};
+    for (int64_t i = 0; plan.inverse && !plan.how.unit && i < n; i++)
+        if (!can_divide(ts_block_get(&s.triangle, i, i))) return false;
+    if (!shared) return sweep_lines(&s, 0, lines);
+    const int64_t parts = tiles_of(lines, even_order(lines, MOST_ORDER));
+    const int64_t width = ts_round_up(tiles_of(lines, parts), 8);
+    bool finite = true;
+#pragma omp parallel for num_threads(ts_thread_count()) reduction(&& : finite) if (cost > COST_OF_A_THREAD * ts_thread_count())
+    for (int64_t first = 0; first < lines; first += width)
+        finite &= sweep_lines(&s, first, ts_min(width, lines - first));
+    return finite;
 }
 
 ts_status ts_apply_triangle(ts_triangular_plan plan, double alpha, const ts_dense *a,
                             const ts_dense *b, const ts_dense *x, const ts_tiling *tiling,
                             ts_error *err)
 {
-    if (tiling->at_once && apply_at_once(plan, alpha, a, b, x)) return TS_OK;
+    if (apply_directly(plan, alpha, a, b, x, tiling)) return TS_OK;
     const ts_dtype dtype = ts_working_dtype(x->entries.dtype);
     ts_matrix tiles, work = {0};
     ts_status status = ts_work_input(a, dtype, tiling, &tiles, err);

@@ -124,7 +124,8 @@ static ts_status examine(const ts_factorization *f, suspect pivot, ts_error *err
 }
 
 /* A pivot may inherit its error and show little cancellation, so another is examined too. */
-static ts_status examine_both(const ts_factorization *f, suspect worst, int64_t other, ts_error *err)
+static ts_status examine_both(const ts_factorization *f, suspect worst, int64_t other,
+                              ts_error *err)
 {
     const ts_status status = examine(f, worst, err);
     return status || other == worst.index ? status : examine(f, (suspect){.index = other}, err);
@@ -183,8 +184,8 @@ static void cancellation_loop(ts_graph *graph, void *context)
         }
 }
 
-static ts_status check_cancellation(const ts_factorization *f, int64_t n, double small, int64_t least,
-                                    ts_error *err)
+static ts_status check_cancellation(const ts_factorization *f, int64_t n, double small,
+                                    int64_t least, ts_error *err)
 {
     cancellation c = {&f->factors, f->diagonal, .small = small};
     c.sums = ts_allocate_zeroed(n, sizeof *c.sums, "the pivots", err);

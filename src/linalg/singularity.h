@@ -1,5 +1,6 @@
 /* Whether a factorization's matrix is singular: whether a pivot is zero, or is no larger than what
- * rounding can have made of zero. The sizes of rows and columns have no part in that. Collective. */
+ * rounding can have made of zero. The sizes of rows and columns have no part in that. Collective.
+ */
 #ifndef TS_SINGULARITY_H
 #define TS_SINGULARITY_H
 #include "linalg/factorization.h"

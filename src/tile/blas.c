@@ -10,6 +10,7 @@
 enum {
     WORKSPACE_BYTES = 1 << 20,
     STACK_BYTES = 32 << 10,
+    PANEL_BYTES = 120 << 10, /* of a triangle's rows, also on the stack */
     DEPTH_BYTES = 3072, /* of a panel's column, at which the panel still fits the first cache */
     CONVERTED_ORDER = 64
 };
@@ -335,4 +336,40 @@ void ts_trmm(ts_triangle how, ts_number alpha, const ts_block *a, const ts_block
 {
     if (alpha != 1) ts_block_scale(alpha, b);
     if (b->rows && b->columns) apply_triangle(how, false, a, b);
+}
+
+/* A panel of rows at a time, with its zeros written out. Unlike the kernel that works in place,
+ * this does not transpose B. */
+static __attribute__((noinline)) void multiply_by_panels(ts_triangle how, ts_number alpha,
+                                                         const ts_block *a, const ts_block *b,
+                                                         const ts_block *c)
+{
+    _Alignas(TS_ALIGNMENT) char room[PANEL_BYTES];
+    const int64_t n = a->rows, height = ts_dense_kernels_for(c->dtype)->panel_rows;
+    const bool upper = how.upper == (how.op == TS_PLAIN);
+    for (int64_t done = 0, rows; done < n; done += rows) {
+        rows = done == 0 && n % height ? n % height : height; /* the short one is the shallowest */
+        const int64_t depth = done + rows, i = upper ? n - depth : done, k = upper ? i : 0;
+        const ts_block from = ts_part_of(how.op, a, i, k, rows, depth);
+        const ts_block panel = {room, rows, depth, height, c->dtype};
+        const ts_block square = ts_block_part(&panel, 0, i - k, rows, rows);
+        ts_block_copy(how.op, &from, &panel);
+        ts_block_keep(upper ? TS_UPPER : TS_LOWER, &square);
+        for (int64_t j = 0; how.unit && j < rows; j++) ts_block_put(&square, j, j, 1);
+        const ts_block terms = ts_block_part(b, k, 0, depth, b->columns);
+        const ts_block sums = ts_block_part(c, i, 0, rows, c->columns);
+        ts_gemm_packed(&(ts_gemm_plan){.alpha = alpha}, room, &terms, NULL, &sums);
+    }
+}
+
+void ts_trmm_into(ts_triangle how, ts_number alpha, const ts_block *a, const ts_block *b,
+                  const ts_block *c)
+{
+    if (!how.right && b->dtype == c->dtype && b->columns >= 16 &&
+        ts_packed_bytes(c->dtype, false, 1, a->rows) <= PANEL_BYTES) {
+        multiply_by_panels(how, alpha, a, b, c);
+    } else {
+        ts_block_copy(TS_PLAIN, b, c);
+        ts_trmm(how, alpha, a, c);
+    }
 }

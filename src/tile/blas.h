@@ -49,6 +49,10 @@ void ts_trsm(ts_triangle how, ts_number alpha, const ts_block *a, const ts_block
 /* B <- alpha op(A) B, or alpha B op(A). */
 void ts_trmm(ts_triangle how, ts_number alpha, const ts_block *a, const ts_block *b);
 
+/* The same into C, which is not B. */
+void ts_trmm_into(ts_triangle how, ts_number alpha, const ts_block *a, const ts_block *b,
+                  const ts_block *c);
+
 /* P A = L U in place, with partial pivoting: row i was swapped with row pivots[i], counting from 0,
  * for each i below the smaller extent. A pivot may be zero. */
 void ts_getrf(const ts_block *a, int64_t *pivots);

@@ -82,6 +82,7 @@ describe("matmul", function()
     assert.same({ 14, 32 }, linalg.matmul({ 1, 2, 3 }, ts.array(a):transpose()):totable())
     assert.equal(11, linalg.matmul({ 1, 2 }, { 3, 4 }))
     check_product(random({ 900, 700 }, "f64"), random(700, "f64"))
+    check_product(random({ 401, 333 }, "c64"):transpose(), random(401, "c64"))
   end)
 
   it("names shapes that do not match, and options that are wrong", function()
@@ -121,6 +122,13 @@ describe("trsm and trmm", function()
         check_triangle(dtype, 58, 31, options)
       end)
     end
+  end)
+
+  it("share the lines of B among threads, with no tiles", function()
+    each_variant(function(options) check_triangle(options.unit and "c64" or "f64", 77, 101, options) end)
+    local b = ts.ones({ 77, 101 })
+    b[5][99] = 0 / 0
+    refuses("entry (5, 99) of B is NaN", linalg.trmm, ts.eye(77), b)
   end)
 
   it("take any size and narrow storage", function()

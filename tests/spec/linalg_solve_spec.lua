@@ -121,6 +121,8 @@ describe("lu, cholesky and solve", function()
   it("give the same bits on any number of threads, and under a limit on address space", function()
     local code = shell.quote([[local a, L = ts.randn({ 400, 400 }, { seed = 1 }), ts.linalg
       local s = L.matmul(a, a:transpose())
+      local top = a:view({ 1, 99 }, {})
+      print(("%a %a"):format(L.trmm(top:view({}, { 1, 99 }), top):sum(), L.matmul(a, s[1]):sum()))
       print(("%a %a %a"):format(s:sum(), L.solve(a, s):sum(), L.cholesky(s):solve(a):sum()))]])
     local _, expected = shell.run(("%s --device cpu --threads 1 -e %s"):format(shell.tessera, code))
     assert.matches("^%S*0x", expected)

@@ -2,10 +2,10 @@
  * Restoring a matrix that a routine overwrites is not counted. */
 #include <dlfcn.h>
 #include <math.h>
-#include <omp.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <time.h>
 
 char *openblas_get_config(void);
 
@@ -85,19 +85,27 @@ static void run(const problem *p)
     if (info) exit(1);
 }
 
+/* Some runtimes' omp_get_wtime counts whole microseconds. */
+static double seconds(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return (double)now.tv_sec + 1e-9 * (double)now.tv_nsec;
+}
+
 static double least_seconds(const problem *p)
 {
     const int calls = p->n > 100 ? 1 : 1 + 100000 / (p->n * p->n);
     double least[2] = {INFINITY, INFINITY};
-    const double start = omp_get_wtime();
-    for (int round = 0; round < (p->n > 5000 ? 2 : 3) || omp_get_wtime() < start + 0.04; round++)
+    const double start = seconds();
+    for (int round = 0; round < (p->n > 5000 ? 2 : 3) || seconds() < start + 0.04; round++)
         for (int with_call = 0; with_call < 2; with_call++) {
-            const double before = omp_get_wtime();
+            const double before = seconds();
             for (int i = 0; i < calls; i++) {
                 if (calls > 1 || !with_call) restore(p);
                 if (with_call) run(p);
             }
-            least[with_call] = fmin(least[with_call], omp_get_wtime() - before);
+            least[with_call] = fmin(least[with_call], seconds() - before);
         }
     return calls > 1 ? (least[1] - least[0]) / calls : least[1];
 }
