@@ -1,97 +1,145 @@
-/* Many small Cholesky factorizations at once, one in each vector lane. Follows correlation.inc.
- * Lower triangles are packed by rows. */
-enum { MOST_ENTRIES = TS_MOST_NEIGHBOURS * (TS_MOST_NEIGHBOURS + 1) / 2 };
-
-TS_INLINE int64_t row_start(int64_t row)
+/* Many small Cholesky factorizations at once, one in each lane of a vector or each thread of a
+ * device, and what Vecchia's likelihood takes from them. The includer defines `lanes`, a `cell`
+ * whose member v is one, lanes_sqrt and lanes_log.
+ *
+ * With A = L L^T for a set that ends with a site, w = L^-T e is that site's weights. A change dA
+ * gives v = L^-1 dA w. Then v's last entry is the change in the log of the conditional variance,
+ * dw = v_last w / 2 - L^-T v, and the information in two changes is v.v' - v_last v'_last / 2
+ * (Guinness, 2021). */
+TS_FUNCTION int64_t row_start(int64_t row)
 {
     return row * (row + 1) / 2;
 }
 
-/* Padding takes the value `absent` times its place, which sets padded sites far apart. */
-static void gather_sets(const ts_conditioning *job, int64_t first, const double *values,
-                        double absent, vector_f64 *out)
+/* In two sums, so that one need not wait for the other. */
+TS_FUNCTION lanes dot_cells(const TS_GLOBAL cell *a, const TS_GLOBAL cell *b, int64_t count)
 {
-    for (int lane = 0; lane < F64_LANES; lane++) {
-        const int32_t *set = job->sets + ts_min(first + lane, job->site_count - 1) * job->size;
-        for (int i = 0; i < job->size; i++)
-            out[i][lane] = set[i] < 0 ? absent * (i + 1) : values[set[i]];
+    lanes even = {0}, odd = {0};
+    for (int64_t i = 0; i + 1 < count; i += 2) {
+        even += a[i].v * b[i].v;
+        odd += a[i + 1].v * b[i + 1].v;
     }
+    if (count & 1) even += a[count - 1].v * b[count - 1].v;
+    return even + odd;
 }
 
-static void correlate_sets(const ts_correlation_table *table, const ts_conditioning *job,
-                           int64_t first, vector_f64 *a)
+/* Columns j and j + 1 of `count` rows from row i on, which share their loads. */
+TS_FUNCTION void eliminate(TS_GLOBAL cell *a, int64_t i, int count, int64_t j)
 {
-    TS_ALIGNED vector_f64 at[3][TS_MOST_NEIGHBOURS] = {0};
-    for (int axis = 0; axis < job->points.dimension; axis++)
-        gather_sets(job, first, job->points.axis[axis], 1e200, at[axis]);
-    for (int i = 0; i < job->size; i++) {
-        for (int j = 0; j <= i; j++) {
-            const vector_f64 x = at[0][i] - at[0][j], y = at[1][i] - at[1][j];
-            const vector_f64 z = at[2][i] - at[2][j];
-            a[row_start(i) + j] = x * x + y * y + z * z;
+    const TS_GLOBAL cell *upper = a + row_start(j), *lower = a + row_start(j + 1);
+    lanes left[4], right[4];
+    TS_UNROLL for (int r = 0; r < count; r++)
+    {
+        left[r] = a[row_start(i + r) + j].v;
+        right[r] = a[row_start(i + r) + j + 1].v;
+    }
+    for (int64_t k = 0; k < j; k++) {
+        TS_UNROLL for (int r = 0; r < count; r++)
+        {
+            left[r] -= a[row_start(i + r) + k].v * upper[k].v;
+            right[r] -= a[row_start(i + r) + k].v * lower[k].v;
         }
     }
-    look_up(table, row_start(job->size), a);
-    for (int i = 0; i < job->size; i++) a[row_start(i) + i] = (vector_f64){0} + 1.0;
-}
-
-/* Column j of `count` rows from row i on; several rows share each load of row j. */
-TS_INLINE void eliminate(vector_f64 *a, int i, int count, int j, vector_f64 reciprocal)
-{
-    vector_f64 sums[4];
-    TS_UNROLL for (int r = 0; r < count; r++) sums[r] = a[row_start(i + r) + j];
-    for (int k = 0; k < j; k++) {
-        TS_UNROLL for (int r = 0; r < count; r++) sums[r] -=
-            a[row_start(i + r) + k] * a[row_start(j) + k];
-    }
-    TS_UNROLL for (int r = 0; r < count; r++) a[row_start(i + r) + j] = sums[r] * reciprocal;
-}
-
-/* Leaves reciprocals on the diagonal, and returns the last pivot. A failure spreads as NaN. */
-static vector_f64 factor_sets(int size, vector_f64 *a)
-{
-    vector_f64 pivot = {0};
-    for (int j = 0; j < size; j++) {
-        vector_f64 *row = a + row_start(j), reciprocal;
-        pivot = row[j];
-        for (int k = 0; k < j; k++) pivot -= row[k] * row[k];
-        for (int lane = 0; lane < F64_LANES; lane++) reciprocal[lane] = 1 / sqrt(pivot[lane]);
-        row[j] = reciprocal;
-        int i = j + 1;
-        for (; i + 4 <= size; i += 4) eliminate(a, i, 4, j, reciprocal);
-        for (; i < size; i++) eliminate(a, i, 1, j, reciprocal);
-    }
-    return pivot;
-}
-
-/* The last row of L^-1, which turns a set's values into its last site's innovation. */
-static void innovation_weights(int size, const vector_f64 *a, vector_f64 *weights)
-{
-    for (int i = 0; i < size; i++) weights[i] = (vector_f64){0} + (i == size - 1 ? 1.0 : 0.0);
-    for (int i = size - 1; i >= 0; i--) {
-        const vector_f64 *row = a + row_start(i);
-        const vector_f64 weight = weights[i] *= row[i];
-        for (int k = 0; k < i; k++) weights[k] -= row[k] * weight;
+    TS_UNROLL for (int r = 0; r < count; r++)
+    {
+        a[row_start(i + r) + j].v = left[r] *= upper[j].v;
+        a[row_start(i + r) + j + 1].v = (right[r] - left[r] * lower[j].v) * lower[j + 1].v;
     }
 }
 
-static void condition(const ts_correlation_table *table, const ts_conditioning *job, int64_t first,
-                      double *variances, double *innovations)
+/* Leaves reciprocals on the diagonal. A failure spreads as NaN. */
+TS_FUNCTION void factor_set(TS_GLOBAL cell *a, int64_t size)
 {
-    const unsigned mode = flush_subnormals();
-    TS_ALIGNED vector_f64 a[MOST_ENTRIES], weights[TS_MOST_NEIGHBOURS], values[TS_MOST_NEIGHBOURS];
-    for (int lane = 0; lane < TS_THIN; lane += F64_LANES) {
-        if (!job->entries) correlate_sets(table, job, first + lane, a);
-        for (int64_t i = 0; job->entries && i < row_start(job->size); i++)
-            a[i] = *(const vector_f64 *)(job->entries + i * TS_THIN + lane);
-        *(vector_f64 *)(variances + lane) = factor_sets(job->size, a);
-        innovation_weights(job->size, a, weights);
-        for (int64_t c = 0; c < job->column_count; c++) {
-            gather_sets(job, first + lane, job->columns + c * job->site_count, 0, values);
-            vector_f64 sum = {0};
-            for (int i = 0; i < job->size; i++) sum += weights[i] * values[i];
-            *(vector_f64 *)(innovations + c * TS_THIN + lane) = sum;
+    for (int64_t j = 0; j < size; j += 2) {
+        TS_GLOBAL cell *upper = a + row_start(j), *lower = a + row_start(j + 1);
+        upper[j].v = 1 / lanes_sqrt(upper[j].v - dot_cells(upper, upper, j));
+        if (j + 1 == size) break;
+        const lanes rest = lower[j + 1].v - dot_cells(lower, lower, j);
+        lower[j].v = (lower[j].v - dot_cells(lower, upper, j)) * upper[j].v;
+        lower[j + 1].v = 1 / lanes_sqrt(rest - lower[j].v * lower[j].v);
+        int64_t i = j + 2;
+        for (; i + 4 <= size; i += 4) eliminate(a, i, 4, j);
+        for (; i < size; i++) eliminate(a, i, 1, j);
+    }
+}
+
+/* x <- L^-T x */
+TS_FUNCTION void solve_backward(const TS_GLOBAL cell *l, int64_t size, TS_GLOBAL cell *x)
+{
+    int64_t i = size - 1;
+    for (; i > 0; i -= 2) {
+        const TS_GLOBAL cell *lower = l + row_start(i), *upper = l + row_start(i - 1);
+        const lanes last = x[i].v * lower[i].v;
+        const lanes before = (x[i - 1].v - last * lower[i - 1].v) * upper[i - 1].v;
+        x[i].v = last;
+        x[i - 1].v = before;
+        for (int64_t k = 0; k < i - 1; k++)
+            x[k].v = x[k].v - lower[k].v * last - upper[k].v * before;
+    }
+    if (i == 0) x[0].v *= l[0].v;
+}
+
+/* v <- L^-1 (changed - A) w, where A w is zero but for its last entry. */
+TS_FUNCTION void whiten_change(const TS_GLOBAL cell *l, const TS_GLOBAL cell *changed, int64_t size,
+                               const TS_GLOBAL cell *w, TS_GLOBAL cell *v)
+{
+    for (int64_t i = 0; i < size; i++) {
+        const TS_GLOBAL cell *row = changed + row_start(i);
+        const lanes weight = w[i].v;
+        lanes sum = row[i].v * weight;
+        for (int64_t k = 0; k < i; k++) {
+            const lanes entry = row[k].v;
+            sum += entry * w[k].v;
+            v[k].v += entry * weight;
         }
+        v[i].v = sum;
     }
-    restore_subnormals(mode);
+    v[size - 1].v -= 1 / w[size - 1].v;
+    for (int64_t i = 0; i < size; i++)
+        v[i].v = (v[i].v - dot_cells(l + row_start(i), v, i)) * l[row_start(i) + i].v;
+}
+
+TS_FUNCTION void add_change(const ts_conditioning *c, TS_GLOBAL cell *work, int64_t size,
+                            int64_t change)
+{
+    TS_GLOBAL cell *innovations = work + c->scratch, *moves = innovations + c->columns;
+    TS_GLOBAL cell *back = moves + c->columns, *v = back + (change + 1) * c->size;
+    TS_GLOBAL cell *sums = work + c->sums + (change + 1) * c->terms;
+    const lanes share = work[c->share].v;
+    whiten_change(work, work + (change + 1) * c->entries, size, work + c->weights, v);
+    const lanes half_last = v[size - 1].v / 2;
+    for (int64_t other = 0; other <= change; other++) {
+        const TS_GLOBAL cell *u = back + (other + 1) * c->size;
+        work[c->sums + c->information + row_start(change) + other].v +=
+            share * (dot_cells(u, v, size) - half_last * u[size - 1].v);
+    }
+    for (int64_t i = 0; i < size; i++) back[i].v = v[i].v;
+    solve_backward(work, size, back);
+    sums[0].v += share * v[size - 1].v;
+    for (int64_t a = 0; a < c->columns; a++) {
+        moves[a].v = share * (half_last * innovations[a].v -
+                              dot_cells(back, work + c->values + a * c->size, size));
+        for (int64_t b = 0; b <= a; b++)
+            sums[1 + row_start(a) + b].v +=
+                moves[a].v * innovations[b].v + moves[b].v * innovations[a].v;
+    }
+}
+
+/* Conditions site size - 1 of a factored set on those before it, and adds to the sums. */
+TS_FUNCTION void condition_site(const ts_conditioning *c, TS_GLOBAL cell *work, int64_t size)
+{
+    TS_GLOBAL cell *w = work + c->weights, *innovations = work + c->scratch, *sums = work + c->sums;
+    const lanes share = work[c->share].v, zero = {0};
+    for (int64_t i = 0; i < size; i++) w[i].v = zero + (i == size - 1 ? 1.0 : 0.0);
+    solve_backward(work, size, w);
+    const lanes precision = w[size - 1].v * w[size - 1].v;
+    sums[0].v -= share * lanes_log(precision);
+    sums[c->precisions].v += share * precision;
+    sums[c->precisions + 1].v += share * precision * precision;
+    for (int64_t a = 0; a < c->columns; a++) {
+        innovations[a].v = dot_cells(w, work + c->values + a * c->size, size);
+        for (int64_t b = 0; b <= a; b++)
+            sums[1 + row_start(a) + b].v += share * innovations[a].v * innovations[b].v;
+    }
+    for (int64_t change = 0; change < c->changes; change++) add_change(c, work, size, change);
 }

@@ -1,7 +1,7 @@
 /* Kernels on batches of blocks, in any storage type. The second dimension of a grid is the batch.
  * Every sum has a fixed order. Products may be fused: TS_CONTRACTED. */
 enum { F64, F32, F16, BF16 };
-enum { THIN = 8, PIECE_TERMS = 8, COLUMN_GROUPS = 16 };
+enum { THIN = 8, COLUMN_GROUPS = 16 };
 
 /* Block t starts `first` bytes into its buffer, plus t strides or entry t of a table in `room`. */
 typedef struct {
@@ -168,24 +168,6 @@ ts_thin_product(TS_GLOBAL char *room, BLOCKS(a), BLOCKS(x), BLOCKS(y), f64 sign,
     }
     TS_GLOBAL f64 *to = TS_AT(f64, BLOCK(y), 0) + TS_GROUP_ID(2) * ys.leading;
     if (top + output < outputs) to[top * THIN + me] += sign * sum;
-}
-
-/* A ts_correlation_table, whose pieces lie in `room`. */
-typedef struct {
-    i64 pieces, first, count, piece_bits, dimension;
-} correlations;
-
-TS_FUNCTION f64 correlation(TS_GLOBAL char *room, correlations table, f64 squared)
-{
-    const u64 bits = (u64)ts_f64_bits(squared);
-    i64 index = (i64)(bits >> (52 - table.piece_bits)) - table.first;
-    index = index < 0 ? 0 : index < table.count ? index : table.count - 1;
-    TS_GLOBAL const f64 *piece = TS_AT(f64, room, table.pieces) + index * PIECE_TERMS;
-    const f64 t =
-        ts_f64_from_bits(bits << (12 + table.piece_bits) >> 12 | 0x3ff0000000000000) - 1.5;
-    f64 value = 0;
-    TS_UNROLL for (int term = PIECE_TERMS - 1; term >= 0; term--) value = value * t + piece[term];
-    return value;
 }
 
 /* A block of `site` holds the rows' coordinates axis by axis, then the columns', and then the row

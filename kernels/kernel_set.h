@@ -5,6 +5,7 @@
 #include <stdint.h>
 
 #include "base/dtype.h"
+#include "kernels/conditioning_layout.h"
 
 /* Column-major numbers of one of the floating-point types. */
 typedef struct ts_block {
@@ -90,23 +91,13 @@ enum { TS_FADING = 3, TS_SPREADING, TS_SUMMAND_TABLES };
 typedef struct ts_summand_tables {
     int axes, time, variable; /* the axes that are scaled, and the numbers of two others, or 0 */
     double scales[4];
-    double turns[2]; /* what the second axis adds to the scaled first, and the first to the second */
+    double
+        turns[2]; /* what the second axis adds to the scaled first, and the first to the second */
     double amplitudes[3];
     bool shares_table; /* the first serves both variables */
     /* With a time, two more take its squared lag: factors of the result, and of the length. */
     ts_correlation_table tables[TS_SUMMAND_TABLES];
 } ts_summand_tables;
-
-/* Each site conditioned on a few others, in a matrix with a unit diagonal. */
-enum { TS_MOST_NEIGHBOURS = 32 };
-typedef struct ts_conditioning {
-    ts_points points;
-    const double *columns; /* site_count x column_count, to be whitened */
-    int64_t site_count, column_count;
-    const int32_t *sets; /* for each site, `size` sites ending with itself; -1 pads the front */
-    int size;
-    const double *entries; /* the batch's matrices, packed and by lanes, in place of the table's */
-} ts_conditioning;
 
 typedef struct ts_kernel_set {
     const char *name;
@@ -128,9 +119,12 @@ typedef struct ts_kernel_set {
     /* Adds the summand's value for each pair. */
     void (*add_summand)(const ts_summand_tables *summand, const ts_pairs *pairs, double *out);
 
-    /* For sites first .. first + TS_THIN - 1: conditional variances (not positive on failure), and
-     * the columns' standardised innovations as column_count x TS_THIN numbers. */
-    void (*condition)(const ts_correlation_table *table, const ts_conditioning *job, int64_t first,
-                      double *variances, double *innovations);
+    /* On TS_THIN sets of `size` sites at once, whose numbers lie side by side: the lower triangles
+     * of their correlations, packed by rows; their Cholesky factors, in place; and what site
+     * size - 1 of each adds to the layout's sums. */
+    void (*correlate_sets)(const ts_correlation_table *table, const ts_points *members,
+                           int64_t size, double *out);
+    void (*factor_sets)(int64_t size, double *work);
+    void (*condition)(const ts_conditioning *layout, double *work, int64_t size);
 } ts_kernel_set;
 #endif

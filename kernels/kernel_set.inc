@@ -43,7 +43,7 @@
 #include "kernels/thin.inc"
 #include "kernels/correlation.inc"
 #include "kernels/summand.inc"
-#include "kernels/conditioning.inc"
+#include "kernels/conditioning_lanes.inc"
 /* clang-format on */
 
 static void convert(const ts_block *from, const ts_block *to)
@@ -68,5 +68,7 @@ const ts_kernel_set TS_KERNEL_SET = {
     .thin_solve = thin_solve,
     .correlate = correlate,
     .add_summand = add_summand,
+    .correlate_sets = correlate_sets,
+    .factor_sets = factor_sets,
     .condition = condition,
 };

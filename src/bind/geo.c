@@ -15,7 +15,7 @@
 
 static const char MODEL[] = "tessera.model";
 
-static const char *const METHODS[] = {"exact", "tlr", NULL};
+static const char *const METHODS[] = {"exact", "tlr", "vecchia", NULL};
 
 typedef struct model_object {
     ts_model *model;

@@ -7,7 +7,7 @@
 #include <string.h>
 
 enum { VERSION = 2, STORED_TYPES = 4, STORED_ARITHMETICS = 4, WIDTH_WITHOUT_TREND = 29 };
-enum { EXACT = 1, APPROXIMATE = 2, RESULT = 3 }; /* a record's first number */
+enum { EXACT = 1, APPROXIMATE = 2, RESULT = 3, CHANGE = 4 }; /* a record's first number */
 
 _Static_assert(TS_USUAL_PARAMETERS == 4 && TS_MOST_PARAMETERS == 24 && TS_MOST_BANDS == 8 && TS_FLOAT_TYPES == 4 &&
                    TS_ARITHMETICS == 3,
@@ -195,6 +195,25 @@ static bool same_shape(const ts_shape *a, const ts_shape *b)
            near(a->most_variance, b->most_variance);
 }
 
+static void pass_change(cursor *c, struct ts_change *change)
+{
+    reals(c, &change->loglik, 1);
+    reals(c, &change->log_variance, 1);
+    reals(c, change->information, TS_MOST_PARAMETERS);
+}
+
+/* They lie just before their evaluation, so that it is never recorded without them. */
+static bool replay_changes(const ts_checkpoint *checkpoint, int64_t end, ts_changes *changes)
+{
+    for (int k = 0; changes && k < changes->count; k++) {
+        if (end < changes->count) return false;
+        cursor c = reader(checkpoint, end - changes->count + k);
+        if (c.numbers[0] != CHANGE) return false;
+        pass_change(&c, changes->of + k);
+    }
+    return true;
+}
+
 /* The next record is the one, unless a Tessera with another search wrote the file. */
 bool ts_checkpoint_replay(ts_checkpoint *checkpoint, ts_evaluation *evaluation)
 {
@@ -204,6 +223,7 @@ bool ts_checkpoint_replay(ts_checkpoint *checkpoint, ts_evaluation *evaluation)
         ts_evaluation recorded = *evaluation;
         pass_evaluation(&c, &recorded, checkpoint);
         if (c.numbers[0] != kind || !same_shape(&recorded.shape, &evaluation->shape)) continue;
+        if (!replay_changes(checkpoint, i, evaluation->changes)) continue;
         *evaluation = recorded;
         checkpoint->next = i + 1;
         return true;
@@ -213,6 +233,12 @@ bool ts_checkpoint_replay(ts_checkpoint *checkpoint, ts_evaluation *evaluation)
 
 ts_status ts_checkpoint_record(ts_checkpoint *checkpoint, ts_evaluation evaluation, ts_error *err)
 {
+    for (int k = 0; evaluation.changes && k < evaluation.changes->count; k++) {
+        cursor c = {.at = 1, .numbers = {CHANGE}};
+        pass_change(&c, evaluation.changes->of + k);
+        const ts_status status = ts_journal_append(&checkpoint->journal, c.numbers, err);
+        if (status) return status;
+    }
     cursor c = {.at = 1, .numbers = {evaluation.approximate ? APPROXIMATE : EXACT}};
     pass_evaluation(&c, &evaluation, checkpoint);
     return ts_journal_append(&checkpoint->journal, c.numbers, err);

@@ -3,6 +3,7 @@
 #ifndef TS_CHECKPOINT_H
 #define TS_CHECKPOINT_H
 #include "geo/fit.h"
+#include "geo/vecchia.h"
 #include "io/journal.h"
 
 /* One evaluation of the exact or the approximate likelihood. */
@@ -12,6 +13,7 @@ typedef struct ts_evaluation {
     bool positive_definite;
     ts_likelihood likelihood;
     double carried; /* to later steps: the exact one's caution, the other's typical variance */
+    ts_changes *changes; /* whose effects are wanted too, of Vecchia's method; may be NULL */
 } ts_evaluation;
 
 typedef struct ts_checkpoint {

@@ -110,7 +110,8 @@ ts_status ts_field_sets(const ts_field *field, const int32_t *const sets[TS_THIN
             for (int64_t i = 0; i < size; i++)
                 gathered[k * stride + i * TS_THIN + lane] = from[k][sets[lane][i] < 0 ? 0 : sets[lane][i]];
     const ts_points members = stored_like(&field->sites.points, gathered, stride);
-    for (int64_t i = 1; i < size; i++)
+    if (field->plain) ts_kernels()->correlate_sets(&field->table, &members, size, out);
+    for (int64_t i = 1; !field->plain && i < size; i++)
         ts_field_pairs(field, &(ts_pairs){members, ts_points_from(&members, i * TS_THIN), i * TS_THIN}, row_of(out, i));
     isolate_padding(sets, size, out);
     if (gathered != usual) free(gathered);

@@ -111,8 +111,7 @@ static ts_status estimate(const ts_model *model, const ts_constraints *constrain
     ts_searcher *s = &f.searcher;
     ts_progress_begin(&s->progress, "fit", 0);
     ts_status status;
-    if (!(status = ts_engine_new(model, accuracy, &s->engine, err)) &&
-        !(status = ts_vecchia_init(&s->vecchia, model, accuracy->restricted, err)) &&
+    if (!(status = ts_searcher_prepare(s, model, accuracy, err)) &&
         !(status = maximise_within_bounds(&f, err)) && !(status = ts_searcher_settle(s, err))) {
         ts_trend_coefficients(&model->trend, &s->engine->gls, f.variance * s->engine->field.total, out->beta,
                               out->beta_errors);
@@ -122,8 +121,7 @@ static ts_status estimate(const ts_model *model, const ts_constraints *constrain
     out->evaluations = s->evaluations;
     out->approximate_evaluations = s->approximate_evaluations;
     out->replayed = s->replayed;
-    ts_vecchia_release(&s->vecchia);
-    ts_engine_free(s->engine);
+    ts_searcher_release(s);
     return status;
 }
 

@@ -8,17 +8,19 @@
 #include "geo/exact.h"
 #include "geo/tukey.h"
 #include "geo/user_functions.h"
+#include "geo/vecchia.h"
 
-static const ts_engine_kind *const KINDS[] = {[TS_EXACT] = &ts_tile_engine, [TS_LOW_RANK] = &ts_tile_engine};
+static const ts_engine_kind *const KINDS[] = {[TS_EXACT] = &ts_tile_engine, [TS_LOW_RANK] = &ts_tile_engine, [TS_VECCHIA] = &ts_vecchia_engine};
 
 ts_status ts_engine_new(const ts_model *model, const ts_accuracy *accuracy, ts_engine **out, ts_error *err)
 {
-    const ts_engine_kind *kind = KINDS[accuracy->method];
+    const ts_accuracy chosen = ts_is_one_large_set(model, accuracy) ? ts_exact_instead(accuracy) : *accuracy;
+    const ts_engine_kind *kind = KINDS[chosen.method];
     ts_engine *engine = *out = ts_allocate_zeroed(1, kind->size, "the likelihood", err);
     if (!engine) return TS_NO_MEMORY;
     engine->kind = kind;
     engine->model = model;
-    engine->accuracy = *accuracy;
+    engine->accuracy = chosen;
     engine->caution = 1;
     const ts_status status = kind->prepare(engine, err);
     if (status) {

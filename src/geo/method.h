@@ -4,7 +4,7 @@
 #include "geo/field.h"
 #include "linalg/precision.h"
 
-typedef enum ts_method { TS_EXACT, TS_LOW_RANK } ts_method;
+typedef enum ts_method { TS_EXACT, TS_LOW_RANK, TS_VECCHIA } ts_method;
 
 typedef struct ts_accuracy {
     ts_precision precision;

@@ -5,6 +5,7 @@
 #include <xxhash.h>
 
 #include "base/memory.h"
+#include "geo/neighbourhood.h"
 #include "tile/matrix.h"
 
 static int compare_doubles(const void *a, const void *b)
@@ -131,6 +132,8 @@ static ts_status build(ts_model *model, const ts_observations *from, ts_error *e
     for (int64_t i = 0; from->noise && i < n; i++) model->noise[i] = from->noise[model->sites.rows[i]];
     model->fingerprint = fingerprint_of(from);
     if (!from->values.values) return TS_OK;
+    if (!(model->neighbourhood = ts_allocate_zeroed(1, sizeof(ts_neighbourhood), "a model", err)))
+        return TS_NO_MEMORY;
     find_repeated_sites(model, from->values.values);
     status = ts_trend_init(&model->trend, from->terms, from->covariates, from->values, n,
                          model->sites.rows, err);
@@ -156,6 +159,8 @@ void ts_model_free(ts_model *model)
     ts_sites_release(&model->in_space);
     ts_sites_release(&model->in_time);
     free(model->noise);
+    if (model->neighbourhood) ts_neighbourhood_release(model->neighbourhood);
+    free(model->neighbourhood);
     ts_trend_release(&model->trend);
     free(model);
 }

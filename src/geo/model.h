@@ -50,6 +50,7 @@ typedef struct ts_model {
     int64_t copies;      /* if the repeats agree: the rows that add nothing to an earlier one */
     bool repeats_agree;  /* there are such rows, and each place has one value */
     ts_fingerprint fingerprint;
+    struct ts_neighbourhood *neighbourhood; /* a cache, which evaluations change */
 } ts_model;
 
 /* Keeps copies of what it needs. The caller owns *out, NULL on failure. */

@@ -230,6 +230,15 @@ static double propose(const search *s, ts_sample *next, double *move)
     return gain;
 }
 
+double ts_newton_propose(const ts_problem *problem, ts_newton *newton, const double *gradient,
+                         double radius, ts_sample *next)
+{
+    search s = {.problem = problem, .newton = newton, .radius = radius};
+    memcpy(s.gradient, gradient, sizeof s.gradient);
+    double move[N];
+    return propose(&s, next, move);
+}
+
 /* Steps on the old Hessian, if that promises much and then delivers. */
 static bool quick_step(search *s)
 {
@@ -244,6 +253,22 @@ static bool quick_step(search *s)
     return true;
 }
 
+static double variance_along(const axes *a, const double *gradient)
+{
+    double variance = 0;
+    for (int k = 0; k < a->count; k++) {
+        const double slope = dot(gradient, a->direction[k]);
+        variance += a->curvature[k] > 0 ? slope * slope / a->curvature[k] : NAN;
+    }
+    return variance;
+}
+
+double ts_newton_variance(const ts_problem *problem, ts_newton *newton, const double *gradient)
+{
+    const axes a = principal_axes(problem->count, newton->information, newton->held);
+    return variance_along(&a, gradient);
+}
+
 static void estimate_variances(search *s)
 {
     ts_newton *newton = s->newton;
@@ -254,11 +279,7 @@ static void estimate_variances(search *s)
             for (int i = 0; i < N; i++)
                 gradient[i] += (s->ahead[k].outputs[o] - s->behind[k].outputs[o]) /
                                (2 * s->length[k]) * s->axes.direction[k][i];
-        newton->variances[o] = 0;
-        for (int k = 0; k < a.count; k++) {
-            const double slope = dot(gradient, a.direction[k]);
-            newton->variances[o] += a.curvature[k] > 0 ? slope * slope / a.curvature[k] : NAN;
-        }
+        newton->variances[o] = variance_along(&a, gradient);
     }
 }
 

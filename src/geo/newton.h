@@ -45,4 +45,12 @@ typedef struct ts_newton {
 
 /* Starts from newton->best, which has a finite value. */
 ts_status ts_newton_maximise(const ts_problem *problem, ts_newton *newton, ts_error *err);
+
+/* The step from newton->best, of at most `radius` in each variable that is not held, and the gain
+ * that the information predicts for it. */
+double ts_newton_propose(const ts_problem *problem, ts_newton *newton, const double *gradient,
+                         double radius, ts_sample *next);
+
+/* Of a function of the variables that has this gradient. */
+double ts_newton_variance(const ts_problem *problem, ts_newton *newton, const double *gradient);
 #endif

@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "geo/scoring.h"
 #include "geo/simplex.h"
 #include "geo/start.h"
 
@@ -10,7 +11,8 @@ _Static_assert((int)TS_MOST_PARAMETERS == (int)TS_OUTPUTS, "a sample's outputs a
 enum {
     MOST_SITES_SEARCHED_EXACTLY = 200, /* up to here the approximation saves nothing */
     MOST_POLISHED = 3,
-    MOST_RETREATS = 16
+    MOST_RETREATS = 16,
+    MOST_METRICS = 3 /* of one climb; two can each lead to the other */
 };
 
 /* How far below the best a start, or an approximate maximum, may be and still be followed. */
@@ -21,6 +23,9 @@ static const double MISLEADING_GAIN = 0.3;
 
 /* An error at which an evaluation in a precision of the user's choosing says nothing. */
 static const double USELESS_ERROR = 10;
+
+/* The step in each variable over which a covariance's derivatives are taken. */
+static const double SMALL_CHANGE = 1e-5;
 
 typedef struct fitter {
     const ts_model *model;
@@ -33,11 +38,20 @@ typedef struct fitter {
     ts_sample last; /* the last exact evaluation, which gives the trend */
 } fitter;
 
-static ts_status objective(void *context, ts_sample *sample, ts_error *err)
+static void set_outputs(const ts_covariance *c, const ts_shape *shape, double variance,
+                        double *outputs)
 {
-    fitter *f = context;
+    outputs[TS_VARIANCE] = log(variance);
+    outputs[TS_RANGE] = log(shape->range);
+    outputs[TS_SMOOTHNESS] = isinf(shape->smoothness) ? 0 : log(shape->smoothness);
+    for (int p = TS_NUGGET; p < c->count; p++)
+        outputs[p] = shape->of[p] * (ts_is_variance(c, p) ? variance : 1);
+}
+
+static ts_status evaluate(fitter *f, ts_sample *sample, ts_changes *changes, ts_error *err)
+{
     const ts_shape shape = ts_space_shape(&f->space, sample->x);
-    ts_evaluation e = {.approximate = f->approximate, .shape = shape};
+    ts_evaluation e = {.approximate = f->approximate, .shape = shape, .changes = changes};
     ts_status status = TS_OK;
     if (shape.ratio > 0 || (shape.ratio > -0.5 && f->model->repeated[0] < 0)) {
         ts_searcher *s = f->searcher;
@@ -52,14 +66,81 @@ static ts_status objective(void *context, ts_sample *sample, ts_error *err)
     if (f->discounts_copies && usable)
         sample->value += (double)f->model->copies / 2 * log(l.variance * shape.ratio);
     sample->noise = l.error;
-    sample->outputs[TS_VARIANCE] = log(l.variance);
-    sample->outputs[TS_RANGE] = log(shape.range);
-    sample->outputs[TS_SMOOTHNESS] = isinf(shape.smoothness) ? 0 : log(shape.smoothness);
-    sample->outputs[TS_NUGGET] = l.variance * shape.ratio;
-    const ts_covariance *c = &f->model->covariance;
-    for (int p = TS_USUAL_PARAMETERS; p < c->count; p++)
-        sample->outputs[p] = shape.of[p] * (ts_is_variance(c, p) ? l.variance : 1);
+    set_outputs(&f->model->covariance, &shape, l.variance, sample->outputs);
     if (!f->approximate) f->last = *sample;
+    return status;
+}
+
+static ts_status objective(void *context, ts_sample *sample, ts_error *err)
+{
+    return evaluate(context, sample, NULL, err);
+}
+
+static ts_status score(void *context, ts_sample *sample, ts_slopes *slopes, ts_error *err)
+{
+    fitter *f = context;
+    const ts_covariance *c = &f->model->covariance;
+    ts_changes changes = {.count = f->space.count};
+    for (int k = 0; k < changes.count; k++) {
+        ts_sample changed = *sample;
+        changed.x[k] += SMALL_CHANGE;
+        changes.shapes[k] = ts_space_shape(&f->space, changed.x);
+    }
+    const ts_status status = evaluate(f, sample, &changes, err);
+    for (int k = 0; k < changes.count; k++) {
+        const struct ts_change *change = changes.of + k;
+        double outputs[TS_OUTPUTS];
+        set_outputs(c, changes.shapes + k, exp(sample->outputs[TS_VARIANCE] + change->log_variance),
+                    outputs);
+        for (int p = 0; p < c->count; p++)
+            slopes->outputs[p][k] = (outputs[p] - sample->outputs[p]) / SMALL_CHANGE;
+        slopes->gradient[k] = change->loglik / SMALL_CHANGE;
+        for (int l = 0; l < changes.count; l++)
+            slopes->information[k][l] = change->information[l] / SMALL_CHANGE / SMALL_CHANGE;
+    }
+    return status;
+}
+
+static bool is_vecchia(const fitter *f)
+{
+    return f->searcher->guide == f->searcher->engine;
+}
+
+static bool can_score(const fitter *f)
+{
+    return is_vecchia(f) && f->space.count > 0 && f->model->covariance.location < 0 &&
+           !f->discounts_copies;
+}
+
+/* Takes the neighbours that suit a sample, and returns whether its value then no longer holds. */
+static bool suit_neighbours(const fitter *f, const ts_sample *sample)
+{
+    const ts_shape shape = ts_space_shape(&f->space, sample->x);
+    return (f->approximate || is_vecchia(f)) && ts_searcher_suit(f->searcher, &shape);
+}
+
+/* Few sites may be far from what is expected of them, and their observed information is cheap. */
+static ts_status maximise_once(fitter *f, ts_newton *newton, ts_error *err)
+{
+    if (can_score(f)) {
+        const ts_status status = ts_scoring_maximise(&f->problem, score, newton, err);
+        const bool enough = f->approximate || f->model->n > TS_MOST_UNSAMPLED;
+        if (status || (newton->outcome == TS_CONVERGED && enough)) return status;
+    }
+    if (isfinite(newton->best.value)) return ts_newton_maximise(&f->problem, newton, err);
+    newton->outcome = TS_BLOCKED;
+    return TS_OK;
+}
+
+/* The estimates may call for other neighbours, and those for other estimates. */
+static ts_status maximise(fitter *f, ts_newton *newton, ts_error *err)
+{
+    ts_status status = maximise_once(f, newton, err);
+    for (int metrics = 1; !status && metrics < MOST_METRICS && suit_neighbours(f, &newton->best);
+         metrics++) {
+        if (!can_score(f)) status = objective(f, &newton->best, err);
+        if (!status) status = maximise_once(f, newton, err);
+    }
     return status;
 }
 
@@ -117,17 +198,26 @@ static bool is_known(const summit *summits, int count, const ts_sample *sample)
     return false;
 }
 
+static ts_status approach(fitter *f, ts_sample *start, ts_error *err)
+{
+    if (!can_score(f)) return ts_simplex_maximise(&f->problem, start, 0.7, 0.2, err);
+    ts_newton newton = {.best = *start};
+    ts_status status = adapt_space(f, &newton.best, err);
+    if (!status) status = ts_scoring_maximise(&f->problem, score, &newton, err);
+    *start = newton.best;
+    return status;
+}
+
 /* Adds the maximum that lies above the start, unless it is among the summits already. */
 static ts_status climb(fitter *f, ts_sample start, summit *summits, int *count, ts_error *err)
 {
     ts_status status;
     if ((status = retreat(f, &start, err)) || !isfinite(start.value) ||
-        (status = ts_simplex_maximise(&f->problem, &start, 0.7, 0.2, err)) ||
-        is_known(summits, *count, &start) || (status = adapt_space(f, &start, err)))
+        (status = approach(f, &start, err)) || is_known(summits, *count, &start) ||
+        (status = adapt_space(f, &start, err)))
         return status;
     summit found = {f->space, {.best = start}};
-    if ((status = ts_newton_maximise(&f->problem, &found.newton, err)) ||
-        is_known(summits, *count, &found.newton.best))
+    if ((status = maximise(f, &found.newton, err)) || is_known(summits, *count, &found.newton.best))
         return status;
     int at = (*count)++;
     for (; at > 0 && summits[at - 1].newton.best.value < found.newton.best.value; at--)
@@ -172,11 +262,14 @@ static ts_status polish(fitter *f, summit *s, double *gain, ts_error *err)
     ts_sample *best = &s->newton.best;
     ts_status status;
     use_space(f, &s->space);
+    suit_neighbours(f, best);
+    if (can_score(f) && ((status = maximise(f, &s->newton, err)) || isfinite(best->value)))
+        return status;
     if ((status = objective(f, best, err)) || (status = retreat(f, best, err)) ||
         !isfinite(best->value))
         return status;
     const double start = best->value;
-    status = ts_newton_maximise(&f->problem, &s->newton, err);
+    status = maximise(f, &s->newton, err);
     *gain = fmax(*gain, best->value - start);
     return status;
 }
@@ -186,6 +279,17 @@ static bool leaves_smoothness_open(const summit *s)
     const int i = s->space.variable_of[TS_SMOOTHNESS];
     return i >= 0 && s->newton.outcome == TS_CONVERGED &&
            (s->newton.held[i] || !(s->newton.variances[TS_SMOOTHNESS] < 1));
+}
+
+/* A sample of the sets can miss a field that all of them show, and end where the likelihood is
+ * flat. */
+static bool sample_may_mislead(const fitter *f, const summit *s)
+{
+    const ts_shape shape = ts_space_shape(&s->space, s->newton.best.x);
+    const bool faint =
+        shape.ratio > 3 || shape.range < f->model->spacing * f->model->sites.unit / 2;
+    return f->model->n > TS_MOST_UNSAMPLED &&
+           (!isfinite(s->newton.best.value) || (faint && !(s->newton.variances[TS_RANGE] < 0.1)));
 }
 
 static ts_status search(fitter *f, ts_space space, summit *best, ts_error *err)
@@ -206,7 +310,10 @@ static ts_status search(fitter *f, ts_space space, summit *best, ts_error *err)
             if (s.newton.best.value > best->newton.best.value) *best = s;
         }
         /* Under heavy noise the approximation can mislead, and the data may allow another field. */
-        if (status || gain < MISLEADING_GAIN || !leaves_smoothness_open(best)) return status;
+        const bool misleads = is_vecchia(f)
+                                  ? sample_may_mislead(f, best)
+                                  : gain >= MISLEADING_GAIN && leaves_smoothness_open(best);
+        if (status || !misleads) return status;
     }
     status = explore(f, &space, summits, &count, err);
     if (!status && count && summits[0].newton.best.value > best->newton.best.value)
@@ -255,7 +362,7 @@ static ts_status return_to(fitter *f, summit *best, ts_error *err)
 {
     ts_sample *sample = &best->newton.best;
     use_space(f, &best->space);
-    if (isfinite(sample->value) && f->last.value != sample->value) {
+    if (isfinite(sample->value) && (suit_neighbours(f, sample) || f->last.value != sample->value)) {
         f->largest_error = INFINITY;
         const ts_status status = objective(f, sample, err);
         if (status) return status;

@@ -1,5 +1,6 @@
 /* The search for the likelihood's maximum. It runs on Vecchia's approximation; then a few exact
- * evaluations reach the exact optimum and measure the information there. */
+ * evaluations reach the exact optimum and measure the information there. A fit by
+ * Vecchia's method does the same with a sample of its sets and then all, by Fisher's scoring. */
 #ifndef TS_SEARCH_H
 #define TS_SEARCH_H
 #include "geo/searcher.h"

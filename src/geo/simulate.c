@@ -1,11 +1,15 @@
 #include "geo/simulate.h"
 
 #include <math.h>
+#include <stdlib.h>
 
+#include "base/memory.h"
 #include "base/random.h"
+#include "comm/comm.h"
 #include "geo/exact.h"
 #include "geo/tukey.h"
 #include "geo/user_functions.h"
+#include "geo/vecchia.h"
 #include "linalg/cholesky.h"
 
 void ts_jittered_grid(int64_t n, uint64_t seed, double *x, double *y)
@@ -49,34 +53,52 @@ static double value_of(const ts_field *field, int64_t site, double draw)
     return ts_tukey_value(&tukey, draw);
 }
 
+/* As ts_vecchia_draw. */
+static ts_status draw_exactly(ts_engine *engine, const ts_shape *given, double *draws,
+                              ts_error *err)
+{
+    ts_exact *exact = (ts_exact *)engine;
+    const int64_t n = engine->model->n;
+    ts_shape shape = *given;
+    ts_thin white = {0}, field = {0};
+    ts_status status;
+    if ((status = factor_regularised(exact, &shape, err)) ||
+        (status = ts_thin_init(&white, n, 1, exact->factor.order, err)) ||
+        (status = ts_thin_init(&field, n, 1, exact->factor.order, err)))
+        goto done;
+    ts_thin_load(&white, draws, 1);
+    if ((status = ts_multiply_thin(exact->graph, &exact->factor, &white, &field, err))) goto done;
+    for (int64_t i = 0; i < n; i++) draws[i] = *ts_thin_at(&field, i, 0);
+done:
+    ts_thin_release(&white);
+    ts_thin_release(&field);
+    return status;
+}
+
 ts_status ts_model_simulate(const ts_model *model, const ts_parameters *parameters,
                             const ts_accuracy *wanted, uint64_t seed, double *values, ts_error *err)
 {
     const ts_accuracy accuracy = {.precision = ts_uniform_precision(TS_F64),
-                                  .distribution = wanted->distribution};
-    ts_shape shape = ts_shape_of(&model->covariance, parameters);
+                                  .distribution = wanted->distribution,
+                                  .method = wanted->method,
+                                  .neighbours = wanted->neighbours};
+    const ts_shape shape = ts_shape_of(&model->covariance, parameters);
     ts_engine *engine = NULL;
-    ts_thin white = {0}, field = {0};
     ts_progress progress;
     ts_progress_begin(&progress, "simulation", 1);
     progress.nested = 0.98; /* the factorization */
-    ts_status status = ts_engine_new(model, &accuracy, &engine, err);
-    ts_exact *exact = (ts_exact *)engine;
-    if (status ||
-        (status = ts_user_fault(model->covariance.functions, factor_regularised(exact, &shape, err),
-                                err)) ||
-        (status = ts_thin_init(&white, model->n, 1, exact->factor.order, err)) ||
-        (status = ts_thin_init(&field, model->n, 1, exact->factor.order, err)))
-        goto done;
-    ts_random_normal((ts_random){seed, TS_STREAM_SIMULATE}, 0, model->n, values);
-    ts_thin_load(&white, values, 1);
-    if ((status = ts_multiply_thin(exact->graph, &exact->factor, &white, &field, err))) goto done;
+    double *draws = ts_allocate(model->n, sizeof *draws, "the simulation", err);
+    ts_status status = ts_agree(draws ? TS_OK : TS_NO_MEMORY, err);
+    if (status || !draws || (status = ts_engine_new(model, &accuracy, &engine, err))) goto done;
+    ts_random_normal((ts_random){seed, TS_STREAM_SIMULATE}, 0, model->n, draws);
+    status = (engine->kind == &ts_vecchia_engine ? ts_vecchia_draw : draw_exactly)(engine, &shape,
+                                                                                   draws, err);
+    if ((status = ts_user_fault(model->covariance.functions, status, err))) goto done;
     for (int64_t i = 0; i < model->n; i++)
-        values[model->sites.rows[i]] = value_of(&engine->field, i, *ts_thin_at(&field, i, 0));
+        values[model->sites.rows[i]] = value_of(&engine->field, i, draws[i]);
 done:
     ts_progress_end(&progress);
-    ts_thin_release(&white);
-    ts_thin_release(&field);
     ts_engine_free(engine);
+    free(draws);
     return status;
 }

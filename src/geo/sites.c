@@ -275,7 +275,6 @@ static void search_leaf(const ts_sites *sites, const ts_cell *cell, const ts_box
                         ts_search *search)
 {
     for (int64_t i = cell->first; i < cell->first + cell->count; i++) {
-        if (search->ranks && search->ranks[i] >= search->rank_limit) continue;
         double squared = 0;
         for (int axis = 0; axis < point->dimension; axis++) {
             const double difference = sites->points.axis[axis][i] - point->low[axis];

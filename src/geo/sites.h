@@ -66,16 +66,14 @@ ts_box ts_sites_box(const ts_sites *sites, int64_t first, int64_t count);
 double ts_box_gap(const ts_box *a, const ts_box *b);
 double ts_box_span(const ts_box *a, const ts_box *b);
 
-/* A search for the sites nearest to a point. */
+/* A search for the one or two sites nearest to a point. */
 typedef struct ts_search {
     int wanted;
-    bool distinct;        /* passes over sites at distance zero */
-    const int64_t *ranks; /* if not NULL, takes only sites whose rank is below rank_limit */
-    int64_t rank_limit;
+    bool distinct; /* passes over sites at distance zero */
 
     int found; /* nearest first */
-    int32_t sites[TS_MOST_NEIGHBOURS];
-    double squared[TS_MOST_NEIGHBOURS];
+    int32_t sites[2];
+    double squared[2];
 } ts_search;
 
 void ts_sites_nearest(const ts_sites *sites, const ts_points *points, int64_t point,

@@ -1,128 +1,158 @@
 #include "geo/vecchia.h"
 
+#include <float.h>
 #include <math.h>
 #include <stdlib.h>
-#include <string.h>
 
 #include "base/interrupt.h"
 #include "base/memory.h"
-#include "base/random.h"
+#include "base/progress.h"
 #include "comm/comm.h"
-#include "geo/method.h"
-#include "tile/kernels.h"
 
-static void find_sets(const ts_vecchia *v, const int64_t *ranks)
+typedef struct vecchia {
+    ts_engine engine;
+    ts_field guide, changed[TS_MOST_PARAMETERS];
+} vecchia;
+
+static ts_status prepare(ts_engine *engine, ts_error *err)
 {
-    const ts_sites *sites = &v->model->sites;
-    const int size = v->job.size;
-#pragma omp parallel for schedule(dynamic, 64)
-    for (int64_t i = 0; i < sites->count; i++) {
-        ts_search search = {.wanted = size - 1, .ranks = ranks, .rank_limit = ranks[i]};
-        ts_sites_nearest(sites, &sites->points, i, &search);
-        int32_t *last = v->sets + (i + 1) * size - 1;
-        *last = (int32_t)i;
-        for (int k = 0; k < size - 1; k++) last[-1 - k] = k < search.found ? search.sites[k] : -1;
-    }
+    if (engine->accuracy.neighbours > 0) return TS_OK;
+    return TS_FAIL(err, TS_INVALID, "Vecchia's method needs at least one neighbour");
 }
 
-ts_status ts_vecchia_init(ts_vecchia *v, const ts_model *model, bool restricted, ts_error *err)
+static void release(ts_engine *engine)
 {
-    const char *what = "the search for a start";
-    const int64_t n = model->n, padded = ts_round_up(n, TS_THIN), columns = model->trend.terms + 1;
-    const int size = (int)ts_min(TS_MOST_NEIGHBOURS, n);
-    *v = (ts_vecchia){.model = model, .restricted = restricted};
-    int64_t *ranks;
-    if (!(v->sets = ts_allocate(n * size, sizeof *v->sets, what, err)) ||
-        !(v->variances = ts_allocate(padded, sizeof(double), what, err)) ||
-        !(v->innovations = ts_allocate(padded * columns, sizeof(double), what, err)) ||
-        !(ranks = ts_allocate(n, sizeof *ranks, what, err)))
-        return TS_NO_MEMORY;
-    v->job = (ts_conditioning){model->sites.points, model->trend.basis, n, columns, v->sets, size, NULL};
-    ts_random_permutation((ts_random){0, TS_STREAM_ORDERING}, n, ranks);
-    find_sets(v, ranks);
-    free(ranks);
+    vecchia *v = (vecchia *)engine;
+    ts_field_release(&v->guide);
+    for (int k = 0; k < TS_MOST_PARAMETERS; k++) ts_field_release(v->changed + k);
+}
+
+/* Entry (i, j) of a symmetric matrix whose lower triangle is packed by rows. */
+static double packed(const double *triangle, int64_t i, int64_t j)
+{
+    return i < j ? triangle[j * (j + 1) / 2 + i] : triangle[i * (i + 1) / 2 + j];
+}
+
+/* The change in log det X^T A^-1 X, which REML adds: tr G^-1 dG, by the polar identity. */
+static double restricted_change(const ts_trend *trend, const ts_gls *gls, const double *change)
+{
+    double trace = 0;
+    for (int j = 0; j < trend->terms; j++) {
+        double u[2][TS_MOST_TERMS], size = DBL_MIN;
+        for (int i = 0; i < trend->terms; i++) size = fmax(size, fabs(packed(change, i, j)));
+        for (int side = 0; side < 2; side++)
+            for (int i = 0; i < trend->terms; i++)
+                u[side][i] = packed(change, i, j) / size + (i != j ? 0 : side ? -1 : 1);
+        trace += size * (ts_gls_variance(trend, gls, u[0]) - ts_gls_variance(trend, gls, u[1])) / 4;
+    }
+    return trace;
+}
+
+/* The covariance is s A. With t = d log det A, r = d log s and Q the quadratic form:
+ *   d loglik    = -(t + dQ/s + (n - Q/s) r) / 2
+ *   information = A's + (n r r' + t r' + t' r) / 2,
+ * and a profiled s has r = -t/n. */
+static void find_effects(const ts_pass *pass, const double *sums, const ts_gls *gls,
+                         bool restricted, double scale, ts_changes *changes)
+{
+    const ts_conditioning *c = &pass->layout;
+    const ts_field *field = pass->fields[0];
+    const ts_trend *trend = &field->model->trend;
+    const bool profiled = field->shape.least_variance < field->shape.most_variance;
+    const double n = (double)field->model->n, freedom = n - (restricted ? trend->terms : 0);
+    double t[TS_MOST_PARAMETERS], r[TS_MOST_PARAMETERS];
+    for (int k = 0; k < changes->count; k++) {
+        const double *terms = sums + (k + 1) * c->terms;
+        const ts_field *changed = pass->fields[k + 1];
+        const double log_total = log(changed->total / field->total);
+        t[k] = terms[0];
+        r[k] = profiled
+                   ? -t[k] / n
+                   : log(changed->shape.most_variance / field->shape.most_variance) + log_total;
+        double quadratic = 0;
+        for (int64_t a = 0; a < c->columns; a++)
+            for (int64_t b = 0; b < c->columns; b++)
+                quadratic += gls->weights[a] * gls->weights[b] * packed(terms + 1, a, b);
+        const double logdet = t[k] + (restricted ? restricted_change(trend, gls, terms + 1) : 0);
+        changes->of[k].loglik =
+            -(logdet + quadratic / scale + (freedom - gls->quadratic / scale) * r[k]) / 2;
+        changes->of[k].log_variance = r[k] - log_total;
+    }
+    for (int k = 0; k < changes->count; k++)
+        for (int l = 0; l < changes->count; l++)
+            changes->of[k].information[l] = packed(sums + c->information, k, l) +
+                                            (n * r[k] * r[l] + t[k] * r[l] + t[l] * r[k]) / 2;
+}
+
+static ts_status conclude(ts_engine *engine, ts_vecchia_request *request, const ts_pass *pass,
+                          const double *sums, ts_likelihood *out, ts_error *err)
+{
+    const ts_conditioning *c = &pass->layout;
+    const bool restricted = engine->accuracy.restricted;
+    ts_gls own, *gls = request->guides ? &own : &engine->gls;
+    for (int64_t a = 0; a < c->columns; a++)
+        for (int64_t b = 0; b < c->columns; b++)
+            gls->factor[a + b * c->columns] = packed(sums + 1, a, b);
+    if (!isfinite(sums[0]) || !ts_gls_solve(&engine->model->trend, gls))
+        return ts_not_conditionable(err);
+    *out = ts_field_likelihood(pass->fields[0], restricted, sums[0], gls);
+    /* A^-1's diagonal conditions on all the other sites, so it is larger than these precisions. */
+    out->error = ts_rounding_floor(20 * sums[c->precisions]);
+    request->typical_variance = sums[c->precisions] / sums[c->precisions + 1];
+    if (request->changes) find_effects(pass, sums, gls, restricted, out->scale, request->changes);
+    if (!request->guides)
+        engine->report = (ts_report){.error = INFINITY,
+                                     .least_error = out->error,
+                                     .shares = {.storage[TS_F64] = 1, .updates[TS_IN_F64] = 1}};
     return TS_OK;
 }
 
-void ts_vecchia_release(ts_vecchia *v)
-{
-    free(v->sets);
-    free(v->variances);
-    free(v->innovations);
-    ts_field_release(&v->field);
-    *v = (ts_vecchia){0};
-}
-
-static void innovation_gram(const ts_vecchia *v, double *gram)
-{
-    const int64_t n = v->model->n, columns = v->job.column_count;
-    for (int64_t a = 0; a < columns; a++) {
-        for (int64_t b = 0; b <= a; b++) {
-            double sum = 0;
-            for (int64_t first = 0; first < n; first += TS_THIN) {
-                const double *batch = v->innovations + first * columns;
-                for (int64_t i = 0; i < ts_min(TS_THIN, n - first); i++)
-                    sum += batch[a * TS_THIN + i] * batch[b * TS_THIN + i];
-            }
-            gram[a + b * columns] = sum;
-        }
-    }
-}
-
-static void condition_batch(const ts_vecchia *v, int64_t first)
-{
-    double entries[TS_MOST_NEIGHBOURS * (TS_MOST_NEIGHBOURS + 1) / 2 * TS_THIN];
-    ts_conditioning job = v->job;
-    if (!v->field.plain) {
-        const int32_t *sets[TS_THIN];
-        for (int lane = 0; lane < TS_THIN; lane++) sets[lane] = v->sets + ts_min(first + lane, job.site_count - 1) * job.size;
-        ts_error none; /* sets this small need no memory */
-        ts_field_sets(&v->field, sets, job.size, entries, &none);
-        job.entries = entries;
-    }
-    ts_kernels()->condition(&v->field.table, &job, first, v->variances + first, v->innovations + first * job.column_count);
-}
-
-/* Each rank conditions its share of the sites, and leaves zeros for the others to fill. */
-static void condition_sites(ts_vecchia *v)
-{
-    const int64_t padded = ts_round_up(v->model->n, TS_THIN), columns = v->job.column_count;
-    const int64_t ranks = ts_rank_count();
-    if (ranks > 1) {
-        memset(v->variances, 0, (size_t)padded * sizeof(double));
-        memset(v->innovations, 0, (size_t)(padded * columns) * sizeof(double));
-    }
-#pragma omp parallel for schedule(dynamic, 4)
-    for (int64_t first = (int64_t)ts_rank() * TS_THIN; first < padded; first += ranks * TS_THIN)
-        condition_batch(v, first);
-    ts_allreduce(v->variances, padded, TS_F64, TS_BY_SUM);
-    ts_allreduce(v->innovations, padded * columns, TS_F64, TS_BY_SUM);
-}
-
-ts_status ts_vecchia_evaluate(ts_vecchia *v, const ts_shape *shape, ts_likelihood *out,
+ts_status ts_vecchia_evaluate(ts_engine *engine, ts_vecchia_request *request, ts_likelihood *out,
                               ts_error *err)
 {
-    const int64_t n = v->model->n;
+    vecchia *v = (vecchia *)engine;
+    const ts_model *model = engine->model;
+    const int changes = request->changes ? request->changes->count : 0;
+    const ts_field *fields[TS_MOST_PARAMETERS + 1];
+    ts_pass pass = {.fields = fields, .site_count = model->n, .on_cpu = request->guides};
+    double *sums = NULL;
     ts_status status = ts_poll_interrupt(err);
-    if (!status) status = ts_field_set(&v->field, v->model, shape, NULL, err);
-    if ((status = ts_agree(status, err))) return status;
-    v->job.points = v->field.sites.points;
-    v->job.columns = v->field.columns;
-    condition_sites(v);
-    double logdet = 0, precisions = 0, squared_precisions = 0;
-    for (int64_t i = 0; i < n; i++) {
-        const double precision = 1 / v->variances[i];
-        logdet -= log(precision);
-        precisions += precision;
-        squared_precisions += precision * precision;
+    for (int k = 0; !status && k <= changes; k++) {
+        ts_field *field = k ? v->changed + k - 1 : request->guides ? &v->guide : &engine->field;
+        status = ts_field_set(field, model, k ? request->changes->shapes + k - 1 : request->shape,
+                              NULL, err);
+        fields[k] = field;
     }
-    ts_gls gls;
-    innovation_gram(v, gls.factor);
-    if (!isfinite(logdet) || !ts_gls_solve(&v->model->trend, &gls))
-        return TS_FAIL(err, TS_NOT_POSITIVE_DEFINITE, "a conditional variance is not positive");
-    v->typical_variance = precisions / squared_precisions;
-    *out = ts_field_likelihood(&v->field, v->restricted, logdet, &gls);
-    /* A^-1's diagonal conditions on all the other sites, so it is larger than these precisions. */
-    out->error = ts_rounding_floor(20 * precisions);
-    return TS_OK;
+    if (!status)
+        status = ts_neighbourhood_suit(model, &request->metric, engine->accuracy.neighbours,
+                                       request->sampled, &pass.sets, err);
+    if (!status) {
+        pass.head = model->neighbourhood->head;
+        pass.layout = ts_conditioning_for(pass.sets->size, model->trend.terms + 1, changes);
+        sums =
+            ts_allocate(pass.layout.cells - pass.layout.sums, sizeof *sums, "the likelihood", err);
+        if (!sums) status = TS_NO_MEMORY;
+    }
+    if (!(status = ts_agree(status, err)) && sums && !(status = ts_run_pass(&pass, sums, err)))
+        status = conclude(engine, request, &pass, sums, out, err);
+    free(sums);
+    return status;
 }
+
+static ts_status evaluate(ts_engine *engine, const ts_shape *shape, ts_likelihood *out,
+                          ts_error *err)
+{
+    ts_progress progress;
+    ts_progress_begin(&progress, "likelihood", 1);
+    progress.nested = 1;
+    ts_vecchia_request request = {shape, .metric = ts_metric_for(engine->model, shape)};
+    const ts_status status = ts_vecchia_evaluate(engine, &request, out, err);
+    ts_progress_end(&progress);
+    return status;
+}
+
+const ts_engine_kind ts_vecchia_engine = {.size = sizeof(vecchia),
+                                          .prepare = prepare,
+                                          .release = release,
+                                          .evaluate = evaluate,
+                                          .predict = ts_vecchia_predict};

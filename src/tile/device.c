@@ -8,6 +8,7 @@
 #include "tile/walk.h"
 
 TS_EMBED(SHARED_TEXT, "kernels/device_tile.h");
+TS_EMBED(TABLE_TEXT, "kernels/device_correlation.inc");
 TS_EMBED(KERNEL_TEXT, "kernels/device_tile.inc");
 
 _Static_assert(TS_THIN == 8 && TS_PIECE_TERMS == 8 && TS_COLUMN_GROUPS == 16 && TS_BF16 == 3,
@@ -126,7 +127,7 @@ static ts_device_kernel *find_kernel(ts_batch *batch, ts_tile_kernel which)
     ts_device_kernel **kernel = &found[ts_device_facts_of(device)->index][which];
     if (*kernel) return *kernel;
     char *text;
-    if (asprintf(&text, "%s%s", SHARED_TEXT, KERNEL_TEXT) < 0) {
+    if (asprintf(&text, "%s%s%s", SHARED_TEXT, TABLE_TEXT, KERNEL_TEXT) < 0) {
         batch->status = TS_FAIL(batch->err, TS_NO_MEMORY, "no memory for the tile kernels' text");
         return NULL;
     }

@@ -6,7 +6,6 @@
 #include "check.h"
 #include "geo/exact.h"
 #include "geo/simulate.h"
-#include "geo/vecchia.h"
 #include "tile/kernels.h"
 
 enum { N = 300 };
@@ -138,15 +137,16 @@ static void reported_errors_hold_up_to_the_limit_of_f64(void)
 static void vecchia_is_exact_when_every_site_is_a_neighbour(void)
 {
     const ts_parameters truth = {{2, 0.3, 1.5, 0.1}};
-    for (int n = 2; n <= TS_MOST_NEIGHBOURS; n += 5) {
+    for (int n = 2; n <= 42; n += 5) {
         ts_model *model = draw_model(n, &truth, 1, false);
         const ts_shape shape = ts_shape_of(&model->covariance, &truth);
-        ts_vecchia vecchia;
+        const ts_accuracy accuracy = {.method = TS_VECCHIA, .neighbours = n - 1};
+        ts_engine *engine;
         ts_likelihood l = {0};
-        CHECK(!ts_vecchia_init(&vecchia, model, false, &error) &&
-              !ts_vecchia_evaluate(&vecchia, &shape, &l, &error));
+        CHECK(!ts_engine_new(model, &accuracy, &engine, &error) &&
+              !ts_engine_evaluate(engine, &shape, &l, &error));
         CHECK_NEAR(reference_loglik(n, truth.of), l.value, 1e-11);
-        ts_vecchia_release(&vecchia);
+        ts_engine_free(engine);
         ts_model_free(model);
     }
 }
@@ -160,13 +160,13 @@ static void searches_find_the_nearest_sites(void)
                               (ts_arrangement){.unit = 1, .coarse = 24}, &error)))
         return;
     for (int64_t i = 0; i < N; i++) {
-        ts_search search = {.wanted = 9};
+        ts_search search = {.wanted = 2};
         ts_sites_nearest(&sites, &sites.points, i, &search);
         int closer = 0;
         for (int j = 0; j < N; j++)
             closer += hypot(x[j] - x[sites.rows[i]], y[j] - y[sites.rows[i]]) <=
-                      sqrt(search.squared[8]) * (1 + 1e-12);
-        CHECK(search.found == 9 && closer == 9);
+                      sqrt(search.squared[1]) * (1 + 1e-12);
+        CHECK(search.found == 2 && closer == 2);
     }
     ts_sites_release(&sites);
 }

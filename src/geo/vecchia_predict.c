@@ -1,0 +1,131 @@
+/* Predictions and draws from a chain of targets. */
+#include <math.h>
+#include <stdlib.h>
+
+#include "base/memory.h"
+#include "base/progress.h"
+#include "comm/comm.h"
+#include "geo/vecchia.h"
+#include "geo/vecchia_chain.h"
+
+/* The targets of one chain. They are sorted first, so that a run is one region. */
+enum { LONGEST_RUN = 1 << 18 };
+
+/* A target's set is factored once, and a site's many times over in a fit. */
+enum { MORE_NEIGHBOURS = 2 };
+
+/* Squared, where the extent is about 1. Any nearer are one place to f64's rounding. */
+static const double NEAREST_TARGETS = 0x1p-100;
+
+static ts_status predict_run(const ts_engine *engine, const ts_chain *chain,
+                             const ts_targets *targets, ts_error *err)
+{
+    const int64_t count = chain->sets.count, width = engine->model->trend.terms + 1;
+    double *products =
+        ts_allocate_zeroed(count * (width + 1), sizeof *products, "the prediction", err);
+    ts_status status = ts_agree(products ? TS_OK : TS_NO_MEMORY, err);
+    if (!status && products) {
+        double *variances = products + count * width;
+        ts_chain_propagate(chain, width, products);
+        if (targets->variances) status = ts_chain_variances(chain, variances, err);
+#pragma omp parallel for if (count > 2000)
+        for (int64_t set = 0; set < count; set++) {
+            const ts_member *member = chain->run.tree.members + set;
+            const int64_t point = chain->first + member->site;
+            ts_kriged kriged = {chain->targets->rows[point], &chain->placed, point,
+                                .explained =
+                                    chain->diagonal[chain->observed + point] - variances[set]};
+            for (int64_t j = 0; j < width; j++)
+                kriged.products[j] = products[member->place * width + j];
+            ts_finish_target(engine, &kriged, targets);
+        }
+    }
+    free(products);
+    return status;
+}
+
+static ts_status arrange(ts_engine *engine, const ts_shape *shape, const ts_targets *targets,
+                         ts_sites *out, ts_error *err)
+{
+    ts_reach reach;
+    ts_status status;
+    if ((status = ts_model_arrange(engine->model, &targets->coordinates, out, err)) ||
+        (status = ts_model_reach(engine->model, out, &reach, err)))
+        return status;
+    /* Targets are paired with each other too. */
+    reach.space = (ts_lags){fmin(reach.space.least, NEAREST_TARGETS), 4 * reach.space.most};
+    reach.time = (ts_lags){fmin(reach.time.least, NEAREST_TARGETS), 4 * reach.time.most};
+    return ts_field_set(&engine->field, engine->model, shape, &reach, err);
+}
+
+/* Where every target could have all the observations, one factor serves them all. */
+static ts_status predict_exactly(ts_engine *engine, const ts_shape *shape,
+                                 const ts_targets *targets, ts_error *err)
+{
+    const ts_accuracy accuracy = ts_exact_instead(&engine->accuracy);
+    ts_engine *exact;
+    ts_status status = ts_engine_new(engine->model, &accuracy, &exact, err);
+    if (status) return status;
+    status = exact->kind->predict(exact, shape, targets, err);
+    const ts_field own = engine->field;
+    engine->field = exact->field;
+    engine->report = exact->report;
+    exact->field = own;
+    ts_engine_free(exact);
+    return status;
+}
+
+ts_status ts_vecchia_predict(ts_engine *engine, const ts_shape *shape, const ts_targets *targets,
+                             ts_error *err)
+{
+    const ts_model *model = engine->model;
+    const int64_t neighbours = MORE_NEIGHBOURS * (int64_t)engine->accuracy.neighbours;
+    if (neighbours >= model->n) return predict_exactly(engine, shape, targets, err);
+    const int64_t count = targets->coordinates.count,
+                  runs = (count + LONGEST_RUN - 1) / LONGEST_RUN;
+    const double cost = MORE_NEIGHBOURS * MORE_NEIGHBOURS * 2; /* of a target, in sites */
+    ts_progress progress;
+    ts_progress_begin(&progress, "prediction", (double)model->n + cost * (double)count);
+    progress.nested = (double)model->n;
+    ts_likelihood likelihood;
+    ts_sites sites = {0};
+    ts_chain chain = {0};
+    ts_status status = engine->kind->evaluate(engine, shape, &likelihood, err);
+    if (!status && count) status = ts_agree(arrange(engine, shape, targets, &sites, err), err);
+    if (!status && count)
+        status = ts_chain_init(&chain, &engine->field, &model->neighbourhood->order, &sites,
+                               neighbours, err);
+    for (int64_t run = 0; !status && run < runs; run++) {
+        const int64_t first = count * run / runs, length = count * (run + 1) / runs - first;
+        progress.nested = cost * (double)length;
+        if (!(status = ts_chain_link(&chain, first, length, err)))
+            status = predict_run(engine, &chain, targets, err);
+    }
+    ts_progress_end(&progress);
+    ts_chain_release(&chain);
+    ts_sites_release(&sites);
+    return status;
+}
+
+ts_status ts_vecchia_draw(ts_engine *engine, const ts_shape *shape, double *draws, ts_error *err)
+{
+    const ts_model *model = engine->model;
+    const int64_t n = model->n;
+    ts_chain chain = {0};
+    double *rows = ts_allocate(n, sizeof *rows, "the simulation", err);
+    ts_status status = rows ? ts_field_set(&engine->field, model, shape, NULL, err) : TS_NO_MEMORY;
+    if (!(status = ts_agree(status, err)) &&
+        !(status = ts_chain_init(&chain, &engine->field, NULL, &model->sites,
+                                 ts_min(engine->accuracy.neighbours, n), err)) &&
+        !(status = ts_chain_link(&chain, 0, n, err)) && rows) {
+        for (int64_t set = 0; set < n; set++) {
+            const ts_member *member = chain.run.tree.members + set;
+            rows[member->place] = draws[member->site] * chain.weights[(set + 1) * chain.size - 1];
+        }
+        ts_chain_propagate(&chain, 1, rows);
+        for (int64_t site = 0; site < n; site++) draws[site] = rows[chain.run.places[site]];
+    }
+    ts_chain_release(&chain);
+    free(rows);
+    return status;
+}
