@@ -3,6 +3,7 @@
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <math.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -118,8 +119,10 @@ static bool is_plain_option(lua_State *L, const ts_option known[])
     while (known->name && (known->name[0] != name[0] || strcmp(known->name, name) != 0)) known++;
     if (!known->name || strlen(name) != lua_rawlen(L, -2)) return false;
     const int type = lua_type(L, -1);
-    if (lua_isinteger(L, -1))
-        return !strcmp(known->kind, "integer") || !strcmp(known->kind, "number");
+    if (lua_isinteger(L, -1) && !strcmp(known->kind, "integer")) return true;
+    if (type == LUA_TNUMBER)
+        return isfinite(lua_tonumber(L, -1)) &&
+               (!strcmp(known->kind, "number") || !strcmp(known->kind, "number|array"));
     return (type == LUA_TBOOLEAN || type == LUA_TSTRING) &&
            !strcmp(known->kind, lua_typename(L, type));
 }

@@ -22,7 +22,10 @@ static ts_number check_factor(lua_State *L, const char *function, const char *na
 {
     ts_scalar scalar;
     ts_number value = NAN;
-    if (ts_to_scalar(L, -1, &scalar)) ts_store_scalar(&value, TS_C128, scalar, &(ts_error){0});
+    if (lua_type(L, -1) == LUA_TNUMBER)
+        value = lua_tonumber(L, -1);
+    else if (ts_to_scalar(L, -1, &scalar))
+        ts_store_scalar(&value, TS_C128, scalar, &(ts_error){0});
     if (!isfinite(creal(value)) || !isfinite(cimag(value)))
         ts_raise(L, "%s: option '%s' must be a finite number, not %s", function, name,
                  ts_describe(L, -1));

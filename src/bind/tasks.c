@@ -6,7 +6,14 @@
 #include "bind/split.h"
 #include "comm/comm.h"
 
+/* Each type's metatable is in the registry under its name's address. */
 static const char DECLARED[] = "task argument", RANK_TILE[] = "tile of a rank", TASK[] = "task";
+
+/* A userdata of one of those types. The number is an access, a home, or a task's number. */
+typedef struct tagged {
+    const char *type; /* quicker to test than a metatable */
+    int64_t number;
+} tagged;
 
 /* In the registry: the innermost open block; the compiled functions that recorded tasks call; and
  * for each array that T:tile gave under ranks, its RANK_TILE. */
@@ -18,14 +25,27 @@ typedef struct block {
     ts_recording_state outcome;
 } block;
 
-/* A TASK holds its number, and these user values. */
+/* The user values of a TASK. */
 enum { TASK_BLOCK = 1, TASK_RESULTS, TASK_COMPILED };
+
+static const tagged *test_tagged(lua_State *L, int index, const char *type)
+{
+    const tagged *held = lua_touserdata(L, index);
+    return held && lua_rawlen(L, index) == sizeof *held && held->type == type ? held : NULL;
+}
+
+static void push_tagged(lua_State *L, const char *type, int64_t number, int user_values)
+{
+    *(tagged *)lua_newuserdatauv(L, sizeof(tagged), user_values) = (tagged){type, number};
+    lua_rawgetp(L, LUA_REGISTRYINDEX, type);
+    lua_setmetatable(L, -2);
+}
 
 static bool unwrap(lua_State *L, int index, const char *type, int32_t *number)
 {
-    const int32_t *held = luaL_testudata(L, index, type);
+    const tagged *held = test_tagged(L, index, type);
     if (!held) return false;
-    *number = *held;
+    *number = (int32_t)held->number;
     lua_getiuservalue(L, index, 1);
     lua_replace(L, index);
     return true;
@@ -34,10 +54,9 @@ static bool unwrap(lua_State *L, int index, const char *type, int32_t *number)
 /* Pushes a userdata with the number, and the value at that index. */
 static void wrap(lua_State *L, int index, const char *type, int32_t number)
 {
-    *(int32_t *)lua_newuserdatauv(L, sizeof number, 1) = number;
+    push_tagged(L, type, number, 1);
     lua_pushvalue(L, index);
     lua_setiuservalue(L, -2, 1);
-    luaL_setmetatable(L, type);
 }
 
 static void refuse_split(lua_State *L, int index, const char *function)
@@ -92,7 +111,7 @@ static int declare(lua_State *L, const char *function, ts_access access)
 {
     refuse_split(L, 1, function);
     const ts_array *a = ts_test_pending(L, 1);
-    if (a ? a->rank == 0 : !luaL_testudata(L, 1, RANK_TILE))
+    if (a ? a->rank == 0 : !test_tagged(L, 1, RANK_TILE))
         ts_raise(L, "%s: it takes an array or a tile, not %s", function, ts_describe(L, 1));
     if (lua_gettop(L) > 1) ts_raise(L, "%s: it takes one array; declare each by itself", function);
     wrap(L, 1, DECLARED, (int32_t)access);
@@ -133,9 +152,7 @@ static int l_spawn(lua_State *L)
         ts_raise(L, "spawn: the task must be a function, not %s", ts_describe(L, 1));
     const bool is_function = !ts_spawn_blas(L);
     if (is_function) ts_spawn_function(L), keep_compiled(L);
-    const int64_t number = ts_recording()->recorded - 1;
-    *(int64_t *)lua_newuserdatauv(L, sizeof number, is_function ? TASK_COMPILED : 1) = number;
-    luaL_setmetatable(L, TASK);
+    push_tagged(L, TASK, ts_recording()->recorded - 1, is_function ? TASK_COMPILED : TASK_BLOCK);
     lua_rawgetp(L, LUA_REGISTRYINDEX, &block_key), lua_setiuservalue(L, -2, TASK_BLOCK);
     if (!is_function) return 1;
     lua_insert(L, -3);
@@ -146,13 +163,13 @@ static int l_spawn(lua_State *L)
 
 static int l_fetch(lua_State *L)
 {
-    const int64_t *number = luaL_testudata(L, 1, TASK);
-    if (!number) ts_raise(L, "fetch: call it on a task, as in task:fetch()");
+    const tagged *task = test_tagged(L, 1, TASK);
+    if (!task) ts_raise(L, "fetch: call it on a task, as in task:fetch()");
     lua_getiuservalue(L, 1, TASK_BLOCK);
     const block *own = lua_touserdata(L, -1);
     const ts_recording_state *outcome = own->open ? ts_recording() : &own->outcome;
-    if (own->open && *number >= outcome->finished) ts_finish_tasks(L);
-    if (*number >= outcome->finished) ts_raise_task_failure(L, outcome->status, &outcome->error);
+    if (own->open && task->number >= outcome->finished) ts_finish_tasks(L);
+    if (task->number >= outcome->finished) ts_raise_task_failure(L, outcome->status, &outcome->error);
     if (lua_getiuservalue(L, 1, TASK_RESULTS) != LUA_TUSERDATA) return 0;
     const ts_slot *totals = ts_array_acquire(ts_check_readable(L, lua_gettop(L)), TS_READ);
     lua_getiuservalue(L, 1, TASK_COMPILED);
@@ -238,10 +255,11 @@ static int index_rank_tile(lua_State *L)
 
 static void define_type(lua_State *L, const char *type, const luaL_Reg *methods)
 {
-    luaL_newmetatable(L, type);
+    lua_newtable(L);
     luaL_setfuncs(L, methods, 0);
+    lua_pushstring(L, type), lua_setfield(L, -2, "__name");
     lua_pushstring(L, type), lua_setfield(L, -2, "__metatable");
-    lua_pop(L, 1);
+    lua_rawsetp(L, LUA_REGISTRYINDEX, type);
 }
 
 int ts_open_tasks(lua_State *L)

@@ -20,6 +20,7 @@ local function compare_cholesky(n, tile, target)
     theirs = math.min(theirs, from_c.seconds)
     for _ = 1, from_c.rounds do
       local T = ts.tile.from(a, { tile = tile })
+      collectgarbage() -- the last round's matrices
       ours = math.min(ours, (harness.best_time(1, function() cholesky(T) end)))
       assert(math.abs(T:toarray()[n][n] - from_c.last) < 1e-13, "the factors differ")
     end
