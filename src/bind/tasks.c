@@ -1,6 +1,7 @@
 /* ts.tasks: its blocks, the declared arguments, and the tasks that spawn returns. */
 #include "bind/tasks.h"
 
+#include "bind/device.h"
 #include "bind/kernel_results.h"
 #include "bind/modules.h"
 #include "bind/split.h"
@@ -70,6 +71,9 @@ ts_task_operand ts_unwrap_operand(lua_State *L, int index, const char *function,
 {
     int32_t access = 0, home = TS_EVERY_RANK;
     if (lua_type(L, index) != LUA_TUSERDATA) return (ts_task_operand){0};
+    if (test_tagged(L, index, TASK))
+        ts_raise(L, "%s: a task is not an argument; pass task:fetch(), or let it write to an array",
+                 function);
     if (!unwrap(L, index, DECLARED, &access)) refuse_split(L, index, function);
     if (ts_rank_count() > 1 && spawned) {
         lua_rawgetp(L, LUA_REGISTRYINDEX, &tiles_key);
@@ -112,7 +116,7 @@ static int declare(lua_State *L, const char *function, ts_access access)
     refuse_split(L, 1, function);
     const ts_array *a = ts_test_pending(L, 1);
     if (a ? a->rank == 0 : !test_tagged(L, 1, RANK_TILE))
-        ts_raise(L, "%s: it takes an array or a tile, not %s", function, ts_describe(L, 1));
+        ts_raise(L, "%s: it takes an array or a tile, as from T:tile(i, j), not %s", function, ts_describe(L, 1));
     if (lua_gettop(L) > 1) ts_raise(L, "%s: it takes one array; declare each by itself", function);
     wrap(L, 1, DECLARED, (int32_t)access);
     return 1;
@@ -143,6 +147,29 @@ static void keep_compiled(lua_State *L)
     lua_pop(L, 1);
 }
 
+static void push_task(lua_State *L, int64_t number, int user_values)
+{
+    push_tagged(L, TASK, number, user_values);
+    lua_rawgetp(L, LUA_REGISTRYINDEX, &block_key), lua_setiuservalue(L, -2, TASK_BLOCK);
+}
+
+/* Calls the function now, as plain Lua. The task is finished, and has its results in a list. */
+static int interpret(lua_State *L)
+{
+    ts_finish_tasks(L);
+    for (int i = 2; i <= lua_gettop(L); i++) ts_unwrap_operand(L, i, "spawn", true);
+    lua_call(L, lua_gettop(L) - 1, LUA_MULTRET);
+    const int count = lua_gettop(L);
+    luaL_checkstack(L, LUA_MINSTACK, NULL);
+    lua_createtable(L, count, 0);
+    lua_insert(L, 1);
+    for (int i = count; i >= 1; i--) lua_rawseti(L, 1, i);
+    push_task(L, -1, TASK_RESULTS);
+    lua_insert(L, 1);
+    lua_setiuservalue(L, 1, TASK_RESULTS);
+    return 1;
+}
+
 static int l_spawn(lua_State *L)
 {
     const block *own = lua_touserdata(L, lua_upvalueindex(1));
@@ -151,14 +178,22 @@ static int l_spawn(lua_State *L)
     if (!lua_isfunction(L, 1))
         ts_raise(L, "spawn: the task must be a function, not %s", ts_describe(L, 1));
     const bool is_function = !ts_spawn_blas(L);
+    if (is_function && ts_interprets_kernels() && ts_rank_count() == 1) return interpret(L);
     if (is_function) ts_spawn_function(L), keep_compiled(L);
-    push_tagged(L, TASK, ts_recording()->recorded - 1, is_function ? TASK_COMPILED : TASK_BLOCK);
-    lua_rawgetp(L, LUA_REGISTRYINDEX, &block_key), lua_setiuservalue(L, -2, TASK_BLOCK);
+    push_task(L, ts_recording()->recorded - 1, is_function ? TASK_COMPILED : TASK_BLOCK);
     if (!is_function) return 1;
     lua_insert(L, -3);
     lua_setiuservalue(L, -3, TASK_COMPILED);
     lua_setiuservalue(L, -2, TASK_RESULTS);
     return 1;
+}
+
+static int push_entries(lua_State *L)
+{
+    const int list = lua_gettop(L), count = (int)lua_rawlen(L, list);
+    luaL_checkstack(L, count, NULL);
+    for (int i = 1; i <= count; i++) lua_rawgeti(L, list, i);
+    return count;
 }
 
 static int l_fetch(lua_State *L)
@@ -170,7 +205,9 @@ static int l_fetch(lua_State *L)
     const ts_recording_state *outcome = own->open ? ts_recording() : &own->outcome;
     if (own->open && task->number >= outcome->finished) ts_finish_tasks(L);
     if (task->number >= outcome->finished) ts_raise_task_failure(L, outcome->status, &outcome->error);
-    if (lua_getiuservalue(L, 1, TASK_RESULTS) != LUA_TUSERDATA) return 0;
+    const int results = lua_getiuservalue(L, 1, TASK_RESULTS);
+    if (results == LUA_TTABLE) return push_entries(L);
+    if (results != LUA_TUSERDATA) return 0;
     const ts_slot *totals = ts_array_acquire(ts_check_readable(L, lua_gettop(L)), TS_READ);
     lua_getiuservalue(L, 1, TASK_COMPILED);
     const ts_compiled *compiled = lua_touserdata(L, -1);

@@ -1,4 +1,5 @@
 local refuses = require("refuses")
+local shell = require("shell")
 local ts = require("tessera")
 
 local input, output, inout = ts.input, ts.output, ts.inout
@@ -88,6 +89,18 @@ describe("a task", function()
     end
     ts.tasks(function(spawn) spawn(count, input(x:view({ 1, 100 })), output(x:view({ 2, 101 }))) end)
     assert.same(ts.linspace(0, 100, 101):totable(), x:totable())
+  end)
+
+  it("is plain Lua in the interpreter", function()
+    local script = [[local ts = require("tessera")
+      local function show(v) print(v[1]) return 7, true end
+      local x = ts.full({ 1, 1 }, 9.0)
+      print(ts.tasks(function(spawn)
+        spawn(ts.blas.potrf, x)
+        return spawn(show, ts.input(x[1]))
+      end):fetch())]]
+    local _, out, err = shell.run(shell.tessera .. " --device interpreter -e " .. shell.quote(script))
+    assert.equal("3.0\n7\ttrue\n", out, err)
   end)
 
   it("keeps its arrays alive", function()
@@ -196,6 +209,7 @@ describe("a block", function()
     ts.tasks(function(spawn)
       refuses("the task must be a function", spawn, x)
       refuses("writes its argument 1, which is declared as ts.input", spawn, scale, input(x), 2)
+      refuses("pass task:fetch()", spawn, scale, x, spawn(total, x))
       refuses("print", spawn, function() print(1) end)
       refuses("a task returns numbers or booleans", spawn, function(v) return v end, x)
     end)

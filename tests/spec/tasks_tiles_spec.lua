@@ -28,10 +28,48 @@ local function factor(i, j) return autoregression(i, j) * (i >= j and j > 1 and 
 local function distance(T, entry) return ratios.norm(ratios.wide(T) - ts.fromfunction(T.shape, entry, { device = "cpu" })) end
 
 describe("tasks on tiles", function()
-  it("factor a matrix with ragged edges #device #ranks", function()
+  it("factor a matrix with ragged edges #device #cuda #ranks", function()
     local T = ts.tile.fromfunction({ 131, 131 }, autoregression, { tile = 28 })
+    local before = ts.device_work().tasks
     cholesky(T)
     assert.near(0, distance(T, factor), 1e-13)
+    assert.is_true(ts.zeros(0).device == "cpu" or ts.mpi.size > 1 or ts.device_work().tasks > before)
+  end)
+
+  it("give the sequential result of any program #device #ranks", function()
+    local function fold(from, to, salt)
+      for j = 1, to.shape[2] do
+        for i = 1, to.shape[1] do
+          to[i][j] = (to[i][j] * 3 + from[j][i] + salt) % 101
+        end
+      end
+    end
+    local function program(spawn, tile, spare)
+      for step = 1, 300 do
+        local function draw(k, most) return math.ceil(ts.random(step, k) * most) end
+        local function any(k) return draw(k, 5) == 1 and spare[draw(k + 1, 2)] or tile(draw(k + 1, 3), draw(k + 2, 3)) end
+        local a, b, c = any(1), any(4), any(7)
+        if not rawequal(a, c) and not rawequal(b, c) then spawn(blas.gemm, a, b, c, { beta = 1 }) end
+        spawn(fold, b, c, step)
+      end
+    end
+    local spare = { ts.ones({ 4, 4 }), ts.eye(4) }
+    local T = ts.tile.fromfunction({ 12, 12 }, function(i, j) return i - j end, { tile = 4 })
+    local whole, views = T:toarray():to("cpu"), {}
+    local expected = { spare[1]:copy():to("cpu"), spare[2]:copy():to("cpu") }
+    ts.tasks(function(spawn)
+      program(spawn, function(i, j) return T:tile(i, j) end, spare)
+    end)
+    local function in_order(f, a, b, c)
+      if f == fold then return fold(a, b, c) end
+      c:assign((ratios.multiply(a, b) + c):copy())
+    end
+    program(in_order, function(i, j)
+      views[i + 3 * j] = views[i + 3 * j] or whole:view({ 4 * i - 3, 4 * i }, { 4 * j - 3, 4 * j })
+      return views[i + 3 * j]
+    end, expected)
+    assert.same(whole:totable(), T:toarray():totable())
+    assert.same({ expected[1]:totable(), expected[2]:totable() }, { spare[1]:totable(), spare[2]:totable() })
   end)
 
   it("name the line and row of a bad pivot, and then work again #device #ranks", function()

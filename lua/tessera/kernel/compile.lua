@@ -37,7 +37,7 @@ local function new_program(unit, fast)
 end
 
 local function root(P, position)
-  local name = position == 1 and "the kernel"
+  local name = position == 1 and (P.unit.request.task and "the task's function" or "the kernel")
     or position == 2 and "op"
     or position == 3 and "init"
     or "argument " .. position - 3
