@@ -246,4 +246,6 @@ local function unwrap(caller, what, value)
   return (new.array(value))
 end
 
-return setmetatable(tile, { __index = { wrap = wrap, unwrap = unwrap, own_tile = own_tile, remember_in = remember_in } })
+local internal = { wrap = wrap, unwrap = unwrap, own_tile = own_tile, remember_in = remember_in }
+
+return setmetatable(tile, { __index = internal })

@@ -270,7 +270,8 @@ static int l_index(lua_State *L)
         return 1;
     }
     if (ts_is_ipairs_at_end(L, a)) return 0;
-    const int64_t index = check_index(L, a->rank > 1 ? ts_check_viewable(L, 1) : prepared(L, a, TS_READ));
+    const int64_t index =
+        check_index(L, a->rank > 1 ? ts_check_viewable(L, 1) : prepared(L, a, TS_READ));
     if (a->rank == 1)
         ts_push_element(L, vector_element(L, a, index, TS_READ), a->dtype);
     else

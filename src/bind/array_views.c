@@ -101,7 +101,8 @@ static int l_reshape(lua_State *L)
     if (lua_gettop(L) > 2) ts_raise(L, "reshape: give the shape as one list, as in {2, 3}");
     int64_t shape[TS_MAX_RANK];
     const int rank = ts_check_shape(L, 2, "reshape", shape);
-    ts_array *view = ts_push_view(L, ts_array_is_contiguous(a) ? a : ts_check_contiguous(L, 1, a->dtype));
+    ts_array *view =
+        ts_push_view(L, ts_array_is_contiguous(a) ? a : ts_check_contiguous(L, 1, a->dtype));
     ts_error err;
     ts_check_status(L, "reshape", ts_array_reshape(view, rank, shape, &err), &err);
     return 1;

@@ -7,8 +7,15 @@
 #include "bind/tasks.h"
 #include "linalg/blas_task.h"
 
-#define FACTOR(name) {name, "number|array"}
-#define OP(suffix) {"transpose" suffix, "boolean"}, {"adjoint" suffix, "boolean"}
+#define FACTOR(name)                                                                               \
+    {                                                                                              \
+        name, "number|array"                                                                       \
+    }
+#define OP(suffix)                                                                                 \
+    {"transpose" suffix, "boolean"},                                                               \
+    {                                                                                              \
+        "adjoint" suffix, "boolean"                                                                \
+    }
 
 static const ts_option OPTIONS[][7] = {
     [TS_TAKES_TRIANGLE] = {{"triangle", "string"}},
@@ -64,8 +71,8 @@ static void record(lua_State *L, const ts_blas_routine *routine, int first, bool
 {
     const int count = (int)strlen(routine->operands), options = first + count;
     if (lua_gettop(L) > options)
-        ts_raise(L, "%s: it takes %d array%s and a table of options, not %d arguments", routine->name,
-                 count, count > 1 ? "s" : "", lua_gettop(L) - first + 1);
+        ts_raise(L, "%s: it takes %d array%s and a table of options, not %d arguments",
+                 routine->name, count, count > 1 ? "s" : "", lua_gettop(L) - first + 1);
     lua_settop(L, options);
     ts_task_operand operands[TS_MOST_BLAS_OPERANDS];
     for (int i = 0; i < count; i++) {

@@ -90,9 +90,8 @@ static void fill_slots(const walk *w, ts_compiled *compiled)
                    ts_array_acquire(ts_test_array(w->L, index), TS_READ), 2 * sizeof(double));
     }
     for (int64_t i = 0; i < kernel->plan.arrays.count; i++)
-        kernel->arrays[i] =
-            test_input(w, w->objects + 1 + (int)kernel->plan.arrays.rows[i].guard,
-                       kernel->plan.arrays.rows[i].split);
+        kernel->arrays[i] = test_input(w, w->objects + 1 + (int)kernel->plan.arrays.rows[i].guard,
+                                       kernel->plan.arrays.rows[i].split);
 }
 
 uint64_t ts_digest_numbers(const ts_compiled *compiled)

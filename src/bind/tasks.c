@@ -116,7 +116,8 @@ static int declare(lua_State *L, const char *function, ts_access access)
     refuse_split(L, 1, function);
     const ts_array *a = ts_test_pending(L, 1);
     if (a ? a->rank == 0 : !test_tagged(L, 1, RANK_TILE))
-        ts_raise(L, "%s: it takes an array or a tile, as from T:tile(i, j), not %s", function, ts_describe(L, 1));
+        ts_raise(L, "%s: it takes an array or a tile, as from T:tile(i, j), not %s", function,
+                 ts_describe(L, 1));
     if (lua_gettop(L) > 1) ts_raise(L, "%s: it takes one array; declare each by itself", function);
     wrap(L, 1, DECLARED, (int32_t)access);
     return 1;
@@ -204,7 +205,8 @@ static int l_fetch(lua_State *L)
     const block *own = lua_touserdata(L, -1);
     const ts_recording_state *outcome = own->open ? ts_recording() : &own->outcome;
     if (own->open && task->number >= outcome->finished) ts_finish_tasks(L);
-    if (task->number >= outcome->finished) ts_raise_task_failure(L, outcome->status, &outcome->error);
+    if (task->number >= outcome->finished)
+        ts_raise_task_failure(L, outcome->status, &outcome->error);
     const int results = lua_getiuservalue(L, 1, TASK_RESULTS);
     if (results == LUA_TTABLE) return push_entries(L);
     if (results != LUA_TUSERDATA) return 0;
@@ -244,19 +246,18 @@ static int l_block(lua_State *L) /* block(body) */
         ts_raise_task_failure(L, own->outcome.status, &own->outcome.error);
     if (raised) return lua_error(L);
     lua_rawgetp(L, LUA_REGISTRYINDEX, &compiled_key);
-    for (lua_pushnil(L); lua_next(L, -2); lua_rawset(L, -4))
-        lua_copy(L, -2, -1), lua_pushnil(L);
+    for (lua_pushnil(L); lua_next(L, -2); lua_rawset(L, -4)) lua_copy(L, -2, -1), lua_pushnil(L);
     lua_pop(L, 1);
     return lua_gettop(L) - 3;
 }
 
-/* rank_tile(owner, view), or for another rank's, rank_tile(owner, entries, rows, columns, number) */
+/* rank_tile(owner, view), or for another rank's, rank_tile(owner, entries, rows, columns, number)
+ */
 static int l_rank_tile(lua_State *L)
 {
     const ts_home home = (ts_home)luaL_checkinteger(L, 1) + 1;
     const ts_array *a = ts_check_pending(L, 2);
-    if (home < 1 || home > ts_rank_count() || a->rank != 2 ||
-        !ts_view_as_block(a, &(ts_block){0}))
+    if (home < 1 || home > ts_rank_count() || a->rank != 2 || !ts_view_as_block(a, &(ts_block){0}))
         ts_raise(L, "tile: the tile matrix's fields have been changed");
     if (home != ts_rank() + 1) {
         const int64_t rows = luaL_checkinteger(L, 3), columns = luaL_checkinteger(L, 4);
@@ -301,8 +302,8 @@ static void define_type(lua_State *L, const char *type, const luaL_Reg *methods)
 
 int ts_open_tasks(lua_State *L)
 {
-    static const luaL_Reg functions[] = {{"block", l_block},   {"input", l_input},
-                                         {"output", l_output}, {"inout", l_inout},
+    static const luaL_Reg functions[] = {{"block", l_block},         {"input", l_input},
+                                         {"output", l_output},       {"inout", l_inout},
                                          {"rank_tile", l_rank_tile}, {NULL, NULL}};
     define_type(L, DECLARED, (const luaL_Reg[]){{NULL, NULL}});
     define_type(L, TASK, (const luaL_Reg[]){{"__index", index_task}, {NULL, NULL}});

@@ -89,7 +89,8 @@ static ts_status finish_potrf(const ts_batch *batch, ts_error *err)
 {
     const int32_t *infos = batch->results;
     for (int t = 0; t < batch->count; t++)
-        if (infos[t]) return ts_blas_blame(call_of(batch), ts_blas_bad_pivot(infos[t] - 1, err), err);
+        if (infos[t])
+            return ts_blas_blame(call_of(batch), ts_blas_bad_pivot(infos[t] - 1, err), err);
     return TS_OK;
 }
 

@@ -117,10 +117,11 @@ static const char *check_square(const ts_blas_call *call, const ts_block *m)
 ts_status ts_blas_bad_pivot(int64_t row, ts_error *err)
 {
     err->index = row;
-    return TS_FAIL(err, TS_NOT_POSITIVE_DEFINITE,
-                   "the matrix is not positive definite: the pivot in row %lld of A is not positive "
-                   "and finite",
-                   (long long)row + 1);
+    return TS_FAIL(
+        err, TS_NOT_POSITIVE_DEFINITE,
+        "the matrix is not positive definite: the pivot in row %lld of A is not positive "
+        "and finite",
+        (long long)row + 1);
 }
 
 static void *scratch_for(ts_worker *worker, int64_t count, ts_dtype dtype, ts_error *err)
@@ -158,7 +159,8 @@ static const char *check_getrf(const ts_blas_call *call, const ts_block *m)
 {
     (void)call;
     const bool fit = m[1].rows == steps_of(m) && m[1].columns == 1;
-    return fit ? NULL : "there must be a pivot for each of A's rows or columns, whichever are fewer";
+    return fit ? NULL
+               : "there must be a pivot for each of A's rows or columns, whichever are fewer";
 }
 
 ROUTINE(getrf)
@@ -255,7 +257,8 @@ ROUTINE(unmqr)
     const ts_block *v = &t[0]->block, *factor = &t[1]->block, *c = &t[2]->block;
     if (is_empty(v) || is_empty(c)) return TS_OK;
     const int64_t block = ts_min(factor->rows, steps_of(v));
-    void *work = scratch_for(worker, block * (call->how.right ? c->rows : c->columns), c->dtype, err);
+    void *work =
+        scratch_for(worker, block * (call->how.right ? c->rows : c->columns), c->dtype, err);
     if (!work) return TS_NO_MEMORY;
     return TS_LAPACK(&routine, c->dtype, err, call->how.right ? "R" : "L",
                      letter_of_op(call, c->dtype), INT(c->rows), INT(c->columns), INT(steps_of(v)),
@@ -288,7 +291,8 @@ static const char *check_tsmqr(const ts_blas_call *call, const ts_block *m)
     const ts_op side = call->how.right ? TS_TRANSPOSE : TS_PLAIN;
     if (rows_of(side, &m[3]) != m->rows || rows_of(side, &m[2]) < m->columns ||
         columns_of(side, &m[2]) != columns_of(side, &m[3]))
-        return "V must be m by k, A at least k by n, and B m by n, or on the right their transposes";
+        return "V must be m by k, A at least k by n, and B m by n, or on the right their "
+               "transposes";
     return check_op_of_q(call, m) ? check_op_of_q(call, m) : check_t(&m[1], m->columns);
 }
 
@@ -298,7 +302,8 @@ ROUTINE(tsmqr)
     const ts_block *v = &t[0]->block, *factor = &t[1]->block, *a = &t[2]->block, *b = &t[3]->block;
     if (is_empty(v) || is_empty(b)) return TS_OK;
     const int64_t block = ts_min(factor->rows, v->columns);
-    void *work = scratch_for(worker, block * (call->how.right ? b->rows : b->columns), b->dtype, err);
+    void *work =
+        scratch_for(worker, block * (call->how.right ? b->rows : b->columns), b->dtype, err);
     if (!work) return TS_NO_MEMORY;
     return TS_LAPACK(&routine, b->dtype, err, call->how.right ? "R" : "L",
                      letter_of_op(call, b->dtype), INT(b->rows), INT(b->columns), INT(v->columns),
@@ -307,15 +312,15 @@ ROUTINE(tsmqr)
 }
 
 const ts_blas_routine ts_blas_routines[TS_BLAS_ROUTINES] = {
-    {"gemm", "abC", TS_GENERAL_PRODUCT, check_gemm, gemm, &ts_device_blas_gemm, false},
-    {"syrk", "aC", TS_RANK_UPDATE, check_syrk, syrk, &ts_device_blas_syrk, false},
-    {"herk", "aC", TS_RANK_UPDATE, check_herk, herk, &ts_device_blas_herk, false},
-    {"trsm", "aB", TS_TRIANGULAR_PRODUCT, check_triangular, trsm, &ts_device_blas_trsm, true},
-    {"trmm", "aB", TS_TRIANGULAR_PRODUCT, check_triangular, trmm, &ts_device_blas_trmm, false},
-    {"potrf", "A", TS_TAKES_TRIANGLE, check_square, potrf, &ts_device_blas_potrf, true},
-    {"getrf", "AP", TS_TAKES_NOTHING, check_getrf, getrf, NULL, true},
-    {"laswp", "Ap", TS_TAKES_NOTHING, check_laswp, laswp, NULL, false},
-    {"geqrt", "AT", TS_TAKES_NOTHING, check_geqrt, geqrt, NULL, true},
-    {"unmqr", "vtC", TS_REFLECTION, check_unmqr, unmqr, NULL, false},
-    {"tsqrt", "RBT", TS_TAKES_NOTHING, check_tsqrt, tsqrt, NULL, true},
-    {"tsmqr", "vtAB", TS_REFLECTION, check_tsmqr, tsmqr, NULL, false}};
+    {"gemm", "abC", TS_GENERAL_PRODUCT, false, check_gemm, gemm, &ts_device_blas_gemm},
+    {"syrk", "aC", TS_RANK_UPDATE, false, check_syrk, syrk, &ts_device_blas_syrk},
+    {"herk", "aC", TS_RANK_UPDATE, false, check_herk, herk, &ts_device_blas_herk},
+    {"trsm", "aB", TS_TRIANGULAR_PRODUCT, true, check_triangular, trsm, &ts_device_blas_trsm},
+    {"trmm", "aB", TS_TRIANGULAR_PRODUCT, false, check_triangular, trmm, &ts_device_blas_trmm},
+    {"potrf", "A", TS_TAKES_TRIANGLE, true, check_square, potrf, &ts_device_blas_potrf},
+    {"getrf", "AP", TS_TAKES_NOTHING, true, check_getrf, getrf, NULL},
+    {"laswp", "Ap", TS_TAKES_NOTHING, false, check_laswp, laswp, NULL},
+    {"geqrt", "AT", TS_TAKES_NOTHING, true, check_geqrt, geqrt, NULL},
+    {"unmqr", "vtC", TS_REFLECTION, false, check_unmqr, unmqr, NULL},
+    {"tsqrt", "RBT", TS_TAKES_NOTHING, true, check_tsqrt, tsqrt, NULL},
+    {"tsmqr", "vtAB", TS_REFLECTION, false, check_tsmqr, tsmqr, NULL}};

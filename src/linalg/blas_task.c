@@ -40,10 +40,11 @@ static ts_status check_operand(char letter, const ts_task_operand *operand, ts_d
         return TS_FAIL(err, TS_INVALID, "%c must be a matrix or a vector, not of shape %s", name,
                        ts_describe_shape(a->rank, a->shape).text);
     if (!ts_view_as_block(a, block) || block->rows != a->shape[0] || block->leading > INT_MAX)
-        return TS_FAIL(err, TS_INVALID,
-                       "the rows of %c must be adjacent in memory, and its columns in order; pass a "
-                       "copy, or for a transposed view, the array itself and an option",
-                       name);
+        return TS_FAIL(
+            err, TS_INVALID,
+            "the rows of %c must be adjacent in memory, and its columns in order; pass a "
+            "copy, or for a transposed view, the array itself and an option",
+            name);
     if (name == 'P' && a->dtype != TS_I64)
         return TS_FAIL(err, TS_INVALID, "the pivots must be i64, not %s", type);
     if (name != 'P' && !has_blas_type(a->dtype))
@@ -90,7 +91,8 @@ static ts_status check_call(const ts_blas_call *call, const ts_task_operand *ope
         for (int j = 0; j < i; j++)
             if ((isupper(letters[i]) || isupper(letters[j])) &&
                 share_elements(operands[i].view, operands[j].view))
-                return TS_FAIL(err, TS_INVALID, "%c and %c overlap, and one is written; pass a copy",
+                return TS_FAIL(err, TS_INVALID,
+                               "%c and %c overlap, and one is written; pass a copy",
                                toupper(letters[j]), toupper(letters[i]));
     }
     if (!ts_is_complex(dtype) && (cimag(call->alpha) != 0 || cimag(call->beta) != 0))

@@ -29,13 +29,13 @@ typedef struct ts_blas_routine {
     const char *name;
     const char *operands; /* a letter for each: a capital if it is written, and 'p' for pivots */
     ts_blas_kind kind;
+    bool critical; /* it belongs to a panel, for which a factorization's next step waits */
 
     /* NULL, or what the shapes lack. */
     const char *(*check)(const ts_blas_call *call, const ts_block *blocks);
     ts_status (*run)(const ts_blas_call *call, ts_tile *const *tiles, ts_worker *worker,
                      ts_error *err);
     const ts_device_body *on_device;
-    bool critical; /* it belongs to a panel, for which a factorization's next step waits */
 } ts_blas_routine;
 
 extern const ts_blas_routine ts_blas_routines[TS_BLAS_ROUTINES];

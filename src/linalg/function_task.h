@@ -5,7 +5,8 @@
 #include "parallel/launch.h"
 
 typedef struct ts_function_call {
-    ts_kernel *kernel; /* with this call's inputs bound; its code must last until the task has run */
+    ts_kernel
+        *kernel; /* with this call's inputs bound; its code must last until the task has run */
     const char *sites; /* for ts_describe_fault; must last as long */
     int64_t sites_bytes;
     ts_origin origin;

@@ -125,7 +125,8 @@ static void join_phase(ts_graph *graph, ts_piece *piece, int64_t time)
 
 static bool is_settled(const ts_use *use)
 {
-    return !ts_piece_of(use)->neighbours || (ts_piece_of(use)->settled & use->access) == use->access;
+    return !ts_piece_of(use)->neighbours ||
+           (ts_piece_of(use)->settled & use->access) == use->access;
 }
 
 static void follow_neighbours(ts_graph *graph, ts_piece *piece, bool writes, int64_t time)

@@ -83,18 +83,21 @@ bool ts_view_as_block(const ts_array *view, ts_block *out)
 {
     const int64_t count = ts_array_count(view);
     const int64_t rows = view->rank == 2 ? view->shape[0] : count;
-    *out = (ts_block){NULL, rows, view->rank == 2 ? view->shape[1] : 1, rows ? rows : 1, view->dtype};
+    *out =
+        (ts_block){NULL, rows, view->rank == 2 ? view->shape[1] : 1, rows ? rows : 1, view->dtype};
     if (ts_array_is_contiguous(view)) return true;
     if (view->rank == 1) *out = (ts_block){NULL, 1, count, view->strides[0], view->dtype};
     if (view->rank == 2) out->leading = view->strides[1];
-    return view->rank <= 2 && (out->rows == 1 || view->strides[0] == 1) && out->leading >= out->rows;
+    return view->rank <= 2 && (out->rows == 1 || view->strides[0] == 1) &&
+           out->leading >= out->rows;
 }
 
 static ts_piece **bucket_of(const ts_array *view)
 {
     uint64_t hash = ((uintptr_t)view->storage * MIXER + (uint64_t)view->offset) * MIXER;
     for (int axis = 0; axis < view->rank; axis++)
-        hash = ((hash + (uint64_t)view->shape[axis]) * MIXER + (uint64_t)view->strides[axis]) * MIXER;
+        hash =
+            ((hash + (uint64_t)view->shape[axis]) * MIXER + (uint64_t)view->strides[axis]) * MIXER;
     return &buckets[(hash ^ hash >> 32) * MIXER >> (64 - BUCKET_BITS)];
 }
 

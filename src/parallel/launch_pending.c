@@ -56,15 +56,15 @@ static void write_detail(FILE *out, int64_t detail, bool is_float)
     fprintf(out, "%s%s", text, is_float && !text[strspn(text, "-0123456789")] ? ".0" : "");
 }
 
-ts_status ts_describe_fault(const char *sites, int64_t bytes, ts_fault fault, const char *before, ts_error *err)
+ts_status ts_describe_fault(const char *sites, int64_t bytes, ts_fault fault, const char *before,
+                            ts_error *err)
 {
     const char *site = sites;
     for (int64_t number = 1; number < fault.site && site < sites + bytes; number++)
         site += strlen(site) + 1;
-    FILE *out =
-        site < sites + bytes
-            ? fmemopen(memset(err->message, 0, sizeof err->message), sizeof err->message - 1, "w")
-            : NULL;
+    FILE *out = site < sites + bytes ? fmemopen(memset(err->message, 0, sizeof err->message),
+                                                sizeof err->message - 1, "w")
+                                     : NULL;
     if (!out) return TS_FAIL(err, TS_DEVICE_FAILED, "%sthe kernel stopped", before);
     fputs(before, out);
     int details = 0;
@@ -93,7 +93,9 @@ static void retire(ts_pending **link)
     ts_fault fault;
     ts_error err;
     ts_status status = await(p, &fault, &err);
-    if (fault.site) status = ts_describe_fault(p->sites, p->sites_bytes, fault, "an earlier launch failed: ", &err);
+    if (fault.site)
+        status =
+            ts_describe_fault(p->sites, p->sites_bytes, fault, "an earlier launch failed: ", &err);
     if (status && !first_status) first_status = status, first_failure = err;
     *link = p->next;
     ts_pending_free(p);
@@ -164,7 +166,8 @@ ts_status ts_pending_fetch(ts_pending *pending, ts_slot totals[TS_TOTAL_SLOTS], 
 {
     ts_fault fault;
     ts_status status = gather(pending, totals, &fault, err);
-    if (!status && fault.site) status = ts_describe_fault(pending->sites, pending->sites_bytes, fault, "", err);
+    if (!status && fault.site)
+        status = ts_describe_fault(pending->sites, pending->sites_bytes, fault, "", err);
     ts_pending_free(pending);
     return status;
 }

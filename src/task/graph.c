@@ -188,7 +188,8 @@ static int execute_bundle(ts_worker *worker, ts_job *const *jobs, int count)
         execute(worker, jobs[done++]);
         const double now = ts_seconds();
         /* The cap lets the mean recover soon from a thread that was merely descheduled. */
-        const double taken = now - before < BUNDLE * BRIEF_SECONDS ? now - before : BUNDLE * BRIEF_SECONDS;
+        const double taken =
+            now - before < BUNDLE * BRIEF_SECONDS ? now - before : BUNDLE * BRIEF_SECONDS;
         worker->task_seconds += WEIGHT_OF_LATEST * (taken - worker->task_seconds);
         before = now;
     } while (done < count && worker->task_seconds < BRIEF_SECONDS);

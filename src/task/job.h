@@ -38,7 +38,7 @@ struct ts_worker {
 };
 
 /* Its parts lie on cache lines of their own, by who writes them. */
-struct ts_graph {
+struct ts_graph { /* NOLINT(clang-analyzer-optin.performance.Padding) */
     pthread_mutex_t lock;
     int64_t ready_count, in_flight;
     int64_t resume_at; /* the count in flight that the calling thread waits for */
@@ -46,7 +46,8 @@ struct ts_graph {
     bool submitting;
     ts_job *finished[TS_MOST_USES_RECYCLED + 1]; /* by their number of uses */
 
-    _Alignas(TS_CACHE_LINE) _Atomic uint64_t changes; /* lets an idle worker watch without the lock */
+    _Alignas(
+        TS_CACHE_LINE) _Atomic uint64_t changes; /* lets an idle worker watch without the lock */
 
     /* The calling thread's. */
     _Alignas(TS_CACHE_LINE) int64_t submitted;

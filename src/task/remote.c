@@ -34,7 +34,8 @@ static ts_remote *new_remote(ts_error *err)
     const char *what = "a task graph";
     ts_remote *remote = ts_allocate_zeroed(1, sizeof *remote, what, err);
     if (remote &&
-        (remote->uses_by = ts_allocate(2 * (int64_t)ts_rank_count(), sizeof(uint32_t), what, err)) &&
+        (remote->uses_by =
+             ts_allocate(2 * (int64_t)ts_rank_count(), sizeof(uint32_t), what, err)) &&
         (remote->appointments = ts_allocate_zeroed(BUCKETS, sizeof(void *), what, err)) &&
         (remote->ready = ts_allocate(TS_MOST_IN_FLIGHT, sizeof *remote->ready, what, err)))
         return remote;
@@ -48,12 +49,13 @@ static ts_status renew(ts_graph *graph, ts_error *err)
     if (!graph->kept_remote && !(graph->kept_remote = new_remote(err))) return TS_NO_MEMORY;
     ts_remote *remote = graph->kept_remote;
     const int ranks = ts_rank_count();
-    *remote = (ts_remote){.graph = graph,
-                          .home = ts_rank() + 1,
-                          .uses_by = memset(remote->uses_by, 0, 2 * (size_t)ranks * sizeof(uint32_t)),
-                          .uses_of = remote->uses_by + ranks,
-                          .appointments = remote->appointments,
-                          .ready = remote->ready};
+    *remote =
+        (ts_remote){.graph = graph,
+                    .home = ts_rank() + 1,
+                    .uses_by = memset(remote->uses_by, 0, 2 * (size_t)ranks * sizeof(uint32_t)),
+                    .uses_of = remote->uses_by + ranks,
+                    .appointments = remote->appointments,
+                    .ready = remote->ready};
     return ts_courier_new(remote, &remote->courier, err);
 }
 
@@ -62,8 +64,8 @@ ts_status ts_remote_begin(ts_graph *graph, ts_error *err)
 {
     const ts_status status = renew(graph, err);
     ts_error unmet;
-    const ts_status met = ts_meet(status ? "a task graph, with no memory for it" : "a task graph", 0,
-                                  status ? &unmet : err);
+    const ts_status met = ts_meet(status ? "a task graph, with no memory for it" : "a task graph",
+                                  0, status ? &unmet : err);
     if (status) return status;
     if (met)
         ts_courier_free(graph->kept_remote->courier);

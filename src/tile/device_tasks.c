@@ -28,8 +28,8 @@ static ts_status queue_product(ts_batch *batch, ts_error *err)
     const ts_gemm_plan *plan = batch->tasks[0]->context;
     const ts_blocks a = ts_batch_tiles(batch, 0), b = ts_batch_tiles(batch, 1);
     const ts_blocks c = ts_batch_tiles(batch, 2);
-    ts_blocks_gemm(batch, ts_op_letter(plan->op_a), ts_op_letter(plan->op_b), plan->alpha, &a, &b, plan->beta,
-                   &c);
+    ts_blocks_gemm(batch, ts_op_letter(plan->op_a), ts_op_letter(plan->op_b), plan->alpha, &a, &b,
+                   plan->beta, &c);
     return batch->status;
 }
 
@@ -49,7 +49,8 @@ void ts_blocks_triangular(ts_batch *batch, ts_triangle how, bool inverse, ts_num
                                            alpha,
                                            ts_blocks_at(a, t),
                                            ts_blocks_at(b, t)};
-        batch->status = (inverse ? ts_device_trsm : ts_device_trmm)(batch->stream, &call, batch->err);
+        batch->status =
+            (inverse ? ts_device_trsm : ts_device_trmm)(batch->stream, &call, batch->err);
     }
 }
 

@@ -25,7 +25,9 @@ local function autoregression(i, j) return 0.6 ^ math.abs(i - j) end
 -- Its factor has a closed form, and the upper triangle stays.
 local function factor(i, j) return autoregression(i, j) * (i >= j and j > 1 and 0.8 or 1) end
 
-local function distance(T, entry) return ratios.norm(ratios.wide(T) - ts.fromfunction(T.shape, entry, { device = "cpu" })) end
+local function distance(T, entry)
+  return ratios.norm(ratios.wide(T) - ts.fromfunction(T.shape, entry, { device = "cpu" }))
+end
 
 describe("tasks on tiles", function()
   it("factor a matrix with ragged edges #device #cuda #ranks", function()
@@ -47,7 +49,9 @@ describe("tasks on tiles", function()
     local function program(spawn, tile, spare)
       for step = 1, 300 do
         local function draw(k, most) return math.ceil(ts.random(step, k) * most) end
-        local function any(k) return draw(k, 5) == 1 and spare[draw(k + 1, 2)] or tile(draw(k + 1, 3), draw(k + 2, 3)) end
+        local function any(k)
+          return draw(k, 5) == 1 and spare[draw(k + 1, 2)] or tile(draw(k + 1, 3), draw(k + 2, 3))
+        end
         local a, b, c = any(1), any(4), any(7)
         if not rawequal(a, c) and not rawequal(b, c) then spawn(blas.gemm, a, b, c, { beta = 1 }) end
         spawn(fold, b, c, step)
@@ -111,15 +115,15 @@ describe("tasks on tiles", function()
   end)
 
   it("make a tile QR #ranks", function()
-    local a = ratios.random({ 23, 16 }, "c128")
+    local a, adjoint = ratios.random({ 23, 16 }, "c128"), { adjoint = true }
     local A, T = ts.tile.from(a, { tile = 8 }), ts.tile.from(ts.zeros({ 24, 16 }, { dtype = "c128" }), { tile = 8 })
     ts.tasks(function(spawn)
       for k = 1, 2 do
         spawn(blas.geqrt, A:tile(k, k), T:tile(k, k))
-        if k == 1 then spawn(blas.unmqr, A:tile(1, 1), T:tile(1, 1), A:tile(1, 2), { adjoint = true }) end
+        if k == 1 then spawn(blas.unmqr, A:tile(1, 1), T:tile(1, 1), A:tile(1, 2), adjoint) end
         for i = k + 1, 3 do
           spawn(blas.tsqrt, A:tile(k, k), A:tile(i, k), T:tile(i, k))
-          if k == 1 then spawn(blas.tsmqr, A:tile(i, 1), T:tile(i, 1), A:tile(1, 2), A:tile(i, 2), { adjoint = true }) end
+          if k == 1 then spawn(blas.tsmqr, A:tile(i, 1), T:tile(i, 1), A:tile(1, 2), A:tile(i, 2), adjoint) end
         end
       end
     end)

@@ -47,7 +47,8 @@ static ts_status solve(const ts_task *task, ts_worker *worker, ts_error *err)
 static ts_status update(const ts_task *task, ts_worker *worker, ts_error *err)
 {
     const int last = task->use_count - 1;
-    const ts_gemm_plan plan = {TS_PLAIN, TS_ADJOINT, -1, 1, .part = last == 1 ? TS_LOWER : TS_WHOLE};
+    const ts_gemm_plan plan = {TS_PLAIN, TS_ADJOINT, -1, 1,
+                               .part = last == 1 ? TS_LOWER : TS_WHOLE};
     return ts_multiply_tiles(&plan, ts_task_data(task, 0), ts_task_data(task, last - 1),
                              ts_task_data(task, last), worker, err);
 }
@@ -59,7 +60,8 @@ static void loop(ts_graph *graph, void *context)
     for (int64_t k = 0; k < a->tile_rows; k++) {
         ts_submit(graph, (ts_task){p->factor, -1, TS_USES(ts_modify(a, k, k))});
         for (int64_t i = k + 1; i < a->tile_rows; i++)
-            ts_submit(graph, (ts_task){p->solve, -1, TS_USES(ts_read(a, k, k), ts_modify(a, i, k))});
+            ts_submit(graph,
+                      (ts_task){p->solve, -1, TS_USES(ts_read(a, k, k), ts_modify(a, i, k))});
         for (int64_t j = k + 1; j < a->tile_rows; j++) {
             ts_submit(graph, (ts_task){p->square, TS_USES(ts_read(a, j, k), ts_modify(a, j, j))});
             for (int64_t i = j + 1; i < a->tile_rows; i++)
@@ -113,7 +115,8 @@ static void empty_tasks(ts_graph *graph, int64_t nt)
     double engine = INFINITY, openmp = INFINITY;
     const double tasks = (double)(nt * (nt + 1) * (nt + 2)) / 6;
     for (int round = 0; round < LEAST_ROUNDS || round * tasks < EMPTY_TASKS; round++) {
-        engine = fmin(engine, time_engine(graph, (pattern){nothing, nothing, nothing, nothing, &a}));
+        engine =
+            fmin(engine, time_engine(graph, (pattern){nothing, nothing, nothing, nothing, &a}));
         openmp = fmin(openmp, time_openmp(nt, a.tiles));
     }
     printf("threads=%d engine=%g openmp=%g\n", ts_thread_count(), engine / tasks, openmp / tasks);
