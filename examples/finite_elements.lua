@@ -11,8 +11,8 @@ local own, other = p.eps / h + h / 3, -p.eps / h + h / 6 -- an element's stiffne
 -- solver has exchanged, or the zero at an end.
 local function add_element(e, x, y)
   local left, right = x[e - 1], x[e]
-  if e > 1 then ts.atomic_add(y, e - 1, own * left + other * right) end
-  if e <= nodes then ts.atomic_add(y, e, other * left + own * right) end
+  ts.atomic_add(y, e - 1, own * left + other * right)
+  ts.atomic_add(y, e, other * left + own * right)
 end
 
 local function A(x, y)

@@ -66,6 +66,7 @@ static void extend_basis(const cycle *c, int j)
     if (j == 0 && s->preconditioner == TS_JACOBI) ts_run_step(s, ts_jacobi_step(s, v, z), 0);
     ts_precondition(s, v, z);
     ts_apply_matrix(s, z, ts_basis_vector(s, j + 1));
+    ts_restore_edges(s, s->problem->a, ts_basis_vector(s, j + 1));
     for (int k = 0; k <= j + 1; k++) column_of(c, j)[k] = 0;
     const double tolerated = s->dtype == s->wide                        ? 1e-9
                              : s->dtype == TS_F32 || s->dtype == TS_C64 ? 1e-3

@@ -84,6 +84,9 @@ double complex ts_inner(ts_iteration *s, const ts_vector *x, const ts_vector *y)
 void ts_apply_matrix(ts_iteration *s, const ts_vector *x, const ts_vector *y);
 void ts_apply_and_dot(ts_iteration *s, const ts_vector *x, const ts_vector *y, int scalar);
 
+/* For a result of `op` that will be an operand: a function may have added into its halos. */
+void ts_restore_edges(ts_iteration *s, const ts_linear_map *op, const ts_vector *y);
+
 /* Preconditioning. Jacobi's is a step that the method fuses with others, and ts_precondition does
  * the rest. Setting Chebyshev's up writes over TS_TRUE_RESIDUAL. */
 void ts_set_up_preconditioner(ts_iteration *s);

@@ -113,5 +113,6 @@ void ts_precondition(ts_iteration *s, const ts_vector *r, const ts_vector *z)
     } else if (s->preconditioner == TS_BY_OPERATOR && !s->status) {
         s->status = s->problem->m->apply(s->problem->m->self, r, z, s->err);
         ts_space_note_product(s->solver->space);
+        if (s->solver->plan.method >= TS_BICGSTAB) ts_restore_edges(s, s->problem->m, z);
     }
 }

@@ -142,6 +142,13 @@ void ts_apply_matrix(ts_iteration *s, const ts_vector *x, const ts_vector *y)
     ts_space_note_product(s->solver->space);
 }
 
+void ts_restore_edges(ts_iteration *s, const ts_linear_map *op, const ts_vector *y)
+{
+    const ts_vector *clean = ts_working(s, TS_R); /* no operator writes it */
+    if (!s->status && op->varies && ts_vector_is_split(y))
+        s->status = ts_split_copy_edges(&y->split, &clean->split, s->err);
+}
+
 void ts_apply_and_dot(ts_iteration *s, const ts_vector *x, const ts_vector *y, int scalar)
 {
     const ts_linear_map *a = s->problem->a;

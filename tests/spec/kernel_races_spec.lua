@@ -12,6 +12,18 @@ local function refused(launch)
   assert.same(iota(64):totable(), x:totable())
 end
 
+describe("a proof against races", function()
+  it("does not pass to a size that has one", function()
+    local a = ts.zeros(20)
+    local function shift(i) a[i + 5] = a[i] end
+    for _ = 1, 2 do
+      ts.parallel_for(4, shift)
+      ts.parallel_for(5, shift)
+      assert.is_false((pcall(ts.parallel_for, 6, shift)))
+    end
+  end)
+end)
+
 describe("a race is refused, with its line and a remedy:", function()
   it("a stencil in place", function()
     refused(function(x)

@@ -79,6 +79,27 @@ describe("a solve on a device #device", function()
 end)
 
 describe("a solve over ranks #ranks", function()
+  it("drops what a function adds into y's halos", function()
+    local function element(e, x, y)
+      ts.atomic_add(y, e - 1, x[e - 1] - x[e])
+      ts.atomic_add(y, e, x[e] - x[e - 1])
+    end
+    local function A(x, y)
+      y:assign(0)
+      ts.parallel_for(12, element, x, y)
+    end
+    local function M(r, z)
+      z:assign(r)
+      z[0] = 5
+    end
+    for _, method in ipairs(support.METHODS) do
+      for _, precond in ipairs({ "none", M }) do
+        local x = krylov[method](A, ts.ones(11, { halo = 1, distributed = true }), { precond = precond })
+        assert.near(4 * (12 - 4) / 2, x[4], 1e-6)
+      end
+    end
+  end)
+
   it("takes a tile matrix and its factorization", function()
     local A, b = support.matrix(50, false, true), ts.ones(50)
     local rough = ts.linalg.cholesky(ts.tile.from(A + ts.eye(50), { tile = 16 }))

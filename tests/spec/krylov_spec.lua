@@ -256,6 +256,14 @@ describe("the solvers", function()
     assert.is_true(residual(A, krylov.gmres(tiles, b, { precond = "jacobi", precision = "f32" }), b) <= 1e-8)
   end)
 
+  it("take each of the factorizations for a preconditioner, and a list for a guess", function()
+    local A, b = support.matrix(12, false, true), support.noise({ 4, 3 }, 1)
+    for _, name in ipairs({ "cholesky", "lu", "qr" }) do
+      assert.equal(1, select(2, krylov.gmres(A, b, { precond = ts.linalg[name](A) })).iterations)
+    end
+    assert.equal(0, select(2, krylov.cg({ { 2, 0 }, { 0, 4 } }, { 2, 2 }, { x0 = { 1, 0.5 } })).iterations)
+  end)
+
   it("give the same bits on any number of threads, and solve with each instruction set", function()
     local code = shell.quote([[
       local b, d = ts.rand({ 131, 301 }, { halo = 1, seed = 1 }), ts.rand({ 131, 301 }, { seed = 2 }) + 1
@@ -315,6 +323,7 @@ describe("the solvers", function()
     end
     refuses("A is of order 3, but b has 4", krylov.cg, A, ts.ones(4))
     refuses("must be square, not 3 by 2", krylov.cg, ts.ones({ 3, 2 }), b)
+    refuses("must be c128", krylov.gmres, A, ts.complex(b, b), { out = b })
     refuses("b must be an array", krylov.cg, A)
     refuses("writes its result into y", krylov.cg, function(x) return x end, b)
     refuses("needs the option 'diagonal'", krylov.cg, diagonal(1), b, { precond = "jacobi" })

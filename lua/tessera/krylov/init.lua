@@ -52,7 +52,7 @@ for _, name in ipairs(NAMES) do
   OF_PRECONDITIONERS = merged(OF_PRECONDITIONERS, named[name].options)
 end
 local SETTINGS = merged(OF_PRECONDITIONERS, { tol = "number", max_iterations = "integer", precond = "any", check = "boolean" })
-local OF_SOLVE = merged(SETTINGS, { x0 = "array", out = "array" })
+local OF_SOLVE = merged(SETTINGS, { x0 = "array|table", out = "array" })
 local OF_LAYOUT = { precision = { "f64", "f32", "f16", "bf16" }, restart = "integer" }
 local OF_METHOD = merged(OF_SOLVE, OF_LAYOUT)
 local OF_PLAN = merged(SETTINGS, OF_LAYOUT, { method = { "cg", "fpcg", "bicgstab", "gmres" }, like = "array" })
@@ -78,6 +78,16 @@ local function unpack_bounds(caller, options)
   options.lower, options.upper = lower, upper
 end
 
+local function inverse_by_qr(factors)
+  return function(r, z)
+    local whole, count = r:gather(), 1
+    for _, extent in ipairs(r.shape) do
+      count = count * extent
+    end
+    z:assign(factors:solve(whole:reshape({ count })):reshape(r.shape))
+  end
+end
+
 -- `options` is a table of our own.
 local function prepare_preconditioner(caller, A, options)
   local name = options.precond
@@ -90,6 +100,7 @@ local function prepare_preconditioner(caller, A, options)
   if options.bounds then unpack_bounds(caller, options) end
   if kind.build then options.precond = kind.build(A, options, caller) end
   if name == false then options.precond = nil end
+  if getmetatable(name) == "QR factorization" then options.precond = inverse_by_qr(name) end
 end
 
 local function check_out(caller, out, b)
@@ -106,8 +117,12 @@ local function solve(solver, caller, A, b, options)
     local name = type(options.precond) == "string" and options.precond or type(options.precond)
     ranks.meet(caller, options.tol or -1, options.max_iterations or -1, name, options.x0 ~= nil)
   end
+  options.x0 = options.x0 and as_vector(caller, "x0", options.x0)
   prepare_preconditioner(caller, A, options)
   local x, info = core.solve(solver, caller, A, b, options)
+  if options.out and x.dtype == "c128" and options.out.dtype == "f64" then
+    check.raise("%s: the solution is complex, so option 'out' must be c128", caller)
+  end
   if options.out then options.out:assign(x) end
   return options.out or x, info
 end
