@@ -237,7 +237,7 @@ static ts_kernel *start(lua_State *L, request *r, ts_pending **pending)
     }
 }
 
-/* It uses the main streams, and has ended when it returns. */
+/* It uses the main streams, and has ended when it returns if it could have failed. */
 static ts_kernel *launch_split(lua_State *L, request *r, ts_kernel *kernel, ts_slot *totals,
                                ts_fault *fault)
 {
@@ -251,6 +251,8 @@ static ts_kernel *launch_split(lua_State *L, request *r, ts_kernel *kernel, ts_s
         kernel = find_for_device(L, r, &unused);
         status = r->split ? ts_split_launch(kernel, &r->range, numbers, r->tune, &outcome, &err) : status;
     }
+    if (!status && r->waits && !(status = ts_devices_wait(&err)))
+        status = ts_launches_check(false, &err);
     ts_check_status(L, r->caller, status, &err);
     if (outcome.verdict == TS_RACY)
         raise_from_compiler(L, "raise_race", &r->signature, outcome.race.write + 1,

@@ -137,7 +137,9 @@ typedef struct ts_argument {
 #define TS_BUFFER_ARGUMENT(b) ((ts_argument){.buffer = (b)})
 #define TS_VALUE_ARGUMENT(v) ((ts_argument){.value = &(v), .bytes = sizeof(v)})
 
-/* Zeros count as 1. Any number of groups fits the first dimension; the others take 65,535. */
+/* Zeros count as 1. The first dimension takes any number of groups, but under HIP only
+ * TS_MOST_ITEMS work items; the others take 65,535 groups. */
+#define TS_MOST_ITEMS INT64_C(0xffffffff)
 typedef struct ts_grid {
     int64_t groups[3], group[3];
 } ts_grid;

@@ -33,6 +33,8 @@ static struct gpu {
     const ts_device *open;
 } gpus[2][TS_MOST_DEVICES];
 
+const char *ts_why_cuda_12;
+
 static const struct driver *driver_of(const ts_device *device)
 {
     return &drivers[device->facts.backend];
@@ -102,6 +104,23 @@ static gpu_result describe(ts_backend backend, int ordinal, ts_device_facts *fac
     return code ? code : driver->name(facts->model, sizeof facts->model - 1, gpu->id);
 }
 
+/* A machine may have both toolkits, and the newer fails late and obscurely where it does not fit.
+ */
+static ts_status choose_toolkit(int count, ts_error *err)
+{
+    int version = 0;
+    drivers[TS_CUDA].version(&version);
+    if (version < 12000)
+        return TS_FAIL(err, TS_DEVICE_FAILED,
+                       "NVIDIA's driver is too old: it is for CUDA %d.%d, and 12 is needed",
+                       version / 1000, version % 1000 / 10);
+    if (version < 13000) ts_why_cuda_12 = ", and NVIDIA's driver is too old for CUDA 13";
+    for (const struct gpu *gpu = gpus[TS_CUDA]; gpu < gpus[TS_CUDA] + count; gpu++)
+        if (10 * gpu->major + gpu->minor < 75)
+            ts_why_cuda_12 = ", and the GPU is too old for CUDA 13";
+    return TS_OK;
+}
+
 static ts_status list(ts_backend backend, ts_device *devices, int *count, ts_error *err)
 {
     const struct driver *driver = &drivers[backend];
@@ -111,7 +130,7 @@ static ts_status list(ts_backend backend, ts_device *devices, int *count, ts_err
     if (!code) code = driver->count(count);
     if (*count > TS_MOST_DEVICES) *count = TS_MOST_DEVICES;
     for (int i = 0; i < *count && !code; i++) code = describe(backend, i, &devices[i].facts);
-    if (!code && *count) return TS_OK;
+    if (!code && *count) return backend == TS_CUDA ? choose_toolkit(*count, err) : TS_OK;
     return TS_FAIL(err, TS_DEVICE_FAILED, "%s finds no GPU%s%s",
                    backend == TS_CUDA ? "NVIDIA's driver" : "HIP", code ? ": " : "",
                    code ? message_of(driver, code) : "");
@@ -156,11 +175,13 @@ static uint64_t free_memory(ts_device *device)
     return unused > reserve ? unused - reserve : 0;
 }
 
+/* Under HIP, a running kernel sees the host's writes only to pinned memory that is mapped. */
 static ts_status allocate(ts_buffer *buffer, bool pinned, ts_error *err)
 {
     const ts_device *device = buffer->device;
+    const struct constants *k = constants_of(device);
     const gpu_result code =
-        pinned ? ON(device, pin(&buffer->host, buffer->bytes, constants_of(device)->portable))
+        pinned ? ON(device, pin(&buffer->host, buffer->bytes, k->portable | k->mapped))
                : ON(device, allocate(&buffer->handle, buffer->bytes));
     return check(device, code, pinned ? "pinning the host's" : "allocating", err);
 }

@@ -8,6 +8,9 @@
  * operation starts with this. */
 ts_status ts_gpu_enter(const ts_device *device, ts_error *err);
 
+/* Once the GPUs are listed: why CUDA 13's libraries cannot serve them, or NULL. */
+extern const char *ts_why_cuda_12;
+
 /* Releases what a stream holds of the libraries. */
 void ts_gpu_close_libraries(ts_stream *stream);
 

@@ -33,6 +33,7 @@
     X(minor, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR, 76, hipDeviceAttributeComputeCapabilityMinor, 61) \
     X(kernel_group, CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK, 0, HIP_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK, 0) \
     X(portable, CU_MEMHOSTALLOC_PORTABLE, 1, hipHostMallocPortable, 1) \
+    X(mapped, CU_MEMHOSTALLOC_DEVICEMAP, 2, hipHostMallocMapped, 2) \
     X(non_blocking, CU_STREAM_NON_BLOCKING, 1, hipStreamNonBlocking, 1) \
     X(untimed, CU_EVENT_DISABLE_TIMING, 2, hipEventDisableTiming, 2) \
     X(by_address, CU_MEMORYTYPE_UNIFIED, 4, hipMemcpyDefault, 4) \
@@ -40,6 +41,7 @@
 
 #define TS_GPU_DRIVER_FUNCTIONS(X) \
     X(gpu_result, init, cuInit, hipInit, unsigned) \
+    X(gpu_result, version, cuDriverGetVersion, , int *) \
     X(gpu_result, count, cuDeviceGetCount, hipGetDeviceCount, int *) \
     X(gpu_result, get, cuDeviceGet, hipDeviceGet, int *, int) \
     X(gpu_result, name, cuDeviceGetName, hipDeviceGetName, char *, int, int) \
@@ -109,6 +111,7 @@
     X(blas_algorithm, int, cublasGemmAlgo_t, hipblasGemmAlgo_t) \
     X(solver_result, int, cusolverStatus_t, hipsolverStatus_t) \
     X(solver_handle, void *, cusolverDnHandle_t, hipsolverHandle_t) \
+    X(solver_options, void *, cusolverDnParams_t, void *) \
     X(fft_result, int, cufftResult, hipfftResult) \
     X(fft_type, int, cufftType, hipfftType)
 
@@ -172,10 +175,16 @@
       solver_handle, blas_uplo, int, element *, int, int *) \
     X(solver_result, potrf_##element, cusolverDn##letter##potrf, hipsolverDn##letter##potrf, solver_handle, \
       blas_uplo, int, element *, int, element *, int, int *)
+#define TS_GPU_POTRF_64(matrix) \
+    solver_handle, solver_options, blas_uplo, int64_t, blas_type, matrix, int64_t, blas_type
 #define TS_GPU_SOLVER_FUNCTIONS(X) \
     X(solver_result, create, cusolverDnCreate, hipsolverDnCreate, solver_handle *) \
     X(solver_result, destroy, cusolverDnDestroy, hipsolverDnDestroy, solver_handle) \
     X(solver_result, set_stream, cusolverDnSetStream, hipsolverDnSetStream, solver_handle, gpu_stream) \
+    X(solver_result, options_new, cusolverDnCreateParams, , solver_options *) \
+    X(solver_result, options_free, cusolverDnDestroyParams, , solver_options) \
+    X(solver_result, room_64, cusolverDnXpotrf_bufferSize, , TS_GPU_POTRF_64(const void *), size_t *, size_t *) \
+    X(solver_result, potrf_64, cusolverDnXpotrf, , TS_GPU_POTRF_64(void *), void *, size_t, void *, size_t, int *) \
     TS_GPU_SOLVER_OF(X, D, gpu_f64) TS_GPU_SOLVER_OF(X, S, gpu_f32) \
     TS_GPU_SOLVER_OF(X, Z, gpu_c128) TS_GPU_SOLVER_OF(X, C, gpu_c64)
 
@@ -228,8 +237,8 @@ typedef void *const *blas_outputs;
         }                                                                                          \
     }
 #define TS_CUDA_LIBRARY(LIST, table)                                                               \
-    .home = "CUDA_HOME", .usual = "/usr/local/cuda", .functions = &(table)[TS_CUDA],               \
-    .names = ((const char *const[]){LIST(TS_CUDA_NAME) NULL})
+    .home = "CUDA_HOME", .usual = "/usr/local/cuda", .why_older = &ts_why_cuda_12,                 \
+    .functions = &(table)[TS_CUDA], .names = ((const char *const[]){LIST(TS_CUDA_NAME) NULL})
 #define TS_HIP_LIBRARY(LIST, table)                                                                \
     .home = "ROCM_PATH", .usual = "/opt/rocm", .functions = &(table)[TS_HIP],                      \
     .names = ((const char *const[]){LIST(TS_HIP_NAME) NULL})

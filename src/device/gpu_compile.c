@@ -1,6 +1,9 @@
 /* NVRTC and hipRTC. */
+#include <dlfcn.h>
+#include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "base/memory.h"
 #include "device/gpu.h"
@@ -18,6 +21,21 @@ static ts_vendor_library libraries[2] = {
     {.what = "hipRTC, of ROCm,",
      .files = {"libhiprtc.so.7", "libhiprtc.so.6", "libamdhip64.so.5"},
      TS_HIP_LIBRARY(TS_GPU_COMPILER_FUNCTIONS, compilers)}};
+
+/* NVRTC asks the loader for its other half by name, which fails where only CUDA_HOME leads to the
+ * toolkit. A library that is open already answers to its name. */
+static void open_nvrtc_builtins(void)
+{
+    int major = 0, minor = 0;
+    compilers[TS_CUDA].version(&major, &minor);
+    Dl_info nvrtc;
+    if (!dladdr((void *)compilers[TS_CUDA].version, &nvrtc)) return;
+    const char *slash = strrchr(nvrtc.dli_fname, '/');
+    char path[PATH_MAX];
+    snprintf(path, sizeof path, "%.*slibnvrtc-builtins.so.%d.%d",
+             slash ? (int)(slash + 1 - nvrtc.dli_fname) : 0, nvrtc.dli_fname, major, minor);
+    dlopen(path, RTLD_LAZY);
+}
 
 ts_status ts_gpu_compiler_version(ts_backend backend, int *version, ts_error *err)
 {
@@ -60,6 +78,8 @@ ts_status ts_gpu_compile(ts_gpu_target target, const char *text, ts_bytes *code,
     int version;
     ts_status status = ts_gpu_compiler_version(target.backend, &version, err);
     if (status) return status;
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    if (target.backend == TS_CUDA) pthread_once(&once, open_nvrtc_builtins);
     const struct compiler *rtc = &compilers[target.backend];
     rtc_program program = NULL;
     rtc_result result = rtc->create(&program, text, "kernel", 0, NULL, NULL);

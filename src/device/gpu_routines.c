@@ -178,15 +178,21 @@ static blas_uplo uplo_of(const call *c, char uplo)
     return uplo == 'L' ? c->k->lower : c->k->upper;
 }
 
-/* With a count of 0 the addresses are the operands', and otherwise those of lists of them. */
-static ts_status multiply(const call *c, const ts_device_product *p, int count, void *a, void *b,
-                          void *result, ts_error *err)
+static blas_type type_of(const call *c, ts_dtype dtype)
 {
     const struct constants *k = c->k;
     const blas_type types[TS_DTYPES] = {
         [TS_F64] = k->f64,   [TS_F32] = k->f32,   [TS_F16] = k->f16,
         [TS_BF16] = k->bf16, [TS_C128] = k->c128, [TS_C64] = k->c64};
-    const blas_type in = types[p->dtype], out = ts_dtype_size(p->dtype) == 2 ? k->f32 : in;
+    return types[dtype];
+}
+
+/* With a count of 0 the addresses are the operands', and otherwise those of lists of them. */
+static ts_status multiply(const call *c, const ts_device_product *p, int count, void *a, void *b,
+                          void *result, ts_error *err)
+{
+    const struct constants *k = c->k;
+    const blas_type in = type_of(c, p->dtype), out = ts_dtype_size(p->dtype) == 2 ? k->f32 : in;
     const blas_sums sums = is_wide(p->dtype)               ? k->f64_sums
                            : p->tf32 && p->dtype == TS_F32 ? k->tf32_sums
                                                            : k->f32_sums;
@@ -276,12 +282,39 @@ static ts_status triangular(ts_stream *stream, const ts_device_triangular *t, bo
     return check(&c, code, "applying a triangle", err);
 }
 
+/* It has a workspace on the host too, and so waits. */
+static ts_status potrf_64(const call *c, blas_type type, int64_t n, ts_device_matrix a,
+                          ts_place info, ts_error *err)
+{
+    solver_options options = NULL;
+    size_t room = 0, host_room = 0;
+    void *host = NULL;
+#define FACTORED                                                                                   \
+    c->own->solver, options, c->k->lower, n, type, ts_device_address(a.place), a.leading, type
+    int code = c->solver->options_new(&options);
+    if (!code) code = c->solver->room_64(FACTORED, &room, &host_room);
+    ts_status status = code ? TS_OK : reserve_scratch(c, room, err);
+    if (!code && !status && !(host = ts_allocate(1, host_room, "cuSOLVER's workspace", err)))
+        status = TS_NO_MEMORY;
+    if (host) {
+        code = c->solver->potrf_64(FACTORED, c->own->scratch.handle, room, host, host_room,
+                                   ts_device_address(info));
+        status = ts_stream_wait(c->stream, err);
+    }
+    free(host);
+    if (options) c->solver->options_free(options);
+    return status ? status : check(c, code, "factoring a matrix", err);
+}
+
+/* cuSOLVER's usual interface is for matrices whose entries 32 bits can count. */
 static ts_status potrf(ts_stream *stream, ts_dtype dtype, int64_t n, ts_device_matrix a,
                        ts_place info, ts_error *err)
 {
     call c;
     ts_status status = begin(stream, SOLVER, &c, err);
     if (status) return status;
+    if (c.solver->potrf_64 && a.leading * a.leading > INT32_MAX)
+        return potrf_64(&c, type_of(&c, dtype), n, a, info, err);
     int room = 0;
     int code = BY_TYPE(c.solver, room, dtype)(c.own->solver, c.k->lower, (int)n, MATRIX(a), &room);
     if (!code && (status = reserve_scratch(&c, room * ts_dtype_size(dtype), err))) return status;

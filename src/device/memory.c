@@ -7,6 +7,7 @@
 #include "device/backend.h"
 
 enum { GRAIN = 256, MOST_KEPT = 8192, ALWAYS_KEPT_BYTES = 16 << 20 };
+enum { ALWAYS_PINNED_BYTES = 64 << 20, LARGEST_PINNED_CLASS = 8 << 20 };
 
 static bool append(ts_buffer_list *list, ts_buffer *buffer)
 {
@@ -58,7 +59,8 @@ static ts_status allocate(ts_device *device, ts_pool *pool, uint64_t bytes, ts_b
                           ts_error *err)
 {
     const bool pinned = pool == &device->pinned_pool;
-    const uint64_t worth = pool->peak > ALWAYS_KEPT_BYTES ? pool->peak : ALWAYS_KEPT_BYTES;
+    const uint64_t least = pinned ? ALWAYS_PINNED_BYTES : ALWAYS_KEPT_BYTES;
+    const uint64_t worth = pool->peak > least ? pool->peak : least;
     const uint64_t room = pinned ? worth : left_of(device->facts.memory, pool->used + bytes);
     keep_at_most(device, pool, room < worth ? room : worth);
     ts_buffer *buffer = ts_allocate(1, sizeof *buffer, "a buffer", err);
@@ -192,6 +194,14 @@ void *ts_device_address(ts_place place)
     return (char *)place.buffer->handle + place.offset;
 }
 
+/* Batches send tables of ever new sizes, and to pin memory or free it stalls the device. */
+static uint64_t pinned_class(uint64_t bytes)
+{
+    uint64_t size = GRAIN;
+    while (size < bytes && size < LARGEST_PINNED_CLASS) size *= 2;
+    return size < bytes ? rounded(bytes) : size;
+}
+
 ts_status ts_pinned_new(ts_device *device, uint64_t bytes, void **out, ts_error *err)
 {
     *out = NULL;
@@ -199,7 +209,7 @@ ts_status ts_pinned_new(ts_device *device, uint64_t bytes, void **out, ts_error 
     if (status) return status;
     ts_buffer *buffer = NULL;
     pthread_mutex_lock(&device->memory_lock);
-    status = obtain(device, &device->pinned_pool, rounded(bytes), &buffer, err);
+    status = obtain(device, &device->pinned_pool, pinned_class(bytes), &buffer, err);
     if (!status && !append(&device->pinned, buffer)) {
         give_back(&device->pinned_pool, buffer);
         status = TS_FAIL(err, TS_NO_MEMORY, "out of memory");

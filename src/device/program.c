@@ -77,14 +77,28 @@ static ts_status find_kernel(ts_device *device, ts_program *program, const char 
     return TS_OK;
 }
 
+static ts_status find(ts_device *device, const char *text, const char *name, ts_device_kernel **out,
+                      ts_error *err)
+{
+    ts_program *program;
+    const ts_status status = find_program(device, text, &program, err);
+    return status ? status : find_kernel(device, program, name, out, err);
+}
+
+/* A driver takes memory for code and for threads' stacks, which the pool may be sitting on. */
+static bool made_room(ts_device *device, ts_status status)
+{
+    if (status == TS_NO_MEMORY) ts_device_trim(device);
+    return status == TS_NO_MEMORY;
+}
+
 ts_status ts_device_compile(ts_device *device, const char *text, const char *name,
                             ts_device_kernel **out, ts_error *err)
 {
     *out = NULL;
-    ts_program *program;
     pthread_mutex_lock(&device->program_lock);
-    ts_status status = find_program(device, text, &program, err);
-    if (!status) status = find_kernel(device, program, name, out, err);
+    ts_status status = find(device, text, name, out, err);
+    if (made_room(device, status)) status = find(device, text, name, out, err);
     pthread_mutex_unlock(&device->program_lock);
     return status;
 }
@@ -101,7 +115,8 @@ ts_grid ts_grid_for(const ts_device_kernel *kernel, int64_t n)
     return (ts_grid){{groups < MOST_USEFUL_GROUPS ? groups : MOST_USEFUL_GROUPS}, {group}};
 }
 
-/* The limits are the strictest back end's, so that what runs on one runs on all. */
+/* But for HIP's own, the limits are the strictest back end's, so that what runs on one runs on all.
+ */
 static ts_status check_grid(const ts_device_kernel *kernel, ts_grid *grid, ts_error *err)
 {
     double group = 1;
@@ -118,6 +133,11 @@ static ts_status check_grid(const ts_device_kernel *kernel, ts_grid *grid, ts_er
         return TS_FAIL(err, TS_INVALID,
                        "a group of %.0f is too large for this kernel on %s, which takes %" PRId64,
                        group, kernel->device->facts.name, kernel->largest_group);
+    if (kernel->device->facts.backend == TS_HIP && grid->groups[0] * grid->group[0] > TS_MOST_ITEMS)
+        return TS_FAIL(
+            err, TS_INVALID,
+            "%s cannot run 2^32 work items at once; work on a part of the array at a time",
+            kernel->device->facts.name);
     return TS_OK;
 }
 
@@ -136,6 +156,9 @@ ts_status ts_device_launch(ts_stream *stream, ts_device_kernel *kernel, ts_grid 
         if (start.buffer) status = ts_stream_use(stream, start, 0, false, err);
     }
     if (status) return status;
-    return ts_queued(
-        stream, stream->device->operations->launch(stream, kernel, &grid, count, arguments, err));
+    const ts_operations *operations = stream->device->operations;
+    status = operations->launch(stream, kernel, &grid, count, arguments, err);
+    if (made_room(stream->device, status))
+        status = operations->launch(stream, kernel, &grid, count, arguments, err);
+    return ts_queued(stream, status);
 }

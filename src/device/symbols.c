@@ -9,13 +9,13 @@
 enum { UNTRIED, LOADED, MISSING };
 
 /* The loader's own search comes first, then the toolkit's folders. */
-static void *open_file(const ts_vendor_library *library)
+static void *open_file(const ts_vendor_library *library, const char *const *files)
 {
     const char *home = library->home ? getenv(library->home) : NULL;
     if (!home || !*home) home = library->usual;
     static const char *const forms[] = {"%.0s%s", "%s/lib64/%s", "%s/lib/%s"};
     for (int form = 0; form < (home ? 3 : 1); form++)
-        for (const char *const *file = library->files; *file; file++) {
+        for (const char *const *file = files; *file; file++) {
             char path[PATH_MAX];
             snprintf(path, sizeof path, forms[form], home ? home : "", *file);
             void *handle = dlopen(path, RTLD_LAZY);
@@ -26,10 +26,12 @@ static void *open_file(const ts_vendor_library *library)
 
 static ts_status load(const ts_vendor_library *library, ts_error *err)
 {
-    void *handle = open_file(library);
+    const char *why_older = library->why_older ? *library->why_older : NULL;
+    const char *const *files = library->files + (why_older != NULL);
+    void *handle = open_file(library, files);
     if (!handle)
-        return TS_FAIL(err, TS_DEVICE_FAILED, "%s is missing: %s cannot be loaded%s%s",
-                       library->what, library->files[0],
+        return TS_FAIL(err, TS_DEVICE_FAILED, "%s is missing: %s cannot be loaded%s%s%s",
+                       library->what, files[0], why_older ? why_older : "",
                        library->home ? "; if it is installed, set " : "",
                        library->home ? library->home : "");
     for (size_t i = 0; library->names[i]; i++) {

@@ -14,6 +14,7 @@ typedef struct ts_vendor_library {
     const char *const *names; /* of the functions; an empty one is skipped, and NULL ends them */
     const char *newer_suffix; /* if a name exists with this too, that is taken */
     void *functions;          /* a struct of pointers, in the same order */
+    const char *const *why_older; /* where this points at a reason, the first file is passed over */
     _Atomic int state;
     ts_error failure;
 } ts_vendor_library;

@@ -192,7 +192,8 @@ static int64_t lay_out_grid(ts_device_run *run)
         shape_groups(run, tiles);
     const int64_t most = most_groups(run);
     for (int axis = 0; axis < 3; axis++) {
-        const int64_t room = axis ? least(most / groups, MOST_OUTER_GROUPS) : most;
+        const int64_t room =
+            least(most / groups, axis ? MOST_OUTER_GROUPS : TS_MOST_ITEMS / run->grid.group[0]);
         groups *= run->grid.groups[axis] = least(tiles[axis], room);
     }
     return groups;

@@ -80,7 +80,9 @@ static void widen_workspace(ts_post *post, int index, int64_t bytes)
 {
     ts_lane *lane = &post->lanes[index];
     if (bytes <= lane->workspace_bytes) return;
-    const int64_t ample = ts_min(4 * lane->workspace_bytes, post->workspace_budget);
+    int64_t ample = TABLE_BYTES; /* the same few sizes in every run, so the pool has them */
+    while (ample < bytes) ample *= 4;
+    ample = ts_min(ample, post->workspace_budget);
     if (bytes < ample) bytes = ample;
     ts_buffer *wider;
     ts_error err;

@@ -105,6 +105,9 @@ static void runs_groups_and_atomics_and_fuses_nothing(void)
     CHECK(k[0] == 480 && k[1] == -479 && k[2] == 7 && k[3] == 4);
     REFUSED(TS_INVALID, "too large",
             ts_device_launch(stream, kernel, (ts_grid){{1}, {64, 64}}, 3, arguments, &err));
+    if (ts_device_facts_of(devices[0])->backend == TS_HIP)
+        REFUSED(TS_INVALID, "2^32 work items",
+                ts_device_launch(stream, kernel, (ts_grid){{1 << 24}, {256}}, 3, arguments, &err));
     ts_buffer_free(reals.buffer), ts_buffer_free(integers.buffer);
 }
 
@@ -159,6 +162,17 @@ static void reuses_a_buffer_only_after_its_work(void)
     ts_buffer_free(again.buffer);
 }
 
+static void reuses_pinned_memory_of_a_similar_size(void)
+{
+    void *first, *second, *between;
+    OK(ts_pinned_new(devices[0], 70000, &first, &err));
+    ts_pinned_free(devices[0], first);
+    OK(ts_pinned_new(devices[0], 9 << 20, &between, &err));
+    OK(ts_pinned_new(devices[0], 130000, &second, &err));
+    CHECK(second == first);
+    ts_pinned_free(devices[0], second), ts_pinned_free(devices[0], between);
+}
+
 static void keeps_to_its_memory(void)
 {
     ts_buffer *first, *second;
@@ -208,6 +222,7 @@ int main(void)
     RUN(runs_groups_and_atomics_and_fuses_nothing);
     RUN(orders_streams_from_any_thread);
     RUN(reuses_a_buffer_only_after_its_work);
+    RUN(reuses_pinned_memory_of_a_similar_size);
     RUN(keeps_to_its_memory);
     RUN(reports_a_wrong_text_or_device);
     RUN(ranks_divide_the_devices);

@@ -226,6 +226,19 @@ static void factors_or_names_the_minor(void)
     check_cholesky(1, 0), check_cholesky(101, 0), check_cholesky(101, 70), check_cholesky(5, 1);
 }
 
+static void factors_a_corner_of_a_huge_matrix(void)
+{
+    enum { LEADING = 50000 };
+    static double a[LEADING + 2];
+    a[0] = 4, a[1] = 6, a[LEADING + 1] = 25;
+    int32_t info = -1;
+    const ts_place place = uploaded(a, sizeof a), infos = uploaded(&info, sizeof info);
+    OK(ts_device_potrf(stream, TS_F64, 2, (ts_device_matrix){place, LEADING}, infos, &err));
+    download(a, place, sizeof a), download(&info, infos, sizeof info);
+    CHECK(info == 0 && a[0] == 2 && a[1] == 3 && a[LEADING + 1] == 4);
+    ts_buffer_free(place.buffer), ts_buffer_free(infos.buffer);
+}
+
 static void check_fft(int64_t inner, int64_t n, int64_t outer, bool inverse)
 {
     const int64_t count = inner * n * outer;
@@ -266,6 +279,7 @@ int main(void)
     const char *setting = getenv("SLOW");
     slow = setting && strcmp(setting, "1") == 0;
     open_devices();
+    RUN(factors_a_corner_of_a_huge_matrix);
     RUN(refuses_a_matrix_that_does_not_fit);
     const ts_dtype types[] = {TS_F64, TS_C64, TS_F16, TS_BF16, TS_F32, TS_C128};
     for (int i = 0; i < 6; i++) {

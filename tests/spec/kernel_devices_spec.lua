@@ -80,6 +80,15 @@ describe("a launch #device", function()
     end), out:totable())
   end)
 
+  it("keeps a large private array off the stack, even in a group of one", function()
+    local text = ts.explain({ 4, group = 1 }, function(i, out)
+      local own = ts.private(8000)
+      own[i] = i
+      out[i] = own[8000 // i]
+    end, ts.zeros(4))
+    assert.equal(on_device, text:find("[8000];", 1, true) == nil)
+  end)
+
   it("ends a group whose others would wait for ever for one that failed", function()
     local x = iota(4)
     blames("index 5", function()
@@ -145,6 +154,14 @@ describe("a launch that is not waited for #device", function()
       end)
       ts.synchronize()
     end
+  end)
+
+  it("is waited for by a launch over split arrays with sync = true", function()
+    local x, split = ts.zeros(3), ts.zeros(8, { device = "all" })
+    refuses("index 4 is out of range", function()
+      ts.parallel_for({ 4, sync = false }, function(i) x[i] = 1 end)
+      ts.parallel_for({ 8, sync = true }, function(i) split[i] = 1 end)
+    end)
   end)
 
   it("fails the script that never waits", function()

@@ -195,7 +195,8 @@ function device.emit(unit, programs)
     items = items * size
   end
   local private_bytes = math.max(bytes_of(fast, "private"), bytes_of(checked, "private"))
-  text.private_bytes = private_bytes * items > LARGEST_PRIVATE_SET and private_bytes or 0
+  -- A GPU reserves a stack for every thread that it can hold, however small the groups are.
+  text.private_bytes = private_bytes * math.max(items, USUAL_GROUP) > LARGEST_PRIVATE_SET and private_bytes or 0
   local facts = {
     fast_can_fault = can_fault(fast),
     unrolled = unrolling(fast),
