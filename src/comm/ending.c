@@ -78,14 +78,24 @@ static ts_verdict keep_silent(void)
     return (ts_verdict){.speaks = true, .alone = true};
 }
 
+/* The launcher kills all ranks within a second, or when the first has left. Rank 0 may be dead or
+ * inside a long call, so rank 1 stands in for it. */
+static ts_verdict answer_termination(void)
+{
+    const int rank = ts_rank();
+    listen_for(rank == 0 ? BETWEEN_LOOKS : FOR_THE_OTHERS / 2);
+    const bool speaks = rank <= 1 && !has_claim();
+    if (speaks && ts_rank_count() > 1)
+        ts_the_mpi->send(TS_LANE_ENDING, 1 - rank, CLAIM_TAG, NULL, 0);
+    if (!speaks) listen_for(FOR_THE_OTHERS / 2);
+    return (ts_verdict){.speaks = speaks};
+}
+
 ts_verdict ts_fail_job(ts_failure how)
 {
     static int64_t best; /* MPI may write it after this returns */
     if (!ts_the_mpi) return (ts_verdict){.speaks = true};
-    if (how == TS_FAILED_BY_TERMINATION) {
-        listen_for(ts_rank() == 0 ? BETWEEN_LOOKS : FOR_THE_OTHERS);
-        return (ts_verdict){.speaks = ts_rank() == 0 && !has_claim()};
-    }
+    if (how == TS_FAILED_BY_TERMINATION) return answer_termination();
     if (has_claim()) return keep_silent();
     const bool all_failed = vote(how, &best);
     if (has_claim() || (all_failed && (int32_t)best != ts_rank())) return keep_silent();

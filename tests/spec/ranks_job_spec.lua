@@ -130,6 +130,13 @@ local function describe_jobs(launcher)
     assert.equal(1, #messages(err), err)
   end)
 
+  it("says so though rank 0 is in a call that cannot be interrupted #slow", function()
+    local endless = 'if ts.mpi.rank == 0 then ("a"):rep(1e4):find(".-.-.-b") end ts.mpi.barrier()'
+    local code, _, err = disturb(endless, "sleep 0.5; kill -INT $job")
+    assert.is_true(code ~= 0 and code ~= 99 and code ~= 124, err)
+    assert.equal(1, #messages(err), err)
+  end)
+
   it(
     "ends when ranks wait for each other outside a meeting #slow",
     function()
