@@ -199,10 +199,9 @@ end
 local function on_own_entries(self, f)
   if ranks.count == 1 then return f end
   local order = self.order
-  local function whole_index(index, axis)
-    return ((index - 1) // order * self.grid[axis] + place(self, ranks.rank, axis)) * order + (index - 1) % order + 1
-  end
-  return function(i, j) return f(whole_index(i, 1), whole_index(j, 2)) end
+  local top, left = place(self, ranks.rank, 1) * order, place(self, ranks.rank, 2) * order
+  local gap_down, gap_across = (self.grid[1] - 1) * order, (self.grid[2] - 1) * order
+  return function(i, j) return f(top + i + (i - 1) // order * gap_down, left + j + (j - 1) // order * gap_across) end
 end
 
 local function check_shape(caller, shape)

@@ -249,7 +249,8 @@ static ts_kernel *launch_split(lua_State *L, request *r, ts_kernel *kernel, ts_s
     if (status == TS_NO_MEMORY && !outcome.begun) {
         ts_reclaim(L);
         kernel = find_for_device(L, r, &unused);
-        status = r->split ? ts_split_launch(kernel, &r->range, numbers, r->tune, &outcome, &err) : status;
+        status = r->split ? ts_split_launch(kernel, &r->range, numbers, r->tune, &outcome, &err)
+                          : status;
     }
     if (!status && r->waits && !(status = ts_devices_wait(&err)))
         status = ts_launches_check(false, &err);

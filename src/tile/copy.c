@@ -274,7 +274,8 @@ static ts_status take_fingerprint(const ts_task *task, ts_worker *worker, ts_err
         const int64_t i = TALL * (op ? piece / across : piece % down);
         const int64_t j = SIDE * (op ? piece % across : piece / down);
         const int64_t m = ts_min(TALL, rows - i), n = ts_min(SIDE, columns - j);
-        const ts_block part = ts_part_of(op, tile, i, j, m, n), packed = {room, m, n, m, tile->dtype};
+        const ts_block part = ts_part_of(op, tile, i, j, m, n),
+                       packed = {room, m, n, m, tile->dtype};
         ts_block_copy(op, &part, &packed);
         const uint64_t place = (uint64_t)(top + i + (left + j) * check->a->rows);
         sum += XXH3_64bits_withSeed(room, (size_t)(m * n) * ts_dtype_size(tile->dtype), place);

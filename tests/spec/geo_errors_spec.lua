@@ -114,8 +114,12 @@ describe("ts.geo refuses", function()
     local large = ts.geo.locations(1000000, { seed = 1 })
     large.value = large.x * large.y
     local huge = ts.geo.model({ data = large })
-    refuses("matrix of 1000000 sites needs 3.6 TiB of memory", huge.loglik, huge, P, { precision = "f64" })
-    refuses("needs 1.8 TiB of memory", huge.fit, huge)
+    local function tebibytes(...)
+      local size, unit = select(2, pcall(...)):match("matrix of 1000000 sites needs ([%d.]+) ([GT])iB of memory")
+      return size / (unit == "G" and 1024 or 1) * ts.mpi.size
+    end
+    assert.near(3.6, tebibytes(huge.loglik, huge, P, { precision = "f64" }), 0.2)
+    assert.near(1.8, tebibytes(huge.fit, huge), 0.1)
   end)
 
   it("one too large for a limit on the process", function()

@@ -48,7 +48,7 @@ local CASES = {
 
 for _, case in ipairs(CASES) do
   describe(case.model[1], function()
-    it("has the reference's log-likelihood, mean and kriging", function()
+    it("has the reference's log-likelihood, mean and kriging #ranks", function()
       local model = model_of(table.unpack(case.model))
       assert.near(case.loglik, model:loglik(case.params, { precision = "f64" }), 1e-6)
       assert.near(case.loglik, model:loglik(case.params), 0.01)
@@ -64,7 +64,7 @@ for _, case in ipairs(CASES) do
       end
     end)
 
-    it("has the reference's optimum and standard errors", function()
+    it("has the reference's optimum and standard errors #ranks", function()
       local fit = model_of(table.unpack(case.model)):fit()
       assert.is_true(fit.converged)
       assert.near(case.optimum, fit.loglik, 0.01)

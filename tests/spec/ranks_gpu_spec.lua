@@ -18,8 +18,8 @@ describe("ranks with GPUs #slow", function()
   if not (ranks.open_mpi and io.open(aware)) then return pending("needs Open MPI and the stand-in for CUDA") end
 
   local function senders(library)
-    local env = ("TESSERA_DEVICE=cuda LD_LIBRARY_PATH=%s:$LD_LIBRARY_PATH TESSERA_MPI_LIBRARY=%s"):format(stand_in, library)
-    local code, out, err = ranks.eval(3, SCRIPT, { env = env })
+    local env = "TESSERA_DEVICE=cuda LD_LIBRARY_PATH=%s:$LD_LIBRARY_PATH TESSERA_MPI_LIBRARY=%s"
+    local code, out, err = ranks.eval(3, SCRIPT, { env = env:format(stand_in, library) })
     assert.equal(0, code, err)
     assert.near(0, tonumber(out), 1e-9)
     return select(2, err:gsub("sent from a device", ""))
