@@ -19,9 +19,14 @@
 enum { RESUME_IN_FLIGHT = TS_MOST_IN_FLIGHT - TS_MOST_IN_FLIGHT / 8 };
 
 /* With more brief tasks in flight than this for each thread, their records leave the cache. */
-enum { BUNDLE = 32, BRIEF_IN_FLIGHT = 256 };
+enum { BUNDLE = 32, BRIEF_IN_FLIGHT = 64 };
+
+enum { ORDERED_SLOTS = 1024 }; /* a power of two */
 
 static const double BRIEF_SECONDS = 1e-6, WEIGHT_OF_LATEST = 1.0 / 8;
+
+/* A task that is briefer than this gains nothing from moving to another core. */
+static const double TINY_SECONDS = 7e-7, SECONDS_ASIDE = 1e-4;
 
 /* Waking a sleeper costs about as much as a small tile task. */
 static const double SECONDS_BEFORE_SLEEP = 1e-3;
@@ -37,7 +42,8 @@ ts_status ts_graph_new(ts_graph **out, ts_error *err)
     pthread_mutexattr_destroy(&spins_first);
     pthread_cond_init(&graph->changed, NULL);
     ts_pool_init(&graph->pool);
-    graph->ready = ts_allocate(TS_MOST_IN_FLIGHT, sizeof *graph->ready, "a task graph", err);
+    graph->ready =
+        ts_allocate(ORDERED_SLOTS + TS_MOST_IN_FLIGHT, sizeof *graph->ready, "a task graph", err);
     if (graph->ready) return TS_OK;
     ts_graph_free(graph);
     *out = NULL;
@@ -74,13 +80,42 @@ static void await_change(ts_graph *graph)
     graph->sleepers--;
 }
 
+/* Most tasks become ready in the order in which they should run. Those wait in a ring, which is
+ * quicker than the heap that follows it and takes the rest. */
+static ts_ready_entry *ordered(const ts_graph *graph, int position)
+{
+    return &graph->ready[(graph->first_ordered + position) & (ORDERED_SLOTS - 1)];
+}
+
+static void push_ready(ts_graph *graph, ts_ready_entry entry)
+{
+    const int count = graph->ordered_count;
+    if (count == 0 || (count < ORDERED_SLOTS && ts_ready_before(*ordered(graph, count - 1), entry)))
+        *ordered(graph, graph->ordered_count++) = entry;
+    else
+        ts_ready_push(graph->ready + ORDERED_SLOTS, graph->ready_count - count, entry);
+    graph->ready_count++;
+}
+
+static ts_job *pop_ready(ts_graph *graph)
+{
+    ts_ready_entry *heap = graph->ready + ORDERED_SLOTS;
+    const ts_ready_entry *first = ordered(graph, 0);
+    const int64_t in_heap = graph->ready_count-- - graph->ordered_count;
+    if (graph->ordered_count == 0 || (in_heap > 0 && ts_ready_before(*heap, *first)))
+        return ts_ready_pop(heap, in_heap);
+    graph->first_ordered = (graph->first_ordered + 1) & (ORDERED_SLOTS - 1);
+    graph->ordered_count--;
+    return first->job;
+}
+
 void ts_job_make_ready(ts_graph *graph, ts_job *job)
 {
     const ts_ready_entry entry = {job->task.priority, job->sequence, job};
     if (job->shipment)
         ts_ready_push(graph->remote->ready, graph->remote->ready_count++, entry);
     else
-        ts_ready_push(graph->ready, graph->ready_count++, entry);
+        push_ready(graph, entry);
     /* A worker waits only once it has found no task, so the first is news enough. */
     if (job->shipment || graph->ready_count == 1) ts_graph_announce(graph);
 }
@@ -206,13 +241,22 @@ static void run_ready(ts_worker *worker)
     const int64_t share = bundles ? graph->ready_count / graph->threads / 2 : 0;
     const int count = share > BUNDLE ? BUNDLE : share > 1 ? (int)share : 1;
     ts_job *jobs[BUNDLE];
-    for (int i = 0; i < count; i++) jobs[i] = ts_ready_pop(graph->ready, graph->ready_count--);
+    for (int i = 0; i < count; i++) jobs[i] = pop_ready(graph);
     const int64_t unfinished = graph->in_flight;
     pthread_mutex_unlock(&graph->lock);
     const int done = execute_bundle(worker, jobs, count);
     if (worker->progress && !graph->status) count_progress(worker, unfinished - done);
     pthread_mutex_lock(&graph->lock);
     for (int i = 0; i < count; i++) (i < done ? ts_job_finish : ts_job_make_ready)(graph, jobs[i]);
+}
+
+/* Leaves tiny tasks to the calling thread for a while, or until that finds a longer one. */
+static void stand_aside(ts_graph *graph)
+{
+    pthread_mutex_unlock(&graph->lock);
+    const double deadline = ts_seconds() + SECONDS_ASIDE;
+    for (int turns = 0; graph->brief && ts_seconds() < deadline;) ts_spin(&turns);
+    pthread_mutex_lock(&graph->lock);
 }
 
 /* Holds the lock on entry and on return. */
@@ -223,6 +267,9 @@ static void run_or_wait(ts_worker *worker)
     if (communicates) communicate(graph);
     if (graph->ready_count > 0) {
         run_ready(worker);
+        const bool caller_helps = !graph->remote && !graph->device_count && graph->in_flight > 0;
+        if (worker->task_seconds < TINY_SECONDS && !worker->progress && caller_helps)
+            stand_aside(graph);
         return;
     }
     if (!communicates) await_change(graph);
@@ -373,6 +420,7 @@ static void take_part(ts_graph *graph, ts_graph_loop *loop, void *context, ts_pr
         pthread_mutex_lock(&graph->lock);
     }
     while (graph->submitting || graph->in_flight > 0) run_or_wait(&worker);
+    graph->brief = false; /* nobody stands aside any longer */
     pthread_mutex_unlock(&graph->lock);
     ts_pool_give(&graph->pool, worker.scratch);
 }

@@ -41,7 +41,8 @@ struct ts_worker {
 struct ts_graph { /* NOLINT(clang-analyzer-optin.performance.Padding) */
     pthread_mutex_t lock;
     int64_t ready_count, in_flight;
-    int64_t resume_at; /* the count in flight that the calling thread waits for */
+    int64_t resume_at;                /* the count in flight that the calling thread waits for */
+    int first_ordered, ordered_count; /* the ready tasks in the ring */
     int sleepers;
     bool submitting;
     ts_job *finished[TS_MOST_USES_RECYCLED + 1]; /* by their number of uses */

@@ -95,6 +95,32 @@ static void runs_by_priority_then_by_submission(void)
     CHECK(cells[0].value == 2413);
 }
 
+enum { MANY = 5000 };
+
+static ts_status follow_the_last(const ts_task *task, ts_worker *worker, ts_error *err)
+{
+    (void)worker;
+    const uint64_t place = (uint64_t)(task->priority * MANY + task->row);
+    if (place <= cells[0].value) return TS_FAIL(err, TS_INVALID, "out of order");
+    cells[0].value = place;
+    cells[1].value++;
+    return TS_OK;
+}
+
+/* Long stretches in order, with urgent tasks among them. */
+static void many_independent(ts_graph *graph, void *context)
+{
+    (void)context;
+    for (int i = 1; i < MANY; i++)
+        ts_submit(graph, (ts_task){follow_the_last, i % 7 ? 9 + i / 2000 : i % 11, .row = i});
+}
+
+static void keeps_that_order_among_many(void)
+{
+    CHECK(run(1, many_independent) == TS_OK);
+    CHECK(cells[1].value == MANY - 1);
+}
+
 static int64_t mishap;
 
 static void chained_digits(ts_graph *graph, void *context)
@@ -164,6 +190,7 @@ int main(void)
 {
     RUN(gives_the_sequential_result);
     RUN(runs_by_priority_then_by_submission);
+    RUN(keeps_that_order_among_many);
     RUN(keeps_the_first_failure_and_skips_the_rest);
     RUN(stops_at_an_interrupt);
     RUN(shares_a_form_among_the_readers_of_one_version);
