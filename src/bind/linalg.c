@@ -106,6 +106,7 @@ static ts_tiling product_tiling(lua_State *L, const char *function, const ts_den
     const double rows = (double)m, columns = (double)n, depth = (double)k;
     const double cost = ts_dense_cost(working, share * rows * columns * depth,
                                       share * (rows + columns) * depth + rows * columns);
+    order = ts_order_in_type(order, ts_min(m, n), working);
     const ts_device *device = ts_array_device(&a->dense.entries);
     if (device && !ts_device_facts_of(device)->is_cpu)
         order = ts_device_tile_order(device, m > n ? m : n);

@@ -42,6 +42,15 @@ int64_t ts_product_order(int64_t m, int64_t n, int64_t k)
     return even_order(longer, k < THIN ? 8 * LONG_ORDER : LONG_ORDER);
 }
 
+/* A panel of f32 has twice the rows, and a larger tile fits the cache. Eight tiles each way remain
+ * for the threads to share. */
+int64_t ts_order_in_type(int64_t order, int64_t extent, ts_dtype working)
+{
+    if (working != TS_F32 || order < 6 * GRAIN || order > MOST_ORDER) return order;
+    const int64_t eighth = ts_min(extent / 8, 22 * GRAIN);
+    return ts_round_up(eighth > order ? eighth : order, 2 * GRAIN);
+}
+
 /* Lines of B are independent, so they are what threads share. */
 int64_t ts_sweep_order(int64_t n, int64_t others)
 {
@@ -276,8 +285,10 @@ static bool apply_directly(ts_triangular_plan plan, double alpha, const ts_dense
     const ts_dtype dtype = x->entries.dtype;
     const int64_t n = a->rows, lines = plan.how.right ? b->rows : b->columns;
     const double cost = ts_dense_cost(dtype, (double)n * (double)n * (double)lines / 2, 0);
+    /* A product on the left makes no copy of B, so it stays ahead of tiles for longer. */
+    const double most = (plan.inverse || plan.how.right ? 1 : 4) * MOST_DIRECT_COST;
     const bool shared =
-        tiling->open && lines > 2 * GRAIN && cost > 2 * COST_OF_A_THREAD && cost < MOST_DIRECT_COST;
+        tiling->open && lines > 2 * GRAIN && cost > 2 * COST_OF_A_THREAD && cost < most;
     if (!(tiling->at_once || shared) || dtype != ts_working_dtype(dtype) ||
         x->entries.storage == b->entries.storage)
         return false;

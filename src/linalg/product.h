@@ -12,6 +12,9 @@ int64_t ts_product_order(int64_t m, int64_t n, int64_t k);
 /* The same for a triangle of order n, and this many rows or columns on its other side. */
 int64_t ts_sweep_order(int64_t n, int64_t others);
 
+/* Either order, fitted to the type of a result whose shorter side is `extent`. */
+int64_t ts_order_in_type(int64_t order, int64_t extent, ts_dtype working);
+
 /* C <- alpha op(A) op(B) + beta C, in the working type of C. The shapes must agree. */
 ts_status ts_multiply(const ts_gemm_plan *plan, const ts_dense *a, const ts_dense *b,
                       const ts_dense *c, const ts_tiling *tiling, ts_error *err);

@@ -193,7 +193,7 @@ static ts_status check_cancellation(const ts_factorization *f, int64_t n, double
     ts_status status = ts_dense_agree(&f->tiling, c.sums && c.guards ? TS_OK : TS_NO_MEMORY, err);
     if (!status) status = ts_dense_run(&f->tiling, cancellation_loop, &c, err);
     if (!status && ts_is_spread(c.lu)) ts_allreduce(c.sums, n, TS_F64, TS_BY_SUM);
-    suspect worst = {0};
+    suspect worst = {0, harmless_cancellation(n, f->working) / 8};
     for (int64_t j = 1; !status && c.sums && j < n; j++)
         consider(f, (suspect){j, sqrt(c.sums[j])}, &worst);
     free(c.sums);
