@@ -47,9 +47,12 @@ static double expected_bytes(int64_t n, const ts_precision *precision)
     return size * (double)n * (double)n / 2;
 }
 
-static ts_status require_dense_room(const ts_exact *exact, ts_error *err)
+static ts_status require_dense_room(const ts_exact *exact, int64_t band_rows, ts_error *err)
 {
-    const double bytes = expected_bytes(exact->engine.model->n, &exact->engine.accuracy.precision);
+    const int64_t n = exact->engine.model->n;
+    const double outside = band_rows ? fmax(1 - (double)band_rows / (double)n, 0) : 0;
+    const double bytes =
+        expected_bytes(n, &exact->engine.accuracy.precision) * (1 - outside * outside);
     ts_error why;
     if (!ts_memory_require(bytes / ts_rank_count(), describe_matrix(exact->engine.model).text,
                            &why))
@@ -60,17 +63,39 @@ static ts_status require_dense_room(const ts_exact *exact, ts_error *err)
                    why.message);
 }
 
+/* The sites are in the order of their replicates, so A is zero beyond a band this wide. */
+static int64_t largest_replicate(const ts_sites *sites)
+{
+    const double *labels = sites->points.axis[sites->axes.replicate];
+    int64_t largest = sites->axes.replicate ? 1 : sites->count;
+    for (int64_t i = 1, run = 1; sites->axes.replicate && i < sites->count; i++) {
+        run = labels[i] == labels[i - 1] ? run + 1 : 1;
+        if (run > largest) largest = run;
+    }
+    return largest;
+}
+
+/* Tiles suit a replicate, as long as their table stays small. A placement is for the default. */
+static int64_t tile_order(const ts_engine *engine, int64_t largest)
+{
+    const ts_accuracy *accuracy = &engine->accuracy;
+    const int64_t n = engine->model->n;
+    if (accuracy->tile) return accuracy->tile;
+    return ts_device_tile_order(accuracy->method == TS_LOW_RANK ? NULL : ts_default_device(),
+                                accuracy->placement ? n
+                                : largest > n / 100 ? largest
+                                                    : n / 100);
+}
+
 static ts_status prepare(ts_engine *engine, ts_error *err)
 {
     ts_exact *exact = (ts_exact *)engine;
     const ts_model *model = exact->engine.model;
     const bool low_rank = exact->engine.accuracy.method == TS_LOW_RANK;
-    const int64_t tile =
-        exact->engine.accuracy.tile
-            ? exact->engine.accuracy.tile
-            : ts_device_tile_order(low_rank ? NULL : ts_default_device(), model->n);
+    const int64_t largest = largest_replicate(&model->sites), tile = tile_order(engine, largest);
+    const int64_t band = largest < model->n ? (largest + tile - 2) / tile + 1 : 0;
     exact->engine.report.tile = tile;
-    ts_status status = low_rank ? TS_OK : require_dense_room(exact, err);
+    ts_status status = low_rank ? TS_OK : require_dense_room(exact, band * tile, err);
     if (!status) status = ts_graph_new(&exact->graph, err);
     if (!status && low_rank) ts_graph_avoid_devices(exact->graph);
     if (!status &&
@@ -83,7 +108,7 @@ static ts_status prepare(ts_engine *engine, ts_error *err)
     ts_distribution how = exact->engine.accuracy.distribution;
     /* A low-rank tile is made from its whole row, which should not travel. */
     if (low_rank && !how.grid.rows) how.grid = (ts_rank_grid){ts_rank_count(), 1};
-    status = ts_matrix_init_on_ranks(&exact->factor, model->n, model->n, tile, true, &how, err);
+    status = ts_band_init_on_ranks(&exact->factor, model->n, tile, band, &how, err);
     exact->factor.low_rank = low_rank;
     return status;
 }
@@ -158,7 +183,7 @@ static ts_status factor_mixed(ts_exact *exact, ts_error *err)
 {
     ts_plan_weights(&exact->factor, &exact->source, exact->weights);
     exact->mixed = true;
-    const double nt = (double)exact->factor.tile_rows, steps = nt * (nt + 1) * (nt + 2) / 6;
+    const double steps = ts_cholesky_steps(&exact->factor);
     const double budget =
         fmin(exact->engine.accuracy.tolerance, LARGEST_BUDGET) * exact->engine.caution;
     const ts_plan plan = {&exact->engine.model->sites, &exact->engine.field, budget / sqrt(steps),

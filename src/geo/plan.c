@@ -91,7 +91,7 @@ static void plan_tiles(const ts_matrix *a, const ts_plan *plan, const ts_box *ro
                        const ts_box *column_boxes)
 {
     /* A tile is compressed once, and may lose as much as in an average tile's updates together. */
-    const double compression = sqrt((double)a->tile_rows / 3);
+    const double compression = sqrt((double)ts_band_end(a, 0) / 3);
     for (ts_walk w = ts_tiles(a); ts_next(&w);) {
         ts_tile *tile = w.tile;
         const double weight = tile->weight * (plan->column_weights ? plan->column_weights[w.j] : 1);

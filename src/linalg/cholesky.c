@@ -28,7 +28,8 @@ static void submit_step(ts_graph *graph, const ts_matrix *l, const ts_matrix *b,
                             TS_USES(read_for(b, w.i, k, ts_read(l, k, k)), ts_modify(b, w.i, k)),
                             .kind = "solve", .on_device = &ts_device_solve});
     if (b->low_rank) return;
-    const ts_tile_box rest = {first, b->tile_rows, k + 1, b->tile_columns};
+    const ts_tile_box rest = {first, ts_band_end(b, k), k + 1,
+                              ts_min(b->tile_columns, ts_band_end(l, k))};
     for (ts_walk w = ts_tiles_touched(b, rest, ts_my_rows(b, k), ts_my_rows(l, k)); ts_next(&w);) {
         const ts_use uses[] = {read_for(b, w.i, w.j, ts_read(b, w.i, k)),
                                read_for(b, w.i, w.j, ts_read(l, w.j, k)), ts_modify(b, w.i, w.j)};
@@ -46,7 +47,7 @@ static void submit_assembly(ts_graph *graph, const ts_matrix *a, int64_t k, cons
     enum { COLUMNS_IN_FLIGHT = 3, TASKS_A_TILE = 2, LEAST_WATCHED = 1 << 22 };
     ts_graph_catch_up(graph, a->tile_rows * TASKS_A_TILE * (COLUMNS_IN_FLIGHT - 1));
     const double column =
-        (double)((a->tile_rows - k) * a->order * a->order) * sizeof(float) / a->grid.rows;
+        (double)((ts_band_end(a, k) - k) * a->order * a->order) * sizeof(float) / a->grid.rows;
     ts_error err;
     ts_use *uses = ts_allocate(2 * k + 1, sizeof *uses, "a task", &err);
     if (!uses ||
@@ -59,7 +60,7 @@ static void submit_assembly(ts_graph *graph, const ts_matrix *a, int64_t k, cons
     for (ts_walk w = ts_tiles_touched(a, box, rows, TS_NONE); uses && ts_next(&w);) {
         int count = 0;
         uses[count++] = ts_tile_use(a, w.i, k, TS_WRITE);
-        for (int64_t j = 0; j < k; j++) {
+        for (int64_t j = a->band && w.i >= a->band ? w.i - a->band + 1 : 0; j < k; j++) {
             uses[count++] = ts_read(a, w.i, j);
             if (w.i > k) uses[count++] = ts_read(a, k, j);
         }
@@ -69,11 +70,17 @@ static void submit_assembly(ts_graph *graph, const ts_matrix *a, int64_t k, cons
     free(uses);
 }
 
+double ts_cholesky_steps(const ts_matrix *a)
+{
+    const double band = (double)ts_band_end(a, 0), rest = (double)a->tile_rows - band;
+    return band * (band + 1) * (band + 2 + 3 * rest) / 6;
+}
+
 /* A low-rank matrix takes its entries and its updates late, a column at a time. */
 static void submit_steps(ts_graph *graph, const ts_matrix *a, const ts_source *source)
 {
-    const double nt = (double)a->tile_rows;
-    ts_graph_expect(graph, nt * (nt + 1) * (a->low_rank ? 1 : (nt + 2) / 6));
+    const double nt = (double)a->tile_rows, band = (double)ts_band_end(a, 0);
+    ts_graph_expect(graph, a->low_rank ? (band + 1) * (2 * nt - band) : ts_cholesky_steps(a));
     for (int64_t k = 0; k < a->tile_rows && !ts_graph_failed(graph); k++) {
         if (a->low_rank) submit_assembly(graph, a, k, source);
         ts_submit(graph, (ts_task){ts_tile_factor, ts_step_priority(a, k, k) - 1,
@@ -156,7 +163,7 @@ static void solve_loop(ts_graph *graph, void *context)
                   (ts_task){ts_thin_solve, ts_step_priority(l, step, step), &o->operation,
                             TS_USES(ts_read(l, k, k), part_beside(l, o->x, k, TS_READ_WRITE)),
                             .kind = "thin solve", .on_device = &ts_device_thin_solve});
-        for (int64_t later = step + 1; later <= last; later++) {
+        for (int64_t later = step + 1; later < ts_band_end(l, step); later++) {
             const int64_t i = backward ? last - later : later;
             const ts_use tile = backward ? ts_read(l, k, i) : ts_read(l, i, k);
             ts_submit(graph,

@@ -23,4 +23,7 @@ ts_status ts_multiply_thin(ts_graph *graph, const ts_matrix *l, const ts_thin *x
 
 /* B <- B L^-T, for many rows at the speed of the factorization. */
 void ts_submit_solve_right(ts_graph *graph, const ts_matrix *l, const ts_matrix *b);
+
+/* The tasks of a dense factorization: one for each tile in each step that changes it. */
+double ts_cholesky_steps(const ts_matrix *a);
 #endif

@@ -123,11 +123,10 @@ ts_rank_grid ts_default_grid(int64_t m, int64_t n)
     return best;
 }
 
-ts_status ts_matrix_init_on_ranks(ts_matrix *a, int64_t rows, int64_t columns, int64_t order,
-                                  bool lower, const ts_distribution *how, ts_error *err)
+static ts_status spread(ts_matrix *a, const ts_distribution *how, ts_error *err)
 {
-    *a = outline(rows, columns, order, lower);
-    const ts_rank_grid grid = how && how->grid.rows ? how->grid : ts_default_grid(rows, columns);
+    const ts_rank_grid grid =
+        how && how->grid.rows ? how->grid : ts_default_grid(a->rows, a->columns);
     if (grid.rows < 1 || (int64_t)grid.rows * grid.columns != ts_rank_count())
         return TS_FAIL(err, TS_INVALID, "a grid of %d by %d does not fit the job's %d rank%s",
                        grid.rows, grid.columns, ts_rank_count(), ts_rank_count() == 1 ? "" : "s");
@@ -138,6 +137,21 @@ ts_status ts_matrix_init_on_ranks(ts_matrix *a, int64_t rows, int64_t columns, i
     a->f32_diagonals =
         ts_allocate_zeroed(a->tile_rows + a->tile_columns, sizeof(bool), "the matrix", err);
     return ts_agree(a->f32_diagonals ? describe_tiles(a, err) : TS_NO_MEMORY, err);
+}
+
+ts_status ts_matrix_init_on_ranks(ts_matrix *a, int64_t rows, int64_t columns, int64_t order,
+                                  bool lower, const ts_distribution *how, ts_error *err)
+{
+    *a = outline(rows, columns, order, lower);
+    return spread(a, how, err);
+}
+
+ts_status ts_band_init_on_ranks(ts_matrix *a, int64_t n, int64_t order, int64_t band,
+                                const ts_distribution *how, ts_error *err)
+{
+    *a = outline(n, n, order, true);
+    a->band = band;
+    return spread(a, how, err);
 }
 
 /* Columns of a large tile start on cache lines. */

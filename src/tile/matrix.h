@@ -47,6 +47,7 @@ typedef struct ts_distribution {
 typedef struct ts_matrix {
     int64_t rows, columns, order, tile_rows, tile_columns;
     bool lower;        /* symmetric or triangular: there are no tiles above the diagonal */
+    int64_t band;      /* if not 0, tiles this far below the diagonal are zero, and absent */
     bool low_rank;     /* its tiles allocate their own storage as the factorization makes them */
     ts_rank_grid grid; /* 1 x 1 if every rank has a whole matrix of its own */
     int my_row, my_column;
@@ -74,6 +75,10 @@ ts_status ts_matrix_init(ts_matrix *a, int64_t rows, int64_t columns, int64_t or
 ts_status ts_matrix_init_on_ranks(ts_matrix *a, int64_t rows, int64_t columns, int64_t order,
                                   bool lower, const ts_distribution *how, ts_error *err);
 
+/* The same for a symmetric matrix with a band, for ts_cholesky and the solves with its factor. */
+ts_status ts_band_init_on_ranks(ts_matrix *a, int64_t n, int64_t order, int64_t band,
+                                const ts_distribution *how, ts_error *err);
+
 /* Gives this rank's tiles room for their types, in the room that the matrix had if that suffices.
  * Collective if the matrix is spread. */
 ts_status ts_matrix_place(ts_matrix *a, const char *what, ts_error *err);
@@ -92,6 +97,12 @@ static inline ts_home ts_tile_home(const ts_matrix *a, int64_t i, int64_t j)
 {
     if (!ts_is_spread(a)) return TS_EVERY_RANK;
     return (ts_home)(1 + i % a->grid.rows * a->grid.columns + j % a->grid.columns);
+}
+
+/* The row of tiles after the last of column j. */
+static inline int64_t ts_band_end(const ts_matrix *a, int64_t j)
+{
+    return a->band ? ts_min(j + a->band, a->tile_rows) : a->tile_rows;
 }
 
 /* NULL if the tile is another rank's. */

@@ -177,7 +177,7 @@ void ts_submit_source_product(ts_graph *graph, const ts_source *a, const ts_matr
     for (int64_t round = 0; round < y->part_count; round++) {
         for (int64_t j = 0; j < x->part_count; j++) {
             const int64_t i = (round + y->part_count - j % y->part_count) % y->part_count;
-            if ((!symmetric || i >= j) && ts_tile_at(like, i, j))
+            if ((!symmetric || (i >= j && i < ts_band_end(like, j))) && ts_tile_at(like, i, j))
                 submit_source_tile(graph, a, symmetric && i > j, x, y, i, j);
         }
     }

@@ -12,11 +12,16 @@ static int64_t column_from(const ts_walk *w, int64_t from)
     return ts_min(ts_cycle_from(mine, from), ts_cycle_from(w->columns, from));
 }
 
+static bool is_past_column(const ts_walk *w)
+{
+    return w->i >= w->box.end_row || (w->matrix->band && w->i - w->j >= w->matrix->band);
+}
+
 /* Small matrices are walked so often that the cycles' arithmetic would show. */
 static bool next_in_whole(ts_walk *w)
 {
     const ts_matrix *a = w->matrix;
-    for (w->i++; w->i >= w->box.end_row;) {
+    for (w->i++; is_past_column(w);) {
         if (++w->j >= w->box.end_column) return false;
         w->i = a->lower && w->j > w->box.first_row ? w->j : w->box.first_row;
     }
@@ -29,7 +34,7 @@ bool ts_next(ts_walk *w)
     const ts_matrix *a = w->matrix;
     if (!ts_is_spread(a)) return next_in_whole(w);
     w->i = row_from(w, w->i + 1);
-    while (w->i >= w->box.end_row) {
+    while (is_past_column(w)) {
         if ((w->j = column_from(w, w->j + 1)) >= w->box.end_column) return false;
         w->in_column = ts_cycle_from(w->columns, w->j) == w->j ? TS_ALL : ts_my_rows(a, w->j);
         w->i = row_from(w, a->lower && w->j > w->box.first_row ? w->j : w->box.first_row);

@@ -22,7 +22,7 @@ end
 
 local function isotropic(a, b, p) return p.variance * matern(p.smoothness, apart(a, b) / p.range) end
 
-local function wave(d, p) return p.sill * math.exp(-d / p.range) * math.cos(d * p.frequency) end
+local function wave(d, p) return p.sill * math.exp(-d / p.range) * math.cos(p.ripple * d / p.range) end
 
 local USUAL = { variance = 2, range = 0.2, smoothness = 1.5, nugget = 0.1 }
 local IN_TIME = fields.with(USUAL, { time_range = 3, time_smoothness = 0.7, interaction = 0.6 })
@@ -123,8 +123,8 @@ local cases = {
   },
   {
     name = "a function",
-    options = { covariance = wave, parameters = { "range", sill = 1, frequency = { start = 1, lower = 0 } } },
-    params = { sill = 2, range = 0.2, frequency = 3, nugget = 0.1 },
+    options = { covariance = wave, parameters = { "range", sill = 1, ripple = { lower = 0, upper = 1 } } },
+    params = { sill = 2, range = 0.2, ripple = 0.6, nugget = 0.1 },
     formula = function(a, b, p) return wave(apart(a, b), p) end,
   },
   {
@@ -162,15 +162,19 @@ local function sites(n, seed)
   return d
 end
 
-local named = {}
-for _, case in ipairs(cases) do
-  named[case.name] = case
+local function complete(case)
   case.options.coords = case.options.coords or PLANE
   case.values = case.options.value or { "value" }
   function case.draw(n, seed)
     return ts.geo.simulate(sites(n, seed), case.params, fields.with(case.options, { seed = seed }))
   end
   function case.model(d, more) return ts.geo.model(fields.with(fields.with(case.options, more or {}), { data = d })) end
+  return case
 end
 
-return { all = cases, named = named, sites = sites }
+local named = {}
+for _, case in ipairs(cases) do
+  named[case.name] = complete(case)
+end
+
+return { all = cases, named = named, sites = sites, complete = complete }

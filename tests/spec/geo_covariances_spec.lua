@@ -44,6 +44,7 @@ local ACCURACIES = {
   { tile = 16, within = 2e-5 },
   { precision = "30D:70S", tile = 16, within = 1e-3 },
   { method = "tlr", tile = 16, within = 2e-5 },
+  { method = "vecchia", neighbours = 90, within = 1e-8 },
 }
 
 local function agrees(case)
@@ -56,8 +57,9 @@ local function agrees(case)
     local options, within = fields.with(accuracy, {}), accuracy.within
     options.within = nil
     local value = model:loglik(case.params, options)
-    assert.near(loglik, value, math.min(model.last.error + 1e-9, 0.01))
-    assert.near(restricted, model:loglik(case.params, fields.with(options, { reml = true })), model.last.error + 1e-9)
+    local bound = options.method == "vecchia" and within or math.min(model.last.error + 1e-9, 0.01)
+    assert.near(loglik, value, bound)
+    assert.near(restricted, model:loglik(case.params, fields.with(options, { reml = true })), bound)
     local p = model:predict(case.params, targets, options)
     for _, name in ipairs(case.values) do
       local suffix = case.values[2] and "_" .. name or ""
@@ -75,6 +77,7 @@ end
 
 describe("likelihoods, REML and kriging agree with the textbook formulas, in each precision and method, for", function()
   local TAGS = { ["the bivariate Matérn"] = " #device #ranks", ["a function"] = " #ranks" }
+  TAGS.replicates = " #device #ranks"
   for _, case in ipairs(cases.all) do
     it(case.name .. (TAGS[case.name] or ""), function() agrees(case) end)
   end
@@ -115,6 +118,23 @@ describe("a simulation has the covariance that was asked for:", function()
   end
 end)
 
+describe("replicates", function()
+  it("add their likelihoods, in memory that grows only with their number #slow", function()
+    local P, SITES, COPIES = { variance = 1, range = 0.2, smoothness = 0.8, nugget = 0.1 }, 250, 800
+    local d = fields.uniform(SITES * COPIES, 1)
+    d.copy = ts.round(ts.linspace(0, #d - 1, #d)) % COPIES
+    d = ts.geo.simulate(d, P, { replicate = "copy", seed = 1 })
+    local sum = 0
+    for copy = 0, COPIES - 1 do
+      local one = ts.take(d, ts.eq(d.copy, copy))
+      sum = sum + ts.geo.model({ data = one, trend = "none" }):loglik(P, { precision = "f64" })
+    end
+    local model = ts.geo.model({ data = d, replicate = "copy", trend = "none" })
+    assert.near(sum, model:loglik(P), 0.01)
+    assert.near(sum, model:loglik(P, { method = "tlr" }), 0.01)
+  end)
+end)
+
 describe("a Tukey field", function()
   local P = { variance = 3, range = 0.2, nugget = 1, location = 5, g = 0.4, h = 0.1 }
   local OPTIONS = { covariance = "exponential", transform = "tukey" }
@@ -138,6 +158,7 @@ describe("a Tukey field", function()
     end
     assert.near(wanted, model:loglik(P), 1e-7)
     assert.near(wanted, model:loglik(P, { method = "tlr", tile = 16 }), 0.01)
+    assert.near(wanted, model:loglik(P, { method = "vecchia", neighbours = 59 }), 1e-7)
   end)
 
   it("predicts the moments that quadrature gives", function()

@@ -28,6 +28,8 @@ local REASONS = {
   stalled = "the search stopped gaining before the likelihood's slope vanished",
 }
 
+local FUNCTION_ADVICE = "; if the function is a covariance only for some parameters, give it bounds that say so"
+
 local LIMITS = {
   lower = "at its lower bound",
   upper = "at its upper bound",
@@ -69,6 +71,9 @@ function fits.new(model, layout, result, options)
     fit.params[name], fit.units[name] = estimate.value, layout.slots[layout.position[name]].unit
     fit.stderr[name] = estimate.standing ~= "fixed" and estimate.stderr or nil
     fit.at_bound[name] = LIMITS[estimate.standing] and estimate.standing
+  end
+  for _, term in ipairs(fit.reason and layout.terms or {}) do
+    if term.parameters then fit.reason = REASONS[result.outcome] .. FUNCTION_ADVICE end
   end
   return setmetatable(fit, Fit)
 end

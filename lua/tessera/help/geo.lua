@@ -4,9 +4,12 @@ return {
   {
     usage = "ts.geo.model(options)",
     text = [[A model of observations as a trend, a Gaussian field and noise. Options: `data` (a frame), `value`
-      (its observed column), `coords`, `covariance` ("matern", "exponential" or "gaussian"), `trend`
-      ("constant", "none", "linear" or a list of columns) and `distance` ("euclidean" or "sphere"). Rows
-      with a missing value are dropped.]],
+      (its observed column), `coords`, `trend` ("constant", "none", "linear" or a list of columns) and
+      `distance` ("euclidean" or "sphere"). `covariance` is "matern", "exponential", "gaussian",
+      "powered_exponential", "gneiting", a function with `parameters`, or a list of these to add up;
+      `anisotropy` is "geometric" or "axes". `time`, `replicate` and `noise` (known variances) name columns,
+      two columns in `value` make a bivariate field, and `transform = "tukey"` a skewed one. `model.parameters`
+      lists the covariance's parameters; see covariances.md. Rows with a missing value are dropped.]],
     example = [[
 local params = { variance = 1, range = 0.1, smoothness = 0.5, nugget = 0.1 }
 local d = ts.geo.simulate(ts.geo.locations(64, { seed = 1 }), params, { seed = 1 })
@@ -21,7 +24,7 @@ print(model:fit())]],
   {
     usage = "ts.geo.simulate(sites, params, options)",
     text = [[The sites with a column `value`: one draw of the field, with zero mean and its noise. Options:
-      `seed`, `coords`, `covariance`, `distance` and `value`.]],
+      `seed`, `method`, `neighbours`, and those of `ts.geo.model` but `data` and `trend`.]],
     example = [[
 local params = { variance = 1, range = 0.1, smoothness = 0.5, nugget = 0.1 }
 local d = ts.geo.simulate(ts.geo.locations(64, { seed = 1 }), params, { seed = 1 })
@@ -39,7 +42,8 @@ print(ts.geo.score(ts.geo.model { data = train }:predict(params, test), test.val
   },
   {
     usage = "model:loglik(params, options)",
-    text = [[The log-likelihood of `variance`, `range`, `smoothness` and `nugget`. Options: `precision` ("auto",
+    text = [[The log-likelihood of parameters such as `variance`, `range` and `nugget`. Options: `reml`,
+      `precision` ("auto",
       a type or bands), `tolerance` (0.01), `method`, `tile` and `placement`.]],
     example = [[
 local params = { variance = 1, range = 0.1, smoothness = 0.5, nugget = 0.1 }
@@ -61,7 +65,8 @@ print(model:fit { fixed = { smoothness = 0.5 } })]],
   {
     usage = "model:predict(params, targets, options)",
     text = [[Universal kriging: a frame of the coordinates, `mean`, `variance` and `noise`. It takes the options
-      of `model:loglik`, and `variance = false` to save time.]],
+      of `model:loglik`, and `variance = false` to save time. With two variables, `value` picks one;
+      without it each gets columns such as `mean_u`.]],
     example = [[
 local params = { variance = 1, range = 0.1, smoothness = 0.5, nugget = 0.1 }
 local d = ts.geo.simulate(ts.geo.locations(64, { seed = 1 }), params, { seed = 1 })
