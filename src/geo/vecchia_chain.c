@@ -138,6 +138,16 @@ static ts_status find_sets(ts_chain *c, int64_t count, ts_error *err)
     return ts_find_sets(&c->sets, 3 * c->size, find_set, c, err);
 }
 
+/* Weights make it 1, and so does the noise of the model's own sites. */
+static double variance_of_targets(const ts_chain *c)
+{
+    if (c->placed.priors || !c->observed) return 1;
+    const ts_points *any = &c->placed.points;
+    double variances[TS_THIN];
+    ts_field_pairs(c->field, &(ts_pairs){*any, *any, TS_THIN}, variances);
+    return variances[0];
+}
+
 static ts_status find_weights(ts_chain *c, ts_error *err)
 {
     const ts_pass pass = {&c->sets,
@@ -148,10 +158,9 @@ static ts_status find_weights(ts_chain *c, ts_error *err)
                           .weights = c->weights + c->sets.first * c->size};
     double sums[3];
     for (int tries = 0; LEAST_JITTER * pow(100, tries) < MOST_JITTER; tries++) {
-        const double factor = 1 + LEAST_JITTER * pow(100, tries);
+        const double variance = variance_of_targets(c) * (1 + LEAST_JITTER * pow(100, tries));
         for (int64_t i = c->first; i < c->first + c->sets.count; i++)
-            c->diagonal[c->observed + i] =
-                factor / (c->placed.priors || !c->observed ? 1 : c->field->total);
+            c->diagonal[c->observed + i] = variance;
         const ts_status status = ts_run_pass(&pass, sums, err);
         if (status || isfinite(sums[0])) return status;
     }

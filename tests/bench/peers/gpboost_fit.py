@@ -1,8 +1,8 @@
-"""Usage: gpboost_fit.py TRAIN TEST OPTIMIZER [ROWS]
+"""Usage: gpboost_fit.py TRAIN TEST
 
 GPBoost's Vecchia fit of an exponential covariance with a linear trend and 30 neighbours, and its
-predictions with variances. The files have a header and the columns x, y and value. ROWS takes only
-the first rows of each. Prints key=value pairs.
+predictions with variances. The files have a header and the columns x, y and value.
+Prints key=value pairs.
 """
 import sys
 import time
@@ -10,19 +10,19 @@ import time
 import gpboost
 import numpy as np
 
-rows = int(sys.argv[4]) if len(sys.argv) > 4 else None
-train, test = (np.loadtxt(name, delimiter=",", skiprows=1, max_rows=rows) for name in sys.argv[1:3])
+train, test = (np.loadtxt(name, delimiter=",", skiprows=1) for name in sys.argv[1:3])
 
 
 def terms(data):
     return np.column_stack([np.ones(len(data)), data[:, :2] - train[:, :2].mean(axis=0)])
 
 
+# GPBoost misreads a strided column, hence the copies.
 start = time.perf_counter()
 model = gpboost.GPModel(
     gp_coords=train[:, :2].copy(), cov_function="exponential", gp_approx="vecchia", num_neighbors=30
 )
-model.fit(y=train[:, 2].copy(), X=terms(train), params={"optimizer_cov": sys.argv[3]})
+model.fit(y=train[:, 2].copy(), X=terms(train))
 fitted = time.perf_counter()
 predicted = model.predict(gp_coords_pred=test[:, :2].copy(), X_pred=terms(test), predict_var=True)
 finished = time.perf_counter()
