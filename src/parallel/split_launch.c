@@ -176,7 +176,7 @@ static ts_status set_out(launch *l, ts_error *err)
             status = ts_split_pad(l->inputs.members[i]->store, l->route->needs[i].depth, err);
     for (int64_t i = 0; !status && i < l->inputs.count; i++) {
         const int64_t depth = depth_to_fetch(l, i);
-        if (depth == TS_ALL_STALE) continue;
+        if (depth == TS_ALL_STALE || !l->inputs.members[i]) continue;
         status = ts_traffic_add_exchange(&l->traffic, l->inputs.members[i]->store, depth, err);
         l->inputs.members[i]->store->fresh = depth;
     }
