@@ -137,19 +137,15 @@ static ts_status solve_piece(ts_incomplete *f, int i, const ts_array *x, const t
     ts_array *staged = &f->staged[i];
     ts_status status = ts_array_prepare(y, TS_WRITE, err);
     if (status || ts_array_count(y) == 0) return status;
-    if (y->dtype == wide && !ts_array_device(y) && ts_array_is_contiguous(y)) {
-        ts_triangles_solve(&f->factors[i], wide == TS_C128, ts_array_acquire(x, TS_READ),
-                           ts_array_acquire(y, TS_WRITE));
-        return TS_OK;
-    }
+    if (y->dtype == wide && !ts_array_device(y) && ts_array_is_contiguous(y)) return ts_triangles_solve(&f->factors[i], wide == TS_C128, ts_array_acquire(x, TS_READ),
+                           ts_array_acquire(y, TS_WRITE), err);
     if (!staged->storage || staged->dtype != wide || !ts_array_same_shape(staged, x)) {
         ts_array_release(staged);
         status = ts_array_new_on(NULL, wide, x->rank, x->shape, staged, err);
     }
     if (status || (status = ts_array_initialize(staged, x, err))) return status;
     void *values = ts_array_acquire(staged, TS_READ_WRITE);
-    ts_triangles_solve(&f->factors[i], wide == TS_C128, values, values);
-    return ts_array_initialize(y, staged, err);
+    return ts_triangles_solve(&f->factors[i], wide == TS_C128, values, values, err) ?: ts_array_initialize(y, staged, err);
 }
 
 static ts_status solve(void *self, const ts_vector *x, const ts_vector *y, ts_error *err)

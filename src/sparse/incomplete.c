@@ -4,8 +4,10 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "array/strips.h"
 #include "base/interrupt.h"
 #include "base/memory.h"
+#include "sparse/levels.h"
 
 #define SMALLEST_PIVOT 1e-10 /* as a fraction of its diagonal entry */
 #define FIRST_SHIFT 1e-3
@@ -119,6 +121,8 @@ ts_status ts_triangles_new(const ts_csr *rows, bool cholesky, ts_triangles *out,
     if (!status) status = ts_csr_new(0, n, ts_csr_count(rows) + n, rows->is_complex, &block, err);
     if (!status) status = factor_shifted(rows, cholesky, &block, middle, err);
     if (!status) status = separate(&block, middle, out, err);
+    if (!status) status = ts_find_levels(&out->lower, false, &out->orders[0], err);
+    if (!status) status = ts_find_levels(&out->upper, true, &out->orders[1], err);
     if (status) ts_triangles_release(out);
     ts_csr_release(&block);
     free(middle);
@@ -129,15 +133,45 @@ void ts_triangles_release(ts_triangles *f)
 {
     ts_csr_release(&f->lower);
     ts_csr_release(&f->upper);
+    free(f->orders[0].items), free(f->orders[1].items);
+    *f = (ts_triangles){0};
 }
 
-void ts_triangles_solve(const ts_triangles *f, bool is_complex, const void *x, void *y)
+typedef struct job {
+    const ts_triangles *factors;
+    bool backward, is_complex;
+    const ts_stretch *level;
+    const double *x;
+    double *y;
+} job;
+
+static ts_status solve_stretch(const void *context, int64_t index, ts_error *err)
 {
-    if (f->lower.is_complex)
-        solve_complex(f, x, y, 1);
-    else if (!is_complex)
-        solve_real(f, x, y, 1);
-    else
-        for (int part = 0; part < 2; part++)
-            solve_real(f, (const double *)x + part, (double *)y + part, 2);
+    (void)err;
+    const job *j = context;
+    const ts_csr *l = &j->factors->lower, *u = &j->factors->upper;
+    const ts_stretch rows = j->level[index];
+    if (l->is_complex && j->backward) backward_complex(u, rows, (void *)j->y, 1);
+    if (l->is_complex && !j->backward) forward_complex(l, rows, (const void *)j->x, (void *)j->y, 1);
+    for (int part = 0, parts = 1 + j->is_complex; !l->is_complex && part < parts; part++) {
+        if (j->backward)
+            backward_real(u, rows, j->y + part, parts);
+        else
+            forward_real(l, rows, j->x + part, j->y + part, parts);
+    }
+    return TS_OK;
+}
+
+ts_status ts_triangles_solve(const ts_triangles *f, bool is_complex, const void *x, void *y, ts_error *err)
+{
+    ts_status status = TS_OK;
+    for (int sweep = 0; sweep < 2; sweep++) {
+        job j = {f, sweep, is_complex, f->orders[sweep].items, x, y};
+        const ts_stretch *end = j.level + f->orders[sweep].count;
+        for (int64_t count; !status && j.level < end; j.level += count) {
+            for (count = 1; j.level + count < end && j.level[count].level == j.level->level;) count++;
+            status = ts_for_pieces(count, INT64_MAX, solve_stretch, &j, err);
+        }
+    }
+    return status;
 }

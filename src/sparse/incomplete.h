@@ -7,6 +7,7 @@
  * U's other entries times that. A zeroed one may be released. */
 typedef struct ts_triangles {
     ts_csr lower, upper;
+    ts_list orders[2]; /* of their stretches; see levels.h */
 } ts_triangles;
 
 /* The block is that of these rows and the same columns. After a pivot that is too small, it starts
@@ -15,5 +16,5 @@ ts_status ts_triangles_new(const ts_csr *rows, bool cholesky, ts_triangles *out,
 void ts_triangles_release(ts_triangles *f);
 
 /* y <- U^-1 L^-1 x, on f64 or c128; complex factors need c128. y may be x. */
-void ts_triangles_solve(const ts_triangles *f, bool is_complex, const void *x, void *y);
+ts_status ts_triangles_solve(const ts_triangles *f, bool is_complex, const void *x, void *y, ts_error *err);
 #endif

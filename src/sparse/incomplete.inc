@@ -38,23 +38,34 @@ static int64_t NAME(factor)(const ts_csr *a, const int64_t *middle, int64_t *pla
     return -1;
 }
 
-/* y <- U^-1 L^-1 x, on elements `stride` apart. Each row takes its nearest neighbour last, since
- * that has only just been found. */
-static void NAME(solve)(const ts_triangles *f, const SCALAR *x, SCALAR *y, int64_t stride)
+/* The two sweeps, on elements `stride` apart. A row waits for the one before it, so it takes that
+ * last, and from a register. */
+static void NAME(forward)(const ts_csr *l, ts_stretch rows, const SCALAR *x, SCALAR *y, int64_t stride)
 {
-    const ts_csr l = f->lower, u = f->upper;
-    const SCALAR *below = (const SCALAR *)l.values, *above = (const SCALAR *)u.values;
-    for (int64_t i = 0; i < l.end; i++) {
+    const SCALAR *values = (const SCALAR *)l->values;
+    SCALAR last = 0;
+    for (int64_t i = rows.begin; i < rows.end; i++) {
+        const int64_t first = l->starts[i], end = l->starts[i + 1];
+        const bool follows = i > rows.begin && end > first && l->columns[end - 1] == i - 1;
         SCALAR sum = x[i * stride];
-        for (int64_t k = l.starts[i]; k < l.starts[i + 1]; k++)
-            sum -= below[k] * y[l.columns[k] * stride];
-        y[i * stride] = sum;
+        for (int64_t k = first; k < end - follows; k++) sum -= values[k] * y[l->columns[k] * stride];
+        if (follows) sum -= values[end - 1] * last;
+        y[i * stride] = last = sum;
     }
-    for (int64_t i = u.end - 1; i >= 0; i--) {
-        SCALAR sum = y[i * stride] * above[u.starts[i]];
-        for (int64_t k = u.starts[i + 1] - 1; k > u.starts[i]; k--)
-            sum -= above[k] * y[u.columns[k] * stride];
-        y[i * stride] = sum;
+}
+
+static void NAME(backward)(const ts_csr *u, ts_stretch rows, SCALAR *y, int64_t stride)
+{
+    const SCALAR *values = (const SCALAR *)u->values;
+    const int64_t top = u->end - 1 - rows.begin;
+    SCALAR last = 0;
+    for (int64_t i = top; i >= u->end - rows.end; i--) {
+        const int64_t pivot = u->starts[i], end = u->starts[i + 1];
+        const bool follows = i < top && end > pivot + 1 && u->columns[pivot + 1] == i + 1;
+        SCALAR sum = y[i * stride] * values[pivot];
+        for (int64_t k = end - 1; k > pivot + follows; k--) sum -= values[k] * y[u->columns[k] * stride];
+        if (follows) sum -= values[pivot + 1] * last;
+        y[i * stride] = last = sum;
     }
 }
 

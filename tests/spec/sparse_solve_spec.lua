@@ -32,6 +32,20 @@ describe("a preconditioner from the entries", function()
     end
   end)
 
+  it("is so where threads share the triangles", function()
+    -- A triangular matrix is its own factor. This one couples a grid's points to those before them.
+    local plane, n = 5000, 60000
+    local rows = ts.linspace(1, n, n):reshape({ n, 1 }) + ts.zeros({ 1, 4 })
+    local steps = ts.array({ { 0, 1, 50, plane } })
+    local inside = ts.ge((rows - 1) % ts.array({ { 1, 50, plane, n } }), steps)
+    local values = ts.where(inside, ts.rand({ n, 4 }, { seed = 1 }) + 3 * ts.eq(steps, 0), 0)
+    local L, b = ts.sparse(rows, ts.where(inside, rows - steps, 1), values, n), ts.rand(n, { seed = 2 })
+    for _, A in ipairs({ L, L:transpose() }) do
+      local x = krylov.gmres(A, b, { precond = "ilu0", max_iterations = 1 })
+      assert.near(0, residual(A, x, b), 1e-14)
+    end
+  end)
+
   it("makes no fill", function()
     -- L U has 1/4 at (2, 3) and (3, 2). With b = L U u, GMRES's first step is the best multiple of u.
     local dense, u = ts.array({ { 4, 1, 1 }, { 1, 4, 0 }, { 1, 0, 4 } }), ts.array({ 1, 2, -3 })
