@@ -46,7 +46,7 @@ static ts_status invert_blocks(const ts_csr *rows, int64_t order, const ts_csr *
         status = invert_block(rows, first, &block, &inverse)
                      ? ts_poll_interrupt(err)
                      : TS_FAIL(err, TS_INVALID,
-                               "block_jacobi: the block of rows %lld to %lld is singular",
+                               "the diagonal's block of rows %lld to %lld is singular",
                                (long long)first + 1, (long long)(first + n));
         for (int64_t i = first; !status && i < least(first + n, out->end); i++) {
             if (i < out->begin) continue;

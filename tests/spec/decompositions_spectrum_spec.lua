@@ -190,26 +190,6 @@ describe("spectra on a device #device #evict", function()
   end)
 end)
 
-local function read_matrix_market(path)
-  local lines = io.lines(path)
-  local format, field, symmetry = lines():match("matrix (%a+) (%a+) (%S+)")
-  if format ~= "coordinate" then return nil end
-  local a
-  for line in lines do
-    local i, j, re, im = line:match("^%s*(%d+)%s+(%d+)%s*(%S*)%s*(%S*)")
-    i, j = tonumber(i), tonumber(j)
-    if i and not a then
-      a = ts.zeros({ i, j }, { dtype = field == "complex" and "c128" or "f64" })
-    elseif i then
-      local value = field == "complex" and ts.complex(tonumber(re), tonumber(im)) or tonumber(re) or 1
-      local mirrored = { symmetric = value, hermitian = ts.conj(value), ["skew-symmetric"] = -value }
-      if mirrored[symmetry] then a[j][i] = mirrored[symmetry] end
-      a[i][j] = value
-    end
-  end
-  return a, symmetry == "symmetric" or symmetry == "hermitian"
-end
-
 describe("matrices from applications", function()
   it("have LAPACK's extreme singular values", function()
     local folder = os.getenv("TESSERA_TEST_DATA")
@@ -218,7 +198,8 @@ describe("matrices from applications", function()
     for row, name in ipairs(reference.matrix) do
       local a, hermitian
       if not seen[name] then
-        a, hermitian = read_matrix_market(("%s/mtx/%s.mtx"):format(folder, name))
+        a = ts.read_mtx(("%s/mtx/%s.mtx"):format(folder, name)):toarray()
+        hermitian = reference.format[row]:find(" symmetric") or reference.format[row]:find("hermitian")
       end
       seen[name] = true
       local largest = reference.sigma_max[row]

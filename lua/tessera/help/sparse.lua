@@ -6,7 +6,7 @@ return {
   {
     usage = { "ts.sparse(i, j, values, shape, options)", "ts.sparse(matrix, options)" },
     text = [[A sparse matrix with values[k] at row i[k] and column j[k], or with an array's nonzero entries. Entries of
-      one place are summed. It has `shape`, `nnz`, `dtype`, `device` and `distributed`, and `ts.linalg.matmul` and
+      one place are summed. Sparse matrices can be added and scaled. One has `shape`, `nnz`, `dtype`, `device` and `distributed`, and `ts.linalg.matmul` and
       `ts.krylov` take it. Options: `dtype`, `device`, `distributed`, and `per_rank` if each rank gives its own entries.]],
     example = MATRIX .. "print(ts.linalg.matmul(sparse, { 1, 1 }))",
   },

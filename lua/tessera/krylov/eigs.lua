@@ -50,6 +50,9 @@ end
 
 local function preconditioner(A, options)
   local name = options.precond
+  for option, owner in next, { block = "block_jacobi", diagonal = "jacobi" } do
+    if options[option] and name ~= owner then check.raise("eigs: option '%s' goes with precond '%s'", option, owner) end
+  end
   if type(name) ~= "string" then return name or nil end
   if check.value("eigs", "option 'precond'", name, NAMES) == "none" then return nil end
   if options.which == "largest" then

@@ -56,6 +56,10 @@ function core.metatable.__index(self, key)
   return method or core.facts(self)[key]
 end
 
+for name, operator in next, require("tessera.sparse.arithmetic") do
+  core.metatable[name] = operator
+end
+
 function core.metatable.__len(self) return core.facts(self).shape[1] end
 
 -- It shows only what this rank holds, so that one rank alone may print.
@@ -145,7 +149,7 @@ end
 
 local function gathered(value) return is_array(value) and require("tessera.core.split").is_split(value) and value:gather() or value end
 
----Makes a matrix from triplets, summing those of one place; or, as sparse(matrix, options), from an array.
+---Makes a matrix from triplets, summing those of one place; or, as sparse(matrix, options), from any matrix.
 ---@param i tessera.Array|table
 ---@param j (tessera.Array|table)?
 ---@param values (tessera.Array|number[]|number)?
@@ -154,7 +158,13 @@ local function gathered(value) return is_array(value) and require("tessera.core.
 ---@return tessera.SparseMatrix
 function sparse.sparse(i, j, values, shape, options)
   local dense = values == nil and not is_array(j) and not (type(j) == "table" and rawlen(j) > 0)
+  if options == nil and type(shape) == "table" and rawlen(shape) == 0 and next(shape) then shape, options = nil, shape end
   options = check_options("sparse", dense and j --[[@as table]] or options, "boolean")
+  if dense and core.is_sparse(i) then
+    dense, shape, i, j, values = false, i.shape, core.triplets(i, options.per_rank)
+  elseif dense and type(i) == "table" and i.toarray then
+    i = i:toarray()
+  end
   i, j, values = gathered(i), gathered(j), gathered(values)
   if options.per_rank and not (shape or dense) then check.raise("sparse: with per_rank, give the shape") end
   if options.distributed and not options.per_rank then

@@ -1,0 +1,54 @@
+-- The operators of sparse matrices. Each rank works on the triplets that it holds.
+local check = require("tessera.check")
+local core = require("tessera.core.sparse")
+local is_array = require("tessera.core.array").is_array
+local ts = require("tessera")
+
+local arithmetic = {}
+
+local function joined(first, second, dtype)
+  local both = ts.zeros(#first + #second, { dtype = dtype, device = "cpu" })
+  if #first > 0 then both:view({ 1, #first }):assign(first) end
+  if #second > 0 then both:view({ #first + 1, #both }):assign(second) end
+  return both
+end
+
+-- `change` maps the values to new ones.
+local function mapped(a, change)
+  local i, j, values = core.triplets(a:to("cpu"), true)
+  return ts.sparse(i, j, change(values), a.shape, { per_rank = a.distributed, device = a.device })
+end
+
+local function scaled(a, factor, change)
+  if not (type(factor) == "number" or is_array(factor) and #factor.shape == 0) then
+    check.raise("a sparse matrix can be scaled by a number, not by %s; ts.linalg.matmul gives products", check.describe(factor))
+  end
+  return mapped(a, change)
+end
+
+local function sum(a, b, sign)
+  if not (core.is_sparse(a) and core.is_sparse(b)) then
+    check.raise("a sparse matrix can be added only to another, not to %s", check.describe(core.is_sparse(a) and b or a))
+  elseif a.shape[1] ~= b.shape[1] or a.shape[2] ~= b.shape[2] then
+    check.raise("the shapes {%s} and {%s} do not match", table.concat(a.shape, ", "), table.concat(b.shape, ", "))
+  elseif a.distributed ~= b.distributed then
+    a, b = a.distributed and a or ts.sparse(a, { distributed = true }), b.distributed and b or ts.sparse(b, { distributed = true })
+  end
+  local i, j, values = core.triplets(a:to("cpu"), true)
+  local other_i, other_j, others = core.triplets(b:to("cpu"), true)
+  local dtype = (ts.zeros(0, { dtype = a.dtype, device = "cpu" }) + ts.zeros(0, { dtype = b.dtype, device = "cpu" })).dtype
+  return ts.sparse(joined(i, other_i, "f64"), joined(j, other_j, "f64"), joined(values, sign * others, dtype), a.shape,
+    { per_rank = a.distributed, device = a.device })
+end
+
+function arithmetic.__add(a, b) return sum(a, b, 1) end
+function arithmetic.__sub(a, b) return sum(a, b, -1) end
+function arithmetic.__unm(a) return mapped(a, function(values) return -values end) end
+function arithmetic.__div(a, b) return scaled(a, b, function(values) return values / b end) end
+
+function arithmetic.__mul(a, b)
+  if not core.is_sparse(a) then a, b = b, a end
+  return scaled(a, b, function(values) return values * b end)
+end
+
+return arithmetic
