@@ -88,10 +88,12 @@ TS_INLINE void NAME(multiply_alike)(ts_sliced_view a, ts_slice slice, const REAL
 {
     const VECTOR *sets = a.values;
     NAME(sums) sums[ALIKE] = {0};
-    for (const ts_slice_step *step = a.steps + slice.step, *end = step + slice.runs; step < end; step++) {
+    for (const ts_slice_step *step = a.steps + slice.step, *end = step + slice.runs; step < end;
+         step++) {
         const VECTOR *run = (const VECTOR *)(x + (int64_t)PARTS * step->column);
         TS_UNROLL for (int v = 0; v < ALIKE * VECTORS; v++)
-            NAME(add)(&sums[v / VECTORS], v % VECTORS, sets[(int64_t)step->values * VECTORS + v % VECTORS], run[v]);
+            NAME(add)(&sums[v / VECTORS], v % VECTORS,
+                      sets[(int64_t)step->values * VECTORS + v % VECTORS], run[v]);
     }
     TS_UNROLL for (int s = 0; s < ALIKE; s++) NAME(store)(&sums[s], y + s * VECTORS);
 }

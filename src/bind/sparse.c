@@ -170,7 +170,7 @@ static const ts_csr *push_rows(lua_State *L, const char *function, const ts_spar
 }
 
 static ts_block push_block(lua_State *L, const char *function, const ts_sparse_object *self,
-                       ts_dtype dtype, int rank, const int64_t *shape)
+                           ts_dtype dtype, int rank, const int64_t *shape)
 {
     const ts_array *a = ts_push_result(L, function, dtype, rank, shape);
     ts_array_settle(a, self->device);
@@ -182,7 +182,8 @@ static int l_toarray(lua_State *L)
     const ts_sparse_object *self = ts_check_sparse(L, "toarray");
     const ts_sparse *a = self->matrix;
     const ts_csr *rows = push_rows(L, "toarray", a, a->rows);
-    const ts_block to = push_block(L, "toarray", self, a->dtype, 2, (int64_t[]){a->rows, a->columns});
+    const ts_block to =
+        push_block(L, "toarray", self, a->dtype, 2, (int64_t[]){a->rows, a->columns});
     if (a->rows && a->columns)
         memset(to.data, 0, (size_t)(a->rows * a->columns) * ts_dtype_size(a->dtype));
     for (int64_t i = 0; i < a->rows; i++)

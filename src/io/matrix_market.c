@@ -35,7 +35,7 @@ typedef struct reader {
 } reader;
 
 #define REFUSE(r, format, ...)                                                                     \
-    TS_FAIL((r)->err, TS_INVALID, "%.300s:%lld: " format, (r)->path, (long long)((r)->line ?: 1),         \
+    TS_FAIL((r)->err, TS_INVALID, "%.300s:%lld: " format, (r)->path, (long long)((r)->line ?: 1),  \
             __VA_ARGS__)
 
 static bool is_blank(char c)
@@ -261,7 +261,9 @@ static ts_status read_entry(reader *r, ts_entries *out, ts_entry *e)
     if (!status && parts > 0) status = read_number(r, indices, &e->re);
     if (!status && parts > 1) status = read_number(r, indices + 1, &e->im);
     if (status || (r->dense && e->re == 0 && e->im == 0)) return status;
-    return ts_entries_add(out, *e, r->err) ?: r->symmetry == GENERAL ? TS_OK : add_mirror(r, out, *e);
+    return ts_entries_add(out, *e, r->err)
+               ?: r->symmetry == GENERAL ? TS_OK
+                                         : add_mirror(r, out, *e);
 }
 
 /* Some whole lines of the buffer, for one thread. */
@@ -308,11 +310,14 @@ static void read_buffer(reader *r, ts_entries *out, piece *pieces)
         after.at = p->reader.end, after.line += p->reader.line, after.done += p->reader.done;
         after.sides[0] |= p->reader.sides[0], after.sides[1] |= p->reader.sides[1];
     }
-    if (after.done > r->listed || (after.sides[0] && after.sides[1]) || ts_entries_reserve(out, added, &unused))
+    if (after.done > r->listed || (after.sides[0] && after.sides[1]) ||
+        ts_entries_reserve(out, added, &unused))
         return;
     for (const piece *p = pieces; p < pieces + PIECES; p++) {
         const ts_list *own = &p->entries.list;
-        if (own->count) memcpy(ts_list_extend(&out->list, own->count), own->items, (size_t)own->count * own->size);
+        if (own->count)
+            memcpy(ts_list_extend(&out->list, own->count), own->items,
+                   (size_t)own->count * own->size);
     }
     *r = after;
 }
@@ -323,7 +328,8 @@ static void expect_entries(const reader *r, ts_entries *out)
     enum { SHORTEST_ENTRY = sizeof "1 1" };
     struct stat facts;
     ts_error unused;
-    if (!r->dense && fstat(fileno(r->file), &facts) == 0 && r->listed <= facts.st_size / SHORTEST_ENTRY)
+    if (!r->dense && fstat(fileno(r->file), &facts) == 0 &&
+        r->listed <= facts.st_size / SHORTEST_ENTRY)
         (void)ts_entries_reserve(out, r->listed << (r->symmetry != GENERAL), &unused);
 }
 
@@ -337,7 +343,8 @@ static ts_status read_entries(reader *r, ts_entries *out)
         if (r->fresh && !r->dense && r->end - r->at > BUFFER / 8) read_buffer(r, out, pieces);
     for (int p = 0; p < PIECES; p++) ts_entries_release(&pieces[p].entries);
     if (status || r->done == r->listed) return status;
-    return REFUSE(r, "the file ends after %lld of its %lld entries", (long long)r->done, (long long)r->listed);
+    return REFUSE(r, "the file ends after %lld of its %lld entries", (long long)r->done,
+                  (long long)r->listed);
 }
 
 ts_status ts_read_matrix_market(const char *path, ts_entries *out, ts_error *err)

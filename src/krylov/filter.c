@@ -31,7 +31,8 @@ ts_filter ts_choose_filter(const ts_subspace *s, double first, double edge, doub
 }
 
 /* T_1 = t x, and T_(n+1) = 2 t T_n - T_(n-1). */
-ts_status ts_apply_filter(ts_subspace *s, const ts_filter *f, const ts_vector *x, const ts_vector *y)
+ts_status ts_apply_filter(ts_subspace *s, const ts_filter *f, const ts_vector *x,
+                          const ts_vector *y)
 {
     if (f->degree == 1) return ts_subspace_apply(s, x, y);
     const ts_vector *terms[] = {y, &s->work[0], &s->work[1]}, *last = x, *before = x;
@@ -39,10 +40,13 @@ ts_status ts_apply_filter(ts_subspace *s, const ts_filter *f, const ts_vector *x
     for (int n = 1; !status && n <= f->degree; n++) {
         const ts_vector *next = terms[(f->degree - n) % 3];
         const double factor = (n == 1 ? 1 : 2) / f->radius;
-        const ts_step step = {TS_PASS_ADD_2, {next, last, before},
-                              .factors = {ts_constant(-s->sign * factor), ts_constant(f->centre * factor),
+        const ts_step step = {TS_PASS_ADD_2,
+                              {next, last, before},
+                              .factors = {ts_constant(-s->sign * factor),
+                                          ts_constant(f->centre * factor),
                                           ts_constant(n == 1 ? 0 : -1)}};
-        status = ts_subspace_apply(s, last, next) ?: ts_sweep_vectors(s->space, 1, &step, 0, s->err);
+        status =
+            ts_subspace_apply(s, last, next) ?: ts_sweep_vectors(s->space, 1, &step, 0, s->err);
         before = last, last = next;
     }
     return status;

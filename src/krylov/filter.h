@@ -15,7 +15,8 @@ typedef struct ts_filter {
 ts_filter ts_choose_filter(const ts_subspace *s, double first, double edge, double top);
 
 /* y <- the filter times x, but for ts_filter_sign. Uses the work vectors. */
-ts_status ts_apply_filter(ts_subspace *s, const ts_filter *f, const ts_vector *x, const ts_vector *y);
+ts_status ts_apply_filter(ts_subspace *s, const ts_filter *f, const ts_vector *x,
+                          const ts_vector *y);
 
 static inline double ts_filter_sign(const ts_subspace *s, const ts_filter *f)
 {

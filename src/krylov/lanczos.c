@@ -23,14 +23,14 @@ enum { MOST_PASSES = 4, MOST_STALLS = 3, MOST_FALSE_ALARMS = 3 };
 typedef struct lanczos {
     ts_subspace *s;
     int wanted, basis;
-    int locked;       /* the first vectors, which the round's own follow */
-    int size, room;   /* how many of those there are, and may be */
-    double *found;    /* the values of the locked ones, and then of the round's */
-    int spanned;      /* the size before the last restart */
-    double *ritz;     /* of the projection */
+    int locked;        /* the first vectors, which the round's own follow */
+    int size, room;    /* how many of those there are, and may be */
+    double *found;     /* the values of the locked ones, and then of the round's */
+    int spanned;       /* the size before the last restart */
+    double *ritz;      /* of the projection */
     double *estimates; /* of their residuals, as the recurrence has them */
-    double last_norm; /* of the vector that follows the basis */
-    double top;       /* of the spectrum, about */
+    double last_norm;  /* of the vector that follows the basis */
+    double top;        /* of the spectrum, about */
     ts_filter filter;
     int stalls, false_alarms;
 } lanczos;
@@ -114,9 +114,12 @@ static ts_status extend(lanczos *l)
     double unused;
     for (int i = 0; i < next; i++) sums[i] = 0;
     const ts_status status = ts_apply_filter(s, &l->filter, own(l, j), own(l, j + 1))
-        ?: fills_the_space(l, l->size) ? project_out(s, 0, next, sums, &unused, &l->last_norm)
-                                       : orthonormalize(s, next, sums, &l->last_norm);
-    ts_number grown = l->locked ? sign * ts_filtered(&l->filter, last_to_check(l)) * ts_block_get(&growth, 0, j) : 0;
+                                 ?: fills_the_space(l, l->size)
+                                    ? project_out(s, 0, next, sums, &unused, &l->last_norm)
+                                    : orthonormalize(s, next, sums, &l->last_norm);
+    ts_number grown =
+        l->locked ? sign * ts_filtered(&l->filter, last_to_check(l)) * ts_block_get(&growth, 0, j)
+                  : 0;
     for (int i = 0; i <= j; i++) {
         ts_block_put(&h, i, j, sign * sums[l->locked + i]);
         grown -= sums[l->locked + i] * ts_block_get(&growth, 0, i);
@@ -131,7 +134,8 @@ static ts_status diagonalize(lanczos *l)
     const ts_block c = ts_small_matrix(l->s, EIGENVECTORS, l->size, l->size);
     ts_block_copy(TS_PLAIN, &h, &c);
     const ts_status status = ts_small_eigenvectors(l->s, &c, l->ritz);
-    for (int j = 0; j < l->size; j++) l->estimates[j] = l->last_norm * cabs(ts_block_get(&c, l->size - 1, j));
+    for (int j = 0; j < l->size; j++)
+        l->estimates[j] = l->last_norm * cabs(ts_block_get(&c, l->size - 1, j));
     l->spanned = l->size;
     return status;
 }
@@ -149,7 +153,8 @@ static ts_status restart(lanczos *l, int kept)
     ts_subspace *s = l->s;
     const ts_block h = ts_small_matrix(s, PROJECTION, l->size, l->size);
     const ts_block c = ts_small_matrix(s, EIGENVECTORS, l->size, kept);
-    const ts_block growth = ts_small_matrix(s, GROWTH, 1, l->size + 1), old = ts_block_part(&growth, 0, 0, 1, l->size);
+    const ts_block growth = ts_small_matrix(s, GROWTH, 1, l->size + 1),
+                   old = ts_block_part(&growth, 0, 0, 1, l->size);
     const ts_block turned = ts_small_matrix(s, SCRATCH, 1, kept);
     const ts_status status = ts_subspace_transform(s, own(l, 0), &c, own(l, 0));
     ts_gemm(TS_PLAIN, TS_PLAIN, 1, &old, &c, 0, &turned);
@@ -168,20 +173,23 @@ static ts_status restart(lanczos *l, int kept)
 static bool rules_out_repeats(const lanczos *l)
 {
     const ts_block growth = ts_small_matrix(l->s, GROWTH, 1, l->size + 1);
-    return cabs(ts_block_get(&growth, 0, l->size)) * RISK > sqrt((double)ts_space_size(l->s->space));
+    return cabs(ts_block_get(&growth, 0, l->size)) * RISK >
+           sqrt((double)ts_space_size(l->s->space));
 }
 
-/* From true residuals after a restart, or else from predicted ones. A locked pair's error spreads to
- * later ones, so all must meet the strictest target among them. */
+/* From true residuals after a restart, or else from predicted ones. A locked pair's error spreads
+ * to later ones, so all must meet the strictest target among them. */
 static ts_status judge(lanczos *l, bool measures, verdict *v)
 {
     double target = INFINITY, worst = 0, *values = l->found + l->locked;
-    for (int j = 0; j < l->locked; j++) target = fmin(target, ts_subspace_target(l->s, l->found[j]));
+    for (int j = 0; j < l->locked; j++)
+        target = fmin(target, ts_subspace_target(l->s, l->found[j]));
     *v = (verdict){0};
     for (int j = 0; j < least(l->wanted, l->size); j++, v->entering++) {
         double residual = measures ? 0 : predict(l, j);
         values[j] = ts_unfiltered(&l->filter, l->ritz[j]);
-        const ts_status status = measures ? ts_subspace_measure(l->s, own(l, j), &values[j], &residual) : TS_OK;
+        const ts_status status =
+            measures ? ts_subspace_measure(l->s, own(l, j), &values[j], &residual) : TS_OK;
         if (status) return status;
         const double rival = l->locked ? l->found[l->locked - 1 - j] : INFINITY;
         if (l->locked && values[j] >= rival - ts_subspace_target(l->s, rival)) {
@@ -195,8 +203,8 @@ static ts_status judge(lanczos *l, bool measures, verdict *v)
     return TS_OK;
 }
 
-/* Extends the basis until it is full or the round looks done. Looking costs about as much as 3 size^3
- * elements of a product, and gets a small part of the time. */
+/* Extends the basis until it is full or the round looks done. Looking costs about as much as 3
+ * size^3 elements of a product, and gets a small part of the time. */
 static ts_status fill(lanczos *l)
 {
     verdict v = {0};
@@ -229,24 +237,29 @@ static ts_status start(lanczos *l, int summed)
     for (int j = 0; j < summed; j++) s->numbers[j] = 1;
     if (summed != 1) ts_block_put(&growth, 0, 0, summed == 0);
     l->size = 0;
-    return (summed ? ts_vector_combine(s->space, summed - 1, own(l, 1), s->numbers, 1, own(l, 0), NULL, NULL, s->err)
+    return (summed ? ts_vector_combine(s->space, summed - 1, own(l, 1), s->numbers, 1, own(l, 0),
+                                       NULL, NULL, s->err)
                    : ts_subspace_draw(s, own(l, 0)))
-        ?: orthonormalize(s, l->locked, NULL, &length);
+               ?: orthonormalize(s, l->locked, NULL, &length);
 }
 
-/* After a full basis that has not ended the round. Ritz values bound their eigenvalues from above. */
+/* After a full basis that has not ended the round. Ritz values bound their eigenvalues from above.
+ */
 static ts_status adapt(lanczos *l, int pairs)
 {
     ts_subspace *s = l->s;
     const bool stalled = has_stalled(l, pairs);
-    if (fills_the_space(l, l->room) || (stalled && ++l->stalls == MOST_STALLS)) s->out->end = TS_EIGEN_STAGNATED;
+    if (fills_the_space(l, l->room) || (stalled && ++l->stalls == MOST_STALLS))
+        s->out->end = TS_EIGEN_STAGNATED;
     const ts_status status = s->out->end ? TS_OK : ts_subspace_iterate(s);
     if (status || s->out->end) return status;
     const ts_filter f = l->filter;
     const bool too_steep = f.degree > 1 && fmax(-l->ritz[0], l->ritz[l->room - 1]) > WORST_GAIN;
-    const ts_filter better = too_steep || l->stalls
-        ? (ts_filter){.degree = 1}
-        : ts_choose_filter(s, fmin(ts_unfiltered(&f, l->ritz[0]), l->found[0]), ts_unfiltered(&f, l->ritz[l->wanted + 1]), l->top);
+    const ts_filter better =
+        too_steep || l->stalls
+            ? (ts_filter){.degree = 1}
+            : ts_choose_filter(s, fmin(ts_unfiltered(&f, l->ritz[0]), l->found[0]),
+                               ts_unfiltered(&f, l->ritz[l->wanted + 1]), l->top);
     if (!stalled && !too_steep && (better.degree <= f.degree || l->locked)) return TS_OK;
     l->filter = better;
     return start(l, pairs);
@@ -285,9 +298,16 @@ ts_status ts_lanczos(ts_subspace *s)
     const int wanted = s->problem->count;
     const int basis = s->problem->basis ? s->problem->basis : 2 * wanted + 14;
     const int size = (int)fmin(basis, (double)ts_space_size(s->space));
-    ts_status status = ts_subspace_reserve(s, wanted + size + 1, size, wanted + size + 1) ?: ts_subspace_iterate(s);
+    ts_status status = ts_subspace_reserve(s, wanted + size + 1, size, wanted + size + 1)
+                           ?: ts_subspace_iterate(s);
     if (status) return status;
-    lanczos l = {s, wanted, basis, .found = s->values, .ritz = s->values + s->order, .top = -INFINITY, .filter.degree = 1};
+    lanczos l = {s,
+                 wanted,
+                 basis,
+                 .found = s->values,
+                 .ritz = s->values + s->order,
+                 .top = -INFINITY,
+                 .filter.degree = 1};
     l.estimates = l.ritz + s->order;
     for (verdict v = {0}; !(status = run_round(&l, &v)) && !s->out->end;) {
         const bool complete = v.entering == 0 || fills_the_space(&l, l.spanned);

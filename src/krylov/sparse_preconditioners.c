@@ -43,11 +43,11 @@ static ts_status invert_blocks(const ts_csr *rows, int64_t order, const ts_csr *
     for (int64_t first = rows->begin, count = 0; !status && first < rows->end; first += order) {
         const int64_t n = least(order, rows->end - first);
         const ts_block block = {room, n, n, n, dtype}, inverse = {room + n * n, n, n, n, dtype};
-        status = invert_block(rows, first, &block, &inverse)
-                     ? ts_poll_interrupt(err)
-                     : TS_FAIL(err, TS_INVALID,
-                               "the diagonal's block of rows %lld to %lld is singular",
-                               (long long)first + 1, (long long)(first + n));
+        status =
+            invert_block(rows, first, &block, &inverse)
+                ? ts_poll_interrupt(err)
+                : TS_FAIL(err, TS_INVALID, "the diagonal's block of rows %lld to %lld is singular",
+                          (long long)first + 1, (long long)(first + n));
         for (int64_t i = first; !status && i < least(first + n, out->end); i++) {
             if (i < out->begin) continue;
             for (int64_t j = 0; j < n; j++) {
@@ -137,15 +137,17 @@ static ts_status solve_piece(ts_incomplete *f, int i, const ts_array *x, const t
     ts_array *staged = &f->staged[i];
     ts_status status = ts_array_prepare(y, TS_WRITE, err);
     if (status || ts_array_count(y) == 0) return status;
-    if (y->dtype == wide && !ts_array_device(y) && ts_array_is_contiguous(y)) return ts_triangles_solve(&f->factors[i], wide == TS_C128, ts_array_acquire(x, TS_READ),
-                           ts_array_acquire(y, TS_WRITE), err);
+    if (y->dtype == wide && !ts_array_device(y) && ts_array_is_contiguous(y))
+        return ts_triangles_solve(&f->factors[i], wide == TS_C128, ts_array_acquire(x, TS_READ),
+                                  ts_array_acquire(y, TS_WRITE), err);
     if (!staged->storage || staged->dtype != wide || !ts_array_same_shape(staged, x)) {
         ts_array_release(staged);
         status = ts_array_new_on(NULL, wide, x->rank, x->shape, staged, err);
     }
     if (status || (status = ts_array_initialize(staged, x, err))) return status;
     void *values = ts_array_acquire(staged, TS_READ_WRITE);
-    return ts_triangles_solve(&f->factors[i], wide == TS_C128, values, values, err) ?: ts_array_initialize(y, staged, err);
+    return ts_triangles_solve(&f->factors[i], wide == TS_C128, values, values, err)
+               ?: ts_array_initialize(y, staged, err);
 }
 
 static ts_status solve(void *self, const ts_vector *x, const ts_vector *y, ts_error *err)

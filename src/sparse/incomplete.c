@@ -152,7 +152,8 @@ static ts_status solve_stretch(const void *context, int64_t index, ts_error *err
     const ts_csr *l = &j->factors->lower, *u = &j->factors->upper;
     const ts_stretch rows = j->level[index];
     if (l->is_complex && j->backward) backward_complex(u, rows, (void *)j->y, 1);
-    if (l->is_complex && !j->backward) forward_complex(l, rows, (const void *)j->x, (void *)j->y, 1);
+    if (l->is_complex && !j->backward)
+        forward_complex(l, rows, (const void *)j->x, (void *)j->y, 1);
     for (int part = 0, parts = 1 + j->is_complex; !l->is_complex && part < parts; part++) {
         if (j->backward)
             backward_real(u, rows, j->y + part, parts);
@@ -162,14 +163,16 @@ static ts_status solve_stretch(const void *context, int64_t index, ts_error *err
     return TS_OK;
 }
 
-ts_status ts_triangles_solve(const ts_triangles *f, bool is_complex, const void *x, void *y, ts_error *err)
+ts_status ts_triangles_solve(const ts_triangles *f, bool is_complex, const void *x, void *y,
+                             ts_error *err)
 {
     ts_status status = TS_OK;
     for (int sweep = 0; sweep < 2; sweep++) {
         job j = {f, sweep, is_complex, f->orders[sweep].items, x, y};
         const ts_stretch *end = j.level + f->orders[sweep].count;
         for (int64_t count; !status && j.level < end; j.level += count) {
-            for (count = 1; j.level + count < end && j.level[count].level == j.level->level;) count++;
+            for (count = 1; j.level + count < end && j.level[count].level == j.level->level;)
+                count++;
             status = ts_for_pieces(count, INT64_MAX, solve_stretch, &j, err);
         }
     }

@@ -16,5 +16,6 @@ ts_status ts_triangles_new(const ts_csr *rows, bool cholesky, ts_triangles *out,
 void ts_triangles_release(ts_triangles *f);
 
 /* y <- U^-1 L^-1 x, on f64 or c128; complex factors need c128. y may be x. */
-ts_status ts_triangles_solve(const ts_triangles *f, bool is_complex, const void *x, void *y, ts_error *err);
+ts_status ts_triangles_solve(const ts_triangles *f, bool is_complex, const void *x, void *y,
+                             ts_error *err);
 #endif

@@ -40,7 +40,8 @@ static int64_t NAME(factor)(const ts_csr *a, const int64_t *middle, int64_t *pla
 
 /* The two sweeps, on elements `stride` apart. A row waits for the one before it, so it takes that
  * last, and from a register. */
-static void NAME(forward)(const ts_csr *l, ts_stretch rows, const SCALAR *x, SCALAR *y, int64_t stride)
+static void NAME(forward)(const ts_csr *l, ts_stretch rows, const SCALAR *x, SCALAR *y,
+                          int64_t stride)
 {
     const SCALAR *values = (const SCALAR *)l->values;
     SCALAR last = 0;
@@ -48,7 +49,8 @@ static void NAME(forward)(const ts_csr *l, ts_stretch rows, const SCALAR *x, SCA
         const int64_t first = l->starts[i], end = l->starts[i + 1];
         const bool follows = i > rows.begin && end > first && l->columns[end - 1] == i - 1;
         SCALAR sum = x[i * stride];
-        for (int64_t k = first; k < end - follows; k++) sum -= values[k] * y[l->columns[k] * stride];
+        for (int64_t k = first; k < end - follows; k++)
+            sum -= values[k] * y[l->columns[k] * stride];
         if (follows) sum -= values[end - 1] * last;
         y[i * stride] = last = sum;
     }
@@ -63,7 +65,8 @@ static void NAME(backward)(const ts_csr *u, ts_stretch rows, SCALAR *y, int64_t 
         const int64_t pivot = u->starts[i], end = u->starts[i + 1];
         const bool follows = i < top && end > pivot + 1 && u->columns[pivot + 1] == i + 1;
         SCALAR sum = y[i * stride] * values[pivot];
-        for (int64_t k = end - 1; k > pivot + follows; k--) sum -= values[k] * y[u->columns[k] * stride];
+        for (int64_t k = end - 1; k > pivot + follows; k--)
+            sum -= values[k] * y[u->columns[k] * stride];
         if (follows) sum -= values[pivot + 1] * last;
         y[i * stride] = last = sum;
     }

@@ -12,7 +12,8 @@ ts_status ts_list_reserve(ts_list *list, int64_t more, ts_error *err)
     const int64_t room = list->count + more + list->room / 2 + 16;
     const double added = (double)(room - list->room) * (double)list->size;
     if (added > 1 << 24 && ts_memory_require(added, "the sparse matrix", err)) return TS_NO_MEMORY;
-    void *items = list->items ? realloc(list->items, (size_t)room * list->size) : ts_allocate(room, list->size, "the sparse matrix", err);
+    void *items = list->items ? realloc(list->items, (size_t)room * list->size)
+                              : ts_allocate(room, list->size, "the sparse matrix", err);
     if (!items) return TS_FAIL(err, TS_NO_MEMORY, "there is no memory left for the sparse matrix");
     list->items = items, list->room = room;
     return TS_OK;

@@ -23,7 +23,7 @@ typedef struct builder {
     int64_t first_column, columns;
     ts_dtype dtype;
     ts_list lists[TS_SECTIONS];
-    ts_list spare;        /* entries that no run has taken */
+    ts_list spare;         /* entries that no run has taken */
     known_set *remembered; /* by their hashes */
     uint64_t hash_mask;
     int64_t work, chunk_work;
@@ -285,7 +285,9 @@ ts_status ts_sliced_new(const ts_csr *rows, int64_t first_column, int64_t end_co
     while (remembered < MOST_REMEMBERED && remembered < ts_csr_count(rows)) remembered *= 2;
     b.hash_mask = (uint64_t)remembered - 1;
     b.remembered = ts_allocate_zeroed(remembered, sizeof *b.remembered, "the sparse matrix", err);
-    ts_status status = b.remembered ? ts_list_reserve(&b.lists[TS_SETS], ts_csr_count(rows) / 7, err) : TS_NO_MEMORY;
+    ts_status status = b.remembered
+                           ? ts_list_reserve(&b.lists[TS_SETS], ts_csr_count(rows) / 7, err)
+                           : TS_NO_MEMORY;
     for (int64_t row = 0; !status && row < out->rows; row += TS_SLICE)
         status = add_slice(&b, row, err);
     if (!status) status = make_room(&b, 0, err);
