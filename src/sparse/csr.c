@@ -84,7 +84,8 @@ static ts_status settle_row(const ts_csr *a, int64_t first, int64_t end, int64_t
     for (int64_t k = 0; k < count;) {
         ts_entry sum = row[k];
         while (++k < count && row[k].column == sum.column) sum.re += row[k].re, sum.im += row[k].im;
-        if (sum.re != 0 || sum.im != 0) ts_csr_set(a, (*kept)++, sum.column, CMPLX(sum.re, sum.im));
+        if (sum.re != 0 || sum.im != 0)
+            ts_csr_set(a, (*kept)++, sum.column, __builtin_complex(sum.re, sum.im));
     }
     return TS_OK;
 }
@@ -97,7 +98,8 @@ static void spread(const ts_entry *items, int64_t count, const ts_csr *a)
     for (int64_t i = 0; i < a->end - a->begin; i++) a->starts[i + 1] += a->starts[i];
     for (const ts_entry *e = items; e < items + count; e++)
         if (e->row >= a->begin && e->row < a->end)
-            ts_csr_set(a, a->starts[e->row - a->begin]++, e->column, CMPLX(e->re, e->im));
+            ts_csr_set(a, a->starts[e->row - a->begin]++, e->column,
+                       __builtin_complex(e->re, e->im));
 }
 
 ts_status ts_csr_from(const ts_entries *entries, int64_t begin, int64_t end, ts_csr *out,

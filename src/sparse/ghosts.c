@@ -142,6 +142,7 @@ ts_status ts_ghosts_start(ts_status status, ts_ghosts *g, const ts_array x[], ts
             continue;
         }
         while (received->from != t->from || received->to != t->to) received++;
+        /* NOLINTNEXTLINE(clang-analyzer-core.NonNullParamChecker): a transfer has both ends */
         memcpy(values[t->to % local] + received->at * size, from, (size_t)(t->count * size));
     }
     return status ? status : ts_array_late_failure(err);

@@ -33,7 +33,7 @@ static needs needs_of(sweep s, int64_t t, int64_t begin, const int32_t *levels)
         if (other == t) continue;
         if (t - other < found.nearest) found.nearest = t - other;
         if (t - other > found.farthest) found.farthest = t - other;
-        if (other < begin && levels[other] > found.level) found.level = levels[other];
+        if (levels && other < begin && levels[other] > found.level) found.level = levels[other];
     }
     return found;
 }
@@ -42,8 +42,10 @@ static int64_t choose_length(sweep s)
 {
     enum { SAMPLES = 101 };
     double reach = 0;
-    for (int64_t k = 0; k < SAMPLES && s.a->end; k++)
-        reach += (double)needs_of(s, k * s.a->end / SAMPLES, 0, NULL).farthest / SAMPLES;
+    for (int64_t k = 0; k < SAMPLES && s.a->end; k++) {
+        const needs sample = needs_of(s, k * s.a->end / SAMPLES, 0, NULL);
+        reach += (double)sample.farthest / SAMPLES;
+    }
     return (int64_t)fmin(reach / STRETCHES_IN_REACH, LONGEST);
 }
 

@@ -19,12 +19,6 @@ ts_status ts_list_reserve(ts_list *list, int64_t more, ts_error *err)
     return TS_OK;
 }
 
-ts_status ts_agree_among(int ranks, ts_status status, ts_error *err)
-{
-    const ts_status agreed = ranks > 1 ? ts_agree(status, err) : status;
-    return agreed ? agreed : status;
-}
-
 typedef struct peer {
     int64_t sent, received; /* items */
     ts_message messages[2];

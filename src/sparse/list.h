@@ -4,7 +4,7 @@
 #include <stdbool.h>
 #include <stddef.h>
 
-#include "base/error.h"
+#include "comm/comm.h"
 
 typedef struct ts_list {
     size_t size; /* of an item */
@@ -29,5 +29,9 @@ ts_status ts_list_trade(ts_status status, int ranks, const ts_list *list, const 
                         ts_list *out, ts_error *err);
 
 /* ts_agree, among the same. */
-ts_status ts_agree_among(int ranks, ts_status status, ts_error *err);
+static inline ts_status ts_agree_among(int ranks, ts_status status, ts_error *err)
+{
+    const ts_status agreed = ranks > 1 ? ts_agree(status, err) : status;
+    return agreed ? agreed : status;
+}
 #endif

@@ -213,6 +213,6 @@ ts_status ts_sparse_apply(ts_status status, ts_sparse_product *p, const ts_array
     if (p->pooled) status = pool(status, p, to, wanted, err);
     for (int i = 0; !status && i < local; i++)
         if (!is_direct(p, i, &y[i])) status = ts_array_initialize(&y[i], &to[i], err);
-    if (dot) *dot = CMPLX(sums[0], sums[1]);
+    if (dot) *dot = __builtin_complex(sums[0], sums[1]);
     return status;
 }

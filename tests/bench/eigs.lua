@@ -59,7 +59,8 @@ local cases = {
 }
 
 local function report(work, seconds, peer, setting, target)
-  local detail = ("%.3g ms, SciPy %.3g ms%s"):format(1e3 * seconds, 1e3 * peer, setting and (" (%s)"):format(setting) or "")
+  local detail = ("%.3g ms, SciPy %.3g ms"):format(1e3 * seconds, 1e3 * peer)
+  if setting then detail = ("%s (%s)"):format(detail, setting) end
   harness.report(work, detail, peer / seconds, target and "at least", target)
 end
 
@@ -68,14 +69,15 @@ local path = os.tmpname()
 for _, case in ipairs(cases) do
   local name, A = case[1], case[2]
   ts.write_mtx(path, A)
-  local lines = harness.lines(python, "tests/bench/peers/eigs.py", path, case.k, case.which, TOL, case.invert and "invert" or "")
+  local options, invert = { k = case.k, which = case.which, tol = TOL }, case.invert and "invert" or ""
+  local lines = harness.lines(python, "tests/bench/peers/eigs.py", path, case.k, case.which, TOL, invert)
   local peer = harness.fields(lines[1])
   -- A new matrix each time, so that laying it out for products is counted.
   local seconds, reading, values = math.huge, math.huge, nil
   for _ = 1, 3 do
     local read, fresh = harness.best_time(1, function() return ts.read_mtx(path) end)
     local solved
-    solved, values = harness.best_time(1, function() return (ts.krylov.eigs(fresh, { k = case.k, which = case.which, tol = TOL })) end)
+    solved, values = harness.best_time(1, function() return (ts.krylov.eigs(fresh, options)) end)
     seconds, reading = math.min(seconds, solved), math.min(reading, read)
   end
   for j = 1, case.k do

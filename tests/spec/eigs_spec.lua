@@ -88,12 +88,14 @@ for _, method in ipairs(METHODS) do
       local like = ts.zeros({ 13, 11 }, { halo = 1, distributed = true })
       local A = require("krylov_support").laplacian()
       local _, vectors = check(A, support.spectrum(13, 11), { k = 3, like = like, method = method })
-      assert.same({ like.shape, like.halo, like.distributed }, { vectors[1].shape, vectors[1].halo, vectors[1].distributed })
+      local x = vectors[1]
+      assert.same({ like.shape, like.halo, like.distributed }, { x.shape, x.halo, x.distributed })
     end)
 
     it("takes a split matrix on devices #device #ranks #slow", function()
       local like = ts.zeros(63, { distributed = true, device = "all" })
-      check(support.laplacian(9, 7, { distributed = true }), support.spectrum(9, 7), { k = 2, like = like, method = method })
+      local A = support.laplacian(9, 7, { distributed = true })
+      check(A, support.spectrum(9, 7), { k = 2, like = like, method = method })
       check(support.laplacian(9, 7), support.spectrum(9, 7), { k = 2, which = "largest", method = method })
     end)
   end)

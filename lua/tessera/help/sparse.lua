@@ -5,9 +5,10 @@ return {
   page = "sparse.md",
   {
     usage = { "ts.sparse(i, j, values, shape, options)", "ts.sparse(matrix, options)" },
-    text = [[A sparse matrix with values[k] at row i[k] and column j[k], or with an array's nonzero entries. Entries of
-      one place are summed. Sparse matrices can be added and scaled. One has `shape`, `nnz`, `dtype`, `device` and `distributed`, and `ts.linalg.matmul` and
-      `ts.krylov` take it. Options: `dtype`, `device`, `distributed`, and `per_rank` if each rank gives its own entries.]],
+    text = [[A sparse matrix with values[k] at row i[k] and column j[k], or with an array's nonzero entries. Entries
+      of one place are summed. Sparse matrices can be added and scaled. One has `shape`, `nnz`, `dtype`, `device` and
+      `distributed`, and `ts.linalg.matmul` and `ts.krylov` take it. Options: `dtype`, `device`, `distributed`, and
+      `per_rank` if each rank gives its own entries.]],
     example = MATRIX .. "print(ts.linalg.matmul(sparse, { 1, 1 }))",
   },
   {
@@ -23,7 +24,8 @@ return {
   { usage = "sparse:toarray()", text = "The matrix as a dense array.", example = MATRIX .. "print(sparse:toarray())" },
   {
     usage = "sparse:triplets(options)",
-    text = "Arrays of the entries' rows, columns and values, row by row. With `per_rank`, only those that this rank holds.",
+    text = [[Arrays of the entries' rows, columns and values, row by row. With `per_rank`, only those that this rank
+      holds.]],
     example = MATRIX .. "print(sparse:triplets())",
   },
   { usage = "sparse:diagonal()", text = "The diagonal, as a vector.", example = MATRIX .. "print(sparse:diagonal())" },
@@ -35,13 +37,14 @@ return {
   },
   {
     usage = "sparse:to(device)",
-    text = "The same matrix, whose `toarray`, `triplets` and `diagonal` answer on that device. A product runs where its vector is.",
+    text = [[The same matrix, whose `toarray`, `triplets` and `diagonal` answer on that device. A product runs where
+      its vector is.]],
     example = MATRIX .. 'print(sparse:to("cpu").device)',
   },
   {
     usage = "ts.krylov.eigs(A, options)",
-    text = [[The `k` eigenvalues of a symmetric or Hermitian matrix or `function(x, y)` at the end `which`, "smallest" or
-      "largest". Returns them, a list of their vectors in the layout of `like`, and `info`. Other options: `tol`,
+    text = [[The `k` eigenvalues of a symmetric or Hermitian matrix or `function(x, y)` at the end `which`, "smallest"
+      or "largest". Returns them, a list of their vectors in the layout of `like`, and `info`. Other options: `tol`,
       `method` ("lanczos" or "lobpcg"), `precond`, `x0`, `basis`, `max_iterations`, `seed` and `check`.]],
     example = "print((ts.krylov.eigs(ts.sparse { { 2, 1, 0 }, { 1, 2, 1 }, { 0, 1, 2 } }, { k = 2 })))",
   },

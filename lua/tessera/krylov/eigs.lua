@@ -45,7 +45,8 @@ local function vector_for(A)
   local shape = type(A) ~= "function" and (type(A) == "userdata" or type(A) == "table") and A.shape
   if not shape then check.raise("eigs: option 'like' is needed unless A is a matrix: an array such as A's x") end
   local sparse = require("tessera.core.sparse").is_sparse(A)
-  return ts.zeros(shape[1] or 0, { device = (sparse or is_array(A)) and A.device or nil, distributed = sparse and A.distributed or nil })
+  local device = (sparse or is_array(A)) and A.device or nil
+  return ts.zeros(shape[1] or 0, { device = device, distributed = sparse and A.distributed or nil })
 end
 
 local function preconditioner(A, options)
@@ -59,7 +60,9 @@ local function preconditioner(A, options)
     check.raise("eigs: precond '%s' stands for the inverse of A, which helps to find only the smallest values", name)
   end
   if name == "jacobi" and options.diagonal then return function(x, y) y:assign(x / options.diagonal) end end
-  if name == "jacobi" and type(A) == "function" then check.raise("eigs: for a function, jacobi needs option 'diagonal'") end
+  if name == "jacobi" and type(A) == "function" then
+    check.raise("eigs: for a function, jacobi needs option 'diagonal'")
+  end
   if name == "jacobi" then name, options = "block_jacobi", { block = 1 } end
   return require("tessera.sparse").preconditioner(name, A, options, "eigs")
 end

@@ -21,10 +21,15 @@ end
 
 local function scaled(a, factor, change)
   if not (type(factor) == "number" or is_array(factor) and #factor.shape == 0) then
-    check.raise("a sparse matrix can be scaled by a number, not by %s; ts.linalg.matmul gives products", check.describe(factor))
+    check.raise("a sparse matrix can be scaled by a number, not by %s; ts.linalg.matmul gives products",
+      check.describe(factor))
   end
   return mapped(a, change)
 end
+
+local function shared(a) return a.distributed and a or ts.sparse(a, { distributed = true }) end
+
+local function empty(a) return ts.zeros(0, { dtype = a.dtype, device = "cpu" }) end
 
 local function sum(a, b, sign)
   if not (core.is_sparse(a) and core.is_sparse(b)) then
@@ -32,11 +37,11 @@ local function sum(a, b, sign)
   elseif a.shape[1] ~= b.shape[1] or a.shape[2] ~= b.shape[2] then
     check.raise("the shapes {%s} and {%s} do not match", table.concat(a.shape, ", "), table.concat(b.shape, ", "))
   elseif a.distributed ~= b.distributed then
-    a, b = a.distributed and a or ts.sparse(a, { distributed = true }), b.distributed and b or ts.sparse(b, { distributed = true })
+    a, b = shared(a), shared(b)
   end
   local i, j, values = core.triplets(a:to("cpu"), true)
   local other_i, other_j, others = core.triplets(b:to("cpu"), true)
-  local dtype = (ts.zeros(0, { dtype = a.dtype, device = "cpu" }) + ts.zeros(0, { dtype = b.dtype, device = "cpu" })).dtype
+  local dtype = (empty(a) + empty(b)).dtype
   return ts.sparse(joined(i, other_i, "f64"), joined(j, other_j, "f64"), joined(values, sign * others, dtype), a.shape,
     { per_rank = a.distributed, device = a.device })
 end

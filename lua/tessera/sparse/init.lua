@@ -2,6 +2,7 @@
 local check = require("tessera.check")
 local core = require("tessera.core.sparse")
 local is_array = require("tessera.core.array").is_array
+local is_split = require("tessera.core.split").is_split
 local new = require("tessera.core.constructors")
 local ranks = require("tessera.ranks")
 
@@ -117,7 +118,8 @@ local function list_triplets(i, j, values, shape)
   local rows, columns = check_shape(shape or LARGEST_EXTENT)
   i, j, values = as_indices("i", i), as_indices("j", j), as_array("the values", values, "array|table|number")
   local entries, last_row, last_column = core.list(i, j, values, rows, columns)
-  return entries, shape and rows or last_row, shape and columns or last_column, is_array(values) and values.dtype or "f64"
+  if not shape then rows, columns = last_row, last_column end
+  return entries, rows, columns, is_array(values) and values.dtype or "f64"
 end
 
 local function list_dense(matrix)
@@ -144,10 +146,11 @@ local function build(caller, options, list, ...)
 end
 
 local function check_options(caller, options, per_rank)
-  return check.options(caller, options, { dtype = DTYPES, device = "string", distributed = "boolean", per_rank = per_rank })
+  local kinds = { dtype = DTYPES, device = "string", distributed = "boolean", per_rank = per_rank }
+  return check.options(caller, options, kinds)
 end
 
-local function gathered(value) return is_array(value) and require("tessera.core.split").is_split(value) and value:gather() or value end
+local function gathered(value) return is_split(value) and value:gather() or value end
 
 ---Makes a matrix from triplets, summing those of one place; or, as sparse(matrix, options), from any matrix.
 ---@param i tessera.Array|table
@@ -158,7 +161,9 @@ local function gathered(value) return is_array(value) and require("tessera.core.
 ---@return tessera.SparseMatrix
 function sparse.sparse(i, j, values, shape, options)
   local dense = values == nil and not is_array(j) and not (type(j) == "table" and rawlen(j) > 0)
-  if options == nil and type(shape) == "table" and rawlen(shape) == 0 and next(shape) then shape, options = nil, shape end
+  if options == nil and type(shape) == "table" and rawlen(shape) == 0 and next(shape) then
+    shape, options = nil, shape
+  end
   options = check_options("sparse", dense and j --[[@as table]] or options, "boolean")
   if dense and core.is_sparse(i) then
     dense, shape, i, j, values = false, i.shape, core.triplets(i, options.per_rank)
@@ -210,14 +215,17 @@ end
 function sparse.matmul(a, b)
   local matmul = require("tessera.core.linalg").matmul
   local function dense(value)
-    if core.is_sparse(value) then check.raise("matmul: only one of the matrices may be sparse; use toarray on the other") end
+    if core.is_sparse(value) then
+      check.raise("matmul: only one of the matrices may be sparse; use toarray on the other")
+    end
     check.value("matmul", "the dense operand", value, "array|table")
     return is_array(value) and value or value.toarray and value:toarray() or new.array(value)
   end
   if core.is_sparse(a) then return matmul(a, dense(b)) end
   a = dense(a)
   if #a.shape > 2 or a.shape[#a.shape] ~= #b then
-    check.raise("matmul: the shapes {%s} and {%s} do not match", table.concat(a.shape, ", "), table.concat(b.shape, ", "))
+    check.raise("matmul: the shapes {%s} and {%s} do not match",
+      table.concat(a.shape, ", "), table.concat(b.shape, ", "))
   end
   local transposed = kept(b, "transpose", core.transpose)
   return #a.shape == 1 and matmul(transposed, a) or matmul(transposed, a:transpose()):transpose():copy()
@@ -231,7 +239,8 @@ end
 function sparse.preconditioner(name, matrix, options, caller)
   if is_array(matrix) and #matrix.shape == 2 then matrix = sparse.sparse(matrix) end
   if not core.is_sparse(matrix) then
-    check.raise("%s: precond '%s' needs the entries of a sparse matrix or an array, not %s", caller, name, check.describe(matrix))
+    check.raise("%s: precond '%s' needs the entries of a sparse matrix or an array, not %s",
+      caller, name, check.describe(matrix))
   end
   if name ~= "block_jacobi" then return kept(matrix, name, core.incomplete, caller, name == "ic0") end
   local block = options.block or DEFAULT_BLOCK
