@@ -57,7 +57,7 @@ function core.metatable.__index(self, key)
   return method or core.facts(self)[key]
 end
 
-for name, operator in next, require("tessera.sparse.arithmetic") do
+for name, operator in pairs(require("tessera.sparse.arithmetic")) do
   core.metatable[name] = operator
 end
 
