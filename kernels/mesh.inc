@@ -23,7 +23,7 @@ typedef struct context {
 
 typedef struct cell {
     const context *c;
-    i64 at, plain; /* in the padded layout, and in one without gaps */
+    i64 i, at, plain; /* in its row, in the padded layout, and in one without gaps */
     double where[4];
     i64 fault[3];
     int failed;
@@ -33,6 +33,7 @@ TS_HELPER cell cell_at(const context *c, int i, int j, int k)
 {
     const double *low = c->call.low, *spacing = c->call.spacing;
     return (cell){c,
+                  i,
                   i + (i64)j * ROW + (i64)k * PLANE,
                   i + (i64)PATCH_X * (j + (i64)k * PATCH_Y),
                   {c->call.time, low[0] + (c->origin[0] + i) * spacing[0],
@@ -116,6 +117,14 @@ TS_HELPER double judged(cell *p, const double *q)
     return fit ? rate : TS_INFINITY;
 }
 
+/* Ends a cell's step, and returns its rate. */
+TS_HELPER double finished(cell *p, double *q)
+{
+    TERM(p, project, q);
+    EACH(f, FIELDS) p->c->call.values[4][p->plain + f * PATCH_CELLS] = q[f];
+    return judged(p, q);
+}
+
 static int report(ts_mesh_call *call, const cell *p)
 {
     EACH(i, 3) call->fault[i] = p->fault[i], call->place[i] = p->where[i + 1];
@@ -136,26 +145,29 @@ static int report_unfit(ts_mesh_call *call, cell *p, const double *q)
     if (number == QUANTITIES) call->unfit = rate_of(p, q);
     report(call, p);
     if (p->failed) return TS_TERM_FAULT;
-    call->fault[0] = number;
+    call->fault[0] = number < QUANTITIES ? number : -1;
     return TS_UNFIT_VALUE;
 }
 
+#define EACH_ROW(j, k)                                                                             \
+    for (int k = 0; k < PATCH_Z; k++)                                                              \
+        for (int j = 0; j < PATCH_Y; j++)
 #define EACH_VIEWED(c)                                                                             \
     for (int k = 0; k < (c).call.count[2]; k++)                                                    \
         for (int j = 0; j < (c).call.count[1]; j++)                                                \
             for (int i = 0; i < (c).call.count[0]; i++)
 
 /* Leaves in `most` the largest value of `work`, a function of a cell and then the other arguments,
- * over the patch and `before` and `after` more layers along each axis. A row's last vector overlaps
- * the one before, so the work must be repeatable. A term's fault is found again, and returned. */
-#define SWEEP(c, most, before, after, work, ...)                                                   \
+ * over a box. A row's last vector overlaps the one before, so the work must be repeatable. A term's
+ * fault is found again, and returned. */
+#define SWEEP_BOX(c, most, x0, x1, y0, y1, z0, z1, work, ...)                                      \
     do {                                                                                           \
         enum { WIDTH = PATCH_X < LANES ? 1 : LANES };                                              \
         double lanes[WIDTH] = {0}, faults[WIDTH] = {0};                                            \
-        const int end = PATCH_X + after(0);                                                        \
-        for (int k = -before(2); k < PATCH_Z + after(2); k++)                                      \
-            for (int j = -before(1); j < PATCH_Y + after(1); j++)                                  \
-                _Pragma("GCC unroll 1") for (int start = -before(0); start < end; start += WIDTH)  \
+        const int end = x1;                                                                        \
+        for (int k = z0; k < z1; k++)                                                              \
+            for (int j = y0; j < y1; j++)                                                          \
+                _Pragma("GCC unroll 1") for (int start = x0; start < end; start += WIDTH)          \
                 {                                                                                  \
                     const int first = start < end - WIDTH ? start : end - WIDTH;                   \
                     _Pragma("omp simd") for (int lane = 0; lane < WIDTH; lane++) work##_lane(      \
@@ -163,14 +175,21 @@ static int report_unfit(ts_mesh_call *call, cell *p, const double *q)
                 }                                                                                  \
         double faulted = 0;                                                                        \
         EACH(lane, WIDTH) most = larger(most, lanes[lane]), faulted += faults[lane];               \
-        for (int k = -before(2); CAN_FAULT && faulted && k < PATCH_Z + after(2); k++)              \
-            for (int j = -before(1); j < PATCH_Y + after(1); j++)                                  \
-                for (int i = -before(0); i < end; i++) {                                           \
+        for (int k = z0; CAN_FAULT && faulted && k < z1; k++)                                      \
+            for (int j = y0; j < y1; j++)                                                          \
+                for (int i = x0; i < end; i++) {                                                   \
                     cell p = cell_at(&(c), i, j, k);                                               \
                     work(&p, ##__VA_ARGS__);                                                       \
                     if (p.failed) return report(call, &p);                                         \
                 }                                                                                  \
     } while (0)
+
+/* Over the patch, and `before` and `after` more layers along each axis. */
+#define SWEEP(c, most, before, after, ...)                                                         \
+    SWEEP_BOX(c, most, -before(0), PATCH_X + after(0), -before(1), PATCH_Y + after(1), -before(2), \
+              PATCH_Z + after(2), __VA_ARGS__)
+#define SWEEP_ROW(c, most, y, z, ...)                                                              \
+    SWEEP_BOX(c, most, 0, PATCH_X, y, y + 1, z, z + 1, __VA_ARGS__)
 
 /* Defines a function for SWEEP. A cell is made outside the vector loop's own text, where its fields
  * would be taken for arrays. */

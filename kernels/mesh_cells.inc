@@ -32,6 +32,8 @@ int set_boundary(ts_mesh_call *call)
     return 0;
 }
 
+const int pointwise_quantities = QUANTITIES;
+
 int evaluate(ts_mesh_call *call)
 {
     BEGIN(c, call);
@@ -114,8 +116,9 @@ int flag_cells(ts_mesh_call *call)
                 if (CAN_FAULT && flags[i] < 0) return needs_finer(&p), report(call, &p);
                 const int at[3] = {i, j, k};
                 EACH(axis, 3)
-                if (flags[i]) low[axis] = ts_least(low[axis], at[axis]),
-                              high[axis] = -ts_least(-high[axis], -at[axis] - 1);
+                if (flags[i])
+                    low[axis] = ts_least(low[axis], at[axis]),
+                    high[axis] = -ts_least(-high[axis], -at[axis] - 1);
             }
         }
     }

@@ -1,6 +1,7 @@
 /* Second-order finite volumes in one stage (MUSCL-Hancock): limited slopes give each cell's values
  * on its faces, the cell's own fluxes move those half a step on, and the faces' Riemann problems
  * give the update. Products B dQ are integrated along straight paths, by the midpoint rule. */
+#if HAS_VOLUMES
 #define HAS_CELL_TERMS (HAS_SOURCE || HAS_NONCONSERVATIVE)
 
 /* The scratch's lists. Those with an axis have one for each. */
@@ -14,7 +15,8 @@ enum {
     INSIDE,
     JUMP = INSIDE + DIMENSION
 };
-const int scratch_lists = HAS_CELL_TERMS ? JUMP + DIMENSION : MIDDLE;
+const i64 volume_scratch =
+    PADDED_START + (HAS_CELL_TERMS ? JUMP + DIMENSION : MIDDLE) * FIELDS * FIELD_STRIDE;
 
 TS_HELPER double *list_at(const cell *p, int n)
 {
@@ -243,9 +245,9 @@ WORK(finish_cell, (), ())
         }
     }
     add_cell_terms(p, dt, change);
-    EACH(f, FIELDS) p->c->call.values[4][p->plain + f * PATCH_CELLS] = q[f] += change[f];
+    EACH(f, FIELDS) q[f] += change[f];
     p->where[0] += dt;
-    return judged(p, q);
+    return finished(p, q);
 }
 
 TS_HELPER double *keep_fluxes(const context *c, int axis, double *out)
@@ -287,3 +289,4 @@ int update_volumes(ts_mesh_call *call)
     call->rate = rate;
     return rate < TS_INFINITY ? 0 : explain_unfit(call, c.call.values[4], c.call.time + c.call.dt);
 }
+#endif

@@ -20,11 +20,12 @@ static stencil refining(int64_t index, int64_t first, int64_t count)
     return s;
 }
 
-/* Centred where the patch allows, and shifted inward at its ends. */
+/* Centred where the patch allows. At its ends, the stencil gives up an order to be blind to a
+ * sawtooth, which would otherwise grow by way of the ghost cells where a wave enters the level. */
 static stencil coarsening(int64_t index, int64_t first, int64_t count)
 {
     static const double centred[] = {3, -25, 150, 150, -25, 3},
-                        at_end[] = {63, 315, -210, 126, -45, 7};
+                        at_end[] = {83, 215, -10, -74, 55, -13};
     const bool low = 2 * index == first, high = 2 * index + 2 == first + count;
     stencil s = {2 * index - (low ? 0 : high ? 4 : 2), 6, {0}};
     for (int p = 0; p < s.points; p++)

@@ -1,5 +1,5 @@
 /* Values from one level to the next: second order and conservative for finite volumes, and fifth
- * and sixth order for differences. */
+ * order for differences. */
 #ifndef TS_BETWEEN_LEVELS_H
 #define TS_BETWEEN_LEVELS_H
 #include "amr/level.h"

@@ -9,13 +9,17 @@ static inline void copy_rows(ts_cells to, ts_cells from, int64_t width)
            (size_t)width * sizeof(double));
 }
 
-/* The rows of a ghost layer are too short for a call each. */
+/* The rows of a ghost layer, or of a usual patch, are too short for a call each. */
 void ts_cells_copy(const ts_cells *to, const ts_cells *from)
 {
     if (to->count[0] == 2)
         copy_rows(*to, *from, 2);
     else if (to->count[0] == 3)
         copy_rows(*to, *from, 3);
+    else if (to->count[0] == 16)
+        copy_rows(*to, *from, 16);
+    else if (to->count[0] == 32)
+        copy_rows(*to, *from, 32);
     else
         copy_rows(*to, *from, to->count[0]);
 }

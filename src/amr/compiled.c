@@ -15,6 +15,8 @@ TS_EMBED(ts_mesh_call_text, "kernels/mesh_call.h");
 TS_EMBED(ts_mesh_text, "kernels/mesh.inc");
 TS_EMBED(ts_mesh_cells_text, "kernels/mesh_cells.inc");
 TS_EMBED(ts_mesh_volumes_text, "kernels/mesh_volumes.inc");
+TS_EMBED(ts_mesh_stencils_text, "kernels/mesh_stencils.inc");
+TS_EMBED(ts_mesh_differences_text, "kernels/mesh_differences.inc");
 
 typedef int mesh_function(ts_mesh_call *call);
 
@@ -27,11 +29,12 @@ typedef enum function {
     FLAG,
     UNFIT,
     EVALUATE,
+    DIAGNOSE,
     FUNCTIONS
 } function;
-static const char *const NAMES[FUNCTIONS] = {
-    "update_volumes", "update_differences", "find_rate",  "set_initial",
-    "set_boundary",   "flag_cells",         "find_unfit", "evaluate"};
+static const char *const NAMES[FUNCTIONS] = {"update_volumes", "update_differences", "find_rate",
+                                             "set_initial",    "set_boundary",       "flag_cells",
+                                             "find_unfit",     "evaluate",           "diagnose"};
 
 struct ts_mesh_functions {
     mesh_function *of[FUNCTIONS];
@@ -70,7 +73,7 @@ static ts_status explain(const ts_compiled_physics *compiled, const ts_mesh_call
         return status == TS_INTERRUPTED ? TS_FAIL(err, status, "%s", fault.message)
                                         : TS_FAIL(err, status, "%.600s (%s)", fault.message, place);
     }
-    const char *name = call->fault[0] < compiled->quantity_count
+    const char *name = call->fault[0] >= 0 && call->fault[0] < compiled->quantity_count
                            ? compiled->quantities[call->fault[0]]
                            : "the wave speed";
     if (isnan(call->unfit)) return TS_FAIL(err, TS_INVALID, "%s: %.100s is NaN", place, name);
@@ -83,6 +86,8 @@ static ts_status explain(const ts_compiled_physics *compiled, const ts_mesh_call
 static ts_status run(const ts_physics *physics, function f, ts_mesh_call *call, ts_error *err)
 {
     const ts_compiled_physics *compiled = (const ts_compiled_physics *)physics;
+    if (!compiled->functions->of[f])
+        return TS_FAIL(err, TS_INVALID, "%s is not compiled", NAMES[f]);
     const int why = compiled->functions->of[f](call);
     return why ? explain(compiled, call, why, err) : TS_OK;
 }
@@ -158,22 +163,36 @@ static ts_status evaluate(const ts_physics *physics, const ts_placed_cells *p, i
     return run(physics, EVALUATE, &call, err);
 }
 
+static ts_status diagnose(const ts_physics *physics, const ts_placed_cells *p, double *out,
+                          void *scratch, ts_error *err)
+{
+    ts_mesh_call call = call_on(physics, p, 0);
+    call.values[0] = out, call.scratch = scratch;
+    return run(physics, DIAGNOSE, &call, err);
+}
+
+static size_t scratch_bytes(const ts_library *library, const char *name)
+{
+    const int64_t *numbers = ts_library_symbol(library, name);
+    return numbers ? (size_t)*numbers * sizeof(double) : 0;
+}
+
 static char *text_of(const ts_mesh *mesh, const char *terms, ts_error *err)
 {
     const ts_mesh_setup *s = &mesh->setup;
     const ts_cells padded = ts_mesh_padded(mesh, NULL);
-    const bool volumes = mesh->physics->cost[TS_FINITE_VOLUMES] > 0;
     char *source;
     if (asprintf(&source,
                  "#define DIMENSION %d\n#define LEVELS %d\n#define FIELDS %lld\n#define PATCH_X "
                  "%lld\n#define PATCH_Y %lld\n#define PATCH_Z %lld\n"
                  "#define ROW %lldLL\n#define PLANE %lldLL\n#define FIELD_STRIDE %lldLL\n#define "
-                 "PADDED_START %lldLL\n%s%s%s%s%s%s",
+                 "PADDED_START %lldLL\n%s%s%s%s%s%s%s%s",
                  s->dimension, s->levels > 1 ? 2 : 1, (long long)s->fields, (long long)s->patch[0],
                  (long long)s->patch[1], (long long)s->patch[2], (long long)padded.stride[1],
                  (long long)padded.stride[2], (long long)padded.field_stride,
                  (long long)ts_mesh_padded_start(mesh), ts_inline_text, terms, ts_mesh_call_text,
-                 ts_mesh_text, ts_mesh_cells_text, volumes ? ts_mesh_volumes_text : "") < 0) {
+                 ts_mesh_text, ts_mesh_cells_text, ts_mesh_volumes_text, ts_mesh_stencils_text,
+                 ts_mesh_differences_text) < 0) {
         ts_error_format(err, "there is no memory left for the scheme's text");
         return NULL;
     }
@@ -197,12 +216,15 @@ ts_status ts_compile_physics(ts_compiled_physics *compiled, const ts_mesh *mesh,
         const void *symbol = ts_library_symbol(compiled->library, NAMES[f]);
         memcpy(&compiled->functions->of[f], &symbol, sizeof symbol);
     }
-    const int *lists = ts_library_symbol(compiled->library, "scratch_lists");
+    const int *pointwise = ts_library_symbol(compiled->library, "pointwise_quantities");
+    const size_t volumes = scratch_bytes(compiled->library, "volume_scratch");
+    const size_t differences = scratch_bytes(compiled->library, "difference_scratch");
     ts_physics *p = &compiled->physics;
-    p->scratch_bytes = (size_t)((lists ? *lists : 0) * ts_mesh_padded_size(mesh)) * sizeof(double);
+    p->scratch_bytes = volumes > differences ? volumes : differences;
+    p->pointwise_quantities = pointwise ? *pointwise : 0;
     p->update[TS_FINITE_VOLUMES] = update_volumes, p->update[TS_DIFFERENCES] = update_differences;
     p->rate = find_rate, p->initial = set_initial, p->boundary = set_boundary;
-    p->flag = flag_cells, p->admits = admits, p->evaluate = evaluate;
+    p->flag = flag_cells, p->admits = admits, p->evaluate = evaluate, p->diagnose = diagnose;
     compiled->dimension = mesh->setup.dimension;
     return TS_OK;
 }

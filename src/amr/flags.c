@@ -16,7 +16,7 @@ typedef struct margin {
 static margin margin_of(const ts_mesh *mesh, int level)
 {
     const ts_mesh_setup *s = &mesh->setup;
-    const double travel = ldexp(s->courant * (double)s->regrid_interval, level);
+    const double travel = ldexp(s->margin * s->courant * (double)s->regrid_interval, level);
     margin m = {{0}, {0}};
     for (int axis = 0; s->regrid_interval && axis < s->dimension; axis++) {
         const int64_t cells = (int64_t)fmin(ceil(travel), (double)(s->cells[axis] << level)) + 1;

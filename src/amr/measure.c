@@ -4,15 +4,10 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "amr/gather.h"
+#include "amr/level.h"
+#include "amr/quantity.h"
 #include "base/memory.h"
 #include "comm/comm.h"
-
-static double *new_room(const ts_mesh *mesh, ts_error *err)
-{
-    return ts_allocate(TS_ROOM_PATCHES * ts_mesh_padded_size(mesh), sizeof(double),
-                       "the mesh's output", err);
-}
 
 /* Evaluates each part of this rank's patches that nothing up to level `finest` covers. */
 typedef void part_visitor(void *context, int level, int32_t patch, const ts_cells *values);
@@ -21,24 +16,20 @@ static ts_status visit_patch(const ts_mesh *mesh, int quantity, int l, int32_t i
                              double *room, part_visitor *visit, void *context, ts_error *err)
 {
     const ts_patch *patch = &mesh->levels[l].patches[index];
-    const ts_cells all = ts_patch_values(mesh, patch, mesh->levels[l].slot);
-    for (int child = 0; child < (whole ? 1 : 1 << mesh->setup.dimension); child++) {
+    ts_cells all;
+    const ts_status status = ts_patch_quantity(mesh, l, patch, quantity, 0, room, &all, err);
+    for (int child = 0; !status && child < (whole ? 1 : 1 << mesh->setup.dimension); child++) {
         if (!whole && patch->covered >> child & 1) continue;
-        const ts_placed_cells part = ts_place_cells(
-            mesh, l, whole ? all : ts_cells_part(all, ts_child_box(mesh, child)), mesh->time);
-        const ts_status status = mesh->physics->evaluate(mesh->physics, &part, quantity, room, err);
-        if (status) return status;
-        ts_cells values = ts_cells_in(room, 1, ts_box_of_size(part.cells.count));
-        memcpy(values.first, part.cells.first, sizeof values.first);
-        visit(context, l, index, &values);
+        const ts_cells part = whole ? all : ts_cells_part(all, ts_child_box(mesh, child));
+        visit(context, l, index, &part);
     }
-    return TS_OK;
+    return status;
 }
 
 static ts_status visit_leaves(const ts_mesh *mesh, int quantity, int finest, part_visitor *visit,
                               void *context, ts_error *err)
 {
-    double *room = new_room(mesh, err);
+    double *room = ts_new_quantity_room(mesh, err);
     ts_status status = room ? TS_OK : TS_NO_MEMORY;
     for (int l = 0; l <= finest && l < mesh->depth; l++) {
         const ts_level *level = &mesh->levels[l];
@@ -62,7 +53,8 @@ static void add_part(void *context, int level, int32_t patch, const ts_cells *va
 {
     summing *s = context;
     long double sum = 0, squares = 0;
-    for (const double *v = values->data; v < values->data + values->field_stride; v++) {
+    TS_EACH_ROW(values, field, j, k)
+    for (const double *v = ts_cell(values, 0, 0, j, k), *end = v + values->count[0]; v < end; v++) {
         sum += *v, squares += *v * *v;
         s->extremes[0] = fmax(s->extremes[0], -*v), s->extremes[1] = fmax(s->extremes[1], *v);
     }
@@ -178,45 +170,48 @@ static double lagrange_weight(int points, int node, double x)
     return weight;
 }
 
-static ts_status interpolate(const ts_mesh *mesh, int quantity, ts_placed_cells around,
-                             const location *l, double *out, ts_error *err)
+/* The cells that are read lie within `ghosts` layers of the patch. */
+static double interpolate(const ts_mesh *mesh, const ts_cells *values, int64_t ghosts,
+                          const location *l)
 {
-    const int points = mesh->levels[l->level].patches[l->patch].scheme == TS_DIFFERENCES ? 4 : 2;
+    const int most = mesh->levels[l->level].patches[l->patch].scheme == TS_DIFFERENCES ? 4 : 2;
     ts_cell_box box = {{0}, {1, 1, 1}};
-    for (int axis = 0; axis < 3 && axis < mesh->setup.dimension; axis++)
-        box.high[axis] = (box.low[axis] = (int64_t)floor(l->cells[axis]) + 1 - points / 2) + points;
-    around.cells = ts_cells_part(around.cells, box);
-    double values[4 * 4 * 4];
-    const ts_status status = mesh->physics->evaluate(mesh->physics, &around, quantity, values, err);
-    for (int n = 0; !status && n < ts_box_cells(box); n++) {
-        double term = values[n];
-        for (int axis = 0, rest = n; axis < 3 && axis < mesh->setup.dimension;
-             axis++, rest /= points)
-            term *= lagrange_weight(points, rest % points, l->cells[axis] - (double)box.low[axis]);
-        *out += term;
+    double weights[3][4] = {{1}, {1}, {1}}, sum = 0;
+    for (int axis = 0; axis < 3 && axis < mesh->setup.dimension; axis++) {
+        const int64_t end = values->count[axis] + ghosts;
+        const int points = (int)fmin(most, (double)(end + ghosts));
+        const double centred = floor(l->cells[axis]) + 1 - 0.5 * most;
+        box.low[axis] = (int64_t)fmax(fmin(centred, (double)(end - points)), (double)-ghosts);
+        box.high[axis] = box.low[axis] + points;
+        for (int n = 0; n < points; n++)
+            weights[axis][n] = lagrange_weight(points, n, l->cells[axis] - (double)box.low[axis]);
     }
-    return status;
+    const ts_cells around = ts_cells_part(*values, box);
+    TS_EACH_ROW(&around, field, j, k)
+    for (int64_t i = 0; i < around.count[0]; i++)
+        sum += *ts_cell(&around, 0, i, j, k) * weights[0][i] * weights[1][j] * weights[2][k];
+    return sum;
 }
 
 ts_status ts_mesh_sample(const ts_mesh *mesh, int quantity, int64_t count,
                          const double *const points[3], double *out, ts_error *err)
 {
     location *all = ts_allocate_zeroed(count, sizeof *all, "the samples", err);
-    double *room = all ? new_room(mesh, err) : NULL;
+    double *room = all ? ts_new_quantity_room(mesh, err) : NULL;
     ts_status status = room ? TS_OK : TS_NO_MEMORY;
     for (int64_t i = 0; !status && i < count; i++) {
         all[i].point = i, out[i] = 0;
         status = locate(mesh, points, &all[i], err);
     }
     if (!status) qsort(all, (size_t)count, sizeof *all, compare_locations);
-    ts_placed_cells around = {0};
+    const int64_t ghosts = ts_is_diagnostic(mesh, quantity) ? 0 : 2;
+    ts_cells values = {0};
     for (const location *l = all; !status && l < all + count; l++) {
         const ts_patch *patch = &mesh->levels[l->level].patches[l->patch];
-        const ts_moment now = ts_present_moment(mesh, l->level);
         if (patch->owner != ts_rank()) continue;
         if (l == all || compare_locations(l - 1, l))
-            status = ts_gather(mesh, l->level, patch, &now, room, &around, err);
-        if (!status) status = interpolate(mesh, quantity, around, l, &out[l->point], err);
+            status = ts_patch_quantity(mesh, l->level, patch, quantity, ghosts, room, &values, err);
+        if (!status) out[l->point] = interpolate(mesh, &values, ghosts, l);
     }
     free(all);
     free(room);

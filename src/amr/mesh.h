@@ -29,6 +29,7 @@ typedef struct ts_mesh_setup {
     double courant;          /* the step's part of the longest stable one */
     double fixed_dt;         /* on the coarsest level, or 0 */
     int64_t regrid_interval; /* in its steps; 0 keeps the first mesh */
+    double margin;           /* the part of the fastest wave's way that refinement allows for */
     bool unordered, unfused; /* to measure what enclave ordering and fusion gain */
 } ts_mesh_setup;
 

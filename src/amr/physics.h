@@ -67,6 +67,12 @@ struct ts_physics {
     ts_status (*evaluate)(const ts_physics *, const ts_placed_cells *, int quantity, double *out,
                           ts_error *);
 
+    int pointwise_quantities;
+
+    /* Writes a later quantity, which takes derivatives, for a whole patch with its ghost cells. */
+    ts_status (*diagnose)(const ts_physics *, const ts_placed_cells *, double *out, void *scratch,
+                          ts_error *);
+
     /* Optional. The scheme at a point, if both are used; and whether interpolated values are fit
      * to step, such as having a positive pressure. */
     ts_status (*scheme)(const ts_physics *, const double point[3], ts_scheme *, ts_error *);

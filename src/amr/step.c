@@ -6,6 +6,8 @@
 #include "amr/between_levels.h"
 #include "amr/phase.h"
 #include "amr/regrid.h"
+#include "base/interrupt.h"
+#include "comm/comm.h"
 
 enum { VALUES = TS_RK_STAGES + 1 };
 
@@ -139,7 +141,7 @@ static void step_loop(ts_graph *graph, void *mesh)
     submit_level(graph, mesh, 0, 0);
 }
 
-ts_status ts_mesh_step(ts_mesh *mesh, double until, ts_error *err)
+static ts_status take_step(ts_mesh *mesh, double until, ts_error *err)
 {
     if (mesh->broken)
         return TS_FAIL(err, TS_INVALID, "an earlier step failed half way; load a checkpoint");
@@ -161,4 +163,15 @@ ts_status ts_mesh_step(ts_mesh *mesh, double until, ts_error *err)
     ts_collect_rate(mesh);
     const int64_t interval = mesh->setup.levels > 1 ? mesh->setup.regrid_interval : 0;
     return interval && mesh->steps % interval == 0 ? ts_regrid(mesh, err) : TS_OK;
+}
+
+/* Fine levels overwrite their values as they go, so an interrupt waits for the step's end. */
+ts_status ts_mesh_step(ts_mesh *mesh, double until, ts_error *err)
+{
+    if (mesh->setup.levels == 1) return take_step(mesh, until, err);
+    ts_status status = ts_agree(ts_poll_interrupt(err), err);
+    ts_hold_interrupts(true);
+    if (!status) status = take_step(mesh, until, err);
+    ts_hold_interrupts(false);
+    return status;
 }

@@ -2,7 +2,7 @@
 
 #include <stdatomic.h>
 
-static atomic_bool requested, terminated;
+static atomic_bool requested, terminated, held_back;
 
 enum { MOST_MIRRORS = 16 };
 static volatile bool *mirrors[MOST_MIRRORS];
@@ -44,7 +44,14 @@ const volatile bool *ts_interrupt_flag(void)
     return (const volatile bool *)&requested;
 }
 
+void ts_hold_interrupts(bool held)
+{
+    atomic_store(&held_back, held);
+}
+
 ts_status ts_poll_interrupt(ts_error *err)
 {
-    return ts_interrupted() ? TS_FAIL(err, TS_INTERRUPTED, "interrupted") : TS_OK;
+    return ts_interrupted() && (!held_back || terminated)
+               ? TS_FAIL(err, TS_INTERRUPTED, "interrupted")
+               : TS_OK;
 }

@@ -18,6 +18,9 @@ const volatile bool *ts_interrupt_flag(void);
 /* Keeps the flag in one more place, such as memory that a GPU can see, for the rest of the run. */
 void ts_mirror_interrupts(volatile bool *flag);
 
+/* Between these, work that could not be left half done does not see a mere interrupt. */
+void ts_hold_interrupts(bool held);
+
 /* TS_INTERRUPTED, with its message, while the request stands. */
 ts_status ts_poll_interrupt(ts_error *err);
 #endif

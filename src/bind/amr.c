@@ -39,6 +39,7 @@ static ts_mesh_setup read_setup(lua_State *L, bool differences)
                        .courant = number_in(L, 1, "cfl", 0),
                        .fixed_dt = number_in(L, 1, "dt", 0),
                        .regrid_interval = count_in(L, 1, "regrid", 0, INT32_MAX),
+                       .margin = number_in(L, 1, "margin", 0),
                        .unordered = count_in(L, 1, "unordered", 0, 1),
                        .unfused = count_in(L, 1, "unfused", 0, 1)};
     for (int axis = 0; axis < s.dimension; axis++) {

@@ -210,6 +210,7 @@ static measures solve(problem p)
                            {0},
                            {1, 1, 1},
                            .courant = 0.8,
+                           .margin = 1,
                            .regrid_interval = p.sharp,
                            .unordered = p.plain,
                            .unfused = p.plain};

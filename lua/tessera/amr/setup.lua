@@ -3,7 +3,7 @@ local check = require("tessera.check")
 
 local setup = {}
 
-local CALLER, MOST_UNKNOWNS, MOST_LEVELS = "simulation", 256, 16
+local CALLER, MOST_UNKNOWNS, MOST_LEVELS, LEAST_RADIATING_CELLS = "simulation", 256, 16, 6
 
 ---@class tessera.amr.Equations
 ---@field unknowns string[]
@@ -14,6 +14,12 @@ local CALLER, MOST_UNKNOWNS, MOST_LEVELS = "simulation", 256, 16
 ---@field riemann fun(f: number[], left: number[], right: number[], dir: integer, t: number, ...: number)?
 ---@field primitive fun(w: number[], q: number[])? the variables whose slopes are limited
 ---@field conserved fun(q: number[], w: number[])? the inverse of `primitive`
+---@field rhs fun(out: number[], q: number[], dq: number[][], ddq: number[][][], t: number, ...: number)?
+---@field drift (fun(q: number[], dir: integer, t: number, ...: number): number)? the velocity that `dq.upwind` leans against
+---@field project fun(q: number[])? restores algebraic conditions after each step
+---@field background fun(q: number[])? the values far away, for Sommerfeld's condition
+---@field typical_speed number?
+---@field diagnostics table<string, fun(q: number[], dq: number[][], ddq: number[][][], t: number, ...: number): number>?
 ---@field derived table<string, fun(q: number[]): number>?
 ---@field positive string[]?
 ---@field nonnegative string[]?
@@ -28,7 +34,13 @@ local EQUATIONS = {
   riemann = "function",
   primitive = "function",
   conserved = "function",
+  rhs = "function",
+  drift = "function",
+  project = "function",
+  background = "function",
+  typical_speed = "number",
   derived = "table",
+  diagnostics = "table",
   positive = "table",
   nonnegative = "table",
   odd = "table",
@@ -45,9 +57,11 @@ local EQUATIONS = {
 ---@field scheme "fv"|"fd4"|function?
 ---@field boundary string|function|table?
 ---@field limiter "mc"|"minmod"|"constant"?
+---@field dissipation number?
 ---@field cfl number?
 ---@field dt number?
 ---@field regrid integer?
+---@field margin number?
 ---@field patch integer|integer[]?
 ---@field enclaves boolean?
 ---@field fuse boolean?
@@ -62,9 +76,11 @@ local OPTIONS = {
   scheme = "string|function",
   boundary = "string|function|table",
   limiter = { "mc", "minmod", "constant" },
+  dissipation = "number",
   cfl = "number",
   dt = "number",
   regrid = "integer",
+  margin = "number",
   patch = "integer|table",
   enclaves = "boolean",
   fuse = "boolean",
@@ -82,18 +98,30 @@ function setup.quantity(caller, s, name)
   return s.numbers[check.value(caller, "the quantity", name, s.quantities)]
 end
 
+local function pointwise_quantity(s, name)
+  local number = setup.quantity(CALLER, s, name)
+  if number <= s.pointwise then return number end
+  check.raise("%s: '%s' is a diagnostic, which only results can use", CALLER, s.quantities[number])
+end
+
+local function add_quantities(s, what, functions)
+  for name, f in next, functions do
+    check.value(CALLER, "the name of a " .. what, name, "string")
+    check.value(CALLER, ("the %s '%s'"):format(what, name), f, "function")
+  end
+  local names = check.sorted_keys(functions)
+  table.move(names, 1, #names, #s.quantities + 1, s.quantities)
+end
+
 local function name_quantities(s, equations)
   s.fields, s.quantities, s.numbers = #equations.unknowns, {}, {}
   if s.fields < 1 or s.fields > MOST_UNKNOWNS then
     check.raise("%s: 'unknowns' must list 1 to %d names, not %d", CALLER, MOST_UNKNOWNS, s.fields)
   end
   table.move(equations.unknowns, 1, s.fields, 1, s.quantities)
-  for name, f in next, equations.derived or {} do
-    check.value(CALLER, "the name of a derived quantity", name, "string")
-    check.value(CALLER, ("the derived quantity '%s'"):format(name), f, "function")
-  end
-  local derived = check.sorted_keys(equations.derived or {})
-  table.move(derived, 1, #derived, s.fields + 1, s.quantities)
+  add_quantities(s, "derived quantity", equations.derived or {})
+  s.pointwise = #s.quantities
+  add_quantities(s, "diagnostic", equations.diagnostics or {})
   for number, name in ipairs(s.quantities) do
     check.value(CALLER, "the name of an unknown", name, "string")
     if s.numbers[name] then check.raise("%s: two quantities are called '%s'", CALLER, name) end
@@ -113,7 +141,7 @@ local function read_equations(s, given)
   s.signs, s.odd_axes = {}, {}
   for _, sign in ipairs({ "nonnegative", "positive" }) do
     for _, name in ipairs(equations[sign] or {}) do
-      s.signs[setup.quantity(CALLER, s, name)] = sign
+      s.signs[pointwise_quantity(s, name)] = sign
     end
   end
   for name, axes in next, equations.odd or {} do
@@ -193,6 +221,12 @@ local function read_boundaries(s, given)
   end
 end
 
+local function not_negative(options, name, default)
+  local value = options[name] or default
+  if value >= 0 and value < math.huge then return value end
+  check.raise("%s: '%s' must be finite and not negative, but is %s", CALLER, name, value)
+end
+
 local function read_refinement(s, options)
   s.levels, s.refine = options.levels or 1, options.refine
   if s.levels < 1 or s.levels > MOST_LEVELS then
@@ -202,18 +236,39 @@ local function read_refinement(s, options)
   if type(s.refine) == "table" then
     check.options(CALLER, s.refine, { gradient = "string|integer", above = "number" })
     require_fields("'refine' needs", s.refine, { "gradient", "above" })
-    s.gradient = setup.quantity(CALLER, s, s.refine.gradient)
+    s.gradient = pointwise_quantity(s, s.refine.gradient)
   end
-  s.regrid = options.regrid or 1
-  if s.regrid < 0 then check.raise("%s: 'regrid' must not be negative, but is %s", CALLER, s.regrid) end
+  s.regrid, s.margin = not_negative(options, "regrid", 1), not_negative(options, "margin", 1)
 end
 
-local SCHEMES = { "fv" }
+-- Waves leave from the domain's middle, or from a mirror.
+local function read_radiation(s, dissipation)
+  s.constants = { dissipation + 0.0, (s.equations.typical_speed or 0) + 0.0, 0.0, 0.0, 0.0 }
+  s.radiating_sides, s.radial_axes = 0, 0
+  for axis = 1, s.dimension do
+    local low, high = s.sides[2 * axis - 1], s.sides[2 * axis]
+    local bits = (low == "sommerfeld" and 1 or 0) + (high == "sommerfeld" and 2 or 0)
+    if bits > 0 and s.cells[axis] < LEAST_RADIATING_CELLS then
+      check.raise("%s: Sommerfeld's condition needs %d cells along its axis", CALLER, LEAST_RADIATING_CELLS)
+    end
+    s.radiating_sides = s.radiating_sides | bits << 2 * axis - 2
+    s.radial_axes = s.radial_axes | math.min(bits, 1) << axis - 1
+    local middle = (s.low[axis] + s.high[axis]) / 2
+    s.constants[2 + axis] = (low == "reflect" and s.low[axis] or high == "reflect" and s.high[axis] or middle) + 0.0
+  end
+end
+
+local SCHEMES = { "fv", "fd4" }
 
 local function read_scheme(s, options)
-  local scheme = options.scheme or "fv"
+  local scheme = options.scheme or s.equations.rhs and "fd4" or "fv"
   if type(scheme) == "string" then check.value(CALLER, "option 'scheme'", scheme, SCHEMES) end
   s.volumes, s.differences = scheme ~= "fd4", scheme ~= "fv"
+  local e = s.equations
+  if s.volumes and e.rhs and not (e.flux or e.nonconservative) then
+    check.raise("%s: equations that have only 'rhs' need scheme = 'fd4'", CALLER)
+  end
+  read_radiation(s, not_negative(options, "dissipation", 0.3))
   s.costs = { s.volumes and 1 or 0, s.differences and 2 or 0 }
   function s.uses_differences(...)
     return check.value(CALLER, "what 'scheme' returns", scheme(table.unpack({ ... }, 1, s.dimension)), SCHEMES) == "fd4"

@@ -16,8 +16,9 @@ local simulations = {}
 ---@field cell_updates integer steps of cells that no finer level covers
 ---@field cell_count integer those cells, now
 ---@field patches integer[] on each level
----@field quantities string[] the unknowns, then what is derived from them
+---@field quantities string[] the unknowns, then what is derived from them, then the diagnostics
 local Simulation = { __name = "simulation" }
+simulations.Simulation = Simulation
 
 local states = setmetatable({}, { __mode = "k" })
 
@@ -29,20 +30,38 @@ end
 
 function Simulation.__newindex(_, key) check.raise("a simulation's '%s' cannot be set", tostring(key)) end
 
-local function compile(s)
-  local source, compiled = ranks.together(text.of, s)
-  s.compiled = nil
-  core.compile(s.handle, source, compiled.has_side_effects)
-  s.compiled, s.bound = compiled, inline.bind(compiled)
+local STEPS = 0 -- the program that takes steps; a diagnostic's has its quantity's number
+
+local function compile(s, number)
+  local source, compiled = ranks.together(text.of, s, s.quantities[number])
+  s.programs[number] = { source = source, compiled = compiled }
+  s.bound = inline.bind(compiled)
 end
 
--- The user's functions read their captured values anew at each call.
-local function enter(caller, sim, ...)
-  local s = states[sim] or check.raise("%s: call it with a colon, as sim:%s(...)", caller, caller)
-  s.bound = s.compiled and inline.bind(s.compiled)
-  ranks.meet(caller, s.bound == nil, ...)
-  if not s.bound then compile(s) end
-  return s
+local function load_program(s, number)
+  local program = s.programs[number]
+  if s.loaded == program then return end
+  s.loaded = nil
+  core.compile(s.handle, program.source, program.compiled.has_side_effects)
+  s.loaded = program
+end
+
+---The state of a simulation: its checked setup, and its `handle` in C.
+function simulations.state(caller, sim)
+  return states[sim] or check.raise("%s: call it with a colon, as sim:%s(...)", caller, caller)
+end
+
+-- The user's functions read their captured values anew at each call. Diagnostics can be large, so
+-- each is compiled when it is first wanted. Returns the state and the quantity's number.
+local function enter(caller, sim, quantity, ...)
+  local s = simulations.state(caller, sim)
+  quantity = quantity ~= false and setup.quantity(caller, s, quantity)
+  local number = quantity and quantity > s.pointwise and quantity or STEPS
+  s.bound = s.programs[number] and inline.bind(s.programs[number].compiled)
+  ranks.meet(caller, s.bound == nil, quantity, ...)
+  if not s.bound then compile(s, number) end
+  load_program(s, number)
+  return s, quantity
 end
 
 simulations.enter = enter
@@ -52,7 +71,7 @@ simulations.enter = enter
 ---@return tessera.amr.Simulation self
 function Simulation:run(options)
   options = check.options("run", options, { to = "number", steps = "integer" })
-  local s = enter("run", self, options)
+  local s = enter("run", self, false, options)
   if not options.steps and (options.to or math.huge) == math.huge then
     check.raise("run: give the time to reach, as in { to = 0.2 }, or a number of steps")
   elseif options.to and options.to < self.time then
@@ -65,8 +84,8 @@ function Simulation:run(options)
 end
 
 local function totals(caller, sim, name)
-  local s = enter(caller, sim, name)
-  return core.totals(s.handle, s, setup.quantity(caller, s, name))
+  local s, quantity = enter(caller, sim, name)
+  return core.totals(s.handle, s, quantity)
 end
 
 ---The integral of a quantity over the domain.
@@ -92,7 +111,8 @@ function Simulation:max(name) return (select(4, totals("max", self, name))) end
 ---@param ... number|tessera.Array a coordinate for each axis
 ---@return number|tessera.Array
 function Simulation:sample(name, ...)
-  local s, points, like = enter("sample", self, name, ...), { ... }, nil
+  local s, quantity = enter("sample", self, name, ...)
+  local points, like = { ... }, nil
   if select("#", ...) ~= s.dimension then
     check.raise(
       "sample: a point has %d coordinate%s, not %d",
@@ -108,7 +128,7 @@ function Simulation:sample(name, ...)
   for axis, x in ipairs(points) do
     if type(x) == "number" then points[axis] = new.full(like and like.shape or 1, x + 0.0) end
   end
-  local values = core.sample(s.handle, s, setup.quantity("sample", s, name), table.unpack(points))
+  local values = core.sample(s.handle, s, quantity, table.unpack(points))
   return like and values or values[1]
 end
 
@@ -118,8 +138,8 @@ end
 ---@return tessera.Array
 function Simulation:toarray(name, options)
   options = check.options("toarray", options, { level = "integer" })
-  local s = enter("toarray", self, name, options)
-  return (core.flatten(s.handle, s, setup.quantity("toarray", s, name), options.level or s.levels))
+  local s, quantity = enter("toarray", self, name, options)
+  return (core.flatten(s.handle, s, quantity, options.level or s.levels))
 end
 
 function Simulation:__tostring()
@@ -148,11 +168,13 @@ function simulations.prepare(options)
     s.costs,
     s.cfl,
     s.dt,
-    s.regrid
+    s.regrid,
+    s.margin
   )
   s.patch = { core.new(s) }
-  s.handle = table.remove(s.patch, 1)
-  compile(s)
+  s.handle, s.programs = table.remove(s.patch, 1), {}
+  compile(s, STEPS)
+  load_program(s, STEPS)
   local sim = setmetatable({}, Simulation)
   states[sim] = s
   return sim, s

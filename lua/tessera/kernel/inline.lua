@@ -8,7 +8,9 @@
 --                                 `element(i, j)` may give other C for one, and `c` another declaration.
 --   { name, shape, spread }       the items, as that many arguments
 --   { name, keys = { "range" } }  a table of named floats, at name[0 ..]
---   { name, shape = {n}, written } a list of zeros, which is stored when the function returns
+--   { name, shape = {n}, written } a list of zeros, which is stored when the function returns;
+--                                 with `read`, it starts with its values
+-- `fields` adds named parameters to a list. One with `c = false` is not passed in C.
 local Program = require("tessera.kernel.program")
 local calls = require("tessera.kernel.calls")
 local compile = require("tessera.kernel.compile")
@@ -24,7 +26,7 @@ local inline = {}
 local function nested(P, p, at, offset)
   if #at == #p.shape then
     local code = p.element and p.element(table.unpack(at)) or ("%s[%d]"):format(p[1], offset)
-    return p.written and values.constant(0.0) or { kind = "float", code = code }
+    return p.written and not p.read and values.constant(0.0) or { kind = "float", code = code }
   end
   local t, depth = objects.new_table(P), #at + 1
   for i = 1, p.shape[depth] do
@@ -49,6 +51,9 @@ local function add_argument(P, p, arguments)
     end
   else
     arguments[#arguments + 1] = p.shape and nested(P, p, {}, 0) or { kind = p.kind or "float", code = p[1] }
+  end
+  for key, field in pairs(p.fields or {}) do
+    P.state:set(arguments[#arguments], key, nested(P, field, {}, 0))
   end
   return arguments[#arguments]
 end
@@ -84,7 +89,7 @@ local function define(unit, term, position)
   local declared = { "TS_SLOTS slots", "i64 *fault" }
   for i, p in ipairs(term.parameters) do
     lists[i] = add_argument(P, p, arguments)
-    declared[#declared + 1] = p.constant == nil and declaration(p) or nil
+    declared[#declared + 1] = p.constant == nil and p.c ~= false and declaration(p) or nil
   end
   local results = calls.call(P, f, arguments, term.results ~= nil)
   P.frame = f.proto and { proto = f.proto, pc = #f.proto.code, depth = 0 }
@@ -141,7 +146,7 @@ function inline.compile(terms, on_device)
   for position, term in ipairs(terms) do
     roots[position] = term.f
   end
-  local request = { roots = roots, rank = 0, layout_of = layout_of, on_device = on_device }
+  local request = { roots = roots, rank = 0, layout_of = layout_of, on_device = on_device, drops_zeros = true }
   request.unrolls_up_to, request.pins_indices = 8, true -- the caller's loop must vectorise
   local unit = compile.new_unit(request) -- its first slot is for the flag of an interrupt
   while true do

@@ -143,6 +143,15 @@ local function power(P, a, b)
   return P:compute("float", factor:rep(math.abs(n), " * "), a)
 end
 
+local function is_zero(v) return v.known and v.constant == 0 end
+
+-- Tensors in users' terms are mostly zeros, which a C compiler must keep for the sake of NaN.
+local function without_zero(P, name, x, y)
+  if name == "mul" and (is_zero(x) or is_zero(y)) then return constant(0.0) end
+  if (name == "add" or name == "sub") and is_zero(y) then return x end
+  if is_zero(x) then return name == "add" and y or name == "sub" and scalars.negate(P, y) end
+end
+
 function scalars.binary(P, name, a, b)
   local action = ON_BITS[name] and "perform a bit operation on" or "perform arithmetic on"
   scalars.need_number(P, a, action)
@@ -156,7 +165,9 @@ function scalars.binary(P, name, a, b)
   end
   local x, y = scalars.float(P, a), scalars.float(P, b)
   if name == "pow" then return power(P, x, y) end
-  local result = P:compute("float", ON_FLOATS[name], x, y)
+  local result = P.unit.request.drops_zeros and without_zero(P, name, x, y)
+  if result then return result end
+  result = P:compute("float", ON_FLOATS[name], x, y)
   result.sample = result.uniform and a.sample and b.sample and FOLDS[name](a.sample + 0.0, b.sample + 0.0) or nil
   result.ratio = name == "div" and a.form and b.uniform and b.kind == "integer" and not b.rounded and { a.form, b }
     or nil

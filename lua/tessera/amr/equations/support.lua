@@ -5,9 +5,16 @@ local support = {}
 
 local AXES = { "x", "y", "z" }
 
+function support.nothing() end
+
 ---A function that gives a table's field as it is at the time.
 function support.reader(t, key)
   return function() return t[key] end
+end
+
+---A function that gives a list's items as they are at the time.
+function support.unpacker(list)
+  return function() return table.unpack(list) end
 end
 
 ---The options with their defaults, of which those that are numbers must be positive.
