@@ -17,13 +17,15 @@ ts_status ts_vector_dots(ts_space *space, int count, const ts_vector basis[], co
         int n = 0;
         for (int k = 0, width; k < batch; k += width, n++) {
             width = width_for(batch - k);
-            const ts_pass_name pass = width == 4 ? TS_PASS_DOT_4 : width == 2 ? TS_PASS_DOT_2 : TS_PASS_DOT;
+            const ts_pass_name pass = width == 4   ? TS_PASS_DOT_4
+                                      : width == 2 ? TS_PASS_DOT_2
+                                                   : TS_PASS_DOT;
             steps[n] = (ts_step){pass, {w}, .summed = true};
             for (int j = 0; j < width; j++) steps[n].vectors[j + 1] = &basis[done + k + j];
         }
         const ts_pair *scalars = NULL;
-        const ts_status status = ts_sweep_vectors(space, n, steps, FIRST, err)
-                               ?: ts_space_scalars(space, &scalars, err);
+        const ts_status status =
+            ts_sweep_vectors(space, n, steps, FIRST, err) ?: ts_space_scalars(space, &scalars, err);
         if (status) return status;
         for (int k = 0; k < batch; k++)
             out[done + k] = CMPLX(scalars[FIRST + k].re, scalars[FIRST + k].im);
@@ -42,7 +44,9 @@ ts_status ts_vector_combine(ts_space *space, int count, const ts_vector basis[],
     if (count == 0) steps[n++] = (ts_step){TS_PASS_SCALE, {w, w}, .factors = {ts_constant(keep)}};
     for (int k = 0, width; !status && k < count; k += width) {
         width = width_for(count - k);
-        const ts_pass_name pass = width == 4 ? TS_PASS_ADD_4 : width == 2 ? TS_PASS_ADD_2 : TS_PASS_ADD;
+        const ts_pass_name pass = width == 4   ? TS_PASS_ADD_4
+                                  : width == 2 ? TS_PASS_ADD_2
+                                               : TS_PASS_ADD;
         ts_step *step = &steps[n++];
         *step = (ts_step){pass, {w}, .factors = {ts_constant(k ? 1 : keep)}};
         for (int j = 0; j < width; j++) {

@@ -71,8 +71,8 @@ static ts_status place_of(const ts_vector *v, int i, ts_stream *stream, ts_acces
                           ts_place *out, ts_error *err)
 {
     ts_array piece;
-    const ts_status status = ts_vector_piece(v, i, &piece, err)
-                           ?: ts_array_acquire_on(&piece, stream, access, out, err);
+    const ts_status status =
+        ts_vector_piece(v, i, &piece, err) ?: ts_array_acquire_on(&piece, stream, access, out, err);
     ts_array_release(&piece);
     return status;
 }
@@ -95,7 +95,9 @@ static ts_status launch_step(ts_piece *piece, int i, const ts_step *step, int fi
         launch.offsets[k] = place.offset;
     }
     const ts_grid grid = {{groups_of(piece)}, {TS_PASS_GROUP}};
-    return status ?: ts_device_launch(stream, piece->step[dtype], grid, TS_STEP_VECTORS + 3, arguments, err);
+    return status
+               ?: ts_device_launch(stream, piece->step[dtype], grid, TS_STEP_VECTORS + 3, arguments,
+                                   err);
 }
 
 static ts_status launch_sweep(ts_piece *piece, int i, const ts_sweep_work *work, ts_error *err)

@@ -59,8 +59,8 @@ static bool pieces_match(const ts_vector *a, const ts_vector *b)
 static ts_status assign_piece(const ts_vector *to, int i, const ts_vector *from, ts_error *err)
 {
     ts_array target = {0}, source = {0};
-    const ts_status status = ts_vector_piece(to, i, &target, err)
-                           ?: ts_vector_piece(from, i, &source, err);
+    const ts_status status =
+        ts_vector_piece(to, i, &target, err) ?: ts_vector_piece(from, i, &source, err);
     if (!status && ts_vector_is_split(to) && !ts_vector_is_split(from) && source.rank > 0) {
         const ts_planes planes = planes_of(to, i);
         ts_array_slice(&source, source.rank - 1, planes.begin, planes.end - planes.begin, 1);
@@ -80,7 +80,8 @@ ts_status ts_vector_assign(const ts_vector *to, const ts_vector *from, ts_error 
         status = ts_split_gather(&from->split, true, &gathered.array, err);
         from = &gathered;
     }
-    for (int i = 0; !status && i < ts_vector_pieces(to); i++) status = assign_piece(to, i, from, err);
+    for (int i = 0; !status && i < ts_vector_pieces(to); i++)
+        status = assign_piece(to, i, from, err);
     ts_vector_touch(to);
     ts_vector_release(&gathered);
     return ts_vector_is_split(to) ? ts_split_agree(&to->split, status, err) : status;
