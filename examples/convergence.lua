@@ -26,7 +26,7 @@ for method in p.methods:gmatch("[^,]+") do
     local _, info = solver:solve(A, b, { check = false })
     table.insert(histories, info.history)
     table.insert(labels, info.precision == precision and precision or precision .. ", then " .. info.precision)
-    ts.record({ solver = method, from = precision, to = info.precision, iterations = info.iterations, residual = info.residual })
+    ts.record({ solver = method, precision = precision, iterations = info.iterations, residual = info.residual })
   end
   ts.plot.line(histories, {
     labels = labels,

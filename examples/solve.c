@@ -8,7 +8,7 @@ enum { SIDE = 63, COUNT = SIDE * SIDE };
 
 /* Five points of the Laplacian, with zero beyond the edges. */
 #define DEFINE_LAPLACIAN(name, real)                                                               \
-    static void name(const real *x, real *y)                                                       \
+    static void name(const real x[], real y[])                                                     \
     {                                                                                              \
         for (int k = 0; k < COUNT; k++) {                                                          \
             const int i = k % SIDE, j = k / SIDE;                                                  \

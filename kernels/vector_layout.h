@@ -11,6 +11,7 @@
     X(ADD, add, 2, 1, 1)                                                                           \
     X(ADD_WEIGHTED, add_weighted, 3, 1, 2)                                                         \
     X(ADD_2, add_2, 3, 1, 0)                                                                       \
+    X(ADD_2_WEIGHTED, add_2_weighted, 4, 1, 0)                                                     \
     X(ADD_4, add_4, 5, 1, 0)                                                                       \
     X(DOT, dot_1, 2, 0, 1)                                                                         \
     X(DOT_2, dot_2, 3, 0, 2)                                                                       \
@@ -66,7 +67,8 @@ TS_FUNCTION ts_pair ts_times_ratio(ts_pair a, ts_pair top, ts_pair bottom)
     ts_pair ratio = {0, 0};
     if (bottom.im != 0) {
         const double size = fabs(bottom.re) + fabs(bottom.im);
-        const double re = bottom.re / size, im = bottom.im / size, norm = (re * re + im * im) * size;
+        const double re = bottom.re / size, im = bottom.im / size,
+                     norm = (re * re + im * im) * size;
         ratio.re = (top.re * re + top.im * im) / norm;
         ratio.im = (top.im * re - top.re * im) / norm;
     } else if (bottom.re != 0) {

@@ -33,7 +33,8 @@ TS_BODY number first_two(const cursor *at, const number *c)
     return plus_product(at, product(at, c[0], get(at, 0)), c[1], get(at, 1));
 }
 
-#define PASS(name) TS_BODY void pass_##name(const cursor *at, const number *c, TS_UNUSED number *sums)
+#define PASS(name)                                                                                 \
+    TS_BODY void pass_##name(const cursor *at, const number *c, TS_UNUSED number *sums)
 #define PASS_WITHOUT_FACTORS(name)                                                                 \
     TS_BODY void pass_##name(const cursor *at, TS_UNUSED const number *c, TS_UNUSED number *sums)
 
@@ -91,6 +92,13 @@ PASS(add_weighted)
 PASS(add_2)
 {
     put(at, 0, plus_product(at, first_two(at, c), c[2], get(at, 2)));
+}
+
+/* v0 = c0 v0 + v3 (v1 + c2 v2) */
+PASS(add_2_weighted)
+{
+    const number sum = plus_product(at, get(at, 1), c[2], get(at, 2));
+    put(at, 0, plus_product(at, product(at, c[0], get(at, 0)), get(at, 3), sum));
 }
 
 /* v0 = c0 v0 + ... + c4 v4 */

@@ -28,7 +28,7 @@ ts_status ts_vector_dots(ts_space *space, int count, const ts_vector basis[], co
             ts_sweep_vectors(space, n, steps, FIRST, err) ?: ts_space_scalars(space, &scalars, err);
         if (status) return status;
         for (int k = 0; k < batch; k++)
-            out[done + k] = CMPLX(scalars[FIRST + k].re, scalars[FIRST + k].im);
+            out[done + k] = scalars[FIRST + k].re + scalars[FIRST + k].im * I;
     }
     return TS_OK;
 }

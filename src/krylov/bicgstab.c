@@ -16,6 +16,20 @@ static const ts_vector *make_and_precondition(ts_iteration *s, ts_step make, ts_
     return z;
 }
 
+/* Returns M p, for p = r + beta p + gamma v. Under Jacobi, TS_P holds M p itself. */
+static const ts_vector *next_direction(ts_iteration *s, ts_factor beta, ts_factor gamma)
+{
+    const bool jacobi = s->preconditioner == TS_JACOBI;
+    const ts_vector *p = ts_working(s, TS_P);
+    const ts_step step = {
+        jacobi ? TS_PASS_ADD_2_WEIGHTED : TS_PASS_ADD_2,
+        {p, ts_working(s, TS_R), ts_working(s, TS_Q), jacobi ? ts_working(s, TS_WEIGHTS) : NULL},
+        .factors = {beta, ts_constant(1), gamma}};
+    if (!jacobi) return make_and_precondition(s, step, TS_Y);
+    ts_run_step(s, step, 0);
+    return p;
+}
+
 /* The residual serves as the shadow, until that has broken down. Returns its squared norm. */
 static double choose_shadow(ts_iteration *s, const ts_vector *shadow)
 {
@@ -47,10 +61,12 @@ void ts_run_bicgstab(ts_iteration *s)
     const ts_factor omega = ts_ratio(1, TS, TT), minus_omega = ts_ratio(-1, TS, TT);
     /* beta = (rho' / rho)(alpha / omega), where alpha = rho / sigma and RHO holds rho'. */
     const ts_factor beta = {{1, 0}, RHO, SIGMA, TT, TS};
-    ts_step direction = {TS_PASS_SCALE, {p, r}, .factors = {one}};
-    ts_run_step(s, rho, RHO);
-    for (;;) {
-        const ts_vector *y = make_and_precondition(s, direction, TS_Y);
+    ts_run_steps(s, 3,
+                 (ts_step[]){{TS_PASS_FILL, .vectors = {p}}, {TS_PASS_FILL, .vectors = {v}}, rho},
+                 RHO);
+    /* p = r + beta (p - omega v), where beta omega is alpha with the new rho. */
+    for (const ts_vector *y = next_direction(s, one, one);;
+         y = next_direction(s, beta, minus_alpha)) {
         ts_apply_matrix(s, y, v);
         ts_run_step(s, (ts_step){TS_PASS_DOT, {v, shadow}, .summed = true}, SIGMA);
         const ts_vector *z = make_and_precondition(
@@ -71,7 +87,5 @@ void ts_run_bicgstab(ts_iteration *s)
         const ts_course course = due || s->trouble ? ts_review(s) : TS_CARRY_ON;
         if (course == TS_LEAVE) return;
         if (course == TS_REPLACED) ts_run_step(s, rho, RHO);
-        /* p = r + beta (p - omega v) */
-        direction = (ts_step){TS_PASS_ADD_2, {p, r, v}, .factors = {beta, one, minus_alpha}};
     }
 }

@@ -168,9 +168,7 @@ void ts_explain_stop(const ts_solution *solution, double tol, ts_error *err)
 {
     static const char *const advice[] = {
         [TS_ITERATION_LIMIT] = "raise max_iterations, or use a better preconditioner",
-        [TS_STAGNATION] =
-            "the true residual has stopped falling; tol may be out of f64's reach, or "
-            "the method too weak for this matrix",
+        [TS_STAGNATION] = "tol may be beyond f64's reach, or the method may not suit the matrix",
         [TS_BREAKDOWN] = "the method met a division by zero; the matrix may be singular",
         [TS_DIVERGENCE] =
             "the residual keeps growing; the matrix may be singular, or not suit the method",

@@ -35,7 +35,8 @@ bool ts_space_admits(const ts_space *space, const ts_vector *v);
 ts_status ts_vector_randomize(const ts_vector *v, uint64_t seed, ts_error *err);
 
 /* One pass of kernels/vector_passes.inc, in the type of its first vector. */
-typedef struct ts_step {
+typedef struct ts_step { /* NOLINT(clang-analyzer-optin.performance.Padding): the pass reads best
+                            first */
     ts_pass_name pass;
     const ts_vector *vectors[TS_STEP_VECTORS];
     ts_factor factors[TS_STEP_VECTORS];

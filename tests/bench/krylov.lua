@@ -2,7 +2,8 @@
 local harness = require("harness")
 
 local tessera = assert(os.getenv("TESSERA_BIN"), "TESSERA_BIN is not set")
-local python = os.getenv("TESSERA_PETSC_PYTHON") or harness.lines("scripts/conda-prefix", "petsc4py")[1] .. "/bin/python"
+local python = os.getenv("TESSERA_PETSC_PYTHON")
+  or harness.lines("scripts/conda-prefix", "petsc4py")[1] .. "/bin/python"
 local N = harness.options.krylov_n
 local N_ROUGH = N * 3 // 4
 
@@ -57,5 +58,6 @@ compare("CG at n = 1,000, stencil in Lua", case("line_stencil", 1000, 100), smal
 -- The entries of these matrices differ, so none can be stored once for many rows.
 compare(("CG %d^3, varying coefficients"):format(N_ROUGH), case("rough", N_ROUGH), petsc(2, N_ROUGH, "rough"), 1.5)
 for _, method in ipairs({ "gmres", "bicgstab" }) do
-  compare(("%s %d^3, convection-diffusion"):format(method, N_ROUGH), case(method, N_ROUGH, 1), petsc(2, N_ROUGH, method), 1.5)
+  local result = case(method, N_ROUGH, method == "gmres" and 1 or 2)
+  compare(("%s %d^3, convection-diffusion"):format(method, N_ROUGH), result, petsc(2, N_ROUGH, method), 1.5)
 end

@@ -40,7 +40,8 @@ local function second_difference(i, x, y) y[i] = 2 * x[i] - x[i - 1] - x[i + 1] 
 local function line(x, y) ts.parallel_for(p.n, second_difference, x, y) end
 
 local function line_matrix()
-  return ts.sparse(ts.fromfunction({ p.n, p.n }, function(i, j) return i == j and 2 or math.abs(i - j) == 1 and -1 or 0 end))
+  local function entry(i, j) return i == j and 2 or math.abs(i - j) == 1 and -1 or 0 end
+  return ts.sparse(ts.fromfunction({ p.n, p.n }, entry))
 end
 
 local function cube() return ts.ones({ p.n, p.n, p.n }, { halo = 1, distributed = true }) end
@@ -76,5 +77,6 @@ for case in p.cases:gmatch("[^,]+") do
     x, info = ts.krylov[method](A, b, options)
     best = math.min(best, ts.time() - start)
   end
-  ts.record({ case = case, seconds = best, iterations = info.iterations, residual = residual(A, x, b), hottest = x:max() })
+  local truth = residual(A, x, b)
+  ts.record({ case = case, seconds = best, iterations = info.iterations, residual = truth, hottest = x:max() })
 end

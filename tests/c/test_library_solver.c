@@ -91,7 +91,7 @@ static int scale_complex(void *context, tessera_type type, const void *from, voi
 static void jacobi_solves_a_complex_diagonal_at_once(void)
 {
     double complex d[N], ones[N], z[N];
-    for (int i = 0; i < N; i++) d[i] = CMPLX(i + 1, 3), ones[i] = 1;
+    for (int i = 0; i < N; i++) d[i] = i + 1 + 3 * I, ones[i] = 1;
     tessera_solver *solver =
         new_solver((tessera_solver_options){.method = "gmres", .is_complex = 1});
     const tessera_system system = {.apply = scale_complex, .context = d, .diagonal = (double *)d};

@@ -23,7 +23,8 @@ for _, method in ipairs(METHODS) do
             assert.near(0, ts.norm(x - exact) / ts.norm(exact), 1e-9)
             assert.near(residual(A, x, b), info.residual, 1e-14)
             assert.same({ true, "converged", precision }, { info.converged, info.reason, info.precision })
-            assert.same({ info.iterations + 1, 1, info.residual }, { #info.history, info.history[1], info.history[#info.history] })
+            local history = info.history
+            assert.same({ info.iterations + 1, 1, info.residual }, { #history, history[1], history[#history] })
             assert.is_true(info.iterations <= (precond == rough and 4 or 60))
           end
         end
@@ -267,12 +268,15 @@ describe("the solvers", function()
   it("give the same bits on any number of threads, and solve with each instruction set", function()
     local code = shell.quote([[
       local b, d = ts.rand({ 131, 301 }, { halo = 1, seed = 1 }), ts.rand({ 131, 301 }, { seed = 2 }) + 1
-      local function A(x, y) ts.parallel_for(x.shape, function(i, j) y[i][j] = 4 * x[i][j] - x[i - 1][j] - x[i + 1][j] end) end
+      local function A(x, y)
+        ts.parallel_for(x.shape, function(i, j) y[i][j] = 4 * x[i][j] - x[i - 1][j] - x[i + 1][j] end)
+      end
       for method, precision in ("cg f16 bicgstab bf16 gmres f32"):gmatch("(%w+) (%w+)") do
         local x, info = ts.krylov[method](A, b, { precond = "jacobi", diagonal = d, precision = precision })
         print(info.precision == precision, ("%a %a"):format(info.residual, x[77][200]))
       end
-      print(ts.abs(ts.krylov.gmres(ts.eye(11) * ts.complex(0, 2), ts.ones(11), { precision = "f32" })[11] - ts.complex(0, -0.5)) < 1e-8)]])
+      local z = ts.krylov.gmres(ts.eye(11) * ts.complex(0, 2), ts.ones(11), { precision = "f32" })
+      print(ts.abs(z[11] - ts.complex(0, -0.5)) < 1e-8)]])
     local function run(settings)
       local status, out, err = shell.run(("%s -e %s"):format(settings:format(shell.tessera), code))
       assert.equal(0, status, err)

@@ -51,7 +51,8 @@ local OF_PRECONDITIONERS = {}
 for _, name in ipairs(NAMES) do
   OF_PRECONDITIONERS = merged(OF_PRECONDITIONERS, named[name].options)
 end
-local SETTINGS = merged(OF_PRECONDITIONERS, { tol = "number", max_iterations = "integer", precond = "any", check = "boolean" })
+local SETTINGS =
+  merged(OF_PRECONDITIONERS, { tol = "number", max_iterations = "integer", precond = "any", check = "boolean" })
 local OF_SOLVE = merged(SETTINGS, { x0 = "array|table", out = "array" })
 local OF_LAYOUT = { precision = { "f64", "f32", "f16", "bf16" }, restart = "integer" }
 local OF_METHOD = merged(OF_SOLVE, OF_LAYOUT)
@@ -66,7 +67,9 @@ end
 local function new_solver(caller, method, like, options, reserve)
   if options.restart and method ~= "gmres" then check.raise("%s: option 'restart' is only for gmres", caller) end
   local precision = options.precision or PRECISION_OF[like.dtype] or "f64"
-  if is_split(like) and like.distributed then ranks.meet(caller, method, precision, options.restart or 0, like.shape) end
+  if is_split(like) and like.distributed then
+    ranks.meet(caller, method, precision, options.restart or 0, like.shape)
+  end
   return core.new(caller, like, method, precision, options, reserve)
 end
 
@@ -199,7 +202,8 @@ function krylov.plan(options)
   options = check.options("plan", options, OF_PLAN)
   local like = options.like or check.raise("plan: option 'like' is needed: an array such as b")
   local plan = setmetatable({}, plan_metatable)
-  states[plan] = { solver = new_solver("plan", options.method or "cg", like, options, true), settings = merged(options) }
+  local solver = new_solver("plan", options.method or "cg", like, options, true)
+  states[plan] = { solver = solver, settings = merged(options, { like = false }) }
   return plan
 end
 

@@ -114,15 +114,17 @@ def geometric(n):
             if level > 0:
                 pc.setMGInterpolation(level, up)
 
-    common = f"{CG} ksp_norm_type unpreconditioned mg_levels_ksp_type "
+    common = f"{CG} {TRUE_NORM} mg_levels_ksp_type "
     chebyshev = "chebyshev mg_levels_pc_type jacobi mg_levels_ksp_chebyshev_eigenvalues 0.333,2 mg_levels_ksp_max_it "
     smoothers = [chebyshev + "1", chebyshev + "2", "richardson mg_levels_pc_type sor mg_levels_ksp_max_it 1"]
     return fastest(dict(timed_solve(levels[-1][0], common + s, prepare), smoother=k) for k, s in enumerate(smoothers))
 
 
 CG = "ksp_type cg"
+TRUE_NORM = "ksp_norm_type unpreconditioned"
 # Under a constant diagonal the natural norm is the true one, and saves a reduction.
 JACOBI = f"{CG} pc_type jacobi ksp_norm_type natural"
+RIGHT = "pc_type jacobi ksp_pc_side right"
 ALGEBRAIC = {
     "icc": "pc_type bjacobi sub_pc_type icc",
     "gamg": "pc_type gamg",
@@ -130,18 +132,18 @@ ALGEBRAIC = {
     "pc_hypre_boomeramg_P_max 4 pc_hypre_boomeramg_agg_nl 1",
 }
 CASES = {
-    "cg": lambda n: in_best_format(stencil(n), JACOBI),
-    "rough": lambda n: in_best_format(stencil(n, 0.0, 0.1), f"{CG} pc_type jacobi ksp_norm_type unpreconditioned"),
+    "cg": lambda n: in_best_format(stencil(n), JACOBI, repeats=2),
+    "rough": lambda n: in_best_format(stencil(n, 0.0, 0.1), f"{CG} pc_type jacobi {TRUE_NORM}", repeats=2),
     "line": lambda n: in_best_format(line(n), JACOBI, repeats=100),
-    "gmres": lambda n: in_best_format(stencil(n, 1.0, 0.1), "ksp_type gmres pc_type jacobi ksp_pc_side right"),
-    "bicgstab": lambda n: in_best_format(stencil(n, 1.0, 0.1), "ksp_type bcgs pc_type jacobi ksp_pc_side right"),
+    "gmres": lambda n: in_best_format(stencil(n, 1.0, 0.1), f"ksp_type gmres {RIGHT}"),
+    "bicgstab": lambda n: in_best_format(stencil(n, 1.0, 0.1), f"ksp_type bcgs {RIGHT}", repeats=2),
     "mg": geometric,
 }
 
 for case in sys.argv[2:]:
     size = int(sys.argv[1])
     if case in ALGEBRAIC:
-        outcome = timed_solve(stencil(size), f"{CG} ksp_norm_type unpreconditioned {ALGEBRAIC[case]}")
+        outcome = timed_solve(stencil(size), f"{CG} {TRUE_NORM} {ALGEBRAIC[case]}")
     else:
         outcome = CASES[case](size)
     PETSc.Sys.Print(f"case={case}", *(f"{key}={value}" for key, value in outcome.items()))
