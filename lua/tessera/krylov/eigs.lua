@@ -13,7 +13,7 @@ local ts = require("tessera")
 ---@field tol? number on |A x - value x| / |value|; 1e-8 by default
 ---@field max_iterations? integer
 ---@field basis? integer Lanczos's vectors, or LOBPCG's block
----@field precond? string|tessera.Operator
+---@field precond? string|tessera.LinearMap
 ---@field diagonal? number|tessera.Array for "jacobi"
 ---@field block? integer for "block_jacobi"
 ---@field x0? tessera.Array|tessera.Array[] first guesses

@@ -8,14 +8,14 @@ local ts = require("tessera")
 
 local krylov = {}
 
----@alias tessera.Operator any a dense, tile or sparse matrix, or a function(x, y) that writes A x into y
+---@alias tessera.LinearMap any a dense, tile or sparse matrix, or a function(x, y) that writes A x into y
 
 ---@class tessera.SolveOptions
 ---@field tol? number on the true |b - A x| / |b|; 1e-8 by default
 ---@field max_iterations? integer 10,000 by default
 ---@field x0? tessera.Array the first guess, which is left as it is
 ---@field out? tessera.Array takes the solution, in place of a new array
----@field precond? string|tessera.Operator a name, a factorization, or what applies the inverse of A roughly
+---@field precond? string|tessera.LinearMap a name, a factorization, or what applies the inverse of A roughly
 ---@field diagonal? number|tessera.Array for "jacobi" and "chebyshev"
 ---@field block? integer for "block_jacobi"
 ---@field degree? integer for "chebyshev"
@@ -137,35 +137,35 @@ local function solve_once(method, A, b, options)
 end
 
 ---Conjugate gradients, for a symmetric or Hermitian positive definite A and preconditioner.
----@param A tessera.Operator
+---@param A tessera.LinearMap
 ---@param b tessera.Array
 ---@param options? tessera.SolveOptions
 ---@return tessera.Array x, tessera.SolveInfo info
 function krylov.cg(A, b, options) return solve_once("cg", A, b, options) end
 
 ---Flexible CG, whose preconditioner may change from call to call.
----@param A tessera.Operator
+---@param A tessera.LinearMap
 ---@param b tessera.Array
 ---@param options? tessera.SolveOptions
 ---@return tessera.Array x, tessera.SolveInfo info
 function krylov.fpcg(A, b, options) return solve_once("fpcg", A, b, options) end
 
 ---BiCGStab, for any regular A.
----@param A tessera.Operator
+---@param A tessera.LinearMap
 ---@param b tessera.Array
 ---@param options? tessera.SolveOptions
 ---@return tessera.Array x, tessera.SolveInfo info
 function krylov.bicgstab(A, b, options) return solve_once("bicgstab", A, b, options) end
 
 ---Restarted flexible GMRES, for any regular A.
----@param A tessera.Operator
+---@param A tessera.LinearMap
 ---@param b tessera.Array
 ---@param options? tessera.SolveOptions
 ---@return tessera.Array x, tessera.SolveInfo info
 function krylov.gmres(A, b, options) return solve_once("gmres", A, b, options) end
 
 ---A few eigenpairs at one end of the spectrum of a symmetric or Hermitian A.
----@param A tessera.Operator
+---@param A tessera.LinearMap
 ---@param options? tessera.EigsOptions
 ---@return tessera.Array values, tessera.Array[] vectors, tessera.EigsInfo info
 function krylov.eigs(A, options) return require("tessera.krylov.eigs")(A, options) end
@@ -179,7 +179,7 @@ local function state_of(plan, method)
 end
 
 ---Solves A x = b. These options take the place of the plan's.
----@param A tessera.Operator
+---@param A tessera.LinearMap
 ---@param b tessera.Array
 ---@param options? tessera.SolveOptions
 ---@return tessera.Array x, tessera.SolveInfo info
