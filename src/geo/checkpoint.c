@@ -9,8 +9,8 @@
 enum { VERSION = 2, STORED_TYPES = 4, STORED_ARITHMETICS = 4, WIDTH_WITHOUT_TREND = 29 };
 enum { EXACT = 1, APPROXIMATE = 2, RESULT = 3, CHANGE = 4 }; /* a record's first number */
 
-_Static_assert(TS_USUAL_PARAMETERS == 4 && TS_MOST_PARAMETERS == 24 && TS_MOST_BANDS == 8 && TS_FLOAT_TYPES == 4 &&
-                   TS_ARITHMETICS == 3,
+_Static_assert(TS_USUAL_PARAMETERS == 4 && TS_MOST_PARAMETERS == 24 && TS_MOST_BANDS == 8 &&
+                   TS_FLOAT_TYPES == 4 && TS_ARITHMETICS == 3,
                "a change to these needs a new format version");
 
 /* Where each part of the heading starts. */
@@ -83,12 +83,17 @@ ts_status ts_checkpoint_open(const char *path, const ts_model *model,
                                      [TREND + 1] = (double)(data->covariates >> 11),
                                      [TOLERANCE] = accuracy->tolerance,
                                      [TILE] = (double)accuracy->tile,
-    [METHOD] = accuracy->method, [NEIGHBOURS] = accuracy->neighbours, [RESTRICTED] = accuracy->restricted,
-    [OTHER_COLUMNS] = (double)(data->rest >> 11), [COVARIANCE] = (double)(model->covariance.digest >> 11)};
-    const ts_parameters *const lists[] = {&constraints->lower, &constraints->upper, &constraints->start};
+                                     [METHOD] = accuracy->method,
+                                     [NEIGHBOURS] = accuracy->neighbours,
+                                     [RESTRICTED] = accuracy->restricted,
+                                     [OTHER_COLUMNS] = (double)(data->rest >> 11),
+                                     [COVARIANCE] = (double)(model->covariance.digest >> 11)};
+    const ts_parameters *const lists[] = {&constraints->lower, &constraints->upper,
+                                          &constraints->start};
     for (int p = 0; p < model->covariance.count; p++)
         for (int k = 0; k < 3; k++)
-            heading[CONSTRAINTS + 3 * p + k] = isnan(lists[k]->of[p]) ? -DBL_MAX : lists[k]->of[p] + 0.0;
+            heading[CONSTRAINTS + 3 * p + k] =
+                isnan(lists[k]->of[p]) ? -DBL_MAX : lists[k]->of[p] + 0.0;
     for (int p = 0; p < TS_USUAL_PARAMETERS; p++) {
         heading[BOUNDS + 2 * p] = given(constraints->lower.of[p]);
         heading[BOUNDS + 2 * p + 1] = given(constraints->upper.of[p]);
@@ -103,8 +108,13 @@ ts_status ts_checkpoint_open(const char *path, const ts_model *model,
     const ts_journal_format first = {"fit checkpoint", 1, METHOD, width, heading, difference, NULL};
     const bool suits_first = ts_is_matern(&model->covariance) && !data->rest &&
                              accuracy->method <= TS_LOW_RANK && !accuracy->restricted;
-    const ts_journal_format format = {first.kind, VERSION, HEADING_WIDTH,
-        width + 2 + 3 * (out->parameters - TS_USUAL_PARAMETERS), heading, difference, suits_first ? &first : NULL};
+    const ts_journal_format format = {first.kind,
+                                      VERSION,
+                                      HEADING_WIDTH,
+                                      width + 2 + 3 * (out->parameters - TS_USUAL_PARAMETERS),
+                                      heading,
+                                      difference,
+                                      suits_first ? &first : NULL};
     return ts_journal_open(path, &format, &out->journal, err);
 }
 
@@ -191,8 +201,7 @@ static bool same_shape(const ts_shape *a, const ts_shape *b)
 {
     for (int p = TS_RANGE; p < TS_MOST_PARAMETERS; p++)
         if (!near(a->of[p], b->of[p])) return false;
-    return near(a->least_variance, b->least_variance) &&
-           near(a->most_variance, b->most_variance);
+    return near(a->least_variance, b->least_variance) && near(a->most_variance, b->most_variance);
 }
 
 static void pass_change(cursor *c, struct ts_change *change)

@@ -12,7 +12,7 @@ typedef struct ts_evaluation {
     ts_shape shape;
     bool positive_definite;
     ts_likelihood likelihood;
-    double carried; /* to later steps: the exact one's caution, the other's typical variance */
+    double carried;      /* to later steps: the exact one's caution, the other's typical variance */
     ts_changes *changes; /* whose effects are wanted too, of Vecchia's method; may be NULL */
 } ts_evaluation;
 

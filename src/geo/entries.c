@@ -12,7 +12,8 @@ static void apply_weights(const ts_pairs *pairs, double *out)
 {
     for (int64_t first = 0; first < pairs->count; first += TS_THIN) {
 #pragma omp simd
-        for (int i = 0; i < TS_THIN; i++) out[first + i] *= pairs->a.weights[first + i] * pairs->b.weights[i];
+        for (int i = 0; i < TS_THIN; i++)
+            out[first + i] *= pairs->a.weights[first + i] * pairs->b.weights[i];
     }
 }
 
@@ -20,7 +21,8 @@ static void part_replicates(const double *a, const double *b, int64_t count, dou
 {
     for (int64_t first = 0; first < count; first += TS_THIN) {
 #pragma omp simd
-        for (int i = 0; i < TS_THIN; i++) out[first + i] = a[first + i] == b[i] ? out[first + i] : 0;
+        for (int i = 0; i < TS_THIN; i++)
+            out[first + i] = a[first + i] == b[i] ? out[first + i] : 0;
     }
 }
 
@@ -41,7 +43,8 @@ void ts_field_pairs(const ts_field *field, const ts_pairs *pairs, double *out)
             ts_kernels()->add_summand(&field->summands[k], pairs, out);
     }
     const int replicate = field->model->sites.axes.replicate;
-    if (replicate) part_replicates(pairs->a.axis[replicate], pairs->b.axis[replicate], pairs->count, out);
+    if (replicate)
+        part_replicates(pairs->a.axis[replicate], pairs->b.axis[replicate], pairs->count, out);
     if (pairs->a.weights) apply_weights(pairs, out);
 }
 
@@ -62,7 +65,8 @@ static ts_points stored_like(const ts_points *like, const double *storage, int64
     return points;
 }
 
-void ts_field_block(const ts_field *field, const ts_points *a, const ts_points *b, const ts_block *out)
+void ts_field_block(const ts_field *field, const ts_points *a, const ts_points *b,
+                    const ts_block *out)
 {
     if (field->plain) {
         ts_kernels()->correlate(&field->table, a, b, out);
@@ -103,16 +107,21 @@ ts_status ts_field_sets(const ts_field *field, const int32_t *const sets[TS_THIN
     double usual[(TS_MOST_AXES + 1) * USUAL_SIZE * TS_THIN];
     const int count = list_axes(&field->sites.points, from);
     const int64_t stride = (int64_t)size * TS_THIN;
-    double *gathered = size <= USUAL_SIZE ? usual : ts_allocate(count * stride, sizeof *usual, "the neighbours", err);
+    double *gathered = size <= USUAL_SIZE
+                           ? usual
+                           : ts_allocate(count * stride, sizeof *usual, "the neighbours", err);
     if (!gathered) return TS_NO_MEMORY;
     for (int k = 0; k < count; k++)
         for (int lane = 0; lane < TS_THIN; lane++)
             for (int64_t i = 0; i < size; i++)
-                gathered[k * stride + i * TS_THIN + lane] = from[k][sets[lane][i] < 0 ? 0 : sets[lane][i]];
+                gathered[k * stride + i * TS_THIN + lane] =
+                    from[k][sets[lane][i] < 0 ? 0 : sets[lane][i]];
     const ts_points members = stored_like(&field->sites.points, gathered, stride);
     if (field->plain) ts_kernels()->correlate_sets(&field->table, &members, size, out);
     for (int64_t i = 1; !field->plain && i < size; i++)
-        ts_field_pairs(field, &(ts_pairs){members, ts_points_from(&members, i * TS_THIN), i * TS_THIN}, row_of(out, i));
+        ts_field_pairs(field,
+                       &(ts_pairs){members, ts_points_from(&members, i * TS_THIN), i * TS_THIN},
+                       row_of(out, i));
     isolate_padding(sets, size, out);
     if (gathered != usual) free(gathered);
     return TS_OK;
@@ -141,7 +150,8 @@ static double summand_bound(const ts_field *field, int which, const ts_box *a, c
     for (int k = 0; k < t->axes; k++)
         squared += pow(gap_along(a, b, k) * (s->angle >= 0 && k < 2 ? turned : t->scales[k]), 2);
     for (int k = 0; k < 2 && s->smoothness[k] >= 0; k++)
-        bound = fmax(bound, slowest_fall(s->family, field->shape.of[s->smoothness[k]], sqrt(squared)));
+        bound =
+            fmax(bound, slowest_fall(s->family, field->shape.of[s->smoothness[k]], sqrt(squared)));
     return bound;
 }
 
@@ -150,12 +160,14 @@ double ts_field_bound(const ts_field *field, const ts_box *a, const ts_box *b)
     const ts_model *model = field->model;
     if (model->sites.axes.replicate && gap_along(a, b, model->sites.axes.replicate) > 0) return 0;
     double bound = 0;
-    for (int k = 0; k < model->covariance.summand_count; k++) bound = fmax(bound, summand_bound(field, k, a, b));
+    for (int k = 0; k < model->covariance.summand_count; k++)
+        bound = fmax(bound, summand_bound(field, k, a, b));
     if (!field->plain || field->sites.storage) return bound;
     return fmax(ts_table_value(&field->table, ts_box_gap(a, b)), bound / field->total);
 }
 
-static void fill_correlations(const ts_source *source, int64_t row, int64_t column, const ts_block *out)
+static void fill_correlations(const ts_source *source, int64_t row, int64_t column,
+                              const ts_block *out)
 {
     const ts_correlation_source *c = (const ts_correlation_source *)source;
     const ts_points rows = ts_points_from(c->rows, row);
@@ -167,7 +179,9 @@ static void fill_correlations(const ts_source *source, int64_t row, int64_t colu
     }
 }
 
-ts_correlation_source ts_correlations(const ts_field *field, const ts_points *rows, const ts_points *columns)
+ts_correlation_source ts_correlations(const ts_field *field, const ts_points *rows,
+                                      const ts_points *columns)
 {
-    return (ts_correlation_source){{fill_correlations, field->plain ? &ts_device_correlations : NULL}, field, rows, columns};
+    return (ts_correlation_source){
+        {fill_correlations, field->plain ? &ts_device_correlations : NULL}, field, rows, columns};
 }

@@ -190,9 +190,10 @@ ts_status ts_field_set(ts_field *field, const ts_model *model, const ts_shape *s
     field->shape = *shape;
     field->shape.one = 1;
     field->plain = is_plain(model);
-    field->total = 1 + shape->ratio;
+    field->signal = 1;
     for (int k = 1; k < model->covariance.summand_count; k++)
-        field->total += shape->of[model->covariance.summands[k].variance[0]];
+        field->signal += field->shape.of[model->covariance.summands[k].variance[0]];
+    field->total = field->signal + shape->ratio;
     ts_reach all = model->reach;
     if (reach) all = (ts_reach){joined(all.space, reach->space), joined(all.time, reach->time)};
     ts_status status;

@@ -17,7 +17,7 @@ typedef struct ts_placed {
 typedef struct ts_field {
     const ts_model *model;
     ts_shape shape;
-    double total;
+    double signal, total; /* the summands' variances over the first, without and with the nugget */
     ts_placed sites;
     const double *columns; /* the trend's basis, transformed and weighted: whiten these */
     double log_jacobian;   /* of that change to the values */

@@ -14,10 +14,11 @@ typedef struct bounded_fit {
 static ts_standing standing_of(const ts_space *space, int p, double *value)
 {
     const double lower = space->lower.of[p], upper = space->upper.of[p];
-    const ts_standing standing = lower == upper                  ? TS_FIXED
-                                 : *value <= lower * (1 + copysign(1e-12, lower)) ? TS_AT_LOWER_BOUND
-                                 : *value >= upper * (1 - copysign(1e-12, upper)) ? TS_AT_UPPER_BOUND
-                                                                 : TS_ESTIMATED;
+    const ts_standing standing =
+        lower == upper                                   ? TS_FIXED
+        : *value <= lower * (1 + copysign(1e-12, lower)) ? TS_AT_LOWER_BOUND
+        : *value >= upper * (1 - copysign(1e-12, upper)) ? TS_AT_UPPER_BOUND
+                                                         : TS_ESTIMATED;
     if (standing != TS_ESTIMATED) *value = standing == TS_AT_UPPER_BOUND ? upper : lower;
     return standing;
 }
@@ -40,7 +41,8 @@ static void summarise(bounded_fit *f, const ts_maximum *maximum)
     for (int p = 0; p < covariance->count; p++) {
         const double value = fit->parameters.of[p], spread = newton->variances[p];
         const double more = ts_is_variance(covariance, p) ? own : 0;
-        const double error = p >= TS_NUGGET ? sqrt(spread + more * value * value) : value * sqrt(spread + more);
+        const double error =
+            p >= TS_NUGGET ? sqrt(spread + more * value * value) : value * sqrt(spread + more);
         const int variable = maximum->space.variable_of[p];
         /* A further variance that vanishes stops just short of zero. */
         if (p > TS_NUGGET && fit->standing[p] == TS_ESTIMATED && newton->held[variable])
@@ -113,8 +115,8 @@ static ts_status estimate(const ts_model *model, const ts_constraints *constrain
     ts_status status;
     if (!(status = ts_searcher_prepare(s, model, accuracy, err)) &&
         !(status = maximise_within_bounds(&f, err)) && !(status = ts_searcher_settle(s, err))) {
-        ts_trend_coefficients(&model->trend, &s->engine->gls, f.variance * s->engine->field.total, out->beta,
-                              out->beta_errors);
+        ts_trend_coefficients(&model->trend, &s->engine->gls, f.variance * s->engine->field.total,
+                              out->beta, out->beta_errors);
         out->report = s->engine->report;
     }
     ts_progress_end(&s->progress);

@@ -10,11 +10,15 @@
 #include "geo/user_functions.h"
 #include "geo/vecchia.h"
 
-static const ts_engine_kind *const KINDS[] = {[TS_EXACT] = &ts_tile_engine, [TS_LOW_RANK] = &ts_tile_engine, [TS_VECCHIA] = &ts_vecchia_engine};
+static const ts_engine_kind *const KINDS[] = {[TS_EXACT] = &ts_tile_engine,
+                                              [TS_LOW_RANK] = &ts_tile_engine,
+                                              [TS_VECCHIA] = &ts_vecchia_engine};
 
-ts_status ts_engine_new(const ts_model *model, const ts_accuracy *accuracy, ts_engine **out, ts_error *err)
+ts_status ts_engine_new(const ts_model *model, const ts_accuracy *accuracy, ts_engine **out,
+                        ts_error *err)
 {
-    const ts_accuracy chosen = ts_is_one_large_set(model, accuracy) ? ts_exact_instead(accuracy) : *accuracy;
+    const ts_accuracy chosen =
+        ts_is_one_large_set(model, accuracy) ? ts_exact_instead(accuracy) : *accuracy;
     const ts_engine_kind *kind = KINDS[chosen.method];
     ts_engine *engine = *out = ts_allocate_zeroed(1, kind->size, "the likelihood", err);
     if (!engine) return TS_NO_MEMORY;
@@ -38,7 +42,8 @@ void ts_engine_free(ts_engine *engine)
     free(engine);
 }
 
-ts_status ts_engine_evaluate(ts_engine *engine, const ts_shape *shape, ts_likelihood *out, ts_error *err)
+ts_status ts_engine_evaluate(ts_engine *engine, const ts_shape *shape, ts_likelihood *out,
+                             ts_error *err)
 {
     const ts_status status = engine->kind->evaluate(engine, shape, out, err);
     return ts_user_fault(engine->model->covariance.functions, status, err);
@@ -49,14 +54,16 @@ static void finish_targets(const ts_field *field, const ts_targets *targets)
 {
     const ts_covariance *c = &field->model->covariance;
     const double *second = targets->coordinates.variable;
-    const ts_tukey t = c->location < 0 ? (ts_tukey){0} : ts_tukey_of(c, &field->shape, field->total);
+    const ts_tukey t =
+        c->location < 0 ? (ts_tukey){0} : ts_tukey_of(c, &field->shape, field->total);
     for (int64_t i = 0; i < targets->coordinates.count; i++) {
         const int nugget = second && second[i] != 0 ? c->second_nugget : TS_NUGGET;
         double noise = field->shape.of[nugget] * field->shape.most_variance;
         if (c->location >= 0) {
             const double unit = t.deviation * t.deviation;
             const ts_moments z = {targets->means[i] / t.deviation, targets->variances[i] / unit};
-            const ts_moments observed = ts_tukey_moments(&t, (ts_moments){z.mean, z.variance + noise / unit});
+            const ts_moments observed =
+                ts_tukey_moments(&t, (ts_moments){z.mean, z.variance + noise / unit});
             targets->means[i] = observed.mean;
             targets->variances[i] = ts_tukey_moments(&t, z).variance;
             noise = fmax(observed.variance - targets->variances[i], 0);
@@ -75,7 +82,8 @@ ts_status ts_model_predict(const ts_model *model, const ts_parameters *parameter
     ts_engine *engine;
     ts_status status = ts_engine_new(model, accuracy, &engine, err);
     if (status) return status;
-    status = ts_user_fault(model->covariance.functions, engine->kind->predict(engine, &shape, targets, err), err);
+    status = ts_user_fault(model->covariance.functions,
+                           engine->kind->predict(engine, &shape, targets, err), err);
     if (!status) finish_targets(&engine->field, targets);
     *report = engine->report;
     ts_engine_free(engine);
@@ -95,16 +103,16 @@ void ts_finish_target(const ts_engine *engine, const ts_kriged *kriged, const ts
     double terms[TS_MOST_TERMS], residual = 0;
     ts_trend_terms(trend, targets->covariates, kriged->row, terms);
     for (int j = 0; j <= trend->terms; j++) residual += gls->weights[j] * kriged->products[j];
-    targets->means[kriged->row] = ts_trend_mean(trend, gls, terms) + ts_trend_scale(trend) * residual / weight;
+    targets->means[kriged->row] =
+        ts_trend_mean(trend, gls, terms) + ts_trend_scale(trend) * residual / weight;
     if (!targets->variances) return;
     for (int j = 0; j < trend->terms; j++) terms[j] -= kriged->products[j] / weight;
-    double prior = 0;
-    for (int k = 0; k < engine->model->covariance.summand_count; k++)
-        prior += field->shape.of[engine->model->covariance.summands[k].variance[0]];
-    if (placed->priors) prior = placed->priors[kriged->point] * field->total;
+    const double prior =
+        placed->priors ? placed->priors[kriged->point] * field->total : field->signal;
     const double unexplained = fmax(prior - field->total * kriged->explained / weight / weight, 0);
     targets->variances[kriged->row] =
-        field->shape.most_variance * (unexplained + field->total * ts_gls_variance(trend, gls, terms));
+        field->shape.most_variance *
+        (unexplained + field->total * ts_gls_variance(trend, gls, terms));
 }
 
 double ts_rounding_floor(double sensitivity)

@@ -26,7 +26,8 @@ static ts_status project_sites(ts_model *model, const ts_coordinates *from, ts_e
     if (sites->points.dimension == sites->axes.space) return TS_OK;
     ts_coordinates places = *from;
     places.time = places.replicate = places.variable = NULL;
-    const ts_status status = ts_sites_init(&model->in_space, &places, (ts_arrangement){.unit = sites->unit}, err);
+    const ts_status status =
+        ts_sites_init(&model->in_space, &places, (ts_arrangement){.unit = sites->unit}, err);
     if (status || !from->time) return status;
     const ts_coordinates times = {{from->time}, 1, .count = from->count};
     return ts_sites_init(&model->in_time, &times, (ts_arrangement){.unit = sites->time_unit}, err);
@@ -36,11 +37,13 @@ static ts_status project_sites(ts_model *model, const ts_coordinates *from, ts_e
 static ts_lags lags_to(const ts_sites *sites, const ts_sites *targets, int first, double *gaps)
 {
     ts_sites part = {.points.dimension = sites->points.dimension};
-    for (int k = 0; k < part.points.dimension; k++) part.points.axis[k] = targets->points.axis[first + k];
+    for (int k = 0; k < part.points.dimension; k++)
+        part.points.axis[k] = targets->points.axis[first + k];
     ts_sites_gaps(sites, &part.points, targets->count, gaps);
     double least = INFINITY;
     for (int64_t i = 0; i < targets->count; i++) least = fmin(least, gaps[i]);
-    const ts_box own = ts_sites_box(sites, 0, sites->count), other = ts_sites_box(&part, 0, targets->count);
+    const ts_box own = ts_sites_box(sites, 0, sites->count),
+                 other = ts_sites_box(&part, 0, targets->count);
     return (ts_lags){least, ts_box_span(&own, &other)};
 }
 
@@ -56,7 +59,8 @@ static ts_status measure_distances(ts_model *model, ts_error *err)
     model->closest = fmin(sqrt(gaps[0]), model->extent);
     model->spacing = fmin(sqrt(gaps[model->n / 2]), model->extent);
     model->reach.space = (ts_lags){model->closest * model->closest, model->extent * model->extent};
-    if (model->sites.axes.time) model->reach.time = lags_to(&model->in_time, &model->in_time, 0, gaps);
+    if (model->sites.axes.time)
+        model->reach.time = lags_to(&model->in_time, &model->in_time, 0, gaps);
     model->box = ts_sites_box(&model->sites, 0, model->n);
     free(gaps);
     return TS_OK;
@@ -73,7 +77,8 @@ static void find_repeated_sites(ts_model *model, const double *values)
         ts_sites_nearest(sites, &sites->points, i, &search);
         if (search.found < 2 || search.squared[1] > 0) continue;
         if (sites->axes.variable && sites->points.axis[sites->axes.variable][i] != 0) continue;
-        if (model->noise && model->noise[search.sites[0]] + model->noise[search.sites[1]] > 0) continue;
+        if (model->noise && model->noise[search.sites[0]] + model->noise[search.sites[1]] > 0)
+            continue;
         const int64_t a = sites->rows[search.sites[0]], b = sites->rows[search.sites[1]];
         if (model->repeated[0] < 0) {
             model->repeated[a > b] = a;
@@ -128,15 +133,17 @@ static ts_status build(ts_model *model, const ts_observations *from, ts_error *e
         (status = measure_distances(model, err)))
         return status;
     model->covariance = from->covariance ? *from->covariance : ts_matern_covariance();
-    if (from->noise && !(model->noise = ts_allocate(n, sizeof(double), "the noise", err))) return TS_NO_MEMORY;
-    for (int64_t i = 0; from->noise && i < n; i++) model->noise[i] = from->noise[model->sites.rows[i]];
+    if (from->noise && !(model->noise = ts_allocate(n, sizeof(double), "the noise", err)))
+        return TS_NO_MEMORY;
+    for (int64_t i = 0; from->noise && i < n; i++)
+        model->noise[i] = from->noise[model->sites.rows[i]];
     model->fingerprint = fingerprint_of(from);
     if (!from->values.values) return TS_OK;
     if (!(model->neighbourhood = ts_allocate_zeroed(1, sizeof(ts_neighbourhood), "a model", err)))
         return TS_NO_MEMORY;
     find_repeated_sites(model, from->values.values);
     status = ts_trend_init(&model->trend, from->terms, from->covariates, from->values, n,
-                         model->sites.rows, err);
+                           model->sites.rows, err);
     model->trend.second_constant = from->coordinates.variable;
     return status;
 }
@@ -165,13 +172,15 @@ void ts_model_free(ts_model *model)
     free(model);
 }
 
-ts_status ts_model_arrange(const ts_model *model, const ts_coordinates *targets, ts_sites *out, ts_error *err)
+ts_status ts_model_arrange(const ts_model *model, const ts_coordinates *targets, ts_sites *out,
+                           ts_error *err)
 {
     const ts_arrangement how = {.unit = model->sites.unit, .time_unit = model->sites.time_unit};
     return ts_sites_init(out, targets, how, err);
 }
 
-ts_status ts_model_reach(const ts_model *model, const ts_sites *targets, ts_reach *out, ts_error *err)
+ts_status ts_model_reach(const ts_model *model, const ts_sites *targets, ts_reach *out,
+                         ts_error *err)
 {
     double *gaps = ts_allocate(targets->count, sizeof *gaps, "the index of sites", err);
     if (!gaps) return TS_NO_MEMORY;

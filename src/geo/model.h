@@ -43,8 +43,8 @@ typedef struct ts_model {
     ts_covariance covariance;
     double *noise; /* by site; may be NULL */
     ts_trend trend;
-    /* In space, in the sites' unit: the least distance above zero, the median distance from a site to the
-     * nearest other place, and the diagonal of the box around all. */
+    /* In space, in the sites' unit: the least distance above zero, the median distance from a site
+     * to the nearest other place, and the diagonal of the box around all. */
     double closest, spacing, extent;
     int64_t repeated[2]; /* two rows at one place, or -1 */
     int64_t copies;      /* if the repeats agree: the rows that add nothing to an earlier one */

@@ -58,7 +58,8 @@ static ts_box box_of(const record *records, int64_t count, int dimension)
 {
     ts_box box = {.dimension = dimension};
     for (int64_t i = 0; i < count; i++)
-        for (int axis = 0; axis < dimension; axis++) include(&box, axis, records[i].key[axis], i == 0);
+        for (int axis = 0; axis < dimension; axis++)
+            include(&box, axis, records[i].key[axis], i == 0);
     return box;
 }
 
@@ -154,7 +155,8 @@ static int number_axes(const ts_coordinates *from, ts_axes *axes)
 }
 
 /* Embeds the points in the sites' units, which it chooses if they are not given. */
-static void embed_all(ts_sites *sites, const ts_coordinates *from, ts_arrangement how, record *records)
+static void embed_all(ts_sites *sites, const ts_coordinates *from, ts_arrangement how,
+                      record *records)
 {
     const ts_axes *axes = &sites->axes;
     const int scaled = axes->space + !!axes->time;

@@ -34,7 +34,7 @@ typedef struct ts_sites {
     double unit;      /* a power of two: in km on the sphere, else in the coordinates' unit */
     double time_unit; /* another, which makes the times span about as much as space */
     ts_axes axes;
-    int64_t *rows;    /* each site's place in the input */
+    int64_t *rows; /* each site's place in the input */
     struct ts_cell *cells;
     double *storage;
 } ts_sites;

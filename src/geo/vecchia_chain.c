@@ -141,11 +141,7 @@ static ts_status find_sets(ts_chain *c, int64_t count, ts_error *err)
 /* Weights make it 1, and so does the noise of the model's own sites. */
 static double variance_of_targets(const ts_chain *c)
 {
-    if (c->placed.priors || !c->observed) return 1;
-    const ts_points *any = &c->placed.points;
-    double variances[TS_THIN];
-    ts_field_pairs(c->field, &(ts_pairs){*any, *any, TS_THIN}, variances);
-    return variances[0];
+    return c->placed.priors || !c->observed ? 1 : c->field->signal / c->field->total;
 }
 
 static ts_status find_weights(ts_chain *c, ts_error *err)

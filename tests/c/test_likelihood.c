@@ -23,7 +23,8 @@ static double look_up(const ts_kernel_set *set, const ts_correlation_table *tabl
 {
     const double axis[TS_THIN] = {distance}, origin = 0;
     double out[TS_THIN];
-    set->correlate(table, &(ts_points){{axis}, .dimension = 1}, &(ts_points){{&origin}, .dimension = 1},
+    set->correlate(table, &(ts_points){{axis}, .dimension = 1},
+                   &(ts_points){{&origin}, .dimension = 1},
                    &(ts_block){out, 1, 1, TS_THIN, TS_F64});
     return out[0];
 }

@@ -110,6 +110,45 @@ local cases = {
     end,
   },
   {
+    name = "two variables in a sum with Gneiting's, on the sphere, with known noise",
+    is_costly = true,
+    options = {
+      value = { "u", "v" },
+      noise = { "error", "error" },
+      covariance = { "gneiting", { "powered_exponential", time = false } },
+      time = "t",
+      coords = GLOBE,
+    },
+    params = {
+      variance_u = 2,
+      variance_v = 5,
+      correlation = 0.9,
+      range = 700,
+      smoothness_u = 2.5,
+      smoothness_v = 0.5,
+      time_range = 3,
+      time_smoothness = 0.7,
+      interaction = 0.6,
+      variance2_u = 0.5,
+      variance2_v = 3,
+      correlation2 = -0.5,
+      range2 = 400,
+      power2 = 0.8,
+      nugget_u = 0.1,
+      nugget_v = 0,
+    },
+    -- Gamma(nu + 3/2) / Gamma(nu) is as 1, 4 and 8 at 1/2, 3/2 and 5/2, so the bound is sqrt(1 * 8) / 4.
+    formula = function(a, b, p)
+      local function amplitude(stem, correlation)
+        return math.sqrt(p[stem .. a.of] * p[stem .. b.of]) * (a.of == b.of and 1 or correlation)
+      end
+      local smoothness = (p["smoothness_" .. a.of] + p["smoothness_" .. b.of]) / 2
+      local first = { variance = amplitude("variance_", p.correlation * math.sqrt(8) / 4), smoothness = smoothness }
+      return gneiting(chord, 1.5)(a, b, fields.with(p, first))
+        + amplitude("variance2_", p.correlation2) * math.exp(-(chord(a, b) / p.range2) ^ p.power2)
+    end,
+  },
+  {
     name = "known noise",
     options = { noise = "error" },
     params = USUAL,

@@ -45,6 +45,7 @@ local ACCURACIES = {
   { precision = "30D:70S", tile = 16, within = 1e-3 },
   { method = "tlr", tile = 16, within = 2e-5 },
   { method = "vecchia", neighbours = 90, within = 1e-8 },
+  { method = "vecchia", neighbours = 43, within = 1e-3, approximates = 0.03 }, -- just too few for one factor to serve
 }
 
 local function agrees(case)
@@ -55,9 +56,10 @@ local function agrees(case)
   local loglik, krige, restricted = reference(case, d)
   for _, accuracy in ipairs(ACCURACIES) do
     local options, within = fields.with(accuracy, {}), accuracy.within
-    options.within = nil
+    options.within, options.approximates = nil, nil
     local value = model:loglik(case.params, options)
     local bound = options.method == "vecchia" and within or math.min(model.last.error + 1e-9, 0.01)
+    bound = accuracy.approximates and 1 or bound
     assert.near(loglik, value, bound)
     assert.near(restricted, model:loglik(case.params, fields.with(options, { reml = true })), bound)
     local p = model:predict(case.params, targets, options)
@@ -67,7 +69,7 @@ local function agrees(case)
         local site = site_of(targets, row, name)
         local mean, variance = krige(site, terms_of(case, site))
         local prior = case.formula(site, site, case.params)
-        assert.near(mean, p["mean" .. suffix][row], math.min(within, 1e-6) * math.sqrt(prior))
+        assert.near(mean, p["mean" .. suffix][row], (accuracy.approximates or math.min(within, 1e-6)) * math.sqrt(prior))
         assert.near(variance, p["variance" .. suffix][row], within * prior)
         assert.near(noise_of(case, site), p["noise" .. suffix][row], 1e-12)
       end
@@ -91,14 +93,15 @@ end)
 
 describe("a simulation has the covariance that was asked for:", function()
   local COPIES, SITES = 300, 3
-  for _, case in ipairs(cases.all) do
-    it(case.name, function()
+  for number = 0, 2 * #cases.all - 1 do
+    local case, method = cases.all[number // 2 + 1], number % 2 == 0 and "exact" or "vecchia"
+    it(case.name .. ", " .. method, function()
       local base = cases.sites(SITES, 5)
       base.x, base.y, base.lon, base.lat, base.t = base.x / 6, base.y / 6, base.lon / 6, base.lat / 6, base.t / 3
       base.day = { "Monday", "Monday", "Monday" }
       local d = ts.take(base, (ts.round(ts.linspace(0, COPIES * SITES - 1, COPIES * SITES)) % SITES + 1):astype("i64"))
       d.copy = ts.floor(ts.linspace(0, #d - 1, #d) / SITES + 0.1)
-      d = ts.geo.simulate(d, case.params, fields.with(case.options, { replicate = "copy", seed = 1 }))
+      d = ts.geo.simulate(d, case.params, fields.with(case.options, { replicate = "copy", seed = 1, method = method }))
       local first, second = case.values[1], case.values[#case.values]
       for i = 1, SITES do
         for j = 1, SITES do
