@@ -15,6 +15,7 @@
 #include "comm/comm.h"
 
 enum { STRIP_ROWS = 256, LEADING = STRIP_ROWS + 8, MOST_SHARES = 64, SHARES_BYTES = 1 << 26 };
+enum { WORTH_THREADS = 256 };
 
 ts_status ts_subspace_reserve(ts_subspace *s, int vectors, int widest, int order)
 {
@@ -46,11 +47,16 @@ static ts_status call_lapack(const ts_block *a, double *values, ts_error *err)
     int info = 0;
     ts_number *work = ts_allocate(room + 2 * (int64_t)n, sizeof *work, "the eigensolver", err);
     if (!work) return TS_NO_MEMORY;
+    /* OpenBLAS would start its threads for every column. It counts them as it is loaded. */
+    const int threads = omp_get_max_threads();
+    (void)ts_lapack_description();
+    if (n < WORTH_THREADS) omp_set_num_threads(1);
     const ts_status status = a->dtype == TS_C128
                                  ? TS_LAPACK(&routine, a->dtype, err, "V", "U", &n, a->data,
                                              &leading, values, work, &room, work + room, &info)
                                  : TS_LAPACK(&routine, a->dtype, err, "V", "U", &n, a->data,
                                              &leading, values, work, &room, &info);
+    omp_set_num_threads(threads);
     free(work);
     return status || !info ? status
                            : TS_FAIL(err, TS_INVALID, "a projected problem has not converged");

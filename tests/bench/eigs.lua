@@ -59,7 +59,7 @@ local cases = {
 }
 
 local function report(work, seconds, peer, setting, target)
-  local detail = ("%.3g ms, SciPy %.3g ms"):format(1e3 * seconds, 1e3 * peer)
+  local detail = ("%.4g ms, SciPy %.4g ms"):format(1e3 * seconds, 1e3 * peer)
   if setting then detail = ("%s (%s)"):format(detail, setting) end
   harness.report(work, detail, peer / seconds, target and "at least", target)
 end
@@ -74,7 +74,7 @@ for _, case in ipairs(cases) do
   local peer = harness.fields(lines[1])
   -- A new matrix each time, so that laying it out for products is counted.
   local seconds, reading, values = math.huge, math.huge, nil
-  for _ = 1, 3 do
+  for _ = 1, peer.seconds < 0.05 and 20 or 3 do
     local read, fresh = harness.best_time(1, function() return ts.read_mtx(path) end)
     local solved
     solved, values = harness.best_time(1, function() return (ts.krylov.eigs(fresh, options)) end)

@@ -43,7 +43,7 @@ end
 
 local function vector_for(A)
   local shape = type(A) ~= "function" and (type(A) == "userdata" or type(A) == "table") and A.shape
-  if not shape then check.raise("eigs: option 'like' is needed unless A is a matrix: an array such as A's x") end
+  if not shape then return check.raise("eigs: option 'like' is needed unless A is a matrix: an array such as A's x") end
   local sparse = require("tessera.core.sparse").is_sparse(A)
   local device = (sparse or is_array(A)) and A.device or nil
   return ts.zeros(shape[1] or 0, { device = device, distributed = sparse and A.distributed or nil })

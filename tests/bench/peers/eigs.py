@@ -11,7 +11,7 @@ a = scipy.io.mmread(path, spmatrix=False).tocsr()
 x = np.random.default_rng(1).uniform(-1, 1, a.shape[0]).astype(a.dtype)
 
 
-def best_time(work, most=5):
+def best_time(work, most=20):
     """The least of several times within about a second, and the result."""
     times = []
     while len(times) < most and sum(times) < 0.5:
