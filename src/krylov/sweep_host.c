@@ -11,7 +11,7 @@
 
 /* In elements. The steps of a sweep take turns on a block, which stays in the first-level cache.
  * A backward sweep takes stretches forwards, for the prefetcher. */
-enum { BLOCK = 2048, LEAST_PART = 4096, STRETCH = 32768, LEAST_PER_THREAD = 8192 };
+enum { BLOCK = 2048, LEAST_PART = 1024, STRETCH = 32768, LEAST_PER_THREAD = 4096 };
 enum { MOST_PARTS = 512 };
 
 typedef struct bound_step {
