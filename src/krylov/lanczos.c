@@ -17,6 +17,9 @@ enum { MOST_PASSES = 4, MOST_STALLS = 3, MOST_FALSE_ALARMS = 3 };
 /* A filter that is steeper than this was chosen from poor estimates. */
 #define WORST_GAIN 1e5
 
+/* True residuals cost products, so they are left while the predicted ones miss by more. */
+#define WORST_PREDICTION 1e3
+
 /* The chance that the last round stops before it has met a repeated eigenvalue. */
 #define RISK 1e-6
 
@@ -37,7 +40,7 @@ typedef struct lanczos {
 
 typedef struct verdict {
     int entering; /* the round's pairs that belong in the result */
-    bool done;
+    bool done, close;
 } verdict;
 
 static int least(int a, int b)
@@ -200,6 +203,7 @@ static ts_status judge(lanczos *l, bool measures, verdict *v)
         worst = fmax(worst, residual);
     }
     v->done = worst <= (l->locked ? 0.9 : 0.5) * target;
+    v->close = !(worst > WORST_PREDICTION * target);
     return TS_OK;
 }
 
@@ -283,7 +287,8 @@ static ts_status run_round(lanczos *l, verdict *v)
     while (!status && !l->s->out->end && !(status = fill(l))) {
         const bool full = l->size == l->room;
         if (l->filter.degree == 1) note_extremes(l);
-        status = restart(l, least(l->size, (l->wanted + l->basis) / 2)) ?: judge(l, true, v);
+        status = restart(l, least(l->size, (l->wanted + l->basis) / 2)) ?: judge(l, false, v);
+        if (!status && v->close) status = judge(l, true, v);
         if (status || v->done) break;
         if (full)
             status = adapt(l, v->entering ? v->entering : 1);
