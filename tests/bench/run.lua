@@ -18,7 +18,22 @@ harness.options = ts.params({
   krylov_n = 128,
 })
 local only = harness.options.kernels == "all" and harness.options.only or "kernels"
-local suites = { "geo", "low_rank", "vecchia", "linalg", "decompositions", "krylov", "eigs", "tasks", "arrays", "kernels", "sweep", "ranks", "split" }
+local suites = {
+  "geo",
+  "low_rank",
+  "vecchia",
+  "linalg",
+  "decompositions",
+  "krylov",
+  "eigs",
+  "tasks",
+  "arrays",
+  "kernels",
+  "sweep",
+  "ranks",
+  "split",
+  "mesh",
+}
 for _, suite in ipairs(suites) do
   if only == "all" or only == suite then require(suite) end
 end

@@ -45,7 +45,9 @@ local function second_order(at)
   local m, d, d_up, q = metric(at), gradient(metric, at), gradient(conformal_inverse, at), {}
   local gamma, beta, alpha, chi = gamma_of(m), { m[7], m[8], m[9] }, m[10], m[11]
   local K = symmetric(function(i, j)
-    local function lie(k) return beta[k] * gamma_of(d[k])[i][j] + gamma[k][j] * d[i][6 + k] + gamma[i][k] * d[j][6 + k] end
+    local function lie(k)
+      return beta[k] * gamma_of(d[k])[i][j] + gamma[k][j] * d[i][6 + k] + gamma[i][k] * d[j][6 + k]
+    end
     return tensors.sum(lie) / (2 * alpha)
   end)
   local trace = tensors.contract(tensors.inverse(gamma), K)

@@ -6,7 +6,7 @@ describe("Riemann problems", function()
     sod = { left = { 1, 0, 1 }, right = { 0.125, 0, 0.1 }, t = 0.2, p = 0.3031302, u = 0.9274526, error = 4e-3 },
     vacuum = { left = { 1, -2, 0.4 }, right = { 1, 2, 0.4 }, t = 0.15, p = 0.001893873, u = 0, error = 6e-3 },
     left_blast = { left = { 1, 0, 1000 }, right = { 1, 0, 0.01 }, t = 0.012, p = 460.8938, u = 19.59745, error = 0.09 },
-    right_blast = { left = { 1, 0, 0.01 }, right = { 1, 0, 100 }, t = 0.035, p = 46.09504, u = -6.196328, error = 0.09 },
+    mirrored = { left = { 1, 0, 0.01 }, right = { 1, 0, 100 }, t = 0.035, p = 46.09504, u = -6.196328, error = 0.09 },
     collision = {
       left = { 5.99924, 19.5975, 460.894 },
       right = { 5.99242, -6.19633, 46.095 },

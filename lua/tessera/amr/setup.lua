@@ -15,11 +15,11 @@ local CALLER, MOST_UNKNOWNS, MOST_LEVELS, LEAST_RADIATING_CELLS = "simulation", 
 ---@field primitive fun(w: number[], q: number[])? the variables whose slopes are limited
 ---@field conserved fun(q: number[], w: number[])? the inverse of `primitive`
 ---@field rhs fun(out: number[], q: number[], dq: number[][], ddq: number[][][], t: number, ...: number)?
----@field drift (fun(q: number[], dir: integer, t: number, ...: number): number)? the velocity that `dq.upwind` leans against
+---@field drift (fun(q: number[], dir: integer, t: number, ...: number): number)? the wind of `dq.upwind`
 ---@field project fun(q: number[])? restores algebraic conditions after each step
 ---@field background fun(q: number[])? the values far away, for Sommerfeld's condition
 ---@field typical_speed number?
----@field diagnostics table<string, fun(q: number[], dq: number[][], ddq: number[][][], t: number, ...: number): number>?
+---@field diagnostics table<string, fun(q: number[], dq: number[][], ddq: number[][][], ...: number): number>?
 ---@field derived table<string, fun(q: number[]): number>?
 ---@field positive string[]?
 ---@field nonnegative string[]?
@@ -133,7 +133,7 @@ local function read_equations(s, given)
   local equations = check.options(CALLER, given, EQUATIONS)
   if equations.in_dimension then equations = check.options(CALLER, equations.in_dimension(s.dimension), EQUATIONS) end
   require_fields("the equations need", equations, { "unknowns", "max_speed" })
-  if not equations.primitive ~= not equations.conserved then
+  if (equations.primitive == nil) ~= (equations.conserved == nil) then
     check.raise("%s: the equations need both 'primitive' and 'conserved', or neither", CALLER)
   end
   s.equations = equations

@@ -71,7 +71,9 @@ local function euler_in(dimension, options)
     f[1], f[1 + dir], f[last] = q[1 + dir], f[1 + dir] + p, f[last] + u * p
   end
 
-  function e.max_speed(q, dir) return math.abs(q[1 + dir] * (1 / q[1])) + math.sqrt(gamma * pressure(q) * (1 / q[1])) end
+  function e.max_speed(q, dir)
+    return math.abs(q[1 + dir] * (1 / q[1])) + math.sqrt(gamma * pressure(q) * (1 / q[1]))
+  end
   e.riemann = options.riemann == "hllc" and hllc_for(e, last, gamma) or nil
   return e
 end

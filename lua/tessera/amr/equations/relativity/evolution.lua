@@ -38,7 +38,9 @@ local function curvature_rates(s, p, z, d_alpha)
   local u, carried, w, h, d_chi = s.u, s.carried, s.lower, s.u.h, s.d_chi
   local ricci = geometry.ricci(s, u.Gamma, vector(function(j) return s.d[j].Gamma end))
   local hessian, z_down = geometry.hessian(s, "alpha"), apply(h, z)
-  local function conformal(v, along, i, j) return w * s.over_chi * (v[i] * d_chi[j] + v[j] * d_chi[i] - h[i][j] * along) end
+  local function conformal(v, along, i, j)
+    return w * s.over_chi * (v[i] * d_chi[j] + v[j] * d_chi[i] - h[i][j] * along)
+  end
   local z_along, alpha_along = dot(z, d_chi), dot(d_alpha, s.d_chi_up)
   local S = symmetric(function(i, j) return ricci[i][j] + conformal(z_down, z_along, i, j) end)
   local force = symmetric(function(i, j)
@@ -60,8 +62,8 @@ local function connection_rates(s, p, z, d_alpha, extra)
   local u, d, dd, w = s.u, s.d, s.dd, s.lower
   local W = vector(function(i) return s.contracted[i] + 2 * p.kappa3 * z[i] end)
   local gradient = vector(function(j)
-    local of_divergence = sum(function(k) return dd[j][k].beta[k] end)
-    return 2 * u.alpha * (d[j].Theta - 2 / 3 * d[j].K + extra[j]) + of_divergence * (1 / 3) - w * 2 * u.Theta * d_alpha[j]
+    local expansion = sum(function(k) return dd[j][k].beta[k] end)
+    return 2 * u.alpha * (d[j].Theta - 2 / 3 * d[j].K + extra[j]) + expansion * (1 / 3) - w * 2 * u.Theta * d_alpha[j]
   end)
   local slope = vector(function(j) return 3 * u.alpha * s.over_chi * s.d_chi[j] + 2 * d_alpha[j] end)
   return vector(function(i)

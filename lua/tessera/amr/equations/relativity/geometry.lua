@@ -44,8 +44,8 @@ function geometry.ricci(s, connection, gradient)
   return symmetric(function(i, j)
     local wave = contract(up, symmetric(function(l, m) return s.dd[l][m].h[i][j] end))
     local squares = sum(function(k)
-      local carried = 0.5 * connection[k] * s.d[k].h[i][j]
-      return carried + dot(second[k][i], raised[j][k]) + dot(second[k][j], raised[i][k]) + dot(second[k][i], raised[k][j])
+      local crossed = dot(second[k][i], raised[j][k]) + dot(second[k][j], raised[i][k])
+      return 0.5 * connection[k] * s.d[k].h[i][j] + crossed + dot(second[k][i], raised[k][j])
     end)
     local conformal = 0.5 * X[i][j] + h[i][j] * isotropic - s.lower * 0.25 * over_chi * d_chi[i] * d_chi[j]
     return 0.5 * (dot(h[i], gradient[j]) + dot(h[j], gradient[i]) - wave) + s.lower * squares + over_chi * conformal

@@ -9,7 +9,7 @@ local mirrors = {}
 function mirrors.check(caller, sim)
   local s = getmetatable(sim) == simulations.Simulation and simulations.state(caller, sim)
   if s and s.dimension == 3 and s.numbers.psi4_real then return sim end
-  check.raise("%s: it needs a simulation of CCZ4 in three dimensions, not %s", caller, s and "this one" or check.describe(sim))
+  check.raise("%s: it needs a simulation of CCZ4 in three dimensions", caller)
 end
 
 ---The images in the domain of points given as three arrays, and for each axis -1 where it was mirrored, else 1.
