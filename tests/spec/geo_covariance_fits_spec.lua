@@ -62,7 +62,8 @@ end
 describe("a fit finds the maximum, resumes, and is saved whole, for", function()
   teardown(scratch.remove)
   for _, case in ipairs(ALL) do
-    it(case.name, function() fits_resumes_and_loads(case, case.values[2] and 110 or 220, {}) end)
+    local tag = (case.options.time and case.options.coords[1] == "lon" or case.values[2]) and " #slow" or ""
+    it(case.name .. tag, function() fits_resumes_and_loads(case, case.values[2] and 110 or 220, {}) end)
     it(case.name .. ", by Vecchia's method #slow", function()
       fits_resumes_and_loads(case, 700, { method = "vecchia" })
     end)
@@ -75,13 +76,16 @@ describe("a fit finds the maximum, resumes, and is saved whole, for", function()
     end)
   end
 
+  it("two variables", function() fits_resumes_and_loads(cases.named["the bivariate Matérn"], 45, {}) end)
+
   it("REML with low-rank tiles, which its summary names #ranks", function()
     local fit = fits_resumes_and_loads(cases.named.replicates, 90, { method = "tlr", reml = true, tile = 16 })
     assert.matches("90 rows in 3 replicates.*Restricted log%-likelihood .*low%-rank tiles", tostring(fit))
   end)
 
   it("Vecchia's method, which its summary calls approximate", function()
-    local fit = fits_resumes_and_loads(cases.named["a range for each axis"], 150, { method = "vecchia", neighbours = 12 })
+    local case = cases.named["a range for each axis"]
+    local fit = fits_resumes_and_loads(case, 150, { method = "vecchia", neighbours = 12 })
     assert.matches("approximate %(Vecchia's method, 12 neighbours%)", tostring(fit))
     local targets = cases.sites(3, 1)
     assert.equal(fit.model:predict(fit.params, targets).mean[1], fit:predict(targets, { method = "exact" }).mean[1])
@@ -188,7 +192,7 @@ describe("a covariance function", function()
       how = 1
       refuses("not finite at the distance", model.predict, model, P, d, options)
       how = 2
-      refuses(options.tile and "is not a covariance at these parameters" or "not positive", model.loglik, model, P, options)
+      refuses(options.tile and "is not a covariance" or "not positive", model.loglik, model, P, options)
     end
   end)
 end)

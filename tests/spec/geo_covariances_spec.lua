@@ -69,7 +69,8 @@ local function agrees(case)
         local site = site_of(targets, row, name)
         local mean, variance = krige(site, terms_of(case, site))
         local prior = case.formula(site, site, case.params)
-        assert.near(mean, p["mean" .. suffix][row], (accuracy.approximates or math.min(within, 1e-6)) * math.sqrt(prior))
+        local share = accuracy.approximates or math.min(within, 1e-6)
+        assert.near(mean, p["mean" .. suffix][row], share * math.sqrt(prior))
         assert.near(variance, p["variance" .. suffix][row], within * prior)
         assert.near(noise_of(case, site), p["noise" .. suffix][row], 1e-12)
       end
@@ -79,7 +80,7 @@ end
 
 describe("likelihoods, REML and kriging agree with the textbook formulas, in each precision and method, for", function()
   local TAGS = { ["the bivariate Matérn"] = " #device #ranks", ["a function"] = " #ranks" }
-  TAGS.replicates = " #device #ranks"
+  TAGS.replicates = " #ranks"
   for _, case in ipairs(cases.all) do
     it(case.name .. (TAGS[case.name] or ""), function() agrees(case) end)
   end

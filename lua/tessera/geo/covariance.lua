@@ -156,7 +156,8 @@ function Builder:function_slot(name, given)
   elseif math.min(start or 1, lower or 1, upper or 1) <= 0 then
     return slot_between(start, lower or -math.huge, upper or math.huge)
   end
-  start = start or math.max(lower or 0, math.min(name == "variance" and self.sample.variances[1] or 1, upper or 1 / 0))
+  local usual = name == "variance" and self.sample.variances[1] or 1
+  start = start or math.max(lower or 0, math.min(usual, upper or math.huge))
   return { role = "positive", typical = start, lower = start / 1e9, upper = start * 1e9, least = lower, most = upper }
 end
 

@@ -100,7 +100,7 @@ function functions.probe(layout, all)
     end
     for k = 0, summand.keys and PROBES - 1 or -1 do
       local distance = k == 0 and 0.0 or extent / 2 ^ k
-      local ok, result = pcall(layout.terms[number][1], distance, p, site(k), site(k * k * k))
+      local ok, result = pcall(layout.terms[number][1] --[[@as function]], distance, p, site(k), site(k * k * k))
       results[#results + 1] = ok and math.type(result) and result + 0.0 or 0 / 0
     end
   end

@@ -65,7 +65,7 @@ local function add_terms(file, list)
     for _, limit in ipairs(LIMITS) do
       local values = {}
       for position, name in ipairs(names) do
-        values[position] = (term.parameters[name][limit] or 0 / 0) + 0.0
+        values[position] = (term.parameters[name][limit] or (0 / 0)) + 0.0
       end
       file.add(stem .. "_" .. limit, stem .. "_parameter", values)
     end

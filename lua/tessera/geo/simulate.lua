@@ -19,6 +19,9 @@ OPTIONS.method, OPTIONS.neighbours = { "exact", "vecchia" }, "integer"
 ---@field grid integer[]? the rows and columns of ranks
 ---@field lookahead integer?
 
+---@param d tessera.Frame
+---@param what string
+---@param complete tessera.Array
 local function refuse_gaps(d, what, complete)
   local gap = columns.first_marked(~complete)
   if gap then check.raise("simulate: %s is missing in %s", what, frame.describe_row(d, gap)) end
