@@ -174,8 +174,10 @@ static ts_status solve_weights(kriging *k, ts_error *err)
 {
     ts_exact *exact = k->exact;
     ts_likelihood likelihood;
-    /* Nothing corrects the variances afterwards, so they get a closer factor. */
-    if (k->targets->variances) exact->engine.caution = 0.1;
+    /* Nothing corrects the variances afterwards, so they get a closer factor. Each takes about
+     * 1/n of its error, so a small one must be closer still. */
+    if (k->targets->variances)
+        exact->engine.caution = 0.1 * fmin((double)exact->factor.rows / 4000, 1);
     const ts_status status = ts_engine_evaluate(&exact->engine, k->shape, &likelihood, err);
     if (status) return status;
     /* A residual r moves a mean by at most |L^-1 r| times the field's standard deviation. */

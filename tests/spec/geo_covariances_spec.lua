@@ -41,9 +41,9 @@ end
 
 local ACCURACIES = {
   { precision = "f64", tile = 16, within = 1e-9 },
-  { tile = 16, within = 2e-5 },
+  { tile = 16, within = 1e-5 },
   { precision = "30D:70S", tile = 16, within = 1e-3 },
-  { method = "tlr", tile = 16, within = 2e-5 },
+  { method = "tlr", tile = 16, within = 1e-5 },
   { method = "vecchia", neighbours = 90, within = 1e-8 },
   { method = "vecchia", neighbours = 43, within = 1e-3, approximates = 0.03 }, -- just too few for one factor to serve
 }
