@@ -1,11 +1,9 @@
 #include "amr/between_levels.h"
 
-enum { MOST_POINTS = 6 };
-
 typedef struct stencil {
     int64_t first; /* counted in the level that it reads */
     int points;
-    double weights[MOST_POINTS];
+    double weights[TS_MOST_BLENDED];
 } stencil;
 
 /* For the cell of this index along an axis, from `count` cells that start at `first`. */
@@ -33,20 +31,6 @@ static stencil coarsening(int64_t index, int64_t first, int64_t count)
     return s;
 }
 
-static void apply_along_rows(const ts_cells *to, const ts_cells *from, stencil_rule *rule)
-{
-    for (int64_t i = 0; i < to->count[0]; i++) {
-        const stencil s = rule(to->first[0] + i, from->first[0], from->count[0]);
-        TS_EACH_ROW(to, field, j, k)
-        {
-            const double *in = ts_cell(from, field, s.first - from->first[0], j, k);
-            double sum = 0;
-            for (int p = 0; p < s.points; p++) sum += s.weights[p] * in[p];
-            *ts_cell(to, field, i, j, k) = sum;
-        }
-    }
-}
-
 static ts_cells layer(const ts_cells *c, int axis, int64_t index)
 {
     ts_cell_box box = ts_box_of_size(c->count);
@@ -54,16 +38,34 @@ static ts_cells layer(const ts_cells *c, int axis, int64_t index)
     return ts_cells_part(*c, box);
 }
 
-static void apply_across_rows(const ts_cells *to, const ts_cells *from, int axis,
-                              stencil_rule *rule)
+/* The rows of a layer across x are one cell long. A fifth point may be the last. */
+static void apply_to_columns(ts_cells out, ts_cells in, const stencil *s)
+{
+    const double *w = s->weights;
+    for (int64_t field = 0; field < out.fields; field++) {
+        for (int64_t k = 0; k < out.count[2]; k++) {
+            const double *u = ts_cell(&in, field, 0, 0, k);
+            double *to = ts_cell(&out, field, 0, 0, k);
+            for (int64_t j = 0; j < out.count[1]; j++, u += in.stride[1], to += out.stride[1])
+                *to = (w[0] * u[0] + w[1] * u[1]) + (w[2] * u[2] + w[3] * u[3]) +
+                      (w[4] * u[4] + w[5] * u[s->points - 1]);
+        }
+    }
+}
+
+static void apply_along(const ts_cells *to, const ts_cells *from, int axis, stencil_rule *rule)
 {
     for (int64_t index = 0; index < to->count[axis]; index++) {
         const stencil s = rule(to->first[axis] + index, from->first[axis], from->count[axis]);
-        const ts_cells out = layer(to, axis, index);
-        for (int p = 0; p < s.points; p++) {
-            const ts_cells in = layer(from, axis, s.first + p - from->first[axis]);
-            (p ? ts_cells_add : ts_cells_scale)(&out, s.weights[p], &in);
-        }
+        const ts_cells out = layer(to, axis, index),
+                       in = layer(from, axis, s.first - from->first[axis]);
+        ts_blend layers = {.count = s.points};
+        for (int p = 0; p < s.points; p++)
+            layers.offsets[p] = p * from->stride[axis], layers.weights[p] = s.weights[p];
+        if (axis == 0)
+            apply_to_columns(out, in, &s);
+        else
+            ts_cells_blend(&out, &in, &layers);
     }
 }
 
@@ -80,10 +82,7 @@ static void resample(const ts_mesh *mesh, const ts_cells *to, ts_cells from, ste
             axis + 1 == mesh->setup.dimension
                 ? *to
                 : ts_cells_in(room + axis * ts_mesh_padded_size(mesh), to->fields, box);
-        if (axis == 0)
-            apply_along_rows(&next, &from, rule);
-        else
-            apply_across_rows(&next, &from, axis, rule);
+        apply_along(&next, &from, axis, rule);
         from = next;
     }
 }

@@ -24,24 +24,34 @@ void ts_cells_copy(const ts_cells *to, const ts_cells *from)
         copy_rows(*to, *from, to->count[0]);
 }
 
-void ts_cells_scale(const ts_cells *to, double weight, const ts_cells *from)
+static inline __attribute__((always_inline)) void blend_rows(ts_cells to, ts_cells from,
+                                                             ts_blend blend, int count)
 {
-    TS_EACH_ROW(to, field, j, k)
+    TS_EACH_ROW(&to, field, j, k)
     {
-        double *out = ts_cell(to, field, 0, j, k);
-        const double *in = ts_cell(from, field, 0, j, k);
+        double *out = ts_cell(&to, field, 0, j, k);
+        const double *in = ts_cell(&from, field, 0, j, k);
 #pragma omp simd
-        for (int64_t i = 0; i < to->count[0]; i++) out[i] = weight * in[i];
+        for (int64_t i = 0; i < to.count[0]; i++) {
+            double sum = blend.weights[0] * in[i + blend.offsets[0]];
+#pragma GCC unroll 6
+            for (int n = 1; n < count; n++) sum += blend.weights[n] * in[i + blend.offsets[n]];
+            out[i] = sum;
+        }
     }
 }
 
-void ts_cells_add(const ts_cells *to, double weight, const ts_cells *from)
+void ts_cells_blend(const ts_cells *to, const ts_cells *from, const ts_blend *blend)
 {
-    TS_EACH_ROW(to, field, j, k)
-    {
-        double *out = ts_cell(to, field, 0, j, k);
-        const double *in = ts_cell(from, field, 0, j, k);
-#pragma omp simd
-        for (int64_t i = 0; i < to->count[0]; i++) out[i] += weight * in[i];
+    ts_cells out = *to;
+    if (out.stride[1] == out.count[0] && from->stride[1] == out.count[0])
+        out.count[0] *= out.count[1], out.count[1] = 1;
+    switch (blend->count) {
+    case 1: blend_rows(out, *from, *blend, 1); break;
+    case 2: blend_rows(out, *from, *blend, 2); break;
+    case 3: blend_rows(out, *from, *blend, 3); break;
+    case 4: blend_rows(out, *from, *blend, 4); break;
+    case 5: blend_rows(out, *from, *blend, 5); break;
+    default: blend_rows(out, *from, *blend, TS_MOST_BLENDED);
     }
 }

@@ -72,6 +72,13 @@ static inline ts_cells ts_cells_in(double *room, int64_t fields, ts_cell_box box
 
 /* These take views of one size. */
 void ts_cells_copy(const ts_cells *to, const ts_cells *from);
-void ts_cells_scale(const ts_cells *to, double weight, const ts_cells *from);
-void ts_cells_add(const ts_cells *to, double weight, const ts_cells *from);
+
+/* Sets `to` to a weighted sum of views that are `from` moved by the offsets. */
+enum { TS_MOST_BLENDED = 6 };
+typedef struct ts_blend {
+    int count;
+    int64_t offsets[TS_MOST_BLENDED];
+    double weights[TS_MOST_BLENDED];
+} ts_blend;
+void ts_cells_blend(const ts_cells *to, const ts_cells *from, const ts_blend *blend);
 #endif

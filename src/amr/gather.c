@@ -65,7 +65,8 @@ static void mirror_layer(const ts_mesh *mesh, const ts_cells *c, ts_cell_box gho
     if (mesh->setup.boundary[side] != TS_REFLECT || !mesh->setup.odd_axes) return;
     to.fields = 1;
     for (int64_t field = 0; field < c->fields; field++, to.data += to.field_stride)
-        if (mesh->setup.odd_axes[field] >> axis & 1) ts_cells_scale(&to, -1, &to);
+        if (mesh->setup.odd_axes[field] >> axis & 1)
+            ts_cells_blend(&to, &to, &(ts_blend){1, {0}, {-1}});
 }
 
 static ts_status fill_side(const ts_mesh *mesh, ts_placed_cells c, ts_cell_box ghosts, int side,
@@ -115,13 +116,14 @@ static ts_status fill_outside(const ts_mesh *mesh, const ts_placed_cells *c, ts_
 static void blend(const ts_mesh *mesh, const ts_cells *to, const ts_patch *patch, ts_cell_box box,
                   const double *weights)
 {
-    bool started = false;
+    const ts_cells from = ts_cells_part(ts_patch_values(mesh, patch, 0), box);
+    ts_blend slots = {0};
     for (int slot = 0; slot <= mesh->stages; slot++) {
         if (weights[slot] == 0) continue;
-        const ts_cells from = ts_cells_part(ts_patch_values(mesh, patch, slot), box);
-        (started ? ts_cells_add : ts_cells_scale)(to, weights[slot], &from);
-        started = true;
+        slots.offsets[slots.count] = slot * ts_mesh_slot_size(mesh);
+        slots.weights[slots.count++] = weights[slot];
     }
+    ts_cells_blend(to, &from, &slots);
 }
 
 static ts_status interpolate(const ts_mesh *mesh, int level, const ts_patch *patch,

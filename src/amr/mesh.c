@@ -141,7 +141,7 @@ static int64_t in_lines(int64_t count)
     return (count + LINE - 1) / LINE * LINE;
 }
 
-static int64_t slot_size(const ts_mesh *mesh)
+int64_t ts_mesh_slot_size(const ts_mesh *mesh)
 {
     return in_lines(mesh->setup.fields * patch_cells(mesh));
 }
@@ -149,8 +149,8 @@ static int64_t slot_size(const ts_mesh *mesh)
 ts_cells ts_patch_values(const ts_mesh *mesh, const ts_patch *patch, int slot)
 {
     const ts_mesh_setup *s = &mesh->setup;
-    ts_cells values =
-        ts_cells_in(patch->data + slot * slot_size(mesh), s->fields, ts_box_of_size(s->patch));
+    ts_cells values = ts_cells_in(patch->data + slot * ts_mesh_slot_size(mesh), s->fields,
+                                  ts_box_of_size(s->patch));
     for (int axis = 0; axis < 3; axis++) values.first[axis] = patch->at[axis] * s->patch[axis];
     return values;
 }
@@ -217,7 +217,8 @@ int64_t ts_mesh_flux_size(const ts_mesh *mesh)
 
 double *ts_patch_fluxes(const ts_mesh *mesh, const ts_patch *patch, int64_t step)
 {
-    return patch->data + (mesh->stages + 1) * slot_size(mesh) + step % 2 * ts_mesh_flux_size(mesh);
+    return patch->data + (mesh->stages + 1) * ts_mesh_slot_size(mesh) +
+           step % 2 * ts_mesh_flux_size(mesh);
 }
 
 ts_cell_box ts_child_box(const ts_mesh *mesh, int child)
@@ -230,7 +231,7 @@ ts_cell_box ts_child_box(const ts_mesh *mesh, int child)
 
 ts_status ts_patch_allocate(ts_mesh *mesh, ts_patch *patch, ts_error *err)
 {
-    const int64_t size = (mesh->stages + 1) * slot_size(mesh) + 2 * ts_mesh_flux_size(mesh);
+    const int64_t size = (mesh->stages + 1) * ts_mesh_slot_size(mesh) + 2 * ts_mesh_flux_size(mesh);
     if (!patch->data) patch->data = ts_pool_take(&mesh->blocks, (size_t)size * sizeof(double), err);
     return patch->data ? TS_OK : TS_NO_MEMORY;
 }

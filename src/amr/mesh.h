@@ -125,6 +125,7 @@ ts_status ts_mesh_step(ts_mesh *mesh, double until, ts_error *err);
 
 /* A slot of a patch that has data here. The level's `slot` has the present values. */
 ts_cells ts_patch_values(const ts_mesh *mesh, const ts_patch *patch, int slot);
+int64_t ts_mesh_slot_size(const ts_mesh *mesh); /* from one slot to the next */
 
 /* The layout of a patch with its ghost cells, in `room`; and the numbers that it takes. */
 ts_cells ts_mesh_padded(const ts_mesh *mesh, double *room);

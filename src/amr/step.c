@@ -77,8 +77,7 @@ static void stand_in_for_stages(const ts_phase *phase, const ts_patch *patch)
     for (int i = 0; i < VALUES; i++)
         v[i] =
             ts_patch_values(phase->mesh, patch, slot_of(phase->mesh, phase->level, phase->step, i));
-    ts_cells_scale(&v[1], 0.5, &v[0]);
-    ts_cells_add(&v[1], 0.5, &v[TS_RK_STAGES]);
+    ts_cells_blend(&v[1], &v[0], &(ts_blend){2, {0, v[TS_RK_STAGES].data - v[0].data}, {0.5, 0.5}});
     ts_cells_copy(&v[2], &v[1]);
     ts_cells_copy(&v[3], &v[TS_RK_STAGES]);
 }
