@@ -144,6 +144,7 @@ BASELINES = $(BASELINE) $(if $(shell command -v micromamba),$(BASELINE)-conda)
 LINK_BASELINE = mkdir -p $(@D) && $(CC) -D_GNU_SOURCE $(CPPFLAGS) $(TS_CFLAGS) $(LDFLAGS) $< -o $@
 
 KERNEL_PEER := $(abspath $(BUILD)/peers/kernels)
+PEAK := $(abspath $(BUILD)/peers/peak)
 
 LINALG_PEER := $(abspath $(BUILD)/peers/linalg)$(if $(shell command -v micromamba),-conda)
 DECOMPOSITIONS_PEER := $(subst peers/linalg,peers/decompositions,$(LINALG_PEER))
@@ -157,9 +158,9 @@ $(LAPACK_PEERS:=-conda): $(abspath $(BUILD))/peers/%-conda: tests/bench/peers/%.
 	prefix=$$(scripts/conda-prefix libopenblas) && \
 		$(LINK_BASELINE) "$$prefix/lib/libopenblas.so.0" -Wl,-rpath,"$$prefix/lib" -ldl -lm
 
-peers: $(BASELINE) $(KERNEL_PEER)
+peers: $(BASELINE) $(KERNEL_PEER) $(PEAK)
 
-$(KERNEL_PEER): tests/bench/peers/kernels.c
+$(KERNEL_PEER) $(PEAK): $(abspath $(BUILD))/peers/%: tests/bench/peers/%.c
 	@mkdir -p $(@D)
 	$(CC) -D_GNU_SOURCE $(CPPFLAGS) $(TS_CFLAGS) -O3 -march=native -ffp-contract=fast \
 		-fno-trapping-math $(LDFLAGS) $< -o $@ -lm
@@ -187,13 +188,20 @@ TESSERA_PYTHON ?= $(if $(shell command -v micromamba),$$(scripts/conda-prefix nu
 
 bench:
 	@$(SETUP) build bench
-	@$(MAKE) all $(TASKS_PEER) $(RANK_PROGRAMS) $(BASELINES) $(LINALG_PEER) $(DECOMPOSITIONS_PEER) $(KERNEL_PEER)
+	@$(MAKE) all $(TASKS_PEER) $(RANK_PROGRAMS) $(BASELINES) $(LINALG_PEER) $(DECOMPOSITIONS_PEER) \
+		$(KERNEL_PEER) $(PEAK)
 	python="$(TESSERA_PYTHON)" && env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE \
 		TESSERA_PYTHON="$$python" TESSERA_BASELINES='$(BASELINES)' \
 		TESSERA_LINALG_PEER='$(LINALG_PEER)' TESSERA_DECOMPOSITIONS_PEER='$(DECOMPOSITIONS_PEER)' \
 		TESSERA_KERNEL_PEER='$(KERNEL_PEER)' TESSERA_CACHE='$(abspath $(BUILD)/cache)' \
 		TESSERA_SCALAPACKS='$(SCALAPACKS)' TESSERA_BUILD='$(BUILD)' \
 		$(BUILD)/bin/tessera tests/bench/run.lua $(ARGS)
+
+.PHONY: validate
+validate:
+	@$(SETUP) build test
+	@$(MAKE) all
+	@TESSERA_CACHE='$(abspath $(BUILD)/cache)' TEST_TIMEOUT=3600 tests/run $(wildcard tests/validate/*.lua)
 
 .PHONY: reference
 reference: all

@@ -107,6 +107,16 @@ describe("fourth-order differences", function()
     assert.near(0, sim:run({ to = 10 }):integral("energy"), 1e-3 * exact)
   end)
 
+  it("give diagnostics up to an open side", function()
+    local sim = ts.amr.simulation({
+      equations = fields.with(wave, { diagnostics = { bend = function(_, _, ddq) return ddq[1][1][1] end } }),
+      domain = { 0, 1 },
+      cells = 16,
+      initial = function(q, x) q[1] = x ^ 3 end,
+    })
+    assert.near(0, ts.abs(sim:toarray("bend") - 6 * ts.linspace(1 / 32, 31 / 32, 16)):max(), 1e-10)
+  end)
+
   it("are refused with the cause where they cannot work", function()
     local options = { equations = wave, domain = { 0, 1 }, cells = 16, initial = function() end }
     local function refused(text, changes) refuses(text, ts.amr.simulation, fields.with(options, changes)) end

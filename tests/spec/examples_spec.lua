@@ -34,6 +34,12 @@ describe("the example", function()
     assert.matches("libcairo2.*Standard error.*█", out)
   end)
 
+  it("black_holes starts two holes falling toward each other #slow", function()
+    local out = run("black_holes", "levels=3 to=4")
+    local height = tonumber(out:match("z = (%S+)[^\n]*\n$"))
+    assert.is_true(height > 0.5 and height < 0.99)
+  end)
+
   it("precisions finds the same likelihood and error in f64, auto and f32", function()
     local out = run("precisions")
     local exact = numbers(out:match("\n(f64[^\n]*)"))

@@ -23,7 +23,9 @@ local NUMBERS = { kappa1 = 0.1, kappa2 = 0, kappa3 = 1, eta = 1, driver = 0.75, 
 
 ---`more` has further numbers, or other defaults.
 function parameters.read(caller, given, more)
+  ---@type table<string, string|string[]>
   local kinds = { slicing = { "1+log", "harmonic" }, shift = { "gamma-driver", "frozen" }, advect_shift = "boolean" }
+  ---@type table<string, any>
   local p = { slicing = "1+log", shift = "gamma-driver", advect_shift = false }
   for _, numbers in ipairs({ NUMBERS, more }) do
     for name, default in pairs(numbers) do
