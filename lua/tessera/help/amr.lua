@@ -10,9 +10,9 @@ return {
   page = "meshes.md",
   {
     usage = "ts.amr.simulation(options)",
-    text = [[Sets up hyperbolic `equations` on a `domain` of `cells`, with `initial` values. Options: `levels` and `refine`,
-      `scheme`, `boundary`, `limiter`, `dissipation`, `cfl`, `dt`, `regrid`, `margin`, `patch`, `enclaves` and `fuse`.
-      A simulation has `time`, `dt`, `steps`, `cell_updates`, `cell_count`, `patches` and `quantities`.]],
+    text = [[Sets up hyperbolic `equations` on a `domain` of `cells`, with `initial` values. Options: `levels` and
+      `refine`, `scheme`, `boundary`, `limiter`, `dissipation`, `cfl`, `dt`, `regrid`, `margin`, `patch`, `enclaves` and
+      `fuse`. A simulation has `time`, `dt`, `steps`, `cell_updates`, `cell_count`, `patches` and `quantities`.]],
     example = SOD .. [[print(sim:run { to = 0.2 })]],
   },
   {
@@ -22,7 +22,8 @@ return {
   },
   {
     usage = { "sim:integral(name)", "sim:norm(name)", "sim:min(name)", "sim:max(name)" },
-    text = [[Of an unknown or a derived quantity, over the domain. The norm is the root of the integral of the square.]],
+    text = [[Of an unknown or a derived quantity, over the domain. The norm is the root of the integral of the
+      square.]],
     example = SOD .. [[print(sim:integral("energy"), sim:norm("density"), sim:min("pressure"), sim:max("pressure"))]],
   },
   {
@@ -37,21 +38,22 @@ return {
   },
   {
     usage = { "ts.amr.advection(options)", "ts.amr.acoustics(options)" },
-    text = [[Linear equations. Advection takes a `velocity`, as a list or a function of (dir, t, x, y, z); acoustics takes
-      `density` and `speed`. Every library takes a `source`.]],
+    text = [[Linear equations. Advection takes a `velocity`, as a list or a function of (dir, t, x, y, z); acoustics
+      takes `density` and `speed`. Every library takes a `source`.]],
     example = [[
 local wind = ts.amr.advection { velocity = { 1, 0.5 } }
 local sound = ts.amr.acoustics { speed = 340 }]],
   },
   {
     usage = "ts.amr.euler(options)",
-    text = [[An ideal gas: `density`, `momentum_x` and so on, and the total `energy`. Options: `gamma` (1.4), and `riemann`,
-      "hllc" or "rusanov".]],
+    text = [[An ideal gas: `density`, `momentum_x` and so on, and the total `energy`. Options: `gamma` (1.4), and
+      `riemann`, "hllc" or "rusanov".]],
     example = [[local air = ts.amr.euler { gamma = 1.4 }]],
   },
   {
     usage = "ts.amr.shallow_water(options)",
-    text = [[Shallow water: `depth`, `momentum_x` and so on, and the `bottom`'s height. Options: `gravity` (9.81) and `dry`.]],
+    text = [[Shallow water: `depth`, `momentum_x` and so on, and the `bottom`'s height. Options: `gravity` (9.81) and
+      `dry`.]],
     example = [[local sea = ts.amr.shallow_water { gravity = 9.81 }]],
   },
 }
