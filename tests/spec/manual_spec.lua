@@ -12,7 +12,7 @@ local GIVEN = {
   arrays = "local a, b, c, u, f, dt = ts.rand(9), ts.rand(9), ts.rand(9), ts.rand(9), ts.rand(9), 0.1",
   devices = MODEL .. "ts.set_device('opencl')",
   ["distributed-arrays"] = [[
-    local m, n = 16, 16
+    local n = 16
     local axes = { { "x", ts.linspace(0, 1, n) }, { "y", ts.linspace(0, 1, n) }, { "time", ts.linspace(0, 1, 2) } }
     ts.write_netcdf("ocean.nc", { temperature = ts.rand { n, n, 2 } }, { coords = axes })]],
   files = [[
@@ -31,8 +31,6 @@ local GIVEN = {
   ranks = "local deadline, step = ts.time() + 0.01, function() end",
 }
 
-local QUICK = { README = true, tutorial = true }
-
 -- Later blocks see the locals of earlier ones, unless those hold a file open. OpenCL stands in for CUDA.
 local function script_of(path, name)
   local parts = { "ts = require 'tessera'", GIVEN[name] or "" }
@@ -50,7 +48,7 @@ describe("the code in", function()
     local name = path:match("([^/]*)%.md")
     local script = name ~= "reference" and script_of(path, name)
     if script then
-      it(("%s runs%s"):format(path, QUICK[name] and "" or " #slow"), function()
+      it(path .. " runs", function()
         if script:find('"opencl') and not select(2, shell.run(shell.tessera .. " info")):find("\nopencl:") then
           return pending("needs an OpenCL device")
         end

@@ -20,7 +20,9 @@ return {
     usage = { "ts.amr.punctures(holes)", "holes:refinement(options)", "holes:track(sim)" },
     text = [[Black holes that start at rest. `holes.initial` is their `initial` function. `refinement` gives a `refine`
       function, for `levels` within a `radius` of each, and `track` moves their positions on after a step.]],
-    example = HOLE .. [[print(holes:track(sim:run { steps = 1 })[1].position[3])]],
+    example = HOLE .. [[
+local refine = holes:refinement { levels = 3, radius = 1 }
+print(holes:track(sim:run { steps = 1 })[1].position[3])]],
   },
   {
     usage = "ts.amr.psi4(sim, options)",
