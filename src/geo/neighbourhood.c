@@ -17,12 +17,27 @@ static double nearest_power_of_two(double ratio)
     return exp2(fmax(-100, fmin(round(log2(ratio)), 100)));
 }
 
+/* One that ignores the time says nothing of it. */
+static int shortest_summand(const ts_covariance *c, const ts_shape *shape)
+{
+    int best = 0;
+    for (int k = 1; k < c->summand_count; k++) {
+        const ts_summand *s = c->summands + k, *rival = c->summands + best;
+        if (s->family == TS_FUNCTION) continue;
+        const int more_time = (s->time_range >= 0) - (rival->time_range >= 0);
+        if (more_time ? more_time > 0 : shape->of[s->range[0]] < shape->of[rival->range[0]])
+            best = k;
+    }
+    return best;
+}
+
 ts_metric ts_metric_for(const ts_model *model, const ts_shape *shape)
 {
-    const ts_summand *s = model->covariance.summands;
     const ts_sites *sites = &model->sites;
-    ts_metric metric = {{1, 1, 1, 1}, 0};
-    if (s->family == TS_FUNCTION) return metric;
+    ts_metric metric = {.ranges = {1, 1, 1, 1}};
+    if (model->covariance.summands[0].family == TS_FUNCTION) return metric;
+    metric.summand = shortest_summand(&model->covariance, shape);
+    const ts_summand *s = model->covariance.summands + metric.summand;
     const double first = shape->of[s->range[0]];
     for (int k = 1; k < sites->axes.space; k++)
         metric.ranges[k] = nearest_power_of_two(shape->of[s->range[k]] / first);
@@ -45,8 +60,8 @@ ts_status ts_order_in_metric(const ts_model *model, const ts_metric *metric,
                              const ts_points *points, int64_t count, const ts_tree *earlier,
                              ts_order *out, ts_error *err)
 {
-    const ts_summand *s = model->covariance.summands;
-    if (ts_same_metric(metric, &(ts_metric){{1, 1, 1, 1}, 0}))
+    const ts_summand *s = model->covariance.summands + metric->summand;
+    if (ts_same_metric(metric, &(ts_metric){.ranges = {1, 1, 1, 1}}))
         return ts_order_max_min(points, count, earlier, out, err);
     ts_field field = {.model = model, .total = 1};
     for (int p = 0; p < model->covariance.count; p++) field.shape.of[p] = 1;
@@ -55,7 +70,8 @@ ts_status ts_order_in_metric(const ts_model *model, const ts_metric *metric,
     if (s->time_range >= 0)
         field.shape.of[s->time_range] = metric->ranges[3] * model->sites.time_unit;
     if (s->angle >= 0) field.shape.of[s->angle] = metric->angle;
-    ts_summand_scale(&field, 0);
+    ts_summand_scale(&field, metric->summand);
+    field.summands[0] = field.summands[metric->summand];
 
     ts_points stretched = {.dimension = points->dimension};
     double *room = ts_allocate(count * points->dimension, sizeof *room, WHAT, err);

@@ -5,10 +5,12 @@
 #include "geo/ordering.h"
 #include "geo/vecchia_sets.h"
 
-/* The first summand's ranges and angle, which say what is near. They are rounded, so that shapes
- * that are alike share their neighbours, and the likelihood is smooth among them. */
+/* The ranges and angle of the summand that falls off first, which say what is near. They are
+ * rounded, so that shapes that are alike share their neighbours, and the likelihood is smooth among
+ * them. */
 typedef struct ts_metric {
     double ranges[4], angle; /* the last range is time's */
+    int summand;
 } ts_metric;
 
 ts_metric ts_metric_for(const ts_model *model, const ts_shape *shape);

@@ -164,8 +164,11 @@ static inline __attribute__((always_inline)) void search(const ts_tree *tree, co
             const int64_t half = 2 * visit.branch + 1;
             const double first = ts_squared_gap(tree->branches + half, at, dimension);
             const double second = ts_squared_gap(tree->branches + half + 1, at, dimension);
-            waiting[count + (first <= second)] = (struct visit){half, first};
-            waiting[count + !(first <= second)] = (struct visit){half + 1, second};
+            const bool second_is_nearer = second < first;
+            waiting[count] =
+                (struct visit){half + !second_is_nearer, second_is_nearer ? first : second};
+            waiting[count + 1] =
+                (struct visit){half + second_is_nearer, second_is_nearer ? second : first};
             count += 2;
             continue;
         }

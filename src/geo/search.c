@@ -11,6 +11,7 @@ _Static_assert((int)TS_MOST_PARAMETERS == (int)TS_OUTPUTS, "a sample's outputs a
 enum {
     MOST_SITES_SEARCHED_EXACTLY = 200, /* up to here the approximation saves nothing */
     MOST_POLISHED = 3,
+    STARTS_FOR_A_SUM = 4, /* whose terms can divide the scales in several ways */
     MOST_RETREATS = 16,
     MOST_METRICS = 3 /* of one climb; two can each lead to the other */
 };
@@ -234,8 +235,11 @@ static ts_status explore_from(fitter *f, const ts_space *space, const ts_paramet
     ts_sample starts[TS_MOST_STARTS];
     int start_count;
     ts_status status = ts_find_starts(space, given, &f->problem, starts, &start_count, err);
+    const int followed =
+        can_score(f) && f->model->covariance.summand_count > 1 ? STARTS_FOR_A_SUM : 1;
     for (int i = 0; !status && i < start_count; i++) {
-        if (i > 0 && *count && starts[i].value < summits[0].newton.best.value - RIVAL_START) break;
+        if (i >= followed && *count && starts[i].value < summits[0].newton.best.value - RIVAL_START)
+            break;
         use_space(f, space);
         status = climb(f, starts[i], summits, count, err);
     }

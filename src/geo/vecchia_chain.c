@@ -16,6 +16,9 @@ static const double LEAST_JITTER = 1e-10, MOST_JITTER = 2e-6;
 /* The squared spacing of the observations that surround a target, over its own. */
 static const double SURROUNDING = 1.0 / 4;
 
+/* A tier ends at an eighth of the next one's end, and has twice its neighbours, within limits. */
+enum { SHORTEST_TIER = 16, MOST_WIDENED = 256 };
+
 static const double *joined(double *out, const double *observations, int64_t observed,
                             const double *targets, int64_t count)
 {
@@ -48,7 +51,7 @@ static ts_status join_sites(ts_chain *c, ts_error *err)
 ts_status ts_chain_init(ts_chain *chain, const ts_field *field, const ts_order *observations,
                         const ts_sites *targets, int64_t neighbours, ts_error *err)
 {
-    *chain = (ts_chain){field, observations ? observations->tree.count : 0, neighbours + 1,
+    *chain = (ts_chain){field, observations ? observations->tree.count : 0, neighbours,
                         observations, .targets = targets};
     ts_status status = ts_field_place(field, targets, &chain->placed, err);
     if (!status) status = join_sites(chain, err);
@@ -58,10 +61,11 @@ ts_status ts_chain_init(ts_chain *chain, const ts_field *field, const ts_order *
 static void release_run(ts_chain *c)
 {
     ts_order_release(&c->run);
-    free(c->members);
-    free(c->weights);
-    c->members = NULL;
-    c->weights = NULL;
+    for (ts_tier *tier = c->tiers; tier < c->tiers + TS_TIERS; tier++) {
+        free(tier->members);
+        free(tier->weights);
+        *tier = (ts_tier){0};
+    }
 }
 
 void ts_chain_release(ts_chain *chain)
@@ -101,12 +105,18 @@ static void merge(ts_nearest *into, const ts_nearest *from)
     }
 }
 
+typedef struct finder {
+    const ts_chain *chain;
+    int64_t first_place;
+} finder;
+
 /* In a gap, the nearest observations are one clump on one side. So half of the neighbours come
  * from the observations thinned to about the target's own spacing, which surround it. */
 static int32_t find_set(const void *context, int64_t set, ts_nearest *nearest)
 {
-    const ts_chain *c = context;
-    const ts_member *target = c->run.tree.members + set;
+    const finder *f = context;
+    const ts_chain *c = f->chain;
+    const ts_member *target = c->run.tree.members + c->run.members[f->first_place + set];
     const int64_t thinned = observations_spaced(c, SURROUNDING * c->run.spacings[target->place]);
     const int wanted = nearest->wanted;
     search_both(c, target, c->observed, nearest);
@@ -122,20 +132,14 @@ static int32_t find_set(const void *context, int64_t set, ts_nearest *nearest)
     return (int32_t)(c->observed + c->first + target->site);
 }
 
-static ts_status find_sets(ts_chain *c, int64_t count, ts_error *err)
+static ts_status find_sets(const ts_chain *c, ts_tier *tier, ts_error *err)
 {
-    const ts_points points = ts_points_from(&c->targets->points, c->first);
-    if (!(c->members = ts_allocate_zeroed(count * c->size, sizeof *c->members, WHAT, err)) ||
-        !(c->weights = ts_allocate_zeroed(count * c->size, sizeof *c->weights, WHAT, err)))
+    const int64_t size = tier->sets.size, entries = tier->sets.count * size;
+    if (!(tier->members = ts_allocate_zeroed(entries, sizeof *tier->members, WHAT, err)) ||
+        !(tier->weights = ts_allocate_zeroed(entries, sizeof *tier->weights, WHAT, err)))
         return TS_NO_MEMORY;
-    const ts_metric metric = ts_metric_for(c->field->model, &c->field->shape);
-    const ts_status status =
-        ts_order_in_metric(c->field->model, &metric, &points, count,
-                           c->observed ? &c->observations->tree : NULL, &c->run, err);
-    if (status) return status;
-    c->sets = ts_share_sets(count, c->size);
-    c->sets.members = c->members + c->sets.first * c->size;
-    return ts_find_sets(&c->sets, 3 * c->size, find_set, c, err);
+    tier->sets.members = tier->members + tier->sets.first * size;
+    return ts_find_sets(&tier->sets, 3 * size, find_set, &(finder){c, tier->first}, err);
 }
 
 /* Weights make it 1, and so does the noise of the model's own sites. */
@@ -144,54 +148,92 @@ static double variance_of_targets(const ts_chain *c)
     return c->placed.priors || !c->observed ? 1 : c->field->signal / c->field->total;
 }
 
-static ts_status find_weights(ts_chain *c, ts_error *err)
+static ts_status link_tier(const ts_chain *c, ts_tier *tier, ts_error *err)
 {
-    const ts_pass pass = {&c->sets,
+    const ts_sets *sets = &tier->sets;
+    const int64_t size = sets->size;
+    const ts_pass pass = {sets,
                           (const ts_field *[]){&c->joint},
                           c->observed + c->targets->count,
-                          ts_conditioning_for(c->size, 0, 0),
+                          ts_conditioning_for(size, 0, 0),
                           .diagonal = c->diagonal,
-                          .weights = c->weights + c->sets.first * c->size};
+                          .weights = tier->weights + sets->first * size};
     double sums[3];
-    for (int tries = 0; LEAST_JITTER * pow(100, tries) < MOST_JITTER; tries++) {
-        const double variance = variance_of_targets(c) * (1 + LEAST_JITTER * pow(100, tries));
-        for (int64_t i = c->first; i < c->first + c->sets.count; i++)
-            c->diagonal[c->observed + i] = variance;
-        const ts_status status = ts_run_pass(&pass, sums, err);
-        if (status || isfinite(sums[0])) return status;
+    memset(tier->weights, 0, (size_t)(sets->count * size) * sizeof *tier->weights);
+    const ts_status status = ts_run_pass(&pass, sums, err);
+    if (status || !isfinite(sums[0])) return status ? status : ts_not_conditionable(err);
+#pragma omp parallel for if (sets->count > 2000)
+    for (int64_t set = sets->first; set < sets->end; set++) {
+        double *weights = tier->weights + set * size;
+        weights[size - 1] = 1 / weights[size - 1];
+        for (int64_t i = 0; i < size - 1; i++) weights[i] *= -weights[size - 1];
     }
-    return ts_not_conditionable(err);
+    ts_allreduce(tier->weights, sets->count * size, TS_F64, TS_BY_SUM);
+    return TS_OK;
+}
+
+static ts_status find_weights(ts_chain *c, ts_error *err)
+{
+    ts_status status = TS_NOT_POSITIVE_DEFINITE;
+    for (int tries = 0;
+         status == TS_NOT_POSITIVE_DEFINITE && LEAST_JITTER * pow(100, tries) < MOST_JITTER;
+         tries++) {
+        const double variance = variance_of_targets(c) * (1 + LEAST_JITTER * pow(100, tries));
+        for (int64_t i = c->first; i < c->first + c->count; i++)
+            c->diagonal[c->observed + i] = variance;
+        status = TS_OK;
+        for (ts_tier *tier = c->tiers; !status && tier < c->tiers + TS_TIERS; tier++)
+            if (tier->weights) status = link_tier(c, tier, err);
+    }
+    return status;
+}
+
+static ts_status order_run(ts_chain *c, ts_error *err)
+{
+    const ts_points points = ts_points_from(&c->targets->points, c->first);
+    const ts_metric metric = ts_metric_for(c->field->model, &c->field->shape);
+    ts_status status =
+        ts_order_in_metric(c->field->model, &metric, &points, c->count,
+                           c->observed ? &c->observations->tree : NULL, &c->run, err);
+    int64_t first = 0;
+    for (int k = 0; !status && k < TS_TIERS; k++) {
+        const int later = TS_TIERS - 1 - k;
+        const int64_t end = ts_min((c->count >> 3 * later) + SHORTEST_TIER, c->count);
+        const int64_t widened = c->neighbours > MOST_WIDENED
+                                    ? c->neighbours
+                                    : ts_min(c->neighbours << later, MOST_WIDENED);
+        c->tiers[k] = (ts_tier){
+            first, .sets = ts_share_sets(end - first, ts_min(widened, c->observed + end) + 1)};
+        if (end > first) status = find_sets(c, c->tiers + k, err);
+        first = end;
+    }
+    return status;
 }
 
 ts_status ts_chain_link(ts_chain *chain, int64_t first, int64_t count, ts_error *err)
 {
-    const int64_t size = chain->size;
     release_run(chain);
     chain->first = first;
-    ts_status status = ts_agree(find_sets(chain, count, err), err);
+    chain->count = count;
+    ts_status status = ts_agree(order_run(chain, err), err);
     if (status || (status = find_weights(chain, err))) return status;
-#pragma omp parallel for
-    for (int64_t set = chain->sets.first; set < chain->sets.end; set++) {
-        double *weights = chain->weights + set * size;
-        weights[size - 1] = 1 / weights[size - 1];
-        for (int64_t i = 0; i < size - 1; i++) weights[i] *= -weights[size - 1];
-    }
-    ts_allreduce(chain->members, count * size, TS_I32, TS_BY_SUM);
-    ts_allreduce(chain->weights, count * size, TS_F64, TS_BY_SUM);
+    for (const ts_tier *tier = chain->tiers; tier < chain->tiers + TS_TIERS; tier++)
+        if (tier->members)
+            ts_allreduce(tier->members, tier->sets.count * tier->sets.size, TS_I32, TS_BY_SUM);
     return TS_OK;
 }
 
 void ts_chain_propagate(const ts_chain *chain, int64_t width, double *rows)
 {
-    for (int64_t place = 0; place < chain->sets.count; place++) {
-        const int64_t set = chain->run.members[place] * chain->size;
+    for (int64_t place = 0; place < chain->count; place++) {
+        const ts_link link = ts_chain_at(chain, place);
         double *row = rows + place * width;
-        for (int64_t i = set; i < set + chain->size - 1; i++) {
-            const int32_t site = chain->members[i], parent = ts_chain_place(chain, site);
+        for (int64_t i = 0; i < link.count; i++) {
+            const int32_t site = link.neighbours[i], parent = ts_chain_place(chain, site);
             for (int64_t j = 0; site >= 0 && j < width; j++)
-                row[j] += chain->weights[i] *
-                          (parent < 0 ? chain->field->columns[site + j * chain->observed]
-                                      : rows[parent * width + j]);
+                row[j] += link.weights[i] * (parent < 0
+                                                 ? chain->field->columns[site + j * chain->observed]
+                                                 : rows[parent * width + j]);
         }
     }
 }

@@ -20,7 +20,7 @@ static const double NEAREST_TARGETS = 0x1p-100;
 static ts_status predict_run(const ts_engine *engine, const ts_chain *chain,
                              const ts_targets *targets, ts_error *err)
 {
-    const int64_t count = chain->sets.count, width = engine->model->trend.terms + 1;
+    const int64_t count = chain->count, width = engine->model->trend.terms + 1;
     double *products =
         ts_allocate_zeroed(count * (width + 1), sizeof *products, "the prediction", err);
     ts_status status = ts_agree(products ? TS_OK : TS_NO_MEMORY, err);
@@ -29,12 +29,12 @@ static ts_status predict_run(const ts_engine *engine, const ts_chain *chain,
         ts_chain_propagate(chain, width, products);
         if (targets->variances) status = ts_chain_variances(chain, variances, err);
 #pragma omp parallel for if (count > 2000)
-        for (int64_t set = 0; set < count; set++) {
-            const ts_member *member = chain->run.tree.members + set;
+        for (int64_t i = 0; i < count; i++) {
+            const ts_member *member = chain->run.tree.members + i;
             const int64_t point = chain->first + member->site;
             ts_kriged kriged = {chain->targets->rows[point], &chain->placed, point,
                                 .explained =
-                                    chain->diagonal[chain->observed + point] - variances[set]};
+                                    chain->diagonal[chain->observed + point] - variances[i]};
             for (int64_t j = 0; j < width; j++)
                 kriged.products[j] = products[member->place * width + j];
             ts_finish_target(engine, &kriged, targets);
@@ -83,7 +83,7 @@ ts_status ts_vecchia_predict(ts_engine *engine, const ts_shape *shape, const ts_
     if (neighbours >= model->n) return predict_exactly(engine, shape, targets, err);
     const int64_t count = targets->coordinates.count,
                   runs = (count + LONGEST_RUN - 1) / LONGEST_RUN;
-    const double cost = MORE_NEIGHBOURS * MORE_NEIGHBOURS * 2; /* of a target, in sites */
+    const double cost = MORE_NEIGHBOURS * MORE_NEIGHBOURS * 3; /* of a target, in sites */
     ts_progress progress;
     ts_progress_begin(&progress, "prediction", (double)model->n + cost * (double)count);
     progress.nested = (double)model->n;
@@ -118,9 +118,10 @@ ts_status ts_vecchia_draw(ts_engine *engine, const ts_shape *shape, double *draw
         !(status = ts_chain_init(&chain, &engine->field, NULL, &model->sites,
                                  ts_min(engine->accuracy.neighbours, n), err)) &&
         !(status = ts_chain_link(&chain, 0, n, err)) && rows) {
-        for (int64_t set = 0; set < n; set++) {
-            const ts_member *member = chain.run.tree.members + set;
-            rows[member->place] = draws[member->site] * chain.weights[(set + 1) * chain.size - 1];
+        for (int64_t i = 0; i < n; i++) {
+            const ts_member *member = chain.run.tree.members + i;
+            rows[member->place] =
+                draws[member->site] * ts_chain_at(&chain, member->place).deviation;
         }
         ts_chain_propagate(&chain, 1, rows);
         for (int64_t site = 0; site < n; site++) draws[site] = rows[chain.run.places[site]];

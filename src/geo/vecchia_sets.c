@@ -35,7 +35,7 @@ ts_status ts_find_sets(const ts_sets *sets, int64_t room, ts_set_finder *find, c
     room = ts_round_up(room, TS_ALIGNMENT);
     ts_neighbour *lists = ts_allocate(threads * room, sizeof *lists, "the neighbours", err);
     if (!lists) return TS_NO_MEMORY;
-#pragma omp parallel for schedule(dynamic, 128) num_threads(threads)
+#pragma omp parallel for schedule(dynamic, 32) num_threads(threads)
     for (int64_t set = sets->first; set < sets->end; set++) {
         if (ts_interrupted()) continue;
         ts_nearest nearest = {lists + omp_get_thread_num() * room, (int)sets->size - 1, 0};

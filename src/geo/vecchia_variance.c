@@ -61,19 +61,18 @@ static void sum_squares(ancestry *a, int64_t first, int64_t count, double *out)
         coefficients_of(a, c->run.tree.members[first + lane].place)[lane] = 1;
     while (a->waiting) {
         const int32_t place = take_latest(a, own);
-        const int32_t *members = c->members + c->run.members[place] * c->size;
-        const double *weights = c->weights + c->run.members[place] * c->size;
-        const double part = weights[c->size - 1], reach = a->bounds[place] / NEGLIGIBLE;
+        const ts_link link = ts_chain_at(c, place);
+        const double part = link.deviation, reach = a->bounds[place] / NEGLIGIBLE;
         bool matters = false;
         for (int lane = 0; lane < TS_THIN; lane++) {
             sums[lane] += own[lane] * own[lane] * (part * part);
             matters |= own[lane] * own[lane] * (reach * reach) > sums[lane];
         }
-        for (int64_t i = 0; matters && i < c->size - 1; i++) {
-            const int32_t parent = ts_chain_place(c, members[i]);
+        for (int64_t i = 0; matters && i < link.count; i++) {
+            const int32_t parent = ts_chain_place(c, link.neighbours[i]);
             if (parent < 0) continue;
             double *theirs = coefficients_of(a, parent);
-            const double weight = weights[i];
+            const double weight = link.weights[i];
 #pragma omp simd
             for (int lane = 0; lane < TS_THIN; lane++) theirs[lane] += weight * own[lane];
         }
@@ -83,23 +82,22 @@ static void sum_squares(ancestry *a, int64_t first, int64_t count, double *out)
 
 static void bound_deviations(const ts_chain *c, double *bounds)
 {
-    for (int64_t place = 0; place < c->sets.count; place++) {
-        const int32_t *members = c->members + c->run.members[place] * c->size;
-        const double *weights = c->weights + c->run.members[place] * c->size;
+    for (int64_t place = 0; place < c->count; place++) {
+        const ts_link link = ts_chain_at(c, place);
         double inherited = 0;
-        for (int64_t i = 0; i < c->size - 1; i++) {
-            const int32_t parent = ts_chain_place(c, members[i]);
-            if (parent >= 0) inherited += fabs(weights[i]) * bounds[parent];
+        for (int64_t i = 0; i < link.count; i++) {
+            const int32_t parent = ts_chain_place(c, link.neighbours[i]);
+            if (parent >= 0) inherited += fabs(link.weights[i]) * bounds[parent];
         }
         bounds[place] =
-            fmin(hypot(inherited, weights[c->size - 1]), sqrt(c->diagonal[members[c->size - 1]]));
+            fmin(hypot(inherited, link.deviation), sqrt(c->diagonal[c->observed + c->first]));
     }
 }
 
 ts_status ts_chain_variances(const ts_chain *chain, double *variances, ts_error *err)
 {
-    const ts_sets *sets = &chain->sets;
-    const int64_t count = sets->count;
+    const int64_t count = chain->count;
+    const ts_sets share = ts_share_sets(count, 1);
     const int threads = (int)ts_min(ts_thread_count(), count / 64 + 1);
     const char *what = "the predictions' variances";
     double *room = ts_allocate(count * (1 + threads * TS_THIN), sizeof *room, what, err);
@@ -109,12 +107,12 @@ ts_status ts_chain_variances(const ts_chain *chain, double *variances, ts_error 
     if (lists) {
         bound_deviations(chain, room);
 #pragma omp parallel for schedule(dynamic, 8) num_threads(threads)
-        for (int64_t first = sets->first; first < sets->end; first += TS_THIN) {
+        for (int64_t first = share.first; first < share.end; first += TS_THIN) {
             const int64_t own = omp_get_thread_num() * count;
             ancestry a = {chain, room, lists + 2 * own, lists + 2 * own + count,
                           .coefficients = room + count + own * TS_THIN};
             if (!ts_interrupted())
-                sum_squares(&a, first, ts_min(TS_THIN, sets->end - first), variances + first);
+                sum_squares(&a, first, ts_min(TS_THIN, share.end - first), variances + first);
         }
     }
     const ts_status status = ts_agree(lists ? ts_poll_interrupt(err) : TS_NO_MEMORY, err);

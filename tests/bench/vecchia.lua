@@ -4,6 +4,8 @@ local ts = require("tessera")
 
 local binary, data = os.getenv("TESSERA_BIN"), os.getenv("TESSERA_TEST_DATA")
 
+local PEER_SECONDS = 45
+
 local function against(ours, theirs) return ("%.2f s against %.2f s"):format(ours, theirs) end
 
 local function satellite(train_file, test_file)
@@ -24,10 +26,13 @@ local function satellite(train_file, test_file)
   if not harness.options.peers then return end
 
   local python = harness.lines("scripts/pypi-prefix", "gpboost")[1] .. "/bin/python"
-  local lines = harness.lines(python, "tests/bench/peers/gpboost_fit.py", train_file, test_file)
+  local limit = harness.options.long and 0 or PEER_SECONDS
+  local lines = harness.lines(python, "tests/bench/peers/gpboost_fit.py", train_file, test_file, limit)
   local peer = harness.fields(lines[#lines])
   local work = ("vecchia, satellite: speed over GPBoost %s"):format(peer.version)
-  harness.report(work, against(seconds, peer.seconds), peer.seconds / seconds, "at least", 10)
+  local times = against(seconds, peer.seconds) .. (peer.rmse and "" or ", unfinished")
+  harness.report(work, times, peer.seconds / seconds, "at least", 10)
+  if not peer.rmse then return end
   local theirs = { variance = peer.variance, range = peer.range, nugget = peer.nugget }
   local gain = ours.fit.loglik - ours.fit.model:loglik(theirs, ours.fit.accuracy)
   local detail = ("its RMSE %.3f, coverage %.3f"):format(peer.rmse, peer.coverage)
@@ -52,7 +57,8 @@ print(("seconds=%g evaluations=%d kib=%s"):format(seconds, fit.evaluations,
 
 local function growth()
   local function run(n) return harness.fields(harness.lines(binary, "--quiet", "-e", FIT_AND_PREDICT, "n=" .. n)[1]) end
-  local small, large = run(100000), run(1000000)
+  local small, large, again = run(100000), run(1000000), run(100000)
+  if again.seconds < small.seconds then small = again end
   local detail = ("%s, %d and %d passes"):format(against(large.seconds, small.seconds), large.evaluations, small.evaluations)
   harness.report("vecchia, 1,000,000: time over 100,000", detail, large.seconds / small.seconds, "at most", 13)
   harness.report("vecchia, 1,000,000: GiB", "", large.kib / 2 ^ 20, "at most", 2)

@@ -120,6 +120,7 @@ describe("ts.geo refuses", function()
     end
     assert.near(3.6, tebibytes(huge.loglik, huge, P, { precision = "f64" }), 0.2)
     assert.near(1.8, tebibytes(huge.fit, huge), 0.1)
+    assert.matches('"tlr".*"vecchia"', select(2, pcall(huge.loglik, huge, P)))
   end)
 
   it("one too large for a limit on the process", function()

@@ -190,8 +190,8 @@ describe("predictions by Vecchia's method", function()
       local d = large_draw(1000, params, 1)
       local model, targets = ts.geo.model({ data = ts.take(d, ~in_gap(d)), trend = "linear" }), ts.take(d, in_gap(d))
       local exact, p = model:predict(params, targets), model:predict(params, targets, VECCHIA)
-      assert.near(0, ((p.mean - exact.mean) ^ 2 / exact.variance):mean(), 0.05)
-      assert.near(0, ts.abs(p.variance / exact.variance - 1):max(), 0.1)
+      assert.near(0, ((p.mean - exact.mean) ^ 2 / exact.variance):mean(), 0.01)
+      assert.near(0, ts.abs(p.variance / exact.variance - 1):max(), 0.04)
       assert.same(p.mean:totable(), model:predict(params, targets, neighbours(30, { variance = false })).mean:totable())
     end
   end)
@@ -240,5 +240,35 @@ describe("a draw by Vecchia's method", function()
       local found = ((z:view({ 1, 40 - lag }, {}) - z:view({ 1 + lag, 40 }, {})) ^ 2):mean() / 2
       assert.near(1, found / wanted, within)
     end
+  end)
+end)
+
+describe("Vecchia's method on real data #slow", function()
+  local folder = os.getenv("TESSERA_TEST_DATA")
+  if not folder then return pending("TESSERA_TEST_DATA is unset") end
+  local function read(name) return ts.read_csv(("%s/geo/%s.csv"):format(folder, name)) end
+
+  it("scores as GpGp does on the satellite temperatures, and covers", function()
+    local options = { value = "temp", distance = "euclidean", covariance = "exponential", trend = "linear" }
+    local fit = ts.geo.model(fields.with(options, { data = read("heaton_satellite_train") })):fit(VECCHIA)
+    local test = read("heaton_satellite_test")
+    local scores = ts.geo.score(fit:predict(test), test.temp)
+    assert.near(1.195, scores.mae, 0.01)
+    assert.near(1.650, scores.rmse, 0.01)
+    assert.near(0.95, scores.coverage, 0.02)
+  end)
+
+  it("fits the Argo floats in space and time, and predicts better than in space alone", function()
+    local d = read("argo2016")
+    d.lat2 = d.lat ^ 2
+    local train, test = ts.split(d, 0.1, { seed = 1 })
+    local function scores(time)
+      local fit = ts.geo.model({ data = train, value = "temp100", time = time, trend = { "lat", "lat2" } }):fit(VECCHIA)
+      assert.same({ true, "sphere" }, { fit.converged, fit.model.distance })
+      return ts.geo.score(fit:predict(test), test.temp100)
+    end
+    local in_time = scores("day")
+    assert.is_true(in_time.rmse < 0.85 * scores(nil).rmse)
+    assert.near(0.95, in_time.coverage, 0.02)
   end)
 end)

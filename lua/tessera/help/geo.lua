@@ -43,8 +43,9 @@ print(ts.geo.score(ts.geo.model { data = train }:predict(params, test), test.val
   {
     usage = "model:loglik(params, options)",
     text = [[The log-likelihood of parameters such as `variance`, `range` and `nugget`. Options: `reml`,
-      `precision` ("auto",
-      a type or bands), `tolerance` (0.01), `method`, `tile` and `placement`.]],
+      `precision` ("auto", a type or bands), `tolerance` (0.01), `tile`, `placement` and `method`: "exact",
+      "tlr" (low-rank tiles, within the tolerance) or "vecchia" (approximate, for any size, with 30
+      `neighbours` by default).]],
     example = [[
 local params = { variance = 1, range = 0.1, smoothness = 0.5, nugget = 0.1 }
 local d = ts.geo.simulate(ts.geo.locations(64, { seed = 1 }), params, { seed = 1 })

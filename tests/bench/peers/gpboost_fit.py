@@ -1,10 +1,12 @@
-"""Usage: gpboost_fit.py TRAIN TEST
+"""Usage: gpboost_fit.py TRAIN TEST LIMIT
 
 GPBoost's Vecchia fit of an exponential covariance with a linear trend and 30 neighbours, and its
 predictions with variances. The files have a header and the columns x, y and value.
-Prints key=value pairs.
+Prints key=value pairs; after LIMIT seconds, unless that is 0, it prints the time alone and stops.
 """
+import os
 import sys
+import threading
 import time
 
 import gpboost
@@ -16,6 +18,16 @@ train, test = (np.loadtxt(name, delimiter=",", skiprows=1) for name in sys.argv[
 def terms(data):
     return np.column_stack([np.ones(len(data)), data[:, :2] - train[:, :2].mean(axis=0)])
 
+
+def give_up():
+    print(f"version={gpboost.__version__} seconds={time.perf_counter() - start}", flush=True)
+    os._exit(0)
+
+
+if float(sys.argv[3]) > 0:
+    timer = threading.Timer(float(sys.argv[3]), give_up)
+    timer.daemon = True
+    timer.start()
 
 # GPBoost misreads a strided column, hence the copies.
 start = time.perf_counter()
