@@ -35,7 +35,8 @@ function check.describe(value)
     if #value.shape == 0 then return "a complex number" end
     return ("an array of shape {%s}"):format(table.concat(value.shape, ", "))
   end
-  if kind == "userdata" and (debug.getmetatable(value) or {}).__name == "sparse matrix" then return "a sparse matrix" end
+  local name = (debug.getmetatable(value) or {}).__name
+  if name == "sparse matrix" or name == "tile matrix" then return "a " .. name end
   if kind ~= "table" then return "a " .. kind end
   if next(value) == nil then return "an empty table" end
   return rawlen(value) > 0 and ("a list of length %d"):format(rawlen(value)) or "a table"

@@ -124,13 +124,16 @@ static ts_status check_hermitian(ts_subspace *s, const ts_vector *x, const ts_ve
 static ts_status examine(ts_subspace *s)
 {
     ts_vector *x = &s->work[0], *y = &s->work[1];
-    ts_status status = ts_subspace_draw(s, x);
+    /* NaN shows an element that a function leaves alone, or adds to. */
+    ts_status status = ts_subspace_draw(s, x) ?: rescale(s, y, NAN, NULL);
     if (status || (status = power_step(s, x, y, &s->norm))) return status;
     if (s->norm < 1e-100 || s->norm > 1e100) {
         s->scale = s->norm < 1 ? 0x1p600 : 0x1p-600;
         if ((status = power_step(s, x, y, &s->norm))) return status;
     }
-    if (!isfinite(s->norm)) return TS_FAIL(s->err, TS_INVALID, "A has given NaN or an infinity");
+    if (!isfinite(s->norm))
+        return TS_FAIL(s->err, TS_INVALID, "A has given NaN or an infinity%s",
+                       s->problem->a->varies ? ", or has not set every element of y" : "");
     status = check_hermitian(s, x, y);
     for (int step = 0; !status && s->norm > 0 && step < POWER_STEPS; step++) {
         double size;

@@ -7,6 +7,7 @@
 
 enum { PROJECTION, EIGENVECTORS, WEIGHTS, SCRATCH };
 enum { MOST_PASSES = 5, STEPS_BETWEEN_REFRESHES = 100, MOST_FALSE_ALARMS = 20 };
+enum { FEWEST_STEPS_IN_CLUSTER = 10 };
 
 typedef struct lobpcg {
     ts_subspace *s;
@@ -14,6 +15,7 @@ typedef struct lobpcg {
     int held; /* X and P */
     ts_vector *basis, *images;
     double *values, *scratch;
+    double last_residual; /* of the block's last pair */
     bool active[TS_LARGEST_BASIS];
 } lobpcg;
 
@@ -158,7 +160,7 @@ static ts_status refresh(lobpcg *l)
 }
 
 /* Puts W after the held vectors, and says whether the wanted pairs have converged. */
-static ts_status find_residuals(lobpcg *l, int *count, bool *converged)
+static ts_status find_residuals(lobpcg *l, double aim, int *count, bool *converged)
 {
     ts_subspace *s = l->s;
     const ts_linear_map *m = s->problem->preconditioner;
@@ -170,7 +172,8 @@ static ts_status find_residuals(lobpcg *l, int *count, bool *converged)
         ts_status status = ts_vector_combine(s->space, 2, pair, weights, 0, m ? s->work : w, NULL,
                                              &square, s->err);
         if (status) return status;
-        l->active[j] = !(sqrt(square) <= 0.9 * ts_subspace_target(s, l->values[j]));
+        l->last_residual = sqrt(square);
+        l->active[j] = !(sqrt(square) <= 0.9 * ts_subspace_target(s, aim * l->values[j]));
         if (j < s->problem->count) *converged &= !l->active[j];
         if (!l->active[j] || *converged) continue;
         if (m && (status = m->apply(m->self, s->work, w, s->err))) return status;
@@ -179,13 +182,14 @@ static ts_status find_residuals(lobpcg *l, int *count, bool *converged)
     return TS_OK;
 }
 
-static ts_status iterate(lobpcg *l)
+/* Until the residuals are within `aim` times the tolerance, or the iterations reach `last`. */
+static ts_status iterate(lobpcg *l, double aim, int64_t last)
 {
     ts_subspace *s = l->s;
     ts_status status = refresh(l);
-    for (int age = 0, false_alarms = 0, count; !status;) {
+    for (int age = 0, false_alarms = 0, count; !status && s->out->iterations != last;) {
         bool converged;
-        if ((status = find_residuals(l, &count, &converged)) || (converged && age == 0)) break;
+        if ((status = find_residuals(l, aim, &count, &converged)) || (converged && age == 0)) break;
         if (converged || age == STEPS_BETWEEN_REFRESHES) {
             if ((false_alarms += converged) > MOST_FALSE_ALARMS) break;
             status = refresh(l), age = 0;
@@ -198,6 +202,23 @@ static ts_status iterate(lobpcg *l)
         age = count ? age + 1 : STEPS_BETWEEN_REFRESHES;
     }
     return status;
+}
+
+/* A vector that holds a share c of a lower eigenvector, at a distance g, has a residual of only c g.
+ * In a cluster that is wider than the block, c stays as the random start has it, which is as little
+ * as 1 / sqrt(n). So unless the block ends clear of the wanted values, the search aims that much
+ * lower. It gets as many steps again: a cluster that hides anything is one that converges fast. */
+static ts_status search_cluster(lobpcg *l)
+{
+    const ts_subspace *s = l->s;
+    const double share = 0.1 / sqrt((double)ts_space_size(s->space));
+    const double last = l->values[s->problem->count - 1];
+    const double clearance = l->values[l->block - 1] - l->last_residual - last;
+    if (l->block == ts_space_size(s->space) || clearance * share > ts_subspace_target(s, last))
+        return TS_OK;
+    const int64_t steps = 2 * s->out->iterations + FEWEST_STEPS_IN_CLUSTER;
+    const int64_t most = s->problem->most_iterations;
+    return iterate(l, share, steps < most ? steps : most) ?: iterate(l, 1, -1);
 }
 
 ts_status ts_lobpcg(ts_subspace *s)
@@ -217,5 +238,6 @@ ts_status ts_lobpcg(ts_subspace *s)
                 s->vectors + 3 * (int64_t)block,
                 s->values,
                 .scratch = s->values + s->order};
-    return iterate(&l);
+    status = iterate(&l, 1, -1);
+    return status || s->out->end ? status : search_cluster(&l);
 }

@@ -38,7 +38,7 @@ static ts_status check_for_cholesky(const ts_csr *a, ts_error *err)
             if (gap != 0 && cabs(gap) > 1e-6 * cabs(value) + 1e-12 * diagonal)
                 return TS_FAIL(err, TS_INVALID,
                                "ic0 needs a %s matrix, but entries (%lld, %lld) and (%lld, %lld) "
-                               "do not match; ilu0 does not",
+                               "do not match; try ilu0",
                                a->is_complex ? "Hermitian" : "symmetric", (long long)i + 1,
                                (long long)j + 1, (long long)j + 1, (long long)i + 1);
         }

@@ -7,6 +7,7 @@ local METHODS = { "lanczos", "lobpcg" }
 
 -- `spectrum` rises. Checks the values, the residuals and that the vectors are orthonormal.
 local function check(A, spectrum, options)
+  options.list = true
   local values, vectors, info = eigs(A, options)
   local norm = math.max(math.abs(spectrum[1]), math.abs(spectrum[#spectrum]), 1e-300)
   assert.same({ true, options.k, options.k }, { info.converged, #values, #vectors })
@@ -73,7 +74,7 @@ for _, method in ipairs(METHODS) do
       local cold, vectors = check(A, spectrum, { k = 1, method = method })
       local warm = check(A, spectrum, { k = 1, method = method, x0 = vectors })
       assert.is_true(warm.products <= (method == "lobpcg" and 0.8 or 1) * cold.products)
-      check(A, spectrum, { k = 1, method = method, x0 = select(2, eigs(A, { k = 2 }))[2] })
+      check(A, spectrum, { k = 1, method = method, x0 = select(2, eigs(A, { k = 2 })):view({}, 2) })
     end)
 
     it("stops at the limit, and says so", function()
@@ -81,7 +82,7 @@ for _, method in ipairs(METHODS) do
       refuses("not converged (iteration limit)", eigs, A, { method = method, max_iterations = 2 })
       local values, vectors, info = eigs(A, { method = method, max_iterations = 2, check = false })
       assert.same({ false, 2, method }, { info.converged, info.iterations, info.method })
-      assert.near(ts.norm(matmul(A, vectors[1]) - values[1] * vectors[1]), info.residuals[1], 1e-12)
+      assert.near(ts.norm(matmul(A, vectors) - values[1] * vectors), info.residuals[1], 1e-12)
     end)
 
     it("takes a function on a split grid #ranks", function()
@@ -101,7 +102,54 @@ for _, method in ipairs(METHODS) do
   end)
 end
 
+describe("LOBPCG", function()
+  it("finds a value just outside a cluster that is wider than its block", function()
+    for _, width in ipairs({ 100, 2000, 4000 }) do
+      local values = 2 + ts.rand(4000, { seed = width })
+      values:view({ 1, width }):assign(1)
+      values[1] = 1 - 1e-7
+      local A, spectrum = diagonal(values:totable())
+      for seed = 1, 3 do
+        check(A, spectrum, { k = 1, method = "lobpcg", seed = seed })
+      end
+    end
+  end)
+end)
+
 describe("eigs", function()
+  it("returns its vectors as eigh does, and takes them back as guesses #ranks", function()
+    for _, dtype in ipairs({ "f64", "c128" }) do
+      local a = support.integers({ 30, 30 }, 1, dtype)
+      a = a + a:adjoint()
+      local A, exact = ts.sparse(a, { distributed = true }), select(2, ts.linalg.eigh(a))
+      for _, k in ipairs({ 1, 3 }) do
+        local _, V = eigs(A, { k = k })
+        local _, again = eigs(A, { k = k, x0 = V, method = "lobpcg" })
+        for _, found in ipairs({ V, again }) do
+          assert.same({ { 30, k }, dtype }, { found.shape, found.dtype })
+          assert.near(0, ts.norm(ts.abs(matmul(exact:view({}, { 1, k }):adjoint(), found)) - ts.eye(k)), 1e-6)
+        end
+      end
+    end
+  end)
+
+  it("returns a grid's vectors along a new last axis #ranks", function()
+    local like = ts.zeros({ 5, 4 }, { halo = 1, distributed = true })
+    local _, V = eigs(require("krylov_support").laplacian(), { k = 2, like = like })
+    local function sine(n) return ts.sin(ts.linspace(1, n, n) * math.pi / (n + 1)) end
+    local mode = sine(5):reshape({ 5, 1 }) * sine(4):reshape({ 1, 4 })
+    assert.same({ 5, 4, 2 }, V.shape)
+    assert.near(0, ts.norm(ts.abs(V:view({}, {}, 1)) - mode / ts.norm(mode)), 1e-6)
+  end)
+
+  it("takes the preconditioners and guesses that the linear solvers take", function()
+    local A, spectrum, gappy = support.laplacian(5, 4), support.spectrum(5, 4), ts.full(20, 4)
+    gappy[3] = 0
+    check(A, spectrum, { k = 1, precond = ts.linalg.qr(A:toarray()) })
+    check(A, spectrum, { k = 1, precond = "jacobi", diagonal = gappy })
+    check(A, spectrum, { k = 1, x0 = gappy:totable() })
+  end)
+
   it("takes fewer steps with a preconditioner #ranks", function()
     local A, spectrum = support.laplacian(24, 21, { distributed = true }), support.spectrum(24, 21)
     local plain = check(A, spectrum, { k = 3, method = "lobpcg" }).iterations
@@ -124,6 +172,8 @@ describe("eigs", function()
     refuses("only the smallest", eigs, A, { which = "largest", precond = "ic0" })
     refuses("x0[1] must be finite, and not zero", eigs, A, { x0 = ts.zeros(9) })
     refuses("NaN", eigs, function(x, y) y:assign(x * (0 / 0)) end, { like = ts.zeros(4) })
+    refuses("has not set every element of y", eigs, function(x, _) return 2 * x end, { like = ts.zeros(4) })
+    refuses("A must be a matrix or a function", eigs, 3)
     refuses("its own failure", eigs, function(_, _) error("its own failure") end, { like = ts.zeros(4) })
   end)
 

@@ -232,6 +232,14 @@ describe("a plan", function()
     end
   end)
 
+  it("checks its preconditioner at once, and lets a solve choose another", function()
+    refuses("did you mean 'jacobi'", krylov.plan, { like = ts.ones(2), precond = "jacoby" })
+    local solver = krylov.plan({ like = ts.ones(2), precond = "chebyshev", degree = 3 })
+    local A, b = { { 2, 0 }, { 0, 5 } }, { 1, 1 }
+    assert.equal(1, select(2, solver:solve(A, b, { precond = "jacobi" })).iterations)
+    refuses("'degree' does not go with", solver.solve, solver, A, b, { precond = "jacobi", degree = 2 })
+  end)
+
   it("refuses use after closing, from inside itself, or with another shape", function()
     local b = ts.ones(5)
     local solver = krylov.plan({ like = b })
@@ -255,6 +263,15 @@ describe("the solvers", function()
     assert.is_true(residual(A:transpose(), krylov.bicgstab(A:transpose(), b), b) <= 1e-8)
     local tiles = ts.tile.from(A, { tile = 16 })
     assert.is_true(residual(A, krylov.gmres(tiles, b, { precond = "jacobi", precision = "f32" }), b) <= 1e-8)
+  end)
+
+  it("take a callable table for A, a tile matrix for b, and any matrix for an incomplete factor", function()
+    local rows = { { 2, 1 }, { 1, 2 } }
+    local object = setmetatable({ factor = 4 }, { __call = function(self, x, y) y:assign(self.factor * x) end })
+    assert.near(0.25, krylov.cg(object, ts.tile.from(ts.ones({ 2, 1 })))[2][1], 1e-15)
+    for _, A in ipairs({ rows, ts.tile.from(ts.array(rows)) }) do
+      assert.equal(1, select(2, krylov.cg(A, { 1, 2 }, { precond = "ic0" })).iterations)
+    end
   end)
 
   it("take each of the factorizations for a preconditioner, and a list for a guess", function()

@@ -44,7 +44,7 @@ return {
   {
     usage = "ts.krylov.eigs(A, options)",
     text = [[The `k` eigenvalues of a symmetric or Hermitian matrix or `function(x, y)` at the end `which`, "smallest"
-      or "largest". Returns them, a list of their vectors in the layout of `like`, and `info`. Other options: `tol`,
+      or "largest". Returns them, their vectors as columns, and `info`. Other options: `like`, `list`, `tol`,
       `method` ("lanczos" or "lobpcg"), `precond`, `x0`, `basis`, `max_iterations`, `seed` and `check`.]],
     example = "print((ts.krylov.eigs(ts.sparse { { 2, 1, 0 }, { 1, 2, 1 }, { 0, 1, 2 } }, { k = 2 })))",
   },

@@ -2,6 +2,8 @@
 local check = require("tessera.check")
 local core = require("tessera.core.eigs")
 local is_array = require("tessera.core.array").is_array
+local is_split = require("tessera.core.split").is_split
+local operands = require("tessera.krylov.operands")
 local ranks = require("tessera.ranks")
 local ts = require("tessera")
 
@@ -17,6 +19,7 @@ local ts = require("tessera")
 ---@field diagonal? number|tessera.Array for "jacobi"
 ---@field block? integer for "block_jacobi"
 ---@field x0? tessera.Array|tessera.Array[] first guesses
+---@field list? boolean true returns the vectors as a list, each in the layout of `like`
 ---@field seed? integer
 ---@field check? boolean false returns pairs that have not converged
 
@@ -31,7 +34,7 @@ local ts = require("tessera")
 local OPTIONS = {
   k = "integer", which = { "smallest", "largest" }, like = "array", method = { "lanczos", "lobpcg" }, tol = "number",
   max_iterations = "integer", basis = "integer", precond = "any", diagonal = "number|array", block = "integer",
-  x0 = "array|table", seed = "integer", check = "boolean",
+  x0 = "array|table", list = "boolean", seed = "integer", check = "boolean",
 }
 local NAMES = { "none", "jacobi", "block_jacobi", "ic0", "ilu0" }
 local SPARE_VECTORS = { lanczos = 4, lobpcg = 0 }
@@ -42,7 +45,7 @@ local function check_range(name, value, least, most)
 end
 
 local function vector_for(A)
-  local shape = type(A) ~= "function" and (type(A) == "userdata" or type(A) == "table") and A.shape
+  local shape = type(A) ~= "function" and A.shape
   if not shape then return check.raise("eigs: option 'like' is needed unless A is a matrix: an array such as A's x") end
   local sparse = require("tessera.core.sparse").is_sparse(A)
   local device = (sparse or is_array(A)) and A.device or nil
@@ -54,12 +57,15 @@ local function preconditioner(A, options)
   for option, owner in next, { block = "block_jacobi", diagonal = "jacobi" } do
     if options[option] and name ~= owner then check.raise("eigs: option '%s' goes with precond '%s'", option, owner) end
   end
-  if type(name) ~= "string" then return name or nil end
+  if type(name) ~= "string" then return operands.map(name) or nil end
   if check.value("eigs", "option 'precond'", name, NAMES) == "none" then return nil end
   if options.which == "largest" then
     check.raise("eigs: precond '%s' stands for the inverse of A, which helps to find only the smallest values", name)
   end
-  if name == "jacobi" and options.diagonal then return function(x, y) y:assign(x / options.diagonal) end end
+  if name == "jacobi" and options.diagonal then
+    local diagonal = ts.where(ts.eq(options.diagonal, 0), 1, options.diagonal)
+    return function(x, y) y:assign(x / diagonal) end
+  end
   if name == "jacobi" and type(A) == "function" then
     check.raise("eigs: for a function, jacobi needs option 'diagonal'")
   end
@@ -91,17 +97,58 @@ local function explain(values, info)
     .. "a preconditioner, or check = false for the pairs as they are", info.reason, info.iterations, worst)
 end
 
+-- The j-th of the vectors that lie along the last axis.
+local function slice(all, j)
+  local where = {}
+  for axis = 1, #all.shape do
+    where[axis] = axis == #all.shape and j or {}
+  end
+  return all:view(table.unpack(where))
+end
+
+-- The layout of a vector, and the guesses as a list.
+local function starting_point(A, like, x0)
+  if type(x0) == "table" and type(x0[1]) == "number" then x0 = ts.array(x0) end
+  if not is_array(x0) then return like or x0 and is_array(x0[1]) and x0[1] or vector_for(A), x0 or {} end
+  local has_columns = #x0.shape == 2 and type(A) ~= "function" and #x0 == (A.shape or {})[1]
+  like = like or has_columns and vector_for(A) or x0
+  if #x0.shape ~= #like.shape + 1 then return like, { x0 } end
+  local guesses = {}
+  for j = 1, x0.shape[#x0.shape] do
+    guesses[j] = slice(x0, j)
+  end
+  return like, guesses
+end
+
+local function room_for(like, k)
+  local shape = { table.unpack(like.shape) }
+  shape[#shape + 1] = k
+  return ts.zeros(shape, { device = not is_split(like) and like.device or nil })
+end
+
+local function stacked(all, vectors)
+  if all.dtype ~= vectors[1].dtype then all = all:astype(vectors[1].dtype) end
+  for j, x in ipairs(vectors) do
+    slice(all, j):assign(is_split(x) and x:gather() or x)
+  end
+  return all
+end
+
 return function(A, options)
   options = check.options("eigs", options, OPTIONS)
-  if type(A) == "table" and not getmetatable(A) then A = ts.array(A) end
-  local guesses = is_array(options.x0) and { options.x0 } or options.x0 or {}
-  local like = options.like or is_array(guesses[1]) and guesses[1] or vector_for(A)
+  if type(A) ~= "function" and type(A) ~= "table" and type(A) ~= "userdata" then
+    check.raise("eigs: A must be a matrix or a function(x, y), not %s", check.describe(A))
+  end
+  A = operands.map(A)
+  local like, guesses = starting_point(A, options.like, options.x0)
   local precond = preconditioner(A, options)
   local settings = settle(options, precond ~= nil)
   if #guesses > settings.k then check.raise("eigs: x0 has %d vectors, but k is %d", #guesses, settings.k) end
-  if like.distributed then ranks.meet("eigs", settings, like.shape, #guesses, precond ~= nil) end
+  if like.distributed then ranks.meet("eigs", settings, like.shape, #guesses, precond ~= nil, not options.list) end
+  -- Before the search, so that none is lost to vectors that are too large for one rank.
+  local all = not options.list and room_for(like, settings.k)
   local values, vectors, info = core.solve(A, like, precond, settings, guesses)
   info.method = settings.method
   if not info.converged and options.check ~= false then explain(values, info) end
-  return ts.array(values, { device = "cpu" }), vectors, info
+  return ts.array(values, { device = "cpu" }), all and stacked(all, vectors) or vectors, info
 end

@@ -3,8 +3,8 @@ local check = require("tessera.check")
 local core = require("tessera.core.krylov")
 local is_split = require("tessera.core.split").is_split
 local named = require("tessera.krylov.preconditioners")
+local operands = require("tessera.krylov.operands")
 local ranks = require("tessera.ranks")
-local ts = require("tessera")
 
 local krylov = {}
 
@@ -59,11 +59,6 @@ local OF_METHOD = merged(OF_SOLVE, OF_LAYOUT)
 local OF_PLAN = merged(SETTINGS, OF_LAYOUT, { method = { "cg", "fpcg", "bicgstab", "gmres" }, like = "array" })
 local PRECISION_OF = { f32 = "f32", c64 = "f32", f16 = "f16", bf16 = "bf16" }
 
-local function as_vector(caller, what, value)
-  check.value(caller, what, value, "array|table")
-  return type(value) == "table" and ts.array(value) or value
-end
-
 local function new_solver(caller, method, like, options, reserve)
   if options.restart and method ~= "gmres" then check.raise("%s: option 'restart' is only for gmres", caller) end
   local precision = options.precision or PRECISION_OF[like.dtype] or "f64"
@@ -81,29 +76,27 @@ local function unpack_bounds(caller, options)
   options.lower, options.upper = lower, upper
 end
 
-local function inverse_by_qr(factors)
-  return function(r, z)
-    local whole, count = r:gather(), 1
-    for _, extent in ipairs(r.shape) do
-      count = count * extent
-    end
-    z:assign(factors:solve(whole:reshape({ count })):reshape(r.shape))
-  end
+local function kind_of(caller, precond)
+  return type(precond) == "string" and named[check.value(caller, "option 'precond'", precond, NAMES)] or named.none
 end
 
--- `options` is a table of our own.
-local function prepare_preconditioner(caller, A, options)
-  local name = options.precond
-  local kind = type(name) == "string" and named[check.value(caller, "option 'precond'", name, NAMES)] or named.none
+local function check_belonging(caller, precond, given)
+  local kind = kind_of(caller, precond)
   for option in next, OF_PRECONDITIONERS do
-    if options[option] and not kind.options[option] and option ~= "diagonal" then
+    if given[option] and not kind.options[option] and option ~= "diagonal" then
       check.raise("%s: option '%s' does not go with this preconditioner", caller, option)
     end
   end
+end
+
+-- `options` is a table of our own. It may hold what a plan has for another preconditioner.
+local function prepare_preconditioner(caller, A, options)
+  local kind = kind_of(caller, options.precond)
+  for option in next, OF_PRECONDITIONERS do
+    if not kind.options[option] then options[option] = nil end
+  end
   if options.bounds then unpack_bounds(caller, options) end
-  if kind.build then options.precond = kind.build(A, options, caller) end
-  if name == false then options.precond = nil end
-  if getmetatable(name) == "QR factorization" then options.precond = inverse_by_qr(name) end
+  options.precond = kind.build and kind.build(A, options, caller) or operands.map(options.precond) or nil
 end
 
 local function check_out(caller, out, b)
@@ -120,7 +113,8 @@ local function solve(solver, caller, A, b, options)
     local name = type(options.precond) == "string" and options.precond or type(options.precond)
     ranks.meet(caller, options.tol or -1, options.max_iterations or -1, name, options.x0 ~= nil)
   end
-  options.x0 = options.x0 and as_vector(caller, "x0", options.x0)
+  A = operands.map(A)
+  options.x0 = options.x0 and operands.vector(caller, "x0", options.x0)
   prepare_preconditioner(caller, A, options)
   local x, info = core.solve(solver, caller, A, b, options)
   if options.out and x.dtype == "c128" and options.out.dtype == "f64" then
@@ -131,7 +125,8 @@ local function solve(solver, caller, A, b, options)
 end
 
 local function solve_once(method, A, b, options)
-  options, b = merged(check.options(method, options, OF_METHOD)), as_vector(method, "b", b)
+  options, b = merged(check.options(method, options, OF_METHOD)), operands.vector(method, "b", b)
+  check_belonging(method, options.precond, options)
   local solver <close> = new_solver(method, method, b, options, false)
   return solve(solver, method, A, b, options)
 end
@@ -167,7 +162,7 @@ function krylov.gmres(A, b, options) return solve_once("gmres", A, b, options) e
 ---A few eigenpairs at one end of the spectrum of a symmetric or Hermitian A.
 ---@param A tessera.LinearMap
 ---@param options? tessera.EigsOptions
----@return tessera.Array values, tessera.Array[] vectors, tessera.EigsInfo info
+---@return tessera.Array values, tessera.Array|tessera.Array[] vectors, tessera.EigsInfo info
 function krylov.eigs(A, options) return require("tessera.krylov.eigs")(A, options) end
 
 ---@class tessera.Plan
@@ -185,8 +180,10 @@ end
 ---@return tessera.Array x, tessera.SolveInfo info
 function Plan:solve(A, b, options)
   local state = state_of(self, "solve")
-  options = merged(state.settings, check.options("solve", options, OF_SOLVE))
-  local x, info = solve(state.solver, "solve", A, as_vector("solve", "b", b), options)
+  local given = check.options("solve", options, OF_SOLVE)
+  options = merged(state.settings, given)
+  check_belonging("solve", options.precond, given)
+  local x, info = solve(state.solver, "solve", A, operands.vector("solve", "b", b), options)
   return options.out or x:copy(), info
 end
 
@@ -201,6 +198,7 @@ local plan_metatable = { __index = Plan, __close = Plan.close, __name = "solver"
 function krylov.plan(options)
   options = check.options("plan", options, OF_PLAN)
   local like = options.like or check.raise("plan: option 'like' is needed: an array such as b")
+  if options.precond then check_belonging("plan", options.precond, options) end
   local plan = setmetatable({}, plan_metatable)
   local solver = new_solver("plan", options.method or "cg", like, options, true)
   states[plan] = { solver = solver, settings = merged(options, { like = false }) }

@@ -21,7 +21,7 @@ end
 
 local function scaled(a, factor, change)
   if not (type(factor) == "number" or is_array(factor) and #factor.shape == 0) then
-    check.raise("a sparse matrix can be scaled by a number, not by %s; ts.linalg.matmul gives products",
+    check.raise("a sparse matrix can be scaled by a number, not by %s; ts.linalg.matmul gives products with arrays",
       check.describe(factor))
   end
   return mapped(a, change)

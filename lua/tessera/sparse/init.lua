@@ -180,6 +180,11 @@ function sparse.sparse(i, j, values, shape, options)
   return build("sparse", options, list_triplets, i, j, values, shape)
 end
 
+local function from_dense(matrix)
+  local dense = is_array(matrix) and #matrix.shape == 2 or type(matrix) == "table" and matrix.toarray
+  return dense and sparse.sparse(matrix) or matrix
+end
+
 ---@param path string
 ---@param options? { dtype: string?, device: string?, distributed: boolean? }
 ---@return tessera.SparseMatrix
@@ -195,7 +200,7 @@ end
 function sparse.write_mtx(path, matrix, options)
   options = check.options("write_mtx", options, { per_rank = "boolean" })
   check.value("write_mtx", "the path", path, "string")
-  if is_array(matrix) and #matrix.shape == 2 then matrix = sparse.sparse(matrix --[[@as tessera.Array]]) end
+  matrix = from_dense(matrix)
   local facts = core.facts(matrix, "write_mtx")
   if facts.distributed then return core.write(matrix, path) end
   local data = ranks.count > 1 and not options.per_rank and { path, facts.shape, core.triplets(matrix) }
@@ -237,10 +242,9 @@ end
 ---@param options { block: integer? }
 ---@param caller string
 function sparse.preconditioner(name, matrix, options, caller)
-  if is_array(matrix) and #matrix.shape == 2 then matrix = sparse.sparse(matrix) end
+  matrix = from_dense(matrix)
   if not core.is_sparse(matrix) then
-    check.raise("%s: precond '%s' needs the entries of a sparse matrix or an array, not %s",
-      caller, name, check.describe(matrix))
+    check.raise("%s: precond '%s' needs the entries of a matrix, not %s", caller, name, check.describe(matrix))
   end
   if name ~= "block_jacobi" then return kept(matrix, name, core.incomplete, caller, name == "ic0") end
   local block = options.block or DEFAULT_BLOCK

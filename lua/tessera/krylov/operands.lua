@@ -1,0 +1,39 @@
+-- What the linear solvers and the eigensolvers both make of their arguments.
+local check = require("tessera.check")
+local ts = require("tessera")
+
+local operands = {}
+
+---An array, from one or from a list or a tile matrix.
+---@param caller string
+---@param what string
+---@param value any
+---@return tessera.Array
+function operands.vector(caller, what, value)
+  check.value(caller, what, value, "array|table")
+  if type(value) ~= "table" then return value end
+  return value.toarray and value:toarray() or ts.array(value)
+end
+
+local function inverse_by_qr(factors)
+  return function(r, z)
+    local whole, count = r:gather(), 1
+    for _, extent in ipairs(r.shape) do
+      count = count * extent
+    end
+    z:assign(factors:solve(whole:reshape({ count })):reshape(r.shape))
+  end
+end
+
+---A matrix or a preconditioner, in a form that the solvers can apply.
+---@param value tessera.LinearMap
+---@return tessera.LinearMap
+function operands.map(value)
+  local metatable = getmetatable(value)
+  if metatable == "QR factorization" then return inverse_by_qr(value) end
+  if type(value) ~= "table" then return value end
+  if not metatable then return ts.array(value) end
+  return metatable.__call and function(x, y) value(x, y) end or value
+end
+
+return operands
