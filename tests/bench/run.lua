@@ -16,6 +16,8 @@ harness.options = ts.params({
   sizes = "8,16,32,64,128,256,512,1024",
   headline = true,
   krylov_n = 128,
+  everyday = "",
+  avx2 = true,
 })
 local only = harness.options.kernels == "all" and harness.options.only or "kernels"
 local suites = {
@@ -27,7 +29,7 @@ local suites = {
   "krylov",
   "eigs",
   "tasks",
-  "arrays",
+  "everyday",
   "kernels",
   "sweep",
   "ranks",
