@@ -19,7 +19,7 @@ local verdict = "On %d rows held out: RMSE %.3f m/s, and %.1f%% inside their 95%
 print(verdict:format(#test, scores.rmse, 100 * scores.coverage))
 
 local map = fit:predict(ts.grid({ { "lon", 150, 230, 0.5 }, { "lat", 10, 50, 0.5 } }))
-if p.output ~= "" then ts.write_netcdf(p.output, map) end
+if p.output ~= "" then ts.write_netcdf(p.output, map, { grid = true }) end
 
 map.stderr = ts.sqrt(map.variance)
 for _, kind in ipairs({ { "mean", "January wind speed, predicted" }, { "stderr", "Standard error" } }) do

@@ -11,6 +11,7 @@ local netcdf_write = {}
 
 ---@class tessera.WriteNetcdfOptions
 ---@field coords? table `{ {name, values}, ... }`, fastest axis first; for a frame, names of its columns
+---@field grid? boolean writes a frame's columns on the grid of its coordinates, and not along its rows
 ---@field dimensions? table<string, string[]> a variable's dimensions, where its shape leaves a doubt
 ---@field attributes? table the file's; under a variable's name, a table of that variable's
 ---@field pack? boolean|string[] stores real variables, or those listed, as scaled 16-bit integers
@@ -20,6 +21,7 @@ local netcdf_write = {}
 local CALLER = "write_netcdf"
 local OPTIONS = {
   coords = "table",
+  grid = "boolean",
   dimensions = "table",
   attributes = "table",
   pack = "boolean|table",
@@ -208,6 +210,16 @@ local function lay_out_frame(layout, d, options)
   end
 end
 
+local function lay_out_grid(layout, d, options)
+  if not frame.is_frame(d) then check.raise("%s: option 'grid' is for a frame", CALLER) end
+  if options.dimensions then check.raise("%s: a frame takes no option 'dimensions'", CALLER) end
+  local axes, arrays = require("tessera.gridded")(CALLER, d, options.coords or default_coordinates(d))
+  lay_out_arrays(layout, arrays, { coords = axes })
+  for _, variable in ipairs(layout.variables) do
+    variable.attributes.units = frame.meta(d).units[variable.name]
+  end
+end
+
 local function add_attributes(layout, attributes)
   for _, name in ipairs(sorted_names("attributes", attributes)) do
     local value = attributes[name]
@@ -292,7 +304,7 @@ end
 ---@return table
 function netcdf_write.lay_out(data, options)
   local layout = { dimensions = {}, lengths = {}, variables = {}, named = {}, attributes = { Conventions = "CF-1.9" } }
-  local lay_out = frame.is_frame(data) and lay_out_frame or lay_out_arrays
+  local lay_out = options.grid and lay_out_grid or frame.is_frame(data) and lay_out_frame or lay_out_arrays
   lay_out(layout, data, options)
   if #layout.variables == 0 then check.raise("%s: there are no variables to write", CALLER) end
   add_attributes(layout, options.attributes or {})

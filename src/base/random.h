@@ -12,7 +12,8 @@ typedef enum ts_random_stream {
     TS_STREAM_LOCATIONS,
     TS_STREAM_SIMULATE,
     TS_STREAM_PROBES,
-    TS_STREAM_ORDERING
+    TS_STREAM_ORDERING,
+    TS_STREAM_CONDITIONAL
 } ts_random_stream;
 
 typedef struct ts_random {

@@ -1,11 +1,12 @@
 /* The C half of ts.geo. The Lua half checks values and words the errors that name rows; this one
  * checks what memory safety and termination need. */
+#include "bind/geo.h"
+
 #include <math.h>
 #include <string.h>
 #include <xxhash.h>
 
 #include "bind/distribution.h"
-#include "bind/geo_covariance.h"
 #include "bind/linalg.h"
 #include "bind/placement.h"
 #include "comm/comm.h"
@@ -17,15 +18,7 @@ static const char MODEL[] = "tessera.model";
 
 static const char *const METHODS[] = {"exact", "tlr", "vecchia", NULL};
 
-typedef struct model_object {
-    ts_model *model;
-    int dimension;
-    bool sphere;
-    ts_user_functions functions;
-} model_object; /* its user value is the covariance's layout */
-
-/* Replaces the vector at index by one in f64. All must have the length *count, once that is set. */
-static const double *check_vector(lua_State *L, int index, int64_t *count, bool finite)
+const double *ts_geo_vector(lua_State *L, int index, int64_t *count, bool finite)
 {
     const ts_array *a = ts_check_contiguous(L, lua_absindex(L, index), TS_F64);
     if (a->rank != 1 || (*count >= 0 && a->shape[0] != *count))
@@ -53,7 +46,7 @@ static int check_columns(lua_State *L, int arg, const char *field, int most, int
         lua_rawgeti(L, -1, 1);
         columns[i].name = luaL_checkstring(L, -1);
         lua_rawgeti(L, -2, 2);
-        columns[i].values = check_vector(L, -1, count, true);
+        columns[i].values = ts_geo_vector(L, -1, count, true);
     }
     return (int)length;
 }
@@ -78,8 +71,7 @@ static ts_coordinates check_coordinates(lua_State *L, int arg, bool sphere)
     return c;
 }
 
-static ts_accuracy check_accuracy(lua_State *L, int arg, const char *function,
-                                  const ts_model *model)
+ts_accuracy ts_geo_accuracy(lua_State *L, int arg, const char *function, const ts_model *model)
 {
     ts_accuracy accuracy = {ts_option_precision(L, arg, function), 0.01,
                             ts_option_tile(L, arg, function),
@@ -110,21 +102,20 @@ static ts_accuracy check_accuracy(lua_State *L, int arg, const char *function,
 
 static int release_model(lua_State *L)
 {
-    model_object *object = luaL_checkudata(L, 1, MODEL);
+    ts_model_object *object = luaL_checkudata(L, 1, MODEL);
     ts_model_free(object->model);
     object->model = NULL;
     ts_user_functions_release(&object->functions);
     return 0;
 }
 
-/* May push values, which must stay while the model is in use. */
-static const model_object *check_model(lua_State *L, const char *function, bool with_values)
+const ts_model_object *ts_geo_model(lua_State *L, int arg, const char *function, bool with_values)
 {
-    const model_object *object = luaL_checkudata(L, 1, MODEL);
-    luaL_argcheck(L, object->model && (!with_values || object->model->trend.basis), 1,
+    const ts_model_object *object = luaL_checkudata(L, arg, MODEL);
+    luaL_argcheck(L, object->model && (!with_values || object->model->trend.basis), arg,
                   "the model has no data");
     if (!object->model->covariance.functions) return object;
-    lua_getiuservalue(L, 1, 1);
+    lua_getiuservalue(L, arg, 1);
     ts_refresh_functions(L, function, &object->model->covariance);
     return object;
 }
@@ -144,7 +135,7 @@ static int l_model(lua_State *L)
     from.noise = optional_column(L, 2, "noise", count);
     if (constant)
         from.terms = 1 + check_columns(L, 2, "covariates", TS_MOST_TERMS - 1, count, covariates);
-    model_object *object = ts_push_object(L, sizeof *object, 1, MODEL, release_model);
+    ts_model_object *object = ts_push_object(L, sizeof *object, 1, MODEL, release_model);
     object->dimension = from.coordinates.dimension;
     object->sphere = sphere;
     const ts_covariance covariance =
@@ -163,7 +154,7 @@ static int l_model(lua_State *L)
 }
 
 /* Ranks that differ in the data or in any of these would each hold a part of another matrix. */
-static void meet(lua_State *L, const char *function, const ts_model *model,
+void ts_geo_meet(lua_State *L, const char *function, const ts_model *model,
                  const ts_accuracy *accuracy, const void *arguments, size_t bytes)
 {
     if (ts_rank_count() == 1) return;
@@ -193,7 +184,7 @@ static void meet(lua_State *L, const char *function, const ts_model *model,
     ts_check_status(L, function, ts_meet(function, digest, &err), &err);
 }
 
-static void push_report(lua_State *L, const ts_report *report, const ts_accuracy *accuracy)
+void ts_geo_push_report(lua_State *L, const ts_report *report, const ts_accuracy *accuracy)
 {
     lua_newtable(L);
     ts_set_number(L, "error", report->error);
@@ -206,8 +197,7 @@ static void push_report(lua_State *L, const ts_report *report, const ts_accuracy
         ts_set_number(L, "stored", report->shares.stored / report->shares.entries);
 }
 
-/* A matrix that is not positive definite gives nil, the advice and the row; the rest raise. */
-static int push_failure(lua_State *L, const char *function, ts_status status, const ts_error *err)
+int ts_geo_push_failure(lua_State *L, const char *function, ts_status status, const ts_error *err)
 {
     if (status != TS_NOT_POSITIVE_DEFINITE) ts_check_status(L, function, status, err);
     lua_pushnil(L);
@@ -218,10 +208,10 @@ static int push_failure(lua_State *L, const char *function, ts_status status, co
 
 static int l_loglik(lua_State *L) /* loglik(model, parameters, options) -> report, value */
 {
-    const ts_model *model = check_model(L, "loglik", true)->model;
+    const ts_model *model = ts_geo_model(L, 1, "loglik", true)->model;
     const ts_parameters parameters = ts_check_parameters(L, 2, &model->covariance, true);
-    const ts_accuracy accuracy = check_accuracy(L, 3, "loglik", model);
-    meet(L, "loglik", model, &accuracy, &parameters, sizeof parameters);
+    const ts_accuracy accuracy = ts_geo_accuracy(L, 3, "loglik", model);
+    ts_geo_meet(L, "loglik", model, &accuracy, &parameters, sizeof parameters);
     const ts_shape shape = ts_shape_of(&model->covariance, &parameters);
     ts_engine *engine;
     ts_likelihood likelihood = {0};
@@ -230,8 +220,8 @@ static int l_loglik(lua_State *L) /* loglik(model, parameters, options) -> repor
     if (!status) status = ts_engine_evaluate(engine, &shape, &likelihood, &err);
     const ts_report report = status ? (ts_report){0} : engine->report;
     ts_engine_free(engine);
-    if (status) return push_failure(L, "loglik", status, &err);
-    push_report(L, &report, &accuracy);
+    if (status) return ts_geo_push_failure(L, "loglik", status, &err);
+    ts_geo_push_report(L, &report, &accuracy);
     lua_pushnumber(L, likelihood.value);
     return 2;
 }
@@ -281,36 +271,48 @@ static const char *option_checkpoint(lua_State *L, int arg)
 
 static int l_fit(lua_State *L) /* fit(model, start, lower, upper, options) -> report, result */
 {
-    const ts_model *model = check_model(L, "fit", true)->model;
+    const ts_model *model = ts_geo_model(L, 1, "fit", true)->model;
     const ts_constraints constraints = {ts_check_parameters(L, 2, &model->covariance, false),
                                         ts_check_parameters(L, 3, &model->covariance, false),
                                         ts_check_parameters(L, 4, &model->covariance, false)};
-    const ts_accuracy accuracy = check_accuracy(L, 5, "fit", model);
+    const ts_accuracy accuracy = ts_geo_accuracy(L, 5, "fit", model);
     const char *checkpoint = option_checkpoint(L, 5);
-    meet(L, "fit", model, &accuracy, &constraints, sizeof constraints);
+    ts_geo_meet(L, "fit", model, &accuracy, &constraints, sizeof constraints);
     ts_fit fit;
     ts_error err;
     ts_check_status(L, "fit", ts_model_fit(model, &constraints, &accuracy, checkpoint, &fit, &err),
                     &err);
-    push_report(L, &fit.report, &accuracy);
+    ts_geo_push_report(L, &fit.report, &accuracy);
     push_fit(L, &fit, model);
     return 2;
 }
 
-static uint64_t digest_targets(const ts_targets *targets, int covariates)
+uint64_t ts_geo_digest(const double *column, int64_t count, uint64_t seed)
 {
-    const ts_coordinates *places = &targets->coordinates;
-    uint64_t digest = 0;
-    for (int i = 0; ts_rank_count() > 1 && i < places->dimension + covariates; i++)
-        digest = XXH3_64bits_withSeed(i < places->dimension
-                                          ? places->axis[i]
-                                          : targets->covariates[i - places->dimension].values,
-                                      (size_t)places->count * sizeof(double), digest);
-    const double *const rest[] = {places->time, places->replicate};
-    for (int i = 0; ts_rank_count() > 1 && i < 2; i++)
-        if (rest[i])
-            digest = XXH3_64bits_withSeed(rest[i], (size_t)places->count * sizeof(double), digest);
-    return digest;
+    if (!column || ts_rank_count() == 1) return seed;
+    return XXH3_64bits_withSeed(column, (size_t)count * sizeof *column, seed);
+}
+
+void ts_geo_targets(lua_State *L, int arg, const ts_model_object *object, ts_geo_places *out)
+{
+    ts_coordinates *c = &out->coordinates;
+    *c = check_coordinates(L, arg, object->sphere);
+    const int given =
+        check_columns(L, arg, "covariates", TS_MOST_TERMS - 1, &c->count, out->covariates);
+    out->noise = optional_column(L, arg, "noise", &c->count);
+    const ts_axes *axes = &object->model->sites.axes;
+    luaL_argcheck(L,
+                  c->dimension == object->dimension && !c->time == !axes->time &&
+                      !c->replicate == !axes->replicate && !c->variable == !axes->variable &&
+                      given + 1 >= object->model->trend.terms,
+                  arg, "the model's columns are needed");
+    const double *const columns[] = {c->axis[0], c->axis[1],   c->axis[2],
+                                     c->time,    c->replicate, out->noise};
+    out->digest = 0;
+    for (size_t i = 0; i < sizeof columns / sizeof *columns; i++)
+        out->digest = ts_geo_digest(columns[i], c->count, out->digest);
+    for (int i = 0; i < given; i++)
+        out->digest = ts_geo_digest(out->covariates[i].values, c->count, out->digest);
 }
 
 /* predict(model, parameters, options, columns by kind, with_variances)
@@ -318,24 +320,16 @@ static uint64_t digest_targets(const ts_targets *targets, int covariates)
 static int l_predict(lua_State *L)
 {
     const bool with_variances = lua_toboolean(L, 5);
-    const model_object *object = check_model(L, "predict", true);
+    const ts_model_object *object = ts_geo_model(L, 1, "predict", true);
     const ts_parameters parameters = ts_check_parameters(L, 2, &object->model->covariance, true);
-    const ts_accuracy accuracy = check_accuracy(L, 3, "predict", object->model);
-    ts_column covariates[TS_MOST_TERMS];
-    ts_targets targets = {check_coordinates(L, 4, object->sphere), .covariates = covariates};
-    int64_t *count = &targets.coordinates.count;
-    const int given = check_columns(L, 4, "covariates", TS_MOST_TERMS - 1, count, covariates);
-    const ts_axes *axes = &object->model->sites.axes;
-    const ts_coordinates *places = &targets.coordinates;
-    luaL_argcheck(L,
-                  places->dimension == object->dimension && !places->time == !axes->time &&
-                      !places->replicate == !axes->replicate &&
-                      !places->variable == !axes->variable &&
-                      given + 1 >= object->model->trend.terms,
-                  4, "the model's columns are needed");
+    const ts_accuracy accuracy = ts_geo_accuracy(L, 3, "predict", object->model);
+    ts_geo_places places;
+    ts_geo_targets(L, 4, object, &places);
+    ts_targets targets = {places.coordinates, .covariates = places.covariates};
+    const int64_t *count = &places.coordinates.count;
     const uint64_t asked[] = {XXH3_64bits(&parameters, sizeof parameters), with_variances,
-                              digest_targets(&targets, given)};
-    meet(L, "predict", object->model, &accuracy, asked, sizeof asked);
+                              places.digest};
+    ts_geo_meet(L, "predict", object->model, &accuracy, asked, sizeof asked);
     targets.means = ts_push_new_array(L, TS_F64, 1, count);
     targets.noises = ts_push_new_array(L, TS_F64, 1, count);
     if (with_variances) targets.variances = ts_push_new_array(L, TS_F64, 1, count);
@@ -343,24 +337,24 @@ static int l_predict(lua_State *L)
     ts_error err;
     const ts_status status =
         ts_model_predict(object->model, &parameters, &accuracy, &targets, &report, &err);
-    if (status) return push_failure(L, "predict", status, &err);
-    push_report(L, &report, &accuracy);
+    if (status) return ts_geo_push_failure(L, "predict", status, &err);
+    ts_geo_push_report(L, &report, &accuracy);
     lua_insert(L, -3 - with_variances);
     return 3 + with_variances;
 }
 
 static int l_simulate(lua_State *L) /* simulate(model, parameters, options) -> values */
 {
-    const ts_model *model = check_model(L, "simulate", false)->model;
+    const ts_model *model = ts_geo_model(L, 1, "simulate", false)->model;
     const ts_parameters parameters = ts_check_parameters(L, 2, &model->covariance, true);
     const uint64_t seed = ts_option_seed(L, 3);
-    const ts_accuracy accuracy = check_accuracy(L, 3, "simulate", model);
+    const ts_accuracy accuracy = ts_geo_accuracy(L, 3, "simulate", model);
     const uint64_t asked[] = {XXH3_64bits(&parameters, sizeof parameters), seed};
-    meet(L, "simulate", model, &accuracy, asked, sizeof asked);
+    ts_geo_meet(L, "simulate", model, &accuracy, asked, sizeof asked);
     double *values = ts_push_new_array(L, TS_F64, 1, &model->n);
     ts_error err;
     const ts_status status = ts_model_simulate(model, &parameters, &accuracy, seed, values, &err);
-    return status ? push_failure(L, "simulate", status, &err) : 1;
+    return status ? ts_geo_push_failure(L, "simulate", status, &err) : 1;
 }
 
 static int l_locations(lua_State *L) /* locations(n, options) -> x, y */
@@ -379,7 +373,7 @@ static int l_score(lua_State *L) /* score(means, variances, noises, truths) */
 {
     const double *columns[4];
     int64_t count = -1;
-    for (int i = 0; i < 4; i++) columns[i] = check_vector(L, i + 1, &count, false);
+    for (int i = 0; i < 4; i++) columns[i] = ts_geo_vector(L, i + 1, &count, false);
     const ts_scores scores = ts_score(count, columns[0], columns[1], columns[2], columns[3]);
     lua_newtable(L);
     ts_set_number(L, "mae", scores.mae);

@@ -6,6 +6,7 @@
 
 int ts_open_linalg(lua_State *L);
 int ts_open_geo(lua_State *L);
+int ts_open_geo_statistics(lua_State *L);
 
 /* The options "precision" ("auto" if absent) and "tile" (0 if absent) of the table at index arg. */
 ts_precision ts_option_precision(lua_State *L, int arg, const char *function);

@@ -16,6 +16,7 @@
     X(device) \
     X(eigs) \
     X(geo) \
+    X(geo_statistics) \
     X(kernel) \
     X(krylov) \
     X(linalg) \

@@ -68,7 +68,12 @@ static void find_priors(const ts_field *field, const ts_points *points, int64_t 
     }
 }
 
-static double nugget_at(const ts_field *field, const ts_points *points, int64_t i)
+double ts_jitter(int tries)
+{
+    return 1e-10 * pow(100, tries);
+}
+
+double ts_nugget_at(const ts_field *field, const ts_points *points, int64_t i)
 {
     const int variable = field->model->sites.axes.variable;
     const bool second = variable && points->axis[variable][i] != 0;
@@ -100,7 +105,7 @@ static ts_status place(const ts_field *field, const ts_sites *sites, ts_placed *
         const double known =
             observed && model->noise ? model->noise[i] / field->shape.most_variance : 0;
         const double noise =
-            observed ? (nugget_at(field, &sites->points, i) + known) / field->total : 0;
+            observed ? (ts_nugget_at(field, &sites->points, i) + known) / field->total : 0;
         weights[i] = !observed && priors[i] == 0 ? 1 : 1 / sqrt(priors[i] + noise);
         if (weights[i] > 0 && isfinite(weights[i])) continue;
         err->index = observed ? sites->rows[i] : -1;
@@ -196,11 +201,27 @@ ts_status ts_field_set(ts_field *field, const ts_model *model, const ts_shape *s
     field->total = field->signal + shape->ratio;
     ts_reach all = model->reach;
     if (reach) all = (ts_reach){joined(all.space, reach->space), joined(all.time, reach->time)};
+    field->reach = all;
     ts_status status;
     if ((status = tabulate(field, &all, err)) ||
         (status = place(field, &model->sites, &field->sites, err)))
         return status;
     return set_columns(field, err);
+}
+
+ts_status ts_field_set_with(ts_field *field, const ts_model *model, const ts_shape *shape,
+                            const ts_coordinates *targets, ts_sites *arranged, ts_error *err)
+{
+    /* Squared, where the extent is about 1. Any nearer are one place to f64's rounding. */
+    static const double NEAREST_TARGETS = 0x1p-100;
+    ts_reach *reach = &field->reach;
+    ts_status status;
+    if ((status = ts_model_arrange(model, targets, arranged, err)) ||
+        (status = ts_model_reach(model, arranged, reach, err)))
+        return status;
+    reach->space = (ts_lags){fmin(reach->space.least, NEAREST_TARGETS), 4 * reach->space.most};
+    reach->time = (ts_lags){fmin(reach->time.least, NEAREST_TARGETS), 4 * reach->time.most};
+    return ts_field_set(field, model, shape, reach, err);
 }
 
 void ts_field_release(ts_field *field)

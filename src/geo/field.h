@@ -29,6 +29,7 @@ typedef struct ts_field {
 
     ts_summand_tables summands[TS_MOST_SUMMANDS];
     ts_coverage covered[TS_MOST_SUMMANDS][TS_SUMMAND_TABLES];
+    ts_reach reach; /* of the tables */
     double *own_columns;
 } ts_field;
 
@@ -39,10 +40,28 @@ ts_status ts_field_set(ts_field *field, const ts_model *model, const ts_shape *s
                        const ts_reach *reach, ts_error *err);
 void ts_field_release(ts_field *field); /* accepts a zeroed one */
 
+/* Arranges targets, and sets the field to cover their lags from each other too. Release *arranged
+ * after a failure too. */
+ts_status ts_field_set_with(ts_field *field, const ts_model *model, const ts_shape *shape,
+                            const ts_coordinates *targets, ts_sites *arranged, ts_error *err);
+
 /* Places targets that ts_model_arrange made. Frees what *out held. */
 ts_status ts_field_place(const ts_field *field, const ts_sites *targets, ts_placed *out,
                          ts_error *err);
 void ts_placed_release(ts_placed *placed);
+
+/* Targets may coincide, or be too smooth a field for f64. Each gets a noise of its own: this part
+ * of its variance, which grows with each failure. */
+enum { TS_JITTER_TRIES = 3 };
+double ts_jitter(int tries);
+
+/* The nugget of point i's variable, over the first variance. */
+double ts_nugget_at(const ts_field *field, const ts_points *points, int64_t i);
+
+static inline double ts_weight_at(const ts_points *points, int64_t i)
+{
+    return points->weights ? points->weights[i] : 1;
+}
 
 /* Maps points of the model's axes to where Euclidean distance follows the first summand's
  * correlation, so that neighbours are best sought there. out[axis * stride + i] is point i's. */

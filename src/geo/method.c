@@ -49,8 +49,7 @@ ts_status ts_engine_evaluate(ts_engine *engine, const ts_shape *shape, ts_likeli
     return ts_user_fault(engine->model->covariance.functions, status, err);
 }
 
-/* Adds the nugget, and turns the moments of a Tukey field's Gaussian one into its own. */
-static void finish_targets(const ts_field *field, const ts_targets *targets)
+void ts_finish_targets(const ts_field *field, const ts_targets *targets)
 {
     const ts_covariance *c = &field->model->covariance;
     const double *second = targets->coordinates.variable;
@@ -84,7 +83,7 @@ ts_status ts_model_predict(const ts_model *model, const ts_parameters *parameter
     if (status) return status;
     status = ts_user_fault(model->covariance.functions,
                            engine->kind->predict(engine, &shape, targets, err), err);
-    if (!status) finish_targets(&engine->field, targets);
+    if (!status) ts_finish_targets(&engine->field, targets);
     *report = engine->report;
     ts_engine_free(engine);
     return status;

@@ -83,6 +83,9 @@ typedef struct ts_kriged {
 /* Stores its mean and variance. Any thread may call it. */
 void ts_finish_target(const ts_engine *engine, const ts_kriged *kriged, const ts_targets *targets);
 
+/* Then sets the noises, and turns the moments of a Tukey field's Gaussian one into its own. */
+void ts_finish_targets(const ts_field *field, const ts_targets *targets);
+
 /* The error that rounding A's entries to f64 can cause, given tr A^-1 + |A^-1 z|^2 for
  * standardised values z. No check in f64 can see it. */
 double ts_rounding_floor(double sensitivity);

@@ -8,6 +8,7 @@
 #include "comm/comm.h"
 #include "geo/plan.h"
 #include "linalg/cholesky.h"
+#include "linalg/inverse.h"
 #include "tile/device.h"
 #include "tile/routines.h"
 
@@ -34,37 +35,13 @@ typedef struct kriging {
     ts_progress progress; /* in passes over A */
 } kriging;
 
-/* A tile, and a part of `squares`. */
-static ts_status add_row_squares(const ts_task *task, ts_worker *worker, ts_error *err)
-{
-    const ts_block v = ts_widen(worker, &((const ts_tile *)ts_task_data(task, 0))->block, err);
-    double *sums = ((const ts_thin_part *)ts_task_data(task, 1))->data;
-    if (!v.data) return TS_NO_MEMORY;
-    for (int64_t top = 0; top < v.rows; top += TS_LARGEST_DEFAULT_ORDER) {
-        double held[TS_LARGEST_DEFAULT_ORDER] = {0};
-        const int64_t rows = ts_min(TS_LARGEST_DEFAULT_ORDER, v.rows - top);
-        for (int64_t j = 0; j < v.columns; j++) {
-            const double *column = ts_block_at(&v, top, j);
-#pragma omp simd
-            for (int64_t i = 0; i < rows; i++) held[i] += column[i] * column[i];
-        }
-        for (int64_t i = 0; i < rows; i++) sums[(top + i) * TS_THIN] += held[i];
-    }
-    return TS_OK;
-}
-
 static void batch_loop(ts_graph *graph, void *context)
 {
     const kriging *k = context;
     if (k->targets->variances) {
         ts_submit_fill(graph, &k->whitened, &k->source.source);
-        ts_submit_solve_right(graph, &k->exact->factor, &k->whitened);
-        for (ts_walk w = ts_tiles(&k->whitened); ts_next(&w);)
-            ts_submit(graph, (ts_task){add_row_squares, 2 * w.j + 1,
-                                       TS_USES(ts_read(&k->whitened, w.i, w.j),
-                                               ts_thin_use(&k->squares, w.i, TS_READ_WRITE)),
-                                       .kind = "row squares", .on_device = &ts_device_row_squares,
-                                       .home = ts_tile_home(&k->whitened, w.i, w.j)});
+        ts_submit_solve_right(graph, &k->exact->factor, &k->whitened, NULL);
+        ts_submit_row_squares(graph, &k->whitened, &k->squares);
     }
     ts_submit_source_product(graph, &k->source.source, &k->whitened, &k->exact->audit.solution,
                              &k->products);

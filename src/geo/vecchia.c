@@ -84,6 +84,13 @@ static void find_effects(const ts_pass *pass, const double *sums, const ts_gls *
                                             (n * r[k] * r[l] + t[k] * r[l] + t[l] * r[k]) / 2;
 }
 
+ts_report ts_vecchia_report(double rounding)
+{
+    return (ts_report){.error = INFINITY,
+                       .least_error = rounding,
+                       .shares = {.storage[TS_F64] = 1, .updates[TS_IN_F64] = 1}};
+}
+
 static ts_status conclude(ts_engine *engine, ts_vecchia_request *request, const ts_pass *pass,
                           const double *sums, ts_likelihood *out, ts_error *err)
 {
@@ -100,10 +107,7 @@ static ts_status conclude(ts_engine *engine, ts_vecchia_request *request, const 
     out->error = ts_rounding_floor(20 * sums[c->precisions]);
     request->typical_variance = sums[c->precisions] / sums[c->precisions + 1];
     if (request->changes) find_effects(pass, sums, gls, restricted, out->scale, request->changes);
-    if (!request->guides)
-        engine->report = (ts_report){.error = INFINITY,
-                                     .least_error = out->error,
-                                     .shares = {.storage[TS_F64] = 1, .updates[TS_IN_F64] = 1}};
+    if (!request->guides) engine->report = ts_vecchia_report(out->error);
     return TS_OK;
 }
 

@@ -7,6 +7,9 @@
 
 extern const ts_engine_kind ts_vecchia_engine;
 
+/* A target's set is factored once, and a site's many times over in a fit. */
+enum { TS_MORE_NEIGHBOURS = 2 };
+
 /* With n - 1 neighbours there is one dense matrix, and past this order tiles factor it faster. */
 static inline bool ts_is_one_large_set(const ts_model *model, const ts_accuracy *accuracy)
 {
@@ -46,6 +49,8 @@ typedef struct ts_vecchia_request {
  */
 ts_status ts_vecchia_evaluate(ts_engine *engine, ts_vecchia_request *request, ts_likelihood *out,
                               ts_error *err);
+
+ts_report ts_vecchia_report(double rounding);
 
 ts_status ts_vecchia_predict(ts_engine *engine, const ts_shape *shape, const ts_targets *targets,
                              ts_error *err);

@@ -9,10 +9,6 @@
 
 static const char WHAT[] = "the targets' neighbours";
 
-/* Targets may coincide, or be too smooth a field for f64. Each gets a noise of its own, at first
- * this part of its variance. */
-static const double LEAST_JITTER = 1e-10, MOST_JITTER = 2e-6;
-
 /* The squared spacing of the observations that surround a target, over its own. */
 static const double SURROUNDING = 1.0 / 4;
 
@@ -175,10 +171,8 @@ static ts_status link_tier(const ts_chain *c, ts_tier *tier, ts_error *err)
 static ts_status find_weights(ts_chain *c, ts_error *err)
 {
     ts_status status = TS_NOT_POSITIVE_DEFINITE;
-    for (int tries = 0;
-         status == TS_NOT_POSITIVE_DEFINITE && LEAST_JITTER * pow(100, tries) < MOST_JITTER;
-         tries++) {
-        const double variance = variance_of_targets(c) * (1 + LEAST_JITTER * pow(100, tries));
+    for (int tries = 0; status == TS_NOT_POSITIVE_DEFINITE && tries < TS_JITTER_TRIES; tries++) {
+        const double variance = variance_of_targets(c) * (1 + ts_jitter(tries));
         for (int64_t i = c->first; i < c->first + c->count; i++)
             c->diagonal[c->observed + i] = variance;
         status = TS_OK;
@@ -196,7 +190,7 @@ static ts_status order_run(ts_chain *c, ts_error *err)
         ts_order_in_metric(c->field->model, &metric, &points, c->count,
                            c->observed ? &c->observations->tree : NULL, &c->run, err);
     int64_t first = 0;
-    for (int k = 0; !status && k < TS_TIERS; k++) {
+    for (int k = c->one_tier ? TS_TIERS - 1 : 0; !status && k < TS_TIERS; k++) {
         const int later = TS_TIERS - 1 - k;
         const int64_t end = ts_min((c->count >> 3 * later) + SHORTEST_TIER, c->count);
         const int64_t widened = c->neighbours > MOST_WIDENED

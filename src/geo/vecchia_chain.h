@@ -25,6 +25,7 @@ typedef struct ts_chain {
     const ts_sites *targets;
     ts_field joint; /* borrows the field's tables, for all the sites */
     double *storage, *diagonal;
+    bool one_tier; /* only the last, as in a likelihood; may be set before linking */
 
     /* One run of the targets. */
     int64_t first, count;

@@ -11,12 +11,6 @@
 /* The targets of one chain. They are sorted first, so that a run is one region. */
 enum { LONGEST_RUN = 1 << 18 };
 
-/* A target's set is factored once, and a site's many times over in a fit. */
-enum { MORE_NEIGHBOURS = 2 };
-
-/* Squared, where the extent is about 1. Any nearer are one place to f64's rounding. */
-static const double NEAREST_TARGETS = 0x1p-100;
-
 static ts_status predict_run(const ts_engine *engine, const ts_chain *chain,
                              const ts_targets *targets, ts_error *err)
 {
@@ -44,20 +38,6 @@ static ts_status predict_run(const ts_engine *engine, const ts_chain *chain,
     return status;
 }
 
-static ts_status arrange(ts_engine *engine, const ts_shape *shape, const ts_targets *targets,
-                         ts_sites *out, ts_error *err)
-{
-    ts_reach reach;
-    ts_status status;
-    if ((status = ts_model_arrange(engine->model, &targets->coordinates, out, err)) ||
-        (status = ts_model_reach(engine->model, out, &reach, err)))
-        return status;
-    /* Targets are paired with each other too. */
-    reach.space = (ts_lags){fmin(reach.space.least, NEAREST_TARGETS), 4 * reach.space.most};
-    reach.time = (ts_lags){fmin(reach.time.least, NEAREST_TARGETS), 4 * reach.time.most};
-    return ts_field_set(&engine->field, engine->model, shape, &reach, err);
-}
-
 /* Where every target could have all the observations, one factor serves them all. */
 static ts_status predict_exactly(ts_engine *engine, const ts_shape *shape,
                                  const ts_targets *targets, ts_error *err)
@@ -79,11 +59,11 @@ ts_status ts_vecchia_predict(ts_engine *engine, const ts_shape *shape, const ts_
                              ts_error *err)
 {
     const ts_model *model = engine->model;
-    const int64_t neighbours = MORE_NEIGHBOURS * (int64_t)engine->accuracy.neighbours;
+    const int64_t neighbours = TS_MORE_NEIGHBOURS * (int64_t)engine->accuracy.neighbours;
     if (neighbours >= model->n) return predict_exactly(engine, shape, targets, err);
     const int64_t count = targets->coordinates.count,
                   runs = (count + LONGEST_RUN - 1) / LONGEST_RUN;
-    const double cost = MORE_NEIGHBOURS * MORE_NEIGHBOURS * 3; /* of a target, in sites */
+    const double cost = TS_MORE_NEIGHBOURS * TS_MORE_NEIGHBOURS * 3; /* of a target, in sites */
     ts_progress progress;
     ts_progress_begin(&progress, "prediction", (double)model->n + cost * (double)count);
     progress.nested = (double)model->n;
@@ -91,7 +71,10 @@ ts_status ts_vecchia_predict(ts_engine *engine, const ts_shape *shape, const ts_
     ts_sites sites = {0};
     ts_chain chain = {0};
     ts_status status = engine->kind->evaluate(engine, shape, &likelihood, err);
-    if (!status && count) status = ts_agree(arrange(engine, shape, targets, &sites, err), err);
+    if (!status && count)
+        status = ts_agree(
+            ts_field_set_with(&engine->field, model, shape, &targets->coordinates, &sites, err),
+            err);
     if (!status && count)
         status = ts_chain_init(&chain, &engine->field, &model->neighbourhood->order, &sites,
                                neighbours, err);

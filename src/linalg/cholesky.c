@@ -17,18 +17,18 @@ static ts_use read_for(const ts_matrix *target, int64_t i, int64_t j, ts_use use
     return use;
 }
 
-/* B_ik <- B_ik L_kk^-T, then B_ij <- B_ij - B_ik L_jk^T, from row `first` down. */
+/* B_ik <- B_ik L_kk^-T, then B_ij <- B_ij - B_ik L_jk^T, in rows `first` to before `end`. */
 static void submit_step(ts_graph *graph, const ts_matrix *l, const ts_matrix *b, int64_t k,
-                        int64_t first)
+                        int64_t first, int64_t end)
 {
-    const ts_tile_box panel = {first, b->tile_rows, k, k + 1};
+    const ts_tile_box panel = {first, end, k, k + 1};
     for (ts_walk w = ts_tiles_touched(b, panel, ts_all_if_mine(l, k, k), TS_NONE); ts_next(&w);)
         ts_submit(graph,
                   (ts_task){ts_tile_solve, ts_step_priority(l, k, k),
                             TS_USES(read_for(b, w.i, k, ts_read(l, k, k)), ts_modify(b, w.i, k)),
                             .kind = "solve", .on_device = &ts_device_solve});
     if (b->low_rank) return;
-    const ts_tile_box rest = {first, ts_band_end(b, k), k + 1,
+    const ts_tile_box rest = {first, ts_min(end, ts_band_end(b, k)), k + 1,
                               ts_min(b->tile_columns, ts_band_end(l, k))};
     for (ts_walk w = ts_tiles_touched(b, rest, ts_my_rows(b, k), ts_my_rows(l, k)); ts_next(&w);) {
         const ts_use uses[] = {read_for(b, w.i, w.j, ts_read(b, w.i, k)),
@@ -86,7 +86,7 @@ static void submit_steps(ts_graph *graph, const ts_matrix *a, const ts_source *s
         ts_submit(graph, (ts_task){ts_tile_factor, ts_step_priority(a, k, k) - 1,
                                    .row = k * a->order, TS_USES(ts_modify(a, k, k)),
                                    .kind = "factor", .on_device = &ts_device_factor});
-        submit_step(graph, a, a, k, k + 1);
+        submit_step(graph, a, a, k, k + 1, a->tile_rows);
     }
 }
 
@@ -95,12 +95,17 @@ void ts_submit_cholesky(ts_graph *graph, const ts_matrix *a)
     submit_steps(graph, a, NULL);
 }
 
-void ts_submit_solve_right(ts_graph *graph, const ts_matrix *l, const ts_matrix *b)
+void ts_submit_solve_right(ts_graph *graph, const ts_matrix *l, const ts_matrix *b,
+                           const int64_t *starts)
 {
-    const double nt = (double)l->tile_rows;
-    ts_graph_expect(graph, (double)b->tile_rows * nt * (nt + 1) / 2);
-    for (int64_t k = 0; k < l->tile_rows && !ts_graph_failed(graph); k++)
-        submit_step(graph, l, b, k, 0);
+    for (int64_t i = 0; i < b->tile_rows; i++) {
+        const double nt = (double)(l->tile_rows - (starts ? starts[i] : 0));
+        ts_graph_expect(graph, nt * (nt + 1) / 2);
+    }
+    for (int64_t k = 0, end = 0; k < l->tile_rows && !ts_graph_failed(graph); k++) {
+        while (end < b->tile_rows && (!starts || starts[end] <= k)) end++;
+        if (end) submit_step(graph, l, b, k, 0, end);
+    }
 }
 
 typedef struct operands {

@@ -21,8 +21,10 @@ ts_status ts_solve_thin(ts_graph *graph, const ts_matrix *l, bool transpose, con
 ts_status ts_multiply_thin(ts_graph *graph, const ts_matrix *l, const ts_thin *x, const ts_thin *y,
                            ts_error *err);
 
-/* B <- B L^-T, for many rows at the speed of the factorization. */
-void ts_submit_solve_right(ts_graph *graph, const ts_matrix *l, const ts_matrix *b);
+/* B <- B L^-T, for many rows at the speed of the factorization. If there are `starts`, which never
+ * fall, row i of B's tiles is zero before column starts[i]. */
+void ts_submit_solve_right(ts_graph *graph, const ts_matrix *l, const ts_matrix *b,
+                           const int64_t *starts);
 
 /* The tasks of a dense factorization: one for each tile in each step that changes it. */
 double ts_cholesky_steps(const ts_matrix *a);

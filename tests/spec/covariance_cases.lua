@@ -216,4 +216,57 @@ for _, case in ipairs(cases) do
   named[case.name] = complete(case)
 end
 
-return { all = cases, named = named, sites = sites, complete = complete }
+local function site_of(d, row, of)
+  local site = { of = of }
+  for name, column in pairs(d) do
+    site[name] = column[row]
+  end
+  return site
+end
+
+-- Each variable has its own constant and slope.
+local function terms_of(case, site)
+  local terms = {}
+  for _, name in ipairs(case.values) do
+    terms[#terms + 1] = site.of == name and 1 or 0
+    terms[#terms + 1] = site.of == name and site.x or 0
+  end
+  return terms
+end
+
+local function noise_of(case, site)
+  return (case.params.nugget or case.params["nugget_" .. site.of]) + (case.options.noise and site.error or 0)
+end
+
+-- The values of a frame, one variable after the other: their sites, terms and values.
+local function observations(case, d)
+  local places, terms, values = {}, {}, {}
+  for _, name in ipairs(case.values) do
+    for row = 1, #d do
+      if d[name][row] == d[name][row] then
+        local site = site_of(d, row, name)
+        places[#places + 1], terms[#terms + 1], values[#values + 1] = site, terms_of(case, site), site[name]
+      end
+    end
+  end
+  return places, terms, values
+end
+
+-- dense.process for a model with the trend { "x" }.
+local function reference(case, d)
+  local places, terms, values = observations(case, d)
+  local function covariance(a, b) return case.formula(a, b, case.params) end
+  return dense.process(places, terms, values, covariance, function(i) return noise_of(case, places[i]) end)
+end
+
+return {
+  all = cases,
+  named = named,
+  sites = sites,
+  complete = complete,
+  site_of = site_of,
+  terms_of = terms_of,
+  noise_of = noise_of,
+  observations = observations,
+  reference = reference,
+}

@@ -72,7 +72,8 @@ local function whitener(n, entry)
 end
 
 -- For covariance(a, b) of two sites, and noise(i) of one observation. Returns the log-likelihood, a function from a
--- site and its terms to the kriging mean and variance, and the restricted log-likelihood.
+-- site and its terms to the kriging mean and variance, the restricted log-likelihood, and two functions of such
+-- targets: `covariance` of two targets' errors, and `weights` of the observations.
 function dense.process(sites, terms, values, covariance, noise)
   local n, count = #sites, #terms[1]
   local whiten, logdet = whitener(
@@ -89,13 +90,28 @@ function dense.process(sites, terms, values, covariance, noise)
   local _, design_logdet = whitener(count, function(i, j)
     return dot(vector(n, function(k) return terms[k][i] end), vector(n, function(k) return terms[k][j] end))
   end)
-  return loglik,
-    function(site, site_terms)
-      local k = whiten(vector(n, function(i) return covariance(sites[i], site) end))
-      local u = whiten_terms(vector(count, function(j) return site_terms[j] - dot(x[j], k) end))
-      return dot(k, z) + dot(u, projected), covariance(site, site) - dot(k, k) + dot(u, u)
-    end,
-    loglik + (count * math.log(2 * math.pi) - information_logdet + design_logdet) / 2
+  local function parts(site, site_terms)
+    local k = whiten(vector(n, function(i) return covariance(sites[i], site) end))
+    return k, whiten_terms(vector(count, function(j) return site_terms[j] - dot(x[j], k) end))
+  end
+  local function krige(site, site_terms)
+    local k, u = parts(site, site_terms)
+    return dot(k, z) + dot(u, projected), covariance(site, site) - dot(k, k) + dot(u, u)
+  end
+  local more = {}
+  function more.covariance(a, a_terms, b, b_terms)
+    local k, u = parts(a, a_terms)
+    local l, v = parts(b, b_terms)
+    return covariance(a, b) - dot(k, l) + dot(u, v)
+  end
+  function more.weights(site, site_terms)
+    local k, u = parts(site, site_terms)
+    return vector(n, function(i)
+      local unit = whiten(vector(n, function(j) return i == j and 1 or 0 end))
+      return dot(k, unit) + dot(u, whiten_terms(vector(count, function(j) return dot(x[j], unit) end)))
+    end)
+  end
+  return loglik, krige, loglik + (count * math.log(2 * math.pi) - information_logdet + design_logdet) / 2, more
 end
 
 function dense.matern(smoothness, r) return CORRELATIONS[smoothness](r) end

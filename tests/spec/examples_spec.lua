@@ -26,7 +26,7 @@ describe("the example", function()
     assert.equal("\137PNG", scratch.read(scratch.path("wind_stderr.png")):sub(1, 4))
     local spread = ts.read_csv("examples/data/coads_wind.csv").wspd:std()
     assert.is_true(tonumber(out:match("RMSE (%S+)")) < spread / 3)
-    assert.equal(161 * 81, #ts.open_netcdf(scratch.path("wind.nc")):read("mean"))
+    assert.same({ 161, 81 }, ts.open_netcdf(scratch.path("wind.nc")):read("mean").shape)
   end)
 
   it("wind finishes without cairo", function()

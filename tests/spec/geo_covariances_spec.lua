@@ -3,41 +3,7 @@ local dense = require("dense")
 local fields = require("fields")
 local ts = require("tessera")
 
-local function site_of(d, row, of)
-  local site = { of = of }
-  for name, column in pairs(d) do
-    site[name] = column[row]
-  end
-  return site
-end
-
--- Each variable has its own constant and slope.
-local function terms_of(case, site)
-  local terms = {}
-  for _, name in ipairs(case.values) do
-    terms[#terms + 1] = site.of == name and 1 or 0
-    terms[#terms + 1] = site.of == name and site.x or 0
-  end
-  return terms
-end
-
-local function noise_of(case, site)
-  return (case.params.nugget or case.params["nugget_" .. site.of]) + (case.options.noise and site.error or 0)
-end
-
-local function reference(case, d)
-  local sites, terms, values = {}, {}, {}
-  for _, name in ipairs(case.values) do
-    for row = 1, #d do
-      if d[name][row] == d[name][row] then
-        local site = site_of(d, row, name)
-        sites[#sites + 1], terms[#sites + 1], values[#sites + 1] = site, terms_of(case, site), site[name]
-      end
-    end
-  end
-  local function covariance(a, b) return case.formula(a, b, case.params) end
-  return dense.process(sites, terms, values, covariance, function(i) return noise_of(case, sites[i]) end)
-end
+local site_of, terms_of, noise_of = cases.site_of, cases.terms_of, cases.noise_of
 
 local ACCURACIES = {
   { precision = "f64", tile = 16, within = 1e-9 },
@@ -53,7 +19,7 @@ local function agrees(case)
   d[case.values[1]][3], d[case.values[#case.values]][5] = 0 / 0, 0 / 0
   targets.day[1] = "Sunday"
   local model = case.model(d, { trend = { "x" } })
-  local loglik, krige, restricted = reference(case, d)
+  local loglik, krige, restricted = cases.reference(case, d)
   for _, accuracy in ipairs(ACCURACIES) do
     local options, within = fields.with(accuracy, {}), accuracy.within
     options.within, options.approximates = nil, nil

@@ -35,6 +35,31 @@ describe("write_netcdf", function()
       ':Conventions = "CF-1.9"', "double step ;", "step = 7 ;", "lon = 10, 20, 30 ;")
   end)
 
+  it("puts a frame's rows on their grid, in any order and with gaps", function()
+    local d = ts.frame({ lat = { 5, -5, 5, -5, -5 }, lon = { 30, 20, 10, 30, 10 }, u = { 6, 3, 2, 5, 1 } })
+    frame.meta(d).units.u = "m/s"
+    write(d, { grid = true, coords = { "lon", "lat" } })
+    assert_dump_has("lon = 3 ; lat = 2 ;", "double u(lat, lon) ;", "u = 1, 3, 5, 2, _, 6 ;", 'u:units = "m/s"',
+      'lat:units = "degrees_north"', "lon = 10, 20, 30 ;", "lat = -5, 5 ;")
+    refuses(d, { grid = true, coords = { "lon" } }, "row 1 and row 4 lie in one cell")
+    refuses(ts.geo.locations(400, { seed = 1 }), { grid = true }, "the rows are scattered")
+    refuses(ts.frame({ x = { 1, 0 / 0 }, y = { 1, 1 } }), { grid = true }, "'x' is not finite in row 2")
+    refuses(ts.frame({ x = { 1 }, y = { 1 }, name = { "a" } }), { grid = true }, "unlike column 'name'")
+    refuses(ts.frame({ a = { 1 } }), { grid = true }, "list the grid's axes")
+    refuses({ u = u }, { grid = true }, "is for a frame")
+  end)
+
+  it("writes a map of predictions, with their units #device #ranks", function()
+    local d = ts.frame({ x = { 0, 3 }, y = { 0, 4 }, value = { 1, 5 } })
+    frame.meta(d).units.value = "m/s"
+    local grid = ts.grid({ { "x", 0, 3, 1.5 }, { "y", 0, 4, 4 } })
+    local map = ts.geo.model({ data = d, covariance = "gaussian" }):predict({ variance = 2, range = 0.01 }, grid)
+    local f <close> = write(map, { grid = true })
+    assert.near(0, ts.norm(f:read("mean") - ts.array({ { 1, 3 }, { 3, 3 }, { 3, 5 } })), 1e-12)
+    assert.same({ "x", "y" }, f.variables.variance.dimensions)
+    assert.equal("(m/s)^2", f.variables.variance.attributes.units)
+  end)
+
   it("writes every real type, and views", function()
     local stored = { f32 = "float", f16 = "float", bf16 = "float", i64 = "int64", i32 = "int", u8 = "ubyte" }
     for dtype, name in pairs(stored) do

@@ -10,6 +10,9 @@ local fits = {}
 ---@field beta number[] the trend's coefficients, in the order of model.terms
 ---@field beta_stderr number[]
 ---@field loglik number
+---@field aic number Akaike's criterion, which counts the estimated parameters and the trend's terms
+---@field lower tessera.geo.Parameters the bounds that it was given
+---@field upper tessera.geo.Parameters
 ---@field converged boolean
 ---@field reason string? why it did not converge
 ---@field evaluations integer of the exact likelihood
@@ -65,12 +68,17 @@ function fits.new(model, layout, result, options)
     },
     reml = options.reml or false,
     units = {},
+    lower = {},
+    upper = {},
+    aic = 2 * (#model.terms - result.loglik),
   }
   for _, name in ipairs(layout.names) do
     local estimate = result[layout.position[name]]
     fit.params[name], fit.units[name] = estimate.value, layout.slots[layout.position[name]].unit
     fit.stderr[name] = estimate.standing ~= "fixed" and estimate.stderr or nil
     fit.at_bound[name] = LIMITS[estimate.standing] and estimate.standing
+    fit.lower[name], fit.upper[name] = (options.lower or {})[name], (options.upper or {})[name]
+    fit.aic = fit.aic + (fit.stderr[name] and 2 or 0)
   end
   for _, term in ipairs(fit.reason and layout.terms or {}) do
     if term.parameters then fit.reason = REASONS[result.outcome] .. FUNCTION_ADVICE end
@@ -78,30 +86,86 @@ function fits.new(model, layout, result, options)
   return setmetatable(fit, Fit)
 end
 
+local function check_fit(caller, fit)
+  if getmetatable(fit) ~= Fit then check.raise("%s: call it with a colon, as fit:%s(...)", caller, caller) end
+end
+
+local function copied(caller, options, into)
+  for name, value in next, options ~= nil and check.value(caller, "the options", options, "table") or {} do
+    into[name] = value
+  end
+  return into
+end
+
+-- The fit's accuracy, unless the options say otherwise.
+local function options_for(caller, fit, options)
+  check_fit(caller, fit)
+  local merged = copied(caller, options, copied(caller, fit.accuracy, {}))
+  if merged.method ~= "vecchia" then merged.neighbours = options and options.neighbours end
+  return merged
+end
+
 ---Kriging at the estimates, in the fit's precision unless the options say otherwise.
 ---@param targets tessera.Frame|table
 ---@param options? tessera.geo.PredictOptions
 ---@return tessera.Frame
 function Fit:predict(targets, options)
-  if getmetatable(self) ~= Fit then check.raise("predict: call it with a colon, as fit:predict(...)") end
-  local merged = {}
-  for _, given in ipairs({
-    self.accuracy,
-    options ~= nil and check.value("predict", "the options", options, "table") or {},
-  }) do
-    for name, value in next, given do
-      merged[name] = value
-    end
-  end
-  if merged.method ~= "vecchia" then merged.neighbours = options and options.neighbours end
-  return (self.model:predict(self.params, targets, merged))
+  options = options_for("predict", self, options)
+  return (self.model:predict(self.params, targets, options))
+end
+
+---model:simulate, at the estimates and by the fit's method.
+---@param targets tessera.Frame|table
+---@param options? tessera.geo.DrawOptions
+---@return tessera.Array draws
+---@return tessera.Array? second
+function Fit:simulate(targets, options)
+  options = options_for("simulate", self, options)
+  return select(1, self.model:simulate(self.params, targets, options))
+end
+
+---model:cross_validate, at the estimates and by the fit's method.
+---@param options? tessera.geo.ValidationOptions
+---@return tessera.Frame
+function Fit:cross_validate(options)
+  options = options_for("cross_validate", self, options)
+  return (self.model:cross_validate(self.params, options))
+end
+
+---model:variogram, with the column `fitted` at the estimates.
+---@param options? tessera.geo.VariogramOptions
+---@return tessera.Frame
+function Fit:variogram(options)
+  check_fit("variogram", self)
+  return (self.model:variogram(copied("variogram", options, { params = self.params })))
+end
+
+---model:efficiency, of the estimates and the fit's method.
+---@param truth tessera.geo.Parameters
+---@param targets tessera.Frame|table
+---@param options? tessera.geo.EfficiencyOptions
+---@return tessera.geo.Efficiency
+function Fit:efficiency(truth, targets, options)
+  options = options_for("efficiency", self, options)
+  return (self.model:efficiency(self.params, truth, targets, options))
+end
+
+---The profile-likelihood interval of one parameter.
+---@param name string
+---@param options? { level: number? } 0.95 by default
+---@return number lower
+---@return number upper
+function Fit:interval(name, options)
+  check_fit("interval", self)
+  local lower, upper = require("tessera.geo.profile")(self, name, options)
+  return lower, upper
 end
 
 ---Writes the fit, with its model and data, as a NetCDF file for ts.geo.load.
 ---@param path string
 ---@param options? { per_rank: boolean? }
 function Fit:save(path, options)
-  if getmetatable(self) ~= Fit then check.raise("save: call it with a colon, as fit:save(path)") end
+  check_fit("save", self)
   require("tessera.geo.saved").save(self, path, check.options("save", options, { per_rank = "boolean" }).per_rank)
 end
 
@@ -145,7 +209,7 @@ function Fit:__tostring()
   local lines = { tostring(self.model) }
   add_estimates(lines, self)
   local likelihood = self.reml and "Restricted log-likelihood" or "Log-likelihood"
-  lines[#lines + 1] = ("%s %.4f, %s"):format(likelihood, self.loglik, describe_accuracy(self))
+  lines[#lines + 1] = ("%s %.4f, %s; AIC %.2f"):format(likelihood, self.loglik, describe_accuracy(self), self.aic)
   local kind = self.accuracy.method == "vecchia" and "" or "exact "
   local effort = ("%d %sevaluation%s"):format(self.evaluations, kind, self.evaluations == 1 and "" or "s")
   lines[#lines + 1] = self.converged and "Converged in " .. effort

@@ -66,6 +66,8 @@ local function with_accuracy(known)
   return known
 end
 
+models.with_accuracy = with_accuracy
+
 local LOGLIK_OPTIONS = with_accuracy({ reml = "boolean" })
 local PREDICT_OPTIONS = with_accuracy({ variance = "boolean", value = "string" })
 local FIT_OPTIONS = with_accuracy({ reml = "boolean", checkpoint = "string" })
@@ -79,6 +81,8 @@ local function with(options, name, value)
   changed[name] = value
   return changed
 end
+
+models.with = with
 
 ---Checks options that may name a method, and fills in that method's defaults.
 ---@param caller string
@@ -122,23 +126,36 @@ local function may_do_better(caller, report)
   return caller == "loglik" and report.error > report.tolerance and report.least_error <= report.tolerance
 end
 
--- Calls the core at given parameters, and keeps its report.
-local function evaluate(caller, model, given, options, ...)
+---Raises the core's refusal of a covariance matrix.
+---@param caller string
+---@param state table
+---@param advice string
+---@param row integer the core's, or 0
+function models.refuse_matrix(caller, state, advice, row)
+  local place = row > 0 and " at " .. rows.describe(state, row) or ""
+  check.raise("%s: the covariance matrix is not positive definite%s: %s", caller, place, advice)
+end
+
+---Calls a function of the core at given parameters, and keeps its report.
+---@param caller string
+---@param compute function
+---@param model tessera.geo.Model
+---@param given tessera.geo.Parameters
+---@param options table
+---@return any ...
+function models.evaluate(caller, compute, model, given, options, ...)
   local state = states[model]
   local all = parameters.complete(caller, state.layout, given)
   refuse_repeats(caller, state, all[covariance.NUGGET])
   model.last = nil
-  local report, first, second, third = core[caller](handle_for(state, options), all, options, ...)
+  local report, first, second, third = compute(handle_for(state, options), all, options, ...)
   if is_auto(options) and is_exact(options) and may_do_better(caller, report) then
     local spent = report and report.factorizations or 1
     options = with(options, "precision", "f64")
-    report, first, second, third = core[caller](handle_for(state, options), all, options, ...)
+    report, first, second, third = compute(handle_for(state, options), all, options, ...)
     if report then report.factorizations = report.factorizations + spent end
   end
-  if not report then
-    local place = second > 0 and " at " .. rows.describe(state, second) or ""
-    check.raise("%s: the covariance matrix is not positive definite%s: %s", caller, place, first)
-  end
+  if not report then models.refuse_matrix(caller, state, first, second) end
   model.last = report
   return first, second, third
 end
@@ -152,7 +169,8 @@ end
 ---@return number
 function Model:loglik(params, options)
   state_of("loglik", self)
-  return (evaluate("loglik", self, params, models.check_options("loglik", options, LOGLIK_OPTIONS)))
+  options = models.check_options("loglik", options, LOGLIK_OPTIONS)
+  return (models.evaluate("loglik", core.loglik, self, params, options))
 end
 
 -- Repeats that agree exactly show no noise, so the likelihood grows without limit as the nugget vanishes.
@@ -204,8 +222,43 @@ function Model:predict(params, where, options)
   local state = state_of("predict", self)
   options = models.check_options("predict", options, PREDICT_OPTIONS)
   local with_variances = options.variance ~= false or state.transform ~= nil
-  local function krige(places) return evaluate("predict", self, params, options, places, with_variances) end
+  local function krige(places)
+    return models.evaluate("predict", core.predict, self, params, options, places, with_variances)
+  end
   return (targets.predict(state, where, options, krige))
+end
+
+---Draws of the field at the targets, given the observations.
+---@param params tessera.geo.Parameters
+---@param where tessera.Frame|table
+---@param options? tessera.geo.DrawOptions
+---@return tessera.Array draws a row for each target, and with the option `draws` a column for each draw
+---@return tessera.Array? second the same for a second variable
+function Model:simulate(params, where, options)
+  local first, second = require("tessera.geo.conditional")(self, params, where, options)
+  if second then return first, second end
+  return first
+end
+
+---Predicts each fold of the rows from the others, at these parameters.
+---@param params tessera.geo.Parameters
+---@param options? tessera.geo.ValidationOptions
+---@return tessera.Frame predictions fold, observed, mean, variance and noise, for each row of the model's data
+function Model:cross_validate(params, options) return (require("tessera.geo.validation")(self, params, options)) end
+
+---The empirical variogram of what least squares leaves of the values.
+---@param options? tessera.geo.VariogramOptions
+---@return tessera.Frame bins distance, semivariance and pairs; with `params`, also fitted
+function Model:variogram(options) return (require("tessera.geo.variogram")(self, options)) end
+
+---What kriging at `params` loses if the field has the parameters `truth`.
+---@param params tessera.geo.Parameters
+---@param truth tessera.geo.Parameters
+---@param where tessera.Frame|table
+---@param options? tessera.geo.EfficiencyOptions
+---@return tessera.geo.Efficiency
+function Model:efficiency(params, truth, where, options)
+  return (require("tessera.geo.efficiency")(self, params, truth, where, options))
 end
 
 function Model:__tostring()
@@ -288,8 +341,9 @@ end
 function models.assemble(caller, state)
   state.layout = covariance.lay_out(caller, state, sample_of(caller, state))
   local for_core = rows.for_core(state, state.data)
-  function state.new_handle(coarse_first)
-    return core.model(caller, for_core, state.layout, state.space.east ~= nil, state.trend ~= "none", coarse_first)
+  function state.new_handle(coarse_first, part, its_caller)
+    local sphere, constant = state.space.east ~= nil, state.trend ~= "none"
+    return core.model(its_caller or caller, part or for_core, state.layout, sphere, constant, coarse_first)
   end
   local handle, first, second, agree = state.new_handle(true)
   state.auto_handle, state.repeated = handle, { first, second, agree = agree }
@@ -307,6 +361,19 @@ function models.assemble(caller, state)
   }, Model)
   states[model] = state
   return model
+end
+
+---A model of the same data, but for some changes to its state.
+---@param caller string
+---@param state table
+---@param changes table
+---@return tessera.geo.Model
+function models.vary(caller, state, changes)
+  local varied = with(state, "plain_handle", nil)
+  for name, value in pairs(changes) do
+    varied[name] = value
+  end
+  return (models.assemble(caller, varied))
 end
 
 ---@class tessera.geo.ModelOptions: tessera.geo.FieldOptions

@@ -65,20 +65,25 @@ function rows.label_column(labels)
   return new.array(labels, { dtype = "i64" })
 end
 
--- A label that the model has not seen is a new replicate.
-local function number_replicates(caller, d, state)
-  local numbers, labels, out = {}, labels_of(caller, d, state.replicate), {}
-  if labels[1] and state.labels[1] and type(labels[1]) ~= type(state.labels[1]) then
-    local kind = type(state.labels[1]) == "string" and "text" or "numbers"
-    check.raise("%s: column '%s' must hold %s, as in the model's data", caller, state.replicate, kind)
+---Each row's position among the known labels, from 0. Other labels share the next number, and a missing one is NaN.
+---@param caller string
+---@param d tessera.Frame
+---@param name string
+---@param known (string|number)[]
+---@return tessera.Array
+function rows.number_labels(caller, d, name, known)
+  local numbers, labels, out = {}, labels_of(caller, d, name), {}
+  if labels[1] and known[1] and type(labels[1]) ~= type(known[1]) then
+    local kind = type(known[1]) == "string" and "text" or "numbers"
+    check.raise("%s: column '%s' must hold %s, as in the model's data", caller, name, kind)
   end
-  for position, label in ipairs(state.labels) do
+  for position, label in ipairs(known) do
     numbers[label] = position - 1.0
   end
   for row, label in ipairs(labels) do
-    out[row] = is_missing(label) and 0 / 0 or numbers[label] or #state.labels + 0.0
+    out[row] = is_missing(label) and 0 / 0 or numbers[label] or #known + 0.0
   end
-  return { state.replicate, new.from_list(caller, out):to("auto") }
+  return (new.from_list(caller, out):to("auto"))
 end
 
 -- A linear trend needs one spelling of each longitude: the one nearest to the data's.
@@ -104,12 +109,12 @@ end
 ---@return tessera.geo.Rows places
 ---@return tessera.Array complete marks the rows that lack nothing
 function rows.places(caller, d, state)
-  local coordinates = columns.coordinates(caller, d, state.space)
+  local coordinates, replicate = columns.coordinates(caller, d, state.space), state.replicate
   local places = {
     coordinates = coordinates,
     covariates = covariates_of(caller, d, state, coordinates),
     time = columns.list(caller, d, { state.time }),
-    replicate = { state.replicate and number_replicates(caller, d, state) },
+    replicate = { replicate and { replicate, rows.number_labels(caller, d, replicate, state.labels) } },
   }
   return places, columns.complete_rows(coordinates, places.covariates, places.time, places.replicate)
 end
@@ -158,7 +163,7 @@ function rows.observed(d, state)
     any = any and any | present or present
   end
   local kept = complete & any
-  return rows.map(data, function(column) return (column:take(kept)) end), kept
+  return rows.take(data, kept), kept
 end
 
 local function join(first, second)
@@ -206,6 +211,46 @@ function rows.of_variable(state, values, which)
   return each == #values and values or values:view({ (which - 1) * each + 1, which * each }):copy()
 end
 
+---The rows that a mask marks.
+---@param data tessera.geo.Rows
+---@param mask tessera.Array
+---@return tessera.geo.Rows
+function rows.take(data, mask)
+  return (rows.map(data, function(column) return (column:take(mask)) end))
+end
+
+---Undoes a take: gives the rows that the mask marks these values, and the others NaN.
+---@param values tessera.Array of at least one row
+---@param mask tessera.Array
+---@return tessera.Array
+function rows.spread(values, mask)
+  if #values == #mask then return values end
+  local counts = maths.accumulate("+", mask:astype("i64"))
+  return (maths.where(mask, values:take(maths.maximum(counts, 1)), 0 / 0))
+end
+
+---A column of the model's kept rows, with an entry for each of the core's rows.
+---@param state table
+---@param column tessera.Array
+---@return tessera.Array
+function rows.per_value(state, column)
+  local first, second = table.unpack(state.data.values)
+  if not second then return column end
+  return join(column:take(maths.isfinite(first[2])), column:take(maths.isfinite(second[2])))
+end
+
+---The reverse, for one variable.
+---@param state table
+---@param values tessera.Array
+---@param which integer
+---@return tessera.Array
+function rows.per_row(state, values, which)
+  local present = maths.isfinite(state.data.values[which][2])
+  local count = maths.sum(present)
+  local first = which == 1 and 1 or #values - count + 1
+  return (rows.spread(count == #values and values or values:view({ first, first + count - 1 }):copy(), present))
+end
+
 local function nth_marked(mask, n)
   for row = 1, #mask do
     n = n - (mask[row] and 1 or 0)
@@ -213,6 +258,8 @@ local function nth_marked(mask, n)
   end
   return nil, n
 end
+
+rows.nth_marked = nth_marked
 
 ---The place of one of the core's rows in the user's data, and its coordinates.
 ---@param state table

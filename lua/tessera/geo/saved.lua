@@ -22,6 +22,7 @@ local COLUMNS = {
   noise = "noise",
 }
 local LIMITS = { "start", "lower", "upper" }
+local BOUNDS = { "lower", "upper" }
 local STANDINGS = { "estimated", "fixed", "lower", "upper", "precision" }
 local SHARES = { "share", "updates" }
 
@@ -92,6 +93,17 @@ local function add_estimates(file, fit, layout)
   end
 end
 
+-- A fit without bounds has no such variables.
+local function add_bounds(file, fit, layout)
+  for _, side in ipairs(BOUNDS) do
+    local values = {}
+    for position, name in ipairs(next(fit[side]) and layout.names or {}) do
+      values[position] = (fit[side][name] or (0 / 0)) + 0.0
+    end
+    file.add(side .. "_bound", "parameter", values)
+  end
+end
+
 local function add_accuracy(file, fit)
   for name, value in pairs(fit.accuracy) do
     file.attributes["option_" .. name] = value
@@ -120,6 +132,7 @@ function saved.save(fit, path, per_rank)
   add_data(file, state)
   add_terms(file, state.terms)
   add_estimates(file, fit, state.layout)
+  add_bounds(file, fit, state.layout)
   add_accuracy(file, fit)
   local options = { dimensions = file.dimensions, attributes = file.attributes, per_rank = per_rank }
   on_behalf("save", require("tessera.netcdf_write").write_netcdf, path, variables, options)
@@ -285,6 +298,14 @@ local function read_estimates(f, model, layout)
   return result
 end
 
+local function read_bounds(f, side, names)
+  local bounds, stored = {}, side .. "_bound"
+  for position, value in ipairs(variable(f, stored, "f64", f.variables[stored] and #names or 0)) do
+    bounds[names[position]] = value == value and value or nil
+  end
+  return bounds
+end
+
 local function check_version(f)
   local version = f.attributes.tessera_fit_version
   if math.type(version) == nil or version < 1 then
@@ -320,6 +341,8 @@ local function read_fit(path, given)
     method = method,
     neighbours = attribute(f, "option_neighbours", "integer", method ~= "vecchia"),
     reml = attribute(f, "reml", { "true", "false" }, true) == "true",
+    lower = read_bounds(f, "lower", layout.names),
+    upper = read_bounds(f, "upper", layout.names),
   })
   fit.reason = attribute(f, "reason", "string", fit.converged)
   check_functions(f, probe(layout, parameters.complete(damaged(f), layout, fit.params)))

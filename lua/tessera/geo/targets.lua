@@ -16,13 +16,22 @@ local function place_names(state)
   return names
 end
 
--- The end of each variable's results' names, or false if it is not wanted.
-local function suffixes(state, wanted)
+---The end of each variable's results' names, or false if it is not wanted.
+---@param caller string
+---@param state table
+---@param wanted string? the option `value`
+---@return (string|false)[]
+function targets.suffixes(caller, state, wanted)
   local list = {}
-  if wanted then check.value("predict", "option 'value'", wanted, state.values) end
+  if wanted then check.value(caller, "option 'value'", wanted, state.values) end
   for which, name in ipairs(state.values) do
     list[which] = wanted == name and "" or not wanted and (state.values[2] and "_" .. name or "")
   end
+  return list
+end
+
+local function suffixes(state, wanted)
+  local list = targets.suffixes("predict", state, wanted)
   for _, name in ipairs(place_names(state)) do
     for _, suffix in ipairs(list) do
       for _, result in ipairs(suffix and RESULTS or {}) do
@@ -45,10 +54,26 @@ local function copy_places(state, d)
   return out
 end
 
--- Targets need not have the column of known noise.
-local function known_noise(state, d, which)
+---Targets need not have the column of known noise.
+---@param caller string
+---@param state table
+---@param d tessera.Frame
+---@param which integer the variable
+---@return tessera.Array|false|nil
+function targets.known_noise(caller, state, d, which)
   local name = state.noise[which]
-  return name and pcall(frame.column, d, name) and rows.noise("predict", d, { name })[1][2]
+  return name and pcall(frame.column, d, name) and rows.noise(caller, d, { name })[1][2]
+end
+
+---Gives one variable's results their units, as UDUNITS spells them.
+---@param out tessera.Frame
+---@param unit string? the variable's
+---@param suffix string
+function targets.set_units(out, unit, suffix)
+  local units, squared = frame.meta(out).units, unit and unit ~= "" and ("(%s)^2"):format(unit) or nil
+  for name, own in pairs({ observed = unit, mean = unit, variance = squared, noise = squared }) do
+    if out[name .. suffix] then units[name .. suffix] = own end
+  end
 end
 
 ---@param state table
@@ -67,11 +92,11 @@ function targets.predict(state, given, options, krige)
   for which, suffix in ipairs(ends) do
     local function own(values) return (rows.of_variable(state, values, which)) end
     if suffix then
-      local known = known_noise(state, d, which)
+      local known = targets.known_noise("predict", state, d, which)
       out["mean" .. suffix] = or_else(own(means), 0 / 0)
       if options.variance ~= false then out["variance" .. suffix] = or_else(own(variances), 0 / 0) end
       out["noise" .. suffix] = known and own(noises) + known or own(noises)
-      frame.meta(out).units["mean" .. suffix] = state.units[which]
+      targets.set_units(out, state.units[which], suffix)
     end
   end
   return out

@@ -18,7 +18,8 @@ print(ts.read_csv("wind.csv", { missing = { -999 } }))]],
   {
     usage = "ts.write_netcdf(path, variables, options)",
     text = [[Writes a frame, or a table of arrays, as NetCDF-4 with CF metadata. Options: `coords`, `dimensions`,
-      `attributes`, `pack`, `compress` and `per_rank`.]],
+      `attributes`, `pack`, `compress` and `per_rank`. `grid = true` puts a frame's columns on the grid of its
+      coordinates.]],
     example = [[ts.write_netcdf("u.nc", { u = ts.ones(3) }, { attributes = { u = { units = "m/s" } } })]],
   },
   {

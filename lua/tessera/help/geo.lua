@@ -54,9 +54,9 @@ print(model:loglik(params, { precision = "f64" }))]],
   },
   {
     usage = "model:fit(options)",
-    text = [[The maximum-likelihood fit, with the fields `params`, `stderr`, `beta`, `loglik` and `converged`.
-      The options `fixed`, `start`, `lower` and `upper` each take any of the parameters; those of
-      `model:loglik` apply too.]],
+    text = [[The maximum-likelihood fit, with the fields `params`, `stderr`, `beta`, `loglik`, `aic` and
+      `converged`. The options `fixed`, `start`, `lower` and `upper` each take any of the parameters;
+      those of `model:loglik` apply too.]],
     example = [[
 local params = { variance = 1, range = 0.1, smoothness = 0.5, nugget = 0.1 }
 local d = ts.geo.simulate(ts.geo.locations(64, { seed = 1 }), params, { seed = 1 })

@@ -32,8 +32,8 @@ local function style_series(caller, series, options, joined)
     crowd = crowd + #one.values
   end
   for i, one in ipairs(series) do
-    one.style =
-      { colour = colours.series(i, #series), index = #series > 1 and i or nil, joined = joined, crowd = crowd }
+    one.style = { colour = colours.series(i, #series), index = #series > 1 and i or nil, crowd = crowd }
+    one.style.joined = joined and i > (options.unjoined or 0)
     legend[i] = { label = one.name, style = one.style }
   end
   local wanted = options.legend
@@ -71,7 +71,8 @@ local function plain_curves(caller, given_x, given_y, options)
   return series, xs and xs[1] or {}
 end
 
----A line or a scatter plot. `x` is nil if `y` is a frame, or stands against its positions.
+---A line or a scatter plot. `x` is nil if `y` is a frame, or stands against its positions. The first
+---`options.unjoined` series of a line plot are points alone.
 ---@return tessera.plot.Figure
 function figures.curves(caller, x, y, options, joined)
   local sorted = options.sort

@@ -133,6 +133,21 @@ function plot.line(x, y, options) curves("plot.line", LINE, x, y, options) end
 ---@overload fun(y: tessera.PlotData|tessera.Frame, options?: tessera.ScatterOptions)
 function plot.scatter(x, y, options) curves("plot.scatter", SCATTER, x, y, options) end
 
+---Marks a variogram's semivariances, and draws its fitted curve if it has one.
+---@param bins tessera.Frame from model:variogram or fit:variogram
+---@param options? tessera.PlotOptions
+function plot.variogram(bins, options)
+  local caller = "plot.variogram"
+  check.value(caller, "the variogram", bins, "frame")
+  options = check.options(caller, options, PLANE)
+  local y = { "semivariance", bins.fitted and "fitted" or nil }
+  local usual = { x = "distance", y = y, unjoined = 1, points = false, ylabel = y[2] and y[1] }
+  usual.labels = y[2] and { "empirical", "fitted" }
+  usual.xlim, usual.ylim = not options.logx and { 0, false } or nil, not options.logy and { 0, false } or nil
+  options = joined(options, usual)
+  show(caller, bins, figures.curves(caller, nil, bins, options, true), options)
+end
+
 local function draw(kind, known, given, options)
   local caller = "plot." .. kind
   options = check.options(caller, options, known)
