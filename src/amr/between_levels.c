@@ -1,5 +1,7 @@
 #include "amr/between_levels.h"
 
+#include <math.h>
+
 typedef struct stencil {
     int64_t first; /* counted in the level that it reads */
     int points;
@@ -190,13 +192,19 @@ void ts_restrict_children(const ts_mesh *mesh, int level, const ts_patch *patch,
     }
 }
 
-/* dt / dx is the same on every level, so the fine fluxes' mean stands for the coarse one. */
-static void reflux(const ts_mesh *mesh, const ts_cells *values, double *fluxes,
-                   const ts_patch *fine, ts_contact c)
+static ts_cell_box cells_at_contact(const ts_mesh *mesh, ts_contact c)
 {
     ts_cell_box box = ts_child_box(mesh, c.child);
     box.low[c.axis] = c.side ? box.high[c.axis] - 1 : box.low[c.axis];
     box.high[c.axis] = box.low[c.axis] + 1;
+    return box;
+}
+
+/* dt / dx is the same on every level, so the fine fluxes' mean stands for the coarse one. */
+static void reflux(const ts_mesh *mesh, const ts_cells *values, double *fluxes,
+                   const ts_patch *fine, ts_contact c)
+{
+    ts_cell_box box = cells_at_contact(mesh, c);
     const ts_cells cells = ts_cells_part(*values, box);
     box.high[c.axis] = (box.low[c.axis] = (c.child >> c.axis & 1) + c.side) + 1;
     const ts_cells own = ts_cells_part(ts_mesh_fluxes(mesh, fluxes, c.axis), box);
@@ -216,8 +224,8 @@ static void reflux(const ts_mesh *mesh, const ts_cells *values, double *fluxes,
     }
 }
 
-void ts_correct_patch(const ts_mesh *mesh, int level, const ts_patch *patch, int slot, int64_t step,
-                      double *room)
+ts_status ts_correct_patch(const ts_mesh *mesh, int level, const ts_patch *patch, int slot,
+                           int64_t step, double *room, ts_error *err)
 {
     ts_restrict_children(mesh, level, patch, slot, room);
     ts_contact contacts[TS_MOST_CONTACTS];
@@ -226,4 +234,14 @@ void ts_correct_patch(const ts_mesh *mesh, int level, const ts_patch *patch, int
     for (int i = 0; i < count; i++)
         reflux(mesh, &values, ts_patch_fluxes(mesh, patch, step),
                &mesh->levels[level + 1].patches[contacts[i].fine], contacts[i]);
+    /* The finer level's fluxes can take more from a cell than it has. */
+    const double time = mesh->time + (double)(step + 1) * ldexp(mesh->dt, -level);
+    ts_status status = TS_OK;
+    for (int i = 0; !status && i < count; i++) {
+        const ts_placed_cells corrected = ts_place_cells(
+            mesh, level, ts_cells_part(values, cells_at_contact(mesh, contacts[i])), time);
+        double rate;
+        status = mesh->physics->rate(mesh->physics, &corrected, patch->scheme, &rate, err);
+    }
+    return status;
 }

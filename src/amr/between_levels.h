@@ -14,9 +14,9 @@ void ts_prolong(const ts_mesh *mesh, ts_scheme scheme, const ts_cells *fine, con
                 double *room);
 
 /* Gives a slot of the patch its children's values, and beside them, in place of the fluxes of its
- * own step number `step`, theirs. */
-void ts_correct_patch(const ts_mesh *mesh, int level, const ts_patch *patch, int slot, int64_t step,
-                      double *room);
+ * own step number `step`, theirs. Fails if that leaves a cell unfit to step. */
+ts_status ts_correct_patch(const ts_mesh *mesh, int level, const ts_patch *patch, int slot,
+                           int64_t step, double *room, ts_error *err);
 void ts_restrict_children(const ts_mesh *mesh, int level, const ts_patch *patch, int slot,
                           double *room);
 #endif

@@ -108,9 +108,8 @@ static ts_status update_patch(const ts_phase *phase, ts_patch *patch, double *ro
 
 static ts_status correct_patch(const ts_phase *phase, ts_patch *patch, double *room, ts_error *err)
 {
-    (void)err;
-    ts_correct_patch(phase->mesh, phase->level, patch, phase->written, phase->step, room);
-    return TS_OK;
+    return ts_correct_patch(phase->mesh, phase->level, patch, phase->written, phase->step, room,
+                            err);
 }
 
 static void submit_level(ts_graph *graph, ts_mesh *mesh, int l, int64_t step)
