@@ -6,7 +6,9 @@ return function(caller, f, ...)
   local ok, result = pcall(f, ...)
   if ok then return result end
   if type(result) == "string" then
-    result = result:gsub("%f[%w_]write_netcdf: ", caller .. ": ", 1):gsub("%f[%w_]open_netcdf: ", caller .. ": ", 1)
+    for _, used in ipairs({ "write_netcdf", "open_netcdf", "create_netcdf", "append" }) do
+      result = result:gsub("%f[%w_]" .. used .. ": ", caller .. ": ", 1)
+    end
   end
   error(result, 0)
 end

@@ -249,6 +249,23 @@ function Snapshots:append(variables, options)
   show_counts(self)
 end
 
+---Keeps the first `count` snapshots of a file that was just continued, if snapshots of these variables can follow them.
+---@param time number? of the last that stays
+function snapshots.rewind(out, variables, count, time)
+  local state, snapshot = states[out], { time = 0 }
+  for name, values in pairs(variables) do
+    snapshot[name] = values
+  end
+  if count > 0 then
+    check_like_first(state.variables, snapshot)
+    on_writer("append", state, {}, function() core.rewind(state.handle, count) end)
+  else
+    state.variables = nil -- so the next snapshot makes a new file
+  end
+  state.count, state.time = count, time
+  show_counts(out)
+end
+
 local function close(out, failed)
   local state = state_of("close", out)
   if state.closed then return end

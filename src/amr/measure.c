@@ -6,119 +6,167 @@
 
 #include "amr/level.h"
 #include "amr/quantity.h"
+#include "amr/survey.h"
 #include "base/memory.h"
 #include "comm/comm.h"
 
-/* Evaluates each part of this rank's patches that nothing up to level `finest` covers. */
-typedef void part_visitor(void *context, int level, int32_t patch, const ts_cells *values);
+static const ts_totals NO_TOTALS = {0, 0, INFINITY, -INFINITY};
 
-static ts_status visit_patch(const ts_mesh *mesh, int quantity, int l, int32_t index, bool whole,
-                             double *room, part_visitor *visit, void *context, ts_error *err)
+/* Each patch has its own totals, so that the order of the sums is the tree's and not the ranks'. */
+typedef struct summing {
+    int quantity;
+    ts_totals *of_patches;
+} summing;
+
+static void add_cells(const ts_cells *values, ts_totals *t)
 {
-    const ts_patch *patch = &mesh->levels[l].patches[index];
-    ts_cells all;
-    const ts_status status = ts_patch_quantity(mesh, l, patch, quantity, 0, room, &all, err);
-    for (int child = 0; !status && child < (whole ? 1 : 1 << mesh->setup.dimension); child++) {
-        if (!whole && patch->covered >> child & 1) continue;
-        const ts_cells part = whole ? all : ts_cells_part(all, ts_child_box(mesh, child));
-        visit(context, l, index, &part);
+    long double sum = 0, squares = 0;
+    double least = t->least, most = t->most;
+    TS_EACH_ROW(values, field, j, k)
+    for (const double *v = ts_cell(values, 0, 0, j, k), *end = v + values->count[0]; v < end; v++) {
+        sum += *v, squares += *v * *v;
+        least = *v < least ? *v : least, most = *v > most ? *v : most;
+    }
+    /* Adding zero unsigns a zero, as the sum over ranks does. */
+    *t = (ts_totals){t->integral + (double)sum, t->squares + (double)squares, least + 0.0,
+                     most + 0.0};
+}
+
+static ts_status sum_stretch(const ts_survey *survey, const ts_stretch *stretch, double *room,
+                             void *buffer, ts_error *err)
+{
+    (void)buffer;
+    const ts_mesh *mesh = survey->mesh;
+    const summing *s = survey->context;
+    ts_totals *t = s->of_patches + stretch->before.patches;
+    ts_status status = TS_OK;
+    for (const ts_patch *patch = stretch->first; !status && patch < stretch->end; patch++, t++) {
+        *t = NO_TOTALS;
+        ts_cell_box boxes[TS_MOST_LEAF_BOXES];
+        const int count = ts_leaf_boxes(mesh, survey->finest, stretch->level, patch, boxes);
+        ts_cells whole;
+        if (count)
+            status = ts_survey_quantity(mesh, stretch->level, patch, s->quantity,
+                                        ts_box_of_size(mesh->setup.patch), room, &whole, err);
+        for (int i = 0; !status && i < count; i++) {
+            const ts_cells part = ts_cells_part(whole, boxes[i]);
+            add_cells(&part, t);
+        }
     }
     return status;
 }
 
-static ts_status visit_leaves(const ts_mesh *mesh, int quantity, int finest, part_visitor *visit,
-                              void *context, ts_error *err)
+static ts_totals combined(const ts_mesh *mesh, const ts_totals *t)
 {
-    double *room = ts_new_quantity_room(mesh, err);
-    ts_status status = room ? TS_OK : TS_NO_MEMORY;
-    for (int l = 0; l <= finest && l < mesh->depth; l++) {
-        const ts_level *level = &mesh->levels[l];
-        for (int64_t i = 0; !status && i < level->own.count; i++) {
-            const int32_t p = level->own.patches[i];
-            status = visit_patch(mesh, quantity, l, p, l == finest || !level->patches[p].covered,
-                                 room, visit, context, err);
+    long double integral = 0, squares = 0;
+    ts_totals all = NO_TOTALS;
+    for (const ts_level *level = mesh->levels; level < mesh->levels + mesh->depth; level++) {
+        const double volume = level->spacing[0] * level->spacing[1] * level->spacing[2];
+        for (const ts_totals *end = t + level->count; t < end; t++) {
+            integral += (long double)t->integral * volume;
+            squares += (long double)t->squares * volume;
+            all.least = fmin(all.least, t->least), all.most = fmax(all.most, t->most);
         }
     }
-    free(room);
-    return ts_agree(status, err);
-}
-
-/* Each patch has its own sums, so that their order is the tree's and not the ranks'. */
-typedef struct summing {
-    double (*sums[TS_MOST_LEVELS])[2];
-    double extremes[2]; /* the largest of minus the value, and of the value */
-} summing;
-
-static void add_part(void *context, int level, int32_t patch, const ts_cells *values)
-{
-    summing *s = context;
-    long double sum = 0, squares = 0;
-    TS_EACH_ROW(values, field, j, k)
-    for (const double *v = ts_cell(values, 0, 0, j, k), *end = v + values->count[0]; v < end; v++) {
-        sum += *v, squares += *v * *v;
-        s->extremes[0] = fmax(s->extremes[0], -*v), s->extremes[1] = fmax(s->extremes[1], *v);
-    }
-    s->sums[level][patch][0] += (double)sum, s->sums[level][patch][1] += (double)squares;
+    return (ts_totals){(double)integral, (double)squares, all.least, all.most};
 }
 
 ts_status ts_mesh_totals(const ts_mesh *mesh, int quantity, ts_totals *out, ts_error *err)
 {
     int64_t count = 0;
     for (int l = 0; l < mesh->depth; l++) count += mesh->levels[l].count;
-    double(*sums)[2] = ts_allocate_zeroed(count, sizeof *sums, "the mesh's output", err);
-    summing s = {{sums}, {-INFINITY, -INFINITY}};
-    for (int l = 1; sums && l < mesh->depth; l++)
-        s.sums[l] = s.sums[l - 1] + mesh->levels[l - 1].count;
-    ts_status status = ts_agree(sums ? TS_OK : TS_NO_MEMORY, err);
-    if (sums && !status &&
-        !(status = visit_leaves(mesh, quantity, TS_MOST_LEVELS, add_part, &s, err))) {
-        ts_allreduce(sums, 2 * count, TS_F64, TS_BY_SUM);
-        ts_allreduce(s.extremes, 2, TS_F64, TS_BY_MAX);
-        long double totals[2] = {0};
-        for (int l = 0; l < mesh->depth; l++) {
-            const double *h = mesh->levels[l].spacing;
-            for (int64_t i = 0; i < 2 * mesh->levels[l].count; i++)
-                totals[i % 2] += (long double)s.sums[l][i / 2][i % 2] * (h[0] * h[1] * h[2]);
-        }
-        *out = (ts_totals){(double)totals[0], (double)totals[1], -s.extremes[0], s.extremes[1]};
+    const summing s = {quantity, ts_allocate_zeroed(count, sizeof *out, "the mesh's output", err)};
+    ts_status status = ts_agree(s.of_patches ? TS_OK : TS_NO_MEMORY, err);
+    if (s.of_patches && !status &&
+        !(status = ts_run_survey(&(ts_survey){mesh, TS_MOST_LEVELS, sum_stretch, &s, 0}, err))) {
+        ts_allreduce(s.of_patches, count * (int64_t)(sizeof *out / sizeof(double)), TS_F64,
+                     TS_BY_SUM);
+        *out = combined(mesh, s.of_patches);
     }
-    free(sums);
+    free(s.of_patches);
     return status;
 }
 
 typedef struct flattening {
-    ts_cells whole;
-    int level, dimension;
+    int quantity;
+    ts_cell_box box;
+    double *out;
 } flattening;
 
-static void spread_part(void *context, int level, int32_t patch, const ts_cells *values)
+static int halvings(const ts_survey *survey, int level, int axis)
 {
-    (void)patch;
-    const flattening *f = context;
-    int shift[3];
-    ts_cell_box box;
-    for (int axis = 0; axis < 3; axis++) {
-        shift[axis] = axis < f->dimension ? f->level - level : 0;
-        box.low[axis] = values->first[axis] << shift[axis];
-        box.high[axis] = (values->first[axis] + values->count[axis]) << shift[axis];
-    }
-    const ts_cells to = ts_cells_part(f->whole, box);
-    TS_EACH_ROW(&to, field, j, k)
-    for (int64_t i = 0; i < to.count[0];
-         i++) /* adding zero unsigns a zero, as the sum over ranks does */
-        *ts_cell(&to, 0, i, j, k) =
-            *ts_cell(values, 0, i >> shift[0], j >> shift[1], k >> shift[2]) + 0.0;
+    return axis < survey->mesh->setup.dimension ? survey->finest - level : 0;
 }
 
-ts_status ts_mesh_flatten(const ts_mesh *mesh, int quantity, int level, double *out, ts_error *err)
+/* The wanted cells that lie in a part of a patch, and the patch's cells that hold them. */
+static bool overlap(const ts_survey *survey, int level, const ts_patch *patch, ts_cell_box part,
+                    ts_cell_box *wanted, ts_cell_box *holding)
 {
-    int64_t shape[3];
-    for (int axis = 0; axis < 3; axis++)
-        shape[axis] = mesh->levels[level].extent[axis] * mesh->setup.patch[axis];
-    flattening f = {ts_cells_in(out, 1, ts_box_of_size(shape)), level, mesh->setup.dimension};
-    if (ts_rank_count() > 1) memset(out, 0, (size_t)f.whole.field_stride * sizeof *out);
-    const ts_status status = visit_leaves(mesh, quantity, level, spread_part, &f, err);
-    if (!status) ts_allreduce(out, f.whole.field_stride, TS_F64, TS_BY_SUM);
+    *wanted = ((const flattening *)survey->context)->box;
+    for (int axis = 0; axis < 3; axis++) {
+        const int shift = halvings(survey, level, axis);
+        const int64_t first = patch->at[axis] * survey->mesh->setup.patch[axis];
+        const int64_t low = (first + part.low[axis]) << shift;
+        const int64_t high = (first + part.high[axis]) << shift;
+        if (low > wanted->low[axis]) wanted->low[axis] = low;
+        if (high < wanted->high[axis]) wanted->high[axis] = high;
+        if (wanted->low[axis] >= wanted->high[axis]) return false;
+        holding->low[axis] = (wanted->low[axis] >> shift) - first;
+        holding->high[axis] = ((wanted->high[axis] - 1) >> shift) - first + 1;
+    }
+    return true;
+}
+
+static void spread(const ts_survey *survey, int level, const ts_cells *values, ts_cell_box wanted)
+{
+    const flattening *f = survey->context;
+    const ts_cells all = ts_cells_in(f->out, 1, f->box);
+    const int shift = halvings(survey, level, 0);
+    for (int64_t z = wanted.low[2]; z < wanted.high[2]; z++) {
+        for (int64_t y = wanted.low[1]; y < wanted.high[1]; y++) {
+            double *to = ts_cell(&all, 0, 0, y - all.first[1], z - all.first[2]);
+            const double *from =
+                ts_cell(values, 0, 0, (y >> halvings(survey, level, 1)) - values->first[1],
+                        (z >> halvings(survey, level, 2)) - values->first[2]);
+            for (int64_t x = wanted.low[0]; x < wanted.high[0]; x++)
+                to[x - all.first[0]] = f->quantity == TS_LEVEL_OF_CELL
+                                           ? level + 1
+                                           : from[(x >> shift) - values->first[0]] + 0.0;
+        }
+    }
+}
+
+static ts_status spread_stretch(const ts_survey *survey, const ts_stretch *stretch, double *room,
+                                void *buffer, ts_error *err)
+{
+    (void)buffer;
+    const ts_mesh *mesh = survey->mesh;
+    const int level = stretch->level, quantity = ((const flattening *)survey->context)->quantity;
+    for (const ts_patch *patch = stretch->first; patch < stretch->end; patch++) {
+        ts_cell_box boxes[TS_MOST_LEAF_BOXES], wanted, holding;
+        if (!overlap(survey, level, patch, ts_box_of_size(mesh->setup.patch), &wanted, &holding))
+            continue;
+        const int count = ts_leaf_boxes(mesh, survey->finest, level, patch, boxes);
+        if (!count) continue;
+        ts_cells values;
+        const ts_status status =
+            ts_survey_quantity(mesh, level, patch, quantity == TS_LEVEL_OF_CELL ? 0 : quantity,
+                               holding, room, &values, err);
+        if (status) return status;
+        for (int i = 0; i < count; i++)
+            if (overlap(survey, level, patch, boxes[i], &wanted, &holding))
+                spread(survey, level, &values, wanted);
+    }
+    return TS_OK;
+}
+
+ts_status ts_mesh_flatten(const ts_mesh *mesh, int quantity, int level, ts_cell_box box,
+                          double *out, ts_error *err)
+{
+    const flattening f = {quantity, box, out};
+    if (ts_rank_count() > 1) memset(out, 0, (size_t)ts_box_cells(box) * sizeof *out);
+    const ts_status status = ts_run_survey(&(ts_survey){mesh, level, spread_stretch, &f, 0}, err);
+    if (!status) ts_allreduce(out, ts_box_cells(box), TS_F64, TS_BY_SUM);
     return status;
 }
 
@@ -193,28 +241,63 @@ static double interpolate(const ts_mesh *mesh, const ts_cells *values, int64_t g
     return sum;
 }
 
+typedef struct sampling {
+    int quantity;
+    const location *sorted, *end;
+    double *out;
+} sampling;
+
+static const location *first_from(const sampling *s, location key)
+{
+    const location *low = s->sorted, *high = s->end;
+    while (low < high) {
+        const location *middle = low + (high - low) / 2;
+        if (compare_locations(middle, &key) < 0)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+static ts_status sample_stretch(const ts_survey *survey, const ts_stretch *stretch, double *room,
+                                void *buffer, ts_error *err)
+{
+    (void)buffer;
+    const ts_mesh *mesh = survey->mesh;
+    const sampling *s = survey->context;
+    const ts_patch *patches = mesh->levels[stretch->level].patches;
+    const location *first =
+        first_from(s, (location){stretch->level, .patch = (int32_t)(stretch->first - patches)});
+    const location *end =
+        first_from(s, (location){stretch->level, .patch = (int32_t)(stretch->end - patches)});
+    const int64_t ghosts = ts_is_diagnostic(mesh, s->quantity) ? 0 : 2;
+    ts_cells values = {0};
+    ts_status status = TS_OK;
+    for (const location *l = first; !status && l < end; l++) {
+        if (l == first || l[-1].patch != l->patch)
+            status = ts_patch_quantity(mesh, l->level, &patches[l->patch], s->quantity, ghosts,
+                                       room, &values, err);
+        if (!status) s->out[l->point] = interpolate(mesh, &values, ghosts, l);
+    }
+    return status;
+}
+
 ts_status ts_mesh_sample(const ts_mesh *mesh, int quantity, int64_t count,
                          const double *const points[3], double *out, ts_error *err)
 {
     location *all = ts_allocate_zeroed(count, sizeof *all, "the samples", err);
-    double *room = all ? ts_new_quantity_room(mesh, err) : NULL;
-    ts_status status = room ? TS_OK : TS_NO_MEMORY;
+    ts_status status = all ? TS_OK : TS_NO_MEMORY;
     for (int64_t i = 0; !status && i < count; i++) {
         all[i].point = i, out[i] = 0;
         status = locate(mesh, points, &all[i], err);
     }
-    if (!status) qsort(all, (size_t)count, sizeof *all, compare_locations);
-    const int64_t ghosts = ts_is_diagnostic(mesh, quantity) ? 0 : 2;
-    ts_cells values = {0};
-    for (const location *l = all; !status && l < all + count; l++) {
-        const ts_patch *patch = &mesh->levels[l->level].patches[l->patch];
-        if (patch->owner != ts_rank()) continue;
-        if (l == all || compare_locations(l - 1, l))
-            status = ts_patch_quantity(mesh, l->level, patch, quantity, ghosts, room, &values, err);
-        if (!status) out[l->point] = interpolate(mesh, &values, ghosts, l);
+    if (!(status = ts_agree(status, err)) && all) {
+        qsort(all, (size_t)count, sizeof *all, compare_locations);
+        const sampling s = {quantity, all, all + count, out};
+        status = ts_run_survey(&(ts_survey){mesh, TS_MOST_LEVELS, sample_stretch, &s, 0}, err);
     }
     free(all);
-    free(room);
-    if (!(status = ts_agree(status, err))) ts_allreduce(out, count, TS_F64, TS_BY_SUM);
+    if (!status) ts_allreduce(out, count, TS_F64, TS_BY_SUM);
     return status;
 }

@@ -113,7 +113,7 @@ static int l_new(lua_State *L) /* new(layout) -> simulation, patch sizes */
     return 1 + setup.dimension;
 }
 
-static ts_simulation *check_simulation(lua_State *L, const char *function)
+ts_simulation *ts_check_simulation(lua_State *L, const char *function)
 {
     ts_simulation *sim = luaL_checkudata(L, 1, SIMULATION);
     if (!sim->mesh) ts_raise(L, "%s: the simulation has been collected", function);
@@ -123,7 +123,7 @@ static ts_simulation *check_simulation(lua_State *L, const char *function)
 
 static int l_compile(lua_State *L) /* compile(simulation, text, has_side_effects) */
 {
-    ts_simulation *sim = check_simulation(L, "simulation");
+    ts_simulation *sim = ts_check_simulation(L, "simulation");
     ts_error err;
     const ts_status status =
         ts_compile_physics(&sim->compiled, sim->mesh, luaL_checkstring(L, 2), &err);
@@ -134,7 +134,7 @@ static int l_compile(lua_State *L) /* compile(simulation, text, has_side_effects
 
 ts_simulation *ts_enter_simulation(lua_State *L, const char *function)
 {
-    ts_simulation *sim = check_simulation(L, function);
+    ts_simulation *sim = ts_check_simulation(L, function);
     luaL_checktype(L, STATE, LUA_TTABLE);
     if (!sim->compiled.functions) ts_raise(L, "%s: the equations are not compiled", function);
     if (sim->mesh->broken)
@@ -185,7 +185,7 @@ static int l_run(lua_State *L) /* run(simulation, state, until, most steps) */
 
 static int l_status(lua_State *L) /* status(simulation) -> time, steps and so on */
 {
-    const ts_mesh *mesh = check_simulation(L, "simulation")->mesh;
+    const ts_mesh *mesh = ts_check_simulation(L, "simulation")->mesh;
     lua_newtable(L);
     ts_set_number(L, "time", mesh->time);
     ts_set_number(L, "dt", mesh->dt);
@@ -203,7 +203,7 @@ static int l_status(lua_State *L) /* status(simulation) -> time, steps and so on
     return 1;
 }
 
-static int check_quantity(lua_State *L, const ts_simulation *sim)
+int ts_check_quantity(lua_State *L, const ts_simulation *sim)
 {
     const lua_Integer number = luaL_checkinteger(L, 3);
     luaL_argcheck(L, number >= 1 && number <= sim->compiled.quantity_count, 3, "no such quantity");
@@ -216,7 +216,7 @@ l_totals(lua_State *L) /* totals(simulation, state, quantity) -> integral, squar
     const ts_simulation *sim = ts_enter_simulation(L, "integral");
     ts_totals t;
     ts_error err;
-    ts_check_status(L, "integral", ts_mesh_totals(sim->mesh, check_quantity(L, sim), &t, &err),
+    ts_check_status(L, "integral", ts_mesh_totals(sim->mesh, ts_check_quantity(L, sim), &t, &err),
                     &err);
     lua_pushnumber(L, t.integral), lua_pushnumber(L, t.squares);
     lua_pushnumber(L, t.least), lua_pushnumber(L, t.most);
@@ -225,7 +225,7 @@ l_totals(lua_State *L) /* totals(simulation, state, quantity) -> integral, squar
 
 static int l_sample(lua_State *L) /* sample(simulation, state, quantity, x, y, z) -> values */
 {
-    const int dimension = check_simulation(L, "sample")->mesh->setup.dimension;
+    const int dimension = ts_check_simulation(L, "sample")->mesh->setup.dimension;
     const ts_array *first = ts_check_contiguous(L, 4, TS_F64);
     const double *points[3] = {0};
     for (int axis = 0; axis < dimension; axis++) {
@@ -238,28 +238,9 @@ static int l_sample(lua_State *L) /* sample(simulation, state, quantity, x, y, z
     const int result = lua_gettop(L);
     const ts_simulation *sim = ts_enter_simulation(L, "sample");
     ts_error err;
-    ts_check_status(
-        L, "sample",
-        ts_mesh_sample(sim->mesh, check_quantity(L, sim), ts_array_count(first), points, out, &err),
-        &err);
-    lua_settop(L, result);
-    return 1;
-}
-
-static int l_flatten(lua_State *L) /* flatten(simulation, state, quantity, level) -> array */
-{
-    const ts_mesh_setup *s = &check_simulation(L, "toarray")->mesh->setup;
-    const lua_Integer level = luaL_checkinteger(L, 4);
-    if (level < 1 || level > s->levels)
-        ts_raise(L, "toarray: option 'level' must be from 1 to %d, not %lld", s->levels, level);
-    int64_t shape[3];
-    for (int axis = 0; axis < 3; axis++) shape[axis] = s->cells[axis] << (level - 1);
-    double *out = ts_push_new_array(L, TS_F64, s->dimension, shape);
-    const int result = lua_gettop(L);
-    const ts_simulation *sim = ts_enter_simulation(L, "toarray");
-    ts_error err;
-    ts_check_status(L, "toarray",
-                    ts_mesh_flatten(sim->mesh, check_quantity(L, sim), (int)level - 1, out, &err),
+    ts_check_status(L, "sample",
+                    ts_mesh_sample(sim->mesh, ts_check_quantity(L, sim), ts_array_count(first),
+                                   points, out, &err),
                     &err);
     lua_settop(L, result);
     return 1;
@@ -268,9 +249,8 @@ static int l_flatten(lua_State *L) /* flatten(simulation, state, quantity, level
 int ts_open_amr(lua_State *L)
 {
     static const luaL_Reg functions[] = {
-        {"new", l_new},       {"compile", l_compile}, {"start", l_start},
-        {"run", l_run},       {"status", l_status},   {"totals", l_totals},
-        {"sample", l_sample}, {"flatten", l_flatten}, {NULL, NULL}};
+        {"new", l_new},       {"compile", l_compile}, {"start", l_start},   {"run", l_run},
+        {"status", l_status}, {"totals", l_totals},   {"sample", l_sample}, {NULL, NULL}};
     luaL_newlib(L, functions);
     return 1;
 }

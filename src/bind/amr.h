@@ -11,6 +11,10 @@ typedef struct ts_simulation {
     uint8_t odd_axes[];
 } ts_simulation;
 
+/* The simulation at argument 1, and the quantity, from 0, that argument 3 numbers from 1. */
+ts_simulation *ts_check_simulation(lua_State *L, const char *function);
+int ts_check_quantity(lua_State *L, const ts_simulation *sim);
+
 /* For a call on (simulation, state, ...), whose state is as lua/tessera/amr/simulation.lua makes
  * it. Readies the user's terms, and leaves values on the stack for as long as those are used. */
 ts_simulation *ts_enter_simulation(lua_State *L, const char *function);

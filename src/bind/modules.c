@@ -7,6 +7,7 @@
 /* clang-format off */
 #define C_MODULES(X) \
     X(amr) \
+    X(amr_output) \
     X(array) \
     X(blas) \
     X(constructors) \

@@ -81,16 +81,43 @@ static ts_status fetch_slab(const ts_netcdf_source *source, int64_t first, int64
     return failed ? TS_IO : TS_OK;
 }
 
+static int l_stand_in(lua_State *L) /* (array of one element, shape) -> that element everywhere */
+{
+    const ts_array *one = ts_check_array(L, 1);
+    const lua_Integer rank = luaL_len(L, 2);
+    luaL_argcheck(L, ts_array_count(one) == 1 && rank >= 1 && rank <= TS_MAX_RANK, 1, "no fit");
+    ts_array view = {.dtype = one->dtype, .rank = (int)rank, .offset = one->offset};
+    for (int axis = 0; axis < rank; axis++, lua_pop(L, 1)) {
+        lua_geti(L, 2, axis + 1);
+        luaL_argcheck(L, (view.shape[axis] = luaL_checkinteger(L, -1)) > 0, 2, "an empty axis");
+    }
+    ts_array *out = ts_push_array(L);
+    view.storage = ts_array_share(one).storage;
+    *out = view;
+    return 1;
+}
+
+static bool is_made_in_slabs(lua_State *L, int index)
+{
+    const ts_array *a = ts_test_pending(L, index);
+    if (!a || a->strides[0]) return false;
+    lua_pushvalue(L, index);
+    ts_call_lua(L, "tessera.split.files", "is_made_in_slabs", 1, 1);
+    const bool is = lua_toboolean(L, -1);
+    lua_pop(L, 1);
+    return is;
+}
+
 /* The array at index, which must stay there. It may push a value, which must stay too. */
 static ts_netcdf_source test_source(lua_State *L, int index)
 {
     const ts_split *split = ts_test_split(L, index);
-    if (!split || ts_split_is_plane(split))
-        return (ts_netcdf_source){ts_test_array(L, index), .fetch = NULL};
     luaL_checkstack(L, LUA_MINSTACK, NULL);
+    if (split ? ts_split_is_plane(split) : !is_made_in_slabs(L, index))
+        return (ts_netcdf_source){ts_test_array(L, index), .fetch = NULL};
     slab_giver *giver = lua_newuserdatauv(L, sizeof *giver, 0);
     *giver = (slab_giver){L, index};
-    return (ts_netcdf_source){&split->whole, fetch_slab, giver};
+    return (ts_netcdf_source){split ? &split->whole : ts_test_array(L, index), fetch_slab, giver};
 }
 
 static double number_option(lua_State *L, const char *name, double otherwise)
@@ -192,6 +219,14 @@ static int l_append(lua_State *L) /* (appender, names, arrays) */
     return 0;
 }
 
+static int l_rewind(lua_State *L) /* (appender, records) */
+{
+    ts_netcdf_appender *a = luaL_checkudata(L, 1, appender_type);
+    ts_error err;
+    ts_check_status(L, "append", ts_netcdf_rewind(a, luaL_checkinteger(L, 2), &err), &err);
+    return 0;
+}
+
 static int l_release(lua_State *L) /* (appender, function) */
 {
     ts_netcdf_appender *a = luaL_checkudata(L, 1, appender_type);
@@ -204,11 +239,10 @@ static int l_release(lua_State *L) /* (appender, function) */
 int ts_open_netcdf_write(lua_State *L)
 {
     static const luaL_Reg functions[] = {
-        {"create", l_create},       {"finish", l_finish},
-        {"dimension", l_dimension}, {"variable", l_variable},
-        {"attribute", l_attribute}, {"first_record", l_first_record},
-        {"claim", l_claim},         {"append", l_append},
-        {"release", l_release},     {NULL, NULL}};
+        {"create", l_create},     {"finish", l_finish},       {"dimension", l_dimension},
+        {"variable", l_variable}, {"attribute", l_attribute}, {"first_record", l_first_record},
+        {"claim", l_claim},       {"append", l_append},       {"release", l_release},
+        {"stand_in", l_stand_in}, {"rewind", l_rewind},       {NULL, NULL}};
     luaL_newlib(L, functions);
     return 1;
 }

@@ -110,8 +110,7 @@ static size_t buffer_for(ts_netcdf_record record)
     return buffer;
 }
 
-/* Without filling, which would write each record twice. */
-static ts_status open_library_file(ts_netcdf_appender *a, size_t buffer, ts_error *err)
+static ts_status read_count(ts_netcdf_appender *a, ts_error *err)
 {
     char magic[sizeof MAGIC] = {0};
     uint64_t count;
@@ -120,20 +119,42 @@ static ts_status open_library_file(ts_netcdf_appender *a, size_t buffer, ts_erro
         return TS_FAIL(err, TS_INVALID, "cannot add to '%s': it is no longer in the CDF-5 format",
                        a->path);
     a->records = (int64_t)be64toh(count);
+    return TS_OK;
+}
+
+/* Without filling, which would write each record twice. */
+static ts_status open_library_file(ts_netcdf_appender *a, size_t buffer, ts_error *err)
+{
+    const ts_status status = read_count(a, err);
+    if (status) return status;
     int code = ts_nc._open(a->resolved, NC_WRITE, &buffer, &a->id), old_mode;
     a->open = !code;
     if (!code) code = ts_nc.set_fill(a->id, NC_NOFILL, &old_mode);
     return check(a->path, code, err);
 }
 
+static bool put_count(const ts_netcdf_appender *a)
+{
+    const uint64_t count = htobe64((uint64_t)a->records);
+    return pwrite(a->descriptor, &count, sizeof count, sizeof MAGIC) == sizeof count;
+}
+
+ts_status ts_netcdf_rewind(ts_netcdf_appender *a, int64_t records, ts_error *err)
+{
+    if (!a->claimed || a->open || records < 0)
+        return TS_FAIL(err, TS_INVALID, "the file cannot be rewound now");
+    const ts_status status = read_count(a, err);
+    if (status || records >= a->records) return status;
+    a->records = records;
+    return check(a->path, put_count(a) ? NC_NOERR : errno, err);
+}
+
 /* The library counts a record as soon as it is begun, and has no way to take that back. */
 static bool take_back(ts_netcdf_appender *a, off_t size)
 {
-    const uint64_t count = htobe64((uint64_t)a->records);
     a->open = false;
     ts_nc.abort(a->id);
-    return pwrite(a->descriptor, &count, sizeof count, sizeof MAGIC) == sizeof count &&
-           !ftruncate(a->descriptor, size);
+    return put_count(a) && !ftruncate(a->descriptor, size);
 }
 
 static int store(ts_netcdf_appender *a)

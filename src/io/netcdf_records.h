@@ -44,5 +44,8 @@ ts_status ts_netcdf_claim(const char *path, ts_netcdf_appender *out, ts_netcdf_f
 /* After a failure the file is as it was, and another append may be tried. */
 ts_status ts_netcdf_append(ts_netcdf_appender *a, ts_netcdf_record record, ts_error *err);
 
+/* Keeps only the first records, of a file that has more. Comes before any append. */
+ts_status ts_netcdf_rewind(ts_netcdf_appender *a, int64_t records, ts_error *err);
+
 ts_status ts_netcdf_release(ts_netcdf_appender *a, ts_error *err);
 #endif

@@ -35,6 +35,7 @@ local suites = {
   "ranks",
   "split",
   "mesh",
+  "mesh_output",
 }
 for _, suite in ipairs(suites) do
   if only == "all" or only == suite then require(suite) end

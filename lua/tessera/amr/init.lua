@@ -1,7 +1,16 @@
 -- ts.amr: hyperbolic equations on adaptive meshes.
 local linear = require("tessera.amr.equations.linear")
 
+---The simulation that `sim:save` wrote, and its notes.
+---@param path string
+---@param setup tessera.amr.Options as it was first given
+---@param options? { change: boolean?, or_start: boolean? }
+---@return tessera.amr.Simulation
+---@return table notes
+local function load(path, setup, options) return require("tessera.amr.checkpoint").load(path, setup, options) end
+
 return {
+  load = load,
   simulation = require("tessera.amr.simulation").simulation,
   advection = linear.advection,
   acoustics = linear.acoustics,

@@ -66,12 +66,40 @@ end
 
 simulations.enter = enter
 
+---@class tessera.amr.RunOptions
+---@field to number?
+---@field steps integer?
+---@field every number? stops at the multiples of this time
+---@field every_steps integer? stops at the multiples of this many steps
+---@field each fun(sim: tessera.amr.Simulation)? is called at each stop, or else after each step
+---@field checkpoint string? is saved at each stop and at the end
+---@field checkpoint_seconds number? and when this long has passed without one; 600 by default
+---@field notes table? for the checkpoint
+
+local RUN_OPTIONS = {
+  to = "number",
+  steps = "integer",
+  every = "number",
+  every_steps = "integer",
+  each = "function",
+  checkpoint = "string",
+  checkpoint_seconds = "number",
+  notes = "table",
+}
+
+local function is_watched(s, options)
+  for name in pairs(options) do
+    if name ~= "to" and name ~= "steps" then return true end
+  end
+  return #s.probes > 0
+end
+
 ---Steps to the time `to`, or by `steps` steps of the coarsest level, whichever ends first.
----@param options { to: number?, steps: integer? }
+---@param options tessera.amr.RunOptions
 ---@return tessera.amr.Simulation self
 function Simulation:run(options)
-  options = check.options("run", options, { to = "number", steps = "integer" })
-  local s = enter("run", self, false, options)
+  options = check.options("run", options, RUN_OPTIONS)
+  local s = enter("run", self, false, options.to, options.steps, options.every, options.every_steps)
   if not options.steps and (options.to or math.huge) == math.huge then
     check.raise("run: give the time to reach, as in { to = 0.2 }, or a number of steps")
   elseif options.to and options.to < self.time then
@@ -79,7 +107,11 @@ function Simulation:run(options)
   elseif (options.steps or 0) < 0 then
     check.raise("run: 'steps' must not be negative, but is %s", options.steps)
   end
-  core.run(s.handle, s, options.to or math.huge, math.tointeger(options.steps) or math.maxinteger)
+  if is_watched(s, options) then
+    require("tessera.amr.watched_run")(self, s, options)
+  else
+    core.run(s.handle, s, options.to or math.huge, math.tointeger(options.steps) or math.maxinteger)
+  end
   return self
 end
 
@@ -132,14 +164,47 @@ function Simulation:sample(name, ...)
   return like and values or values[1]
 end
 
----A quantity on the cells of the finest level, or of `level`. Coarser cells are repeated.
+---A quantity on the cells of the finest level, or of `level`, or on a box, plane or line of them.
+---Coarser cells are repeated.
 ---@param name string|integer
----@param options? { level: integer? }
+---@param options? tessera.amr.RegionOptions
 ---@return tessera.Array
-function Simulation:toarray(name, options)
-  options = check.options("toarray", options, { level = "integer" })
-  local s, quantity = enter("toarray", self, name, options)
-  return (core.flatten(s.handle, s, quantity, options.level or s.levels))
+function Simulation:toarray(name, options) return require("tessera.amr.region").toarray(self, name, options) end
+
+---@class tessera.amr.WriteOptions: tessera.amr.RegionOptions
+---@field quantities string|string[]|nil by default, all but the diagnostics
+---@field dtype "f64"|"f32"|nil
+---@field series boolean? adds the present time to a NetCDF file
+---@field attributes table? of a NetCDF file, as ts.write_netcdf takes them
+
+local WRITERS = { vtu = { "vtk", "grid" }, pvd = { "vtk", "series" }, nc = { "slices", "write" } }
+
+---Writes all levels for ParaView (.vtu), adds them to a series in time (.pvd), or writes a level or a slice (.nc).
+---@param path string
+---@param options? tessera.amr.WriteOptions
+function Simulation:write(path, options)
+  simulations.state("write", self)
+  local writer = WRITERS[check.value("write", "the path", path, "string"):lower():match("%.(%a+)$")]
+    or check.raise("write: '%s' must end in .vtu or .pvd for VTK, or in .nc for NetCDF", path)
+  require("tessera.amr." .. writer[1])[writer[2]](self, path, options)
+end
+
+---Draws a quantity on a plane or a line, with the mesh.
+---@param name string|integer
+---@param options? table the region's, `mesh`, and those of ts.plot
+function Simulation:plot(name, options) require("tessera.amr.picture").draw(self, name, options) end
+
+---Records quantities at points, now and after every later step.
+---@param options { at: table, quantities: string|string[]|nil, file: string?, every_steps: integer? }
+---@return tessera.amr.Probes
+function Simulation:probes(options) return require("tessera.amr.probes").attach(self, options) end
+
+---Writes a checkpoint, for ts.amr.load.
+---@param path string
+---@param notes? table the script's own numbers, strings, booleans and tables
+function Simulation:save(path, notes)
+  simulations.state("save", self)
+  require("tessera.amr.checkpoint").save(self, path, notes)
 end
 
 function Simulation:__tostring()
@@ -154,8 +219,13 @@ end
 
 ---A simulation that has no patches yet, and its state.
 ---@param options tessera.amr.Options
-function simulations.prepare(options)
+---@param patch? integer[] in place of the options'
+function simulations.prepare(options, patch)
   local s = ranks.together(setup.read, options)
+  s.patch, s.given, s.written, s.probes = patch or s.patch, {}, {}, {}
+  for name, value in pairs(options) do
+    s.given[name] = value
+  end
   ranks.meet(
     "simulation",
     s.cells,

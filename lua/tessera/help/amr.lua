@@ -17,7 +17,8 @@ return {
   },
   {
     usage = "sim:run(options)",
-    text = [[Steps to the time `to`, or by `steps` steps of the coarsest level, and returns the simulation.]],
+    text = [[Steps to the time `to`, or by `steps` steps of the coarsest level, and returns the simulation. With `every`
+      (a time) or `every_steps`, it stops on the way to call `each(sim)` and to save the `checkpoint`.]],
     example = SOD .. [[sim:run { to = 0.1 }:run { steps = 10 }]],
   },
   {
@@ -33,7 +34,8 @@ return {
   },
   {
     usage = "sim:toarray(name, options)",
-    text = [[A quantity on the cells of the finest level, or of `level`. Coarser cells are repeated.]],
+    text = [[A quantity on the cells of the finest level, or of `level`. Coarser cells are repeated. `x`, `y` and `z`
+      take a part: a pair the cells between, and a number one layer.]],
     example = SOD .. [[local density = sim:toarray("density")]],
   },
   {

@@ -69,7 +69,7 @@ end
 
 -- A point's radius and opacity shrink as points grow many, so that their density shows.
 local function pen_of(style)
-  if style.joined then return LINE_WIDTH / 2, 0.9 end
+  if style.joined then return (style.width or LINE_WIDTH) / 2, 0.9 end
   local crowding = math.min(1, math.max(0, math.log(style.crowd, 10) - 1.5) / 3.5)
   return 3.2 - 2 * crowding, 1 - 0.6 * crowding
 end
@@ -84,7 +84,7 @@ function Canvas:series(view, x, y, style)
   local points = few and core.trace(x_axis, y_axis, columns, rows, x, y, style.joined, MOST_MARKS)
   if points then
     points = points * { view.width / columns, view.height / rows } + { view.left, view.top }
-    if style.joined then return picture.path(self.picture, points, OPAQUE | style.colour, LINE_WIDTH) end
+    if style.joined then return picture.path(self.picture, points, OPAQUE | style.colour, 2 * radius) end
     return picture.discs(self.picture, points, translucent(style.colour, opacity), radius)
   end
   local palette = {}

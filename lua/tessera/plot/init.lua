@@ -2,8 +2,7 @@
 local check = require("tessera.check")
 local figures = require("tessera.plot.figures")
 local frame = require("tessera.frame")
-local layout = require("tessera.plot.layout")
-local ranks = require("tessera.ranks")
+local show = require("tessera.plot.show")
 
 local plot = {}
 
@@ -62,21 +61,8 @@ local function joined(base, more)
 end
 
 local NAMES = "string|table"
-local COMMON = {
-  file = "string",
-  title = "string",
-  xlabel = "string",
-  ylabel = "string",
-  ylim = "table",
-  logy = "boolean",
-  width = "integer",
-  height = "integer",
-  scale = "number",
-  colour = "boolean",
-  per_rank = "boolean",
-}
-local PLANE = joined(COMMON, { xlim = "table", logx = "boolean" })
-local BOX = joined(COMMON, { value = NAMES, by = NAMES, labels = "table" })
+local PLANE = show.with_options({ xlim = "table", logx = "boolean" })
+local BOX = show.with_options({ value = NAMES, by = NAMES, labels = "table" })
 local HISTOGRAM = joined(BOX, joined(PLANE, { legend = "boolean", bins = "integer|table|array" }))
 local SCATTER = joined(PLANE, {
   x = "string",
@@ -98,13 +84,6 @@ local HEATMAP = joined(PLANE, {
   equal = "boolean",
 })
 
-local function show(caller, data, figure, options)
-  figure.title, figure.equal = options.title ~= "" and options.title or nil, options.equal
-  local canvas = require(options.file and "tessera.plot.file" or "tessera.plot.terminal").canvas(caller, options)
-  layout.draw(canvas, figure) -- on every rank, since it may gather a distributed array
-  ranks.write_once(caller, options.per_rank, { data, options }, function() canvas:finish() end)
-end
-
 -- An empty table is y only after an empty x.
 local function is_options(value, first)
   if type(value) ~= "table" or frame.is_frame(value) or value[1] ~= nil then return false end
@@ -116,7 +95,7 @@ local function curves(caller, known, x, y, options)
     x, y, options = nil, x, y
   end
   options = check.options(caller, options, known)
-  show(caller, { x, y }, figures.curves(caller, x, y, options, known == LINE), options)
+  show.figure(caller, { x, y }, figures.curves(caller, x, y, options, known == LINE), options)
 end
 
 ---Joins points by lines, with a gap at each missing value.
@@ -151,7 +130,7 @@ end
 local function draw(kind, known, given, options)
   local caller = "plot." .. kind
   options = check.options(caller, options, known)
-  show(caller, given, figures[kind](caller, given, options), options)
+  show.figure(caller, given, figures[kind](caller, given, options), options)
 end
 
 ---Colours a matrix, whose first index runs along x, or a frame's gridded or scattered points. y points up.

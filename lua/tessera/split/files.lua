@@ -1,8 +1,10 @@
 -- Split arrays to and from files, with no more than a piece or a slab in any rank's memory.
 local core = require("tessera.core.split")
 local mpi = require("tessera.core.mpi")
+local new = require("tessera.core.constructors")
 local pieces = require("tessera.split.pieces")
 local ranks = require("tessera.ranks")
+local stand_in = require("tessera.core.netcdf_write").stand_in
 
 local files = {}
 
@@ -13,8 +15,23 @@ local on_offer
 
 local function ask(number, first, count) mpi.broadcast_text(string.pack("jjj", number, first, count), 0) end
 
----Some planes of a split array, for the process that is writing it.
+local makers = setmetatable({}, { __mode = "k" })
+
+---Stands for an array that is never whole, in files.write. All ranks call make(first, count) for some of its planes.
+function files.made_in_slabs(shape, dtype, make)
+  local a = stand_in(new.zeros(1, { dtype = dtype }), shape)
+  makers[a] = make
+  return a
+end
+
+function files.is_made_in_slabs(a) return makers[a] ~= nil end
+
+---Some planes of a split array, or of one of those, for the process that is writing it.
 function files.slab(a, first, count)
+  if makers[a] then
+    ask(on_offer[a], first, count)
+    return makers[a](first, count)
+  end
   local view = pieces.planes(a, first, count)
   if not (on_offer and a.distributed) then return view:gather() end
   ask(on_offer[a], first, count)
@@ -26,7 +43,12 @@ local function serve(arrays)
   while true do
     local number, first, count = string.unpack("jjj", mpi.broadcast_text(nil, 0))
     if number == 0 then return end
-    pcall(core.gather_once, pieces.planes(arrays[number], first, count))
+    local a = arrays[number]
+    if makers[a] then
+      pcall(makers[a], first, count)
+    else
+      pcall(core.gather_once, pieces.planes(a, first, count))
+    end
   end
 end
 
