@@ -176,7 +176,8 @@ ts_array *ts_check_operand(lua_State *L, int arg, const char *function)
     ts_scalar value;
     ts_error err;
     if (a) {
-        if (ts_array_reuse(a, &err)) ts_prepare(L, a, TS_READ); /* tries harder, or raises */
+        /* Tasks fail only once, so they run in the call that raises. It also tries harder. */
+        if (ts_array_is_promised(a) || ts_array_reuse(a, &err)) ts_prepare(L, a, TS_READ);
         return a;
     }
     if (ts_to_scalar(L, arg, &value)) {

@@ -1,6 +1,8 @@
 /* ts.tasks: its blocks, the declared arguments, and the tasks that spawn returns. */
 #include "bind/tasks.h"
 
+#include <string.h>
+
 #include "bind/device.h"
 #include "bind/kernel_results.h"
 #include "bind/modules.h"
@@ -67,9 +69,20 @@ static void refuse_split(lua_State *L, int index, const char *function)
                  function);
 }
 
+static bool is_tile_matrix(lua_State *L, int index)
+{
+    if (!lua_istable(L, index) || luaL_getmetafield(L, index, "__name") == LUA_TNIL) return false;
+    const bool named = lua_isstring(L, -1) && strcmp(lua_tostring(L, -1), "tile matrix") == 0;
+    lua_pop(L, 1);
+    return named;
+}
+
 ts_task_operand ts_unwrap_operand(lua_State *L, int index, const char *function, bool spawned)
 {
     int32_t access = 0, home = TS_EVERY_RANK;
+    if (is_tile_matrix(L, index))
+        ts_raise(L, "%s: a task takes tiles, as from T:tile(i, j), not a whole tile matrix",
+                 function);
     if (lua_type(L, index) != LUA_TUSERDATA) return (ts_task_operand){0};
     if (test_tagged(L, index, TASK))
         ts_raise(L, "%s: a task is not an argument; pass task:fetch(), or let it write to an array",

@@ -213,9 +213,11 @@ static void submit_record(ts_graph *graph, record *r, int64_t time)
     ts_submit(graph, r->task);
     for (int i = 0; r->task.home && i < r->task.use_count; i++) {
         const ts_use *use = &r->uses[i];
-        if (use->access & TS_WRITE && !use->home && ts_array_count(&ts_piece_of(use)->view) > 0)
-            ts_submit_broadcast(graph, (ts_use){use->handle, TS_READ, .home = r->task.home},
-                                r->task.priority);
+        ts_piece *piece = ts_piece_of(use);
+        if (!(use->access & TS_WRITE) || use->home || ts_array_count(&piece->view) == 0) continue;
+        ts_submit_broadcast(graph, (ts_use){use->handle, TS_READ, .home = r->task.home},
+                            r->task.priority);
+        piece->last_read = time; /* a write to an overlapping view must wait until it is sent */
     }
 }
 

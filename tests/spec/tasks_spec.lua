@@ -190,6 +190,17 @@ describe("a block", function()
     end)
   end)
 
+  it("raises a task's error in whatever reads its array", function()
+    for _, read in ipairs({ ts.sum, ts.sort, ts.sqrt, tostring }) do
+      local x, reached = ts.ones(2), false
+      refuses("index 3 is out of range", ts.tasks, function(spawn)
+        spawn(function(v) v[3] = 0 end, x)
+        reached = read(x)
+      end)
+      assert.is_false(reached)
+    end
+  end)
+
   it("runs what was spawned before an error in the script", function()
     local x, escaped = ts.ones(1), nil
     local ok, thrown = pcall(ts.tasks, function(spawn)
@@ -210,6 +221,7 @@ describe("a block", function()
       refuses("the task must be a function", spawn, x)
       refuses("writes its argument 1, which is declared as ts.input", spawn, scale, input(x), 2)
       refuses("pass task:fetch()", spawn, scale, x, spawn(total, x))
+      refuses("not a whole tile matrix", spawn, total, ts.tile.from(ts.eye(2)))
       refuses("print", spawn, function() print(1) end)
       refuses("a task returns numbers or booleans", spawn, function(v) return v end, x)
     end)

@@ -114,6 +114,28 @@ describe("tasks on tiles", function()
     assert.same({ 110, 22 }, { T:toarray()[1][1], T:toarray()[5][5] })
   end)
 
+  it("send an array to all ranks before an overlapping view changes #ranks", function()
+    local T, n = ts.tile.from(ts.ones({ 4, 4 }), { tile = 2 }), 100000
+    local function fill(tile, x)
+      for i = 1, #x do
+        x[i] = tile[1][1]
+      end
+    end
+    local function increase(x)
+      for i = 1, #x do
+        x[i] = x[i] + 1
+      end
+    end
+    for k = 0, 7 do
+      local a = ts.zeros(4 * n)
+      ts.tasks(function(spawn)
+        spawn(fill, T:tile(1 + k % 2, 1 + k // 2 % 2), a:view({ 1, 3 * n }))
+        spawn(increase, a:view({ n + 1, 4 * n }))
+      end)
+      assert.equal(6 * n, a:sum())
+    end
+  end)
+
   it("make a tile QR #ranks", function()
     local a, adjoint = ratios.random({ 23, 16 }, "c128"), { adjoint = true }
     local A, T = ts.tile.from(a, { tile = 8 }), ts.tile.from(ts.zeros({ 24, 16 }, { dtype = "c128" }), { tile = 8 })
