@@ -113,21 +113,52 @@ static size_t bytes_of(const ts_vector *v)
 
 static const ts_vector *copy_in(const ts_vector *to, const double *from)
 {
-    if (from) memcpy(ts_array_acquire(&to->array, TS_WRITE), from, bytes_of(to));
-    return from ? to : NULL;
+    void *values = ts_array_acquire(&to->array, TS_WRITE);
+    if (from)
+        memcpy(values, from, bytes_of(to));
+    else
+        memset(values, 0, bytes_of(to));
+    return to;
+}
+
+/* How many processes do each of these. */
+enum { REFUSES, HAS_GUESS, HAS_DIAGONAL, LACKS_DIAGONAL, VOTES };
+
+/* All processes must take the same steps, but one that holds nothing may pass NULL for any array.
+ */
+static ts_status agree_on_system(tessera_solver *self, const tessera_system *system,
+                                 bool has_vectors, double votes[VOTES], ts_error *err)
+{
+    const bool empty = bytes_of(&self->b) == 0;
+    votes[REFUSES] = !has_vectors && !empty;
+    votes[HAS_GUESS] = system->guess != NULL;
+    votes[HAS_DIAGONAL] = system->diagonal != NULL;
+    votes[LACKS_DIAGONAL] = !system->diagonal && !empty;
+    const ts_status status = self->sum ? call_sum(self, votes, VOTES, err) : TS_OK;
+    if (status) return status;
+    if (votes[REFUSES] > 0)
+        return TS_FAIL(err, TS_INVALID, "b and x cannot be NULL on a process that holds numbers");
+    if (votes[HAS_DIAGONAL] > 0 && votes[LACKS_DIAGONAL] > 0)
+        return TS_FAIL(err, TS_INVALID, "only some of the processes have given 'diagonal'");
+    if (votes[HAS_DIAGONAL] > 0 && system->precondition)
+        return TS_FAIL(err, TS_INVALID, "give 'precondition' or 'diagonal', not both");
+    return TS_OK;
 }
 
 static ts_status solve(tessera_solver *self, const tessera_system *system, const double *b,
                        double *x, tessera_convergence *out, ts_error *err)
 {
-    if (!self || !system || !system->apply || !b || !x)
-        return TS_FAIL(err, TS_INVALID,
-                       "the solver, the system, its 'apply', b and x cannot be NULL");
-    if (system->precondition && system->diagonal)
-        return TS_FAIL(err, TS_INVALID, "give 'precondition' or 'diagonal', not both");
+    if (!self || !system || !system->apply)
+        return TS_FAIL(err, TS_INVALID, "the solver, the system and its 'apply' cannot be NULL");
     if (self->busy)
         return TS_FAIL(err, TS_INVALID,
                        "the solver is in use; a solve inside a solve needs its own");
+    double votes[VOTES];
+    ts_status status = agree_on_system(self, system, b && x, votes, err);
+    if (status) return status;
+    const ts_vector *guess = votes[HAS_GUESS] > 0 ? copy_in(&self->guess, system->guess) : NULL;
+    const ts_vector *diagonal =
+        votes[HAS_DIAGONAL] > 0 ? copy_in(&self->diagonal, system->diagonal) : NULL;
     callback matrix = {system->apply, system->context, "apply"};
     callback inverse = {system->precondition, system->context, "precondition"};
     const ts_linear_map a = {&matrix, call_operator, .order = -1, .takes_halves = true,
@@ -136,21 +167,21 @@ static ts_status solve(tessera_solver *self, const tessera_system *system, const
                              .varies = true};
     const ts_linear_problem problem = {&a,
                                        copy_in(&self->b, b),
-                                       copy_in(&self->guess, system->guess),
+                                       guess,
                                        system->tol == 0 ? TS_DEFAULT_TOL : system->tol,
                                        system->max_iterations ? system->max_iterations
                                                               : TS_DEFAULT_ITERATIONS,
                                        system->precondition ? TS_BY_OPERATOR
-                                       : system->diagonal   ? TS_JACOBI
+                                       : diagonal           ? TS_JACOBI
                                                             : TS_UNPRECONDITIONED,
                                        &m,
-                                       .diagonal = copy_in(&self->diagonal, system->diagonal)};
+                                       .diagonal = diagonal};
     ts_solution s;
     self->busy = true;
-    const ts_status status = ts_solver_run(self->solver, &problem, &s, err);
+    status = ts_solver_run(self->solver, &problem, &s, err);
     self->busy = false;
     if (status) return status;
-    memcpy(x, ts_array_acquire(&s.x->array, TS_READ), bytes_of(s.x));
+    if (x) memcpy(x, ts_array_acquire(&s.x->array, TS_READ), bytes_of(s.x));
     *out = (tessera_convergence){s.reason == TS_CONVERGED, ts_stop_reason_names[s.reason],
                                  s.iterations, s.residual, s.history};
     if (out->converged) return TS_OK;

@@ -73,6 +73,13 @@ describe("a staged and moved installation", function()
     assert.near(0.07367, tonumber(out:match("centre ([%d.]+)")), 5e-5)
   end)
 
+  it("solves for a C program that has its own MPI #slow", function()
+    local flags = run("PKG_CONFIG_PATH=%s/lib/pkgconfig %s --cflags --libs tessera", prefix, program("pkg-config"))
+    local client, launcher = scratch.path("client"), require("ranks").open_mpi or pending("needs mpirun")
+    run("%s tests/c/mpi_client.c %s -lm -o %s", program("mpicc.openmpi", "mpicc"), flags:sub(1, -2), client)
+    assert.matches("ok each_method", run("timeout 60 %s -n 3 --bind-to none %s </dev/null", launcher, client))
+  end)
+
   it("gives a stock Lua kernels, files and geostatistics, and lets it close", function()
     local out = stock_lua([[
       local a = ts.zeros(100000)
