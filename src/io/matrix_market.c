@@ -4,6 +4,7 @@
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <strings.h>
 #include <sys/stat.h>
 
 #include "array/strips.h"
@@ -104,10 +105,23 @@ static ts_status read_line(reader *r, bool *ended)
     return status;
 }
 
+/* Only its start is tested, so that a damaged banner does not pass for a comment. */
 static bool is_banner(const reader *r)
 {
-    return ts_text_is_word(r->words[0], "%%matrixmarket") ||
-           ts_text_is_word(r->words[0], "%matrixmarket");
+    const char *word = r->words[0].text;
+    return word[0] == '%' &&
+           strncasecmp(word + 1 + (word[1] == '%'), "matrixmarket", sizeof "matrixmarket" - 1) == 0;
+}
+
+/* Why a line that looks right may be refused. */
+static const char *unseen_cause(const reader *r)
+{
+    for (int i = 0; i < r->count; i++)
+        for (size_t k = 0; k < r->words[i].length; k++)
+            if (r->words[i].text[k] < ' ' || r->words[i].text[k] > '~')
+                return "; this line has a character that is not plain ASCII, such as a no-break "
+                       "space";
+    return "";
 }
 
 static ts_status next_record(reader *r, bool stops_at_banner)
@@ -142,8 +156,9 @@ static ts_status read_banner(reader *r)
     if (status) return status;
     if (r->count != 5 || !is_banner(r))
         return REFUSE(
-            r, "%s",
-            "a Matrix Market file starts like \"%%MatrixMarket matrix coordinate real general\"");
+            r, "%s%s",
+            "a Matrix Market file starts like \"%%MatrixMarket matrix coordinate real general\"",
+            r->count ? unseen_cause(r) : "; this one has no such line");
     int chosen[4];
     for (int i = 0; i < 4; i++)
         if ((chosen[i] = choice_of(r->words[i + 1], parts[i].choices)) < 0)
@@ -161,7 +176,7 @@ static ts_status read_number(reader *r, int word, double *out)
     return REFUSE(r, "'%.*s' is not a finite number%s", TS_SHOW(r->words[word]),
                   ts_text_has(r->words[word], ',')
                       ? "; the format has spaces between numbers, and decimal points"
-                      : "");
+                      : unseen_cause(r));
 }
 
 static ts_status read_whole(reader *r, int word, const char *what, int64_t least, int64_t most,
@@ -182,8 +197,8 @@ static ts_status read_size(reader *r, ts_entries *out, int64_t *listed)
     ts_status status = next_record(r, false);
     if (status) return status;
     if (r->count != (r->dense ? 2 : 3))
-        return REFUSE(r, "expected the numbers of rows%s",
-                      r->dense ? " and columns" : ", columns and entries");
+        return REFUSE(r, "expected the numbers of rows%s%s",
+                      r->dense ? " and columns" : ", columns and entries", unseen_cause(r));
     if ((status = read_whole(r, 0, "number of rows", 0, INT32_MAX, &out->rows)) ||
         (status = read_whole(r, 1, "number of columns", 0, INT32_MAX, &out->columns)))
         return status;
@@ -254,9 +269,9 @@ static ts_status read_entry(reader *r, ts_entries *out, ts_entry *e)
         return REFUSE(r, "there are more than the %lld entries that the header gives",
                       (long long)r->listed);
     if (r->count != indices + parts)
-        return REFUSE(r, "an entry of this matrix is %d number%s with spaces between, not %d%s",
+        return REFUSE(r, "an entry of this matrix is %d number%s with spaces between, not %d%s%s",
                       indices + parts, indices + parts == 1 ? "" : "s", r->count,
-                      r->count == MOST_WORDS ? " or more" : "");
+                      r->count == MOST_WORDS ? " or more" : "", unseen_cause(r));
     ts_status status = read_place(r, out, e);
     if (!status && parts > 0) status = read_number(r, indices, &e->re);
     if (!status && parts > 1) status = read_number(r, indices + 1, &e->im);

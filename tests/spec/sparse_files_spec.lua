@@ -57,6 +57,11 @@ describe("ts.read_mtx", function()
     }) do
       refuses("a.mtx" .. case[3], read, case[1], case[2])
     end
+    local CLEAN = "%%MatrixMarket matrix coordinate real general\n2 2 1\n1 1 1\n"
+    for line, word in ipairs({ "Market", "2 2", "1 1" }) do
+      local pasted = scratch.write("a.mtx", (CLEAN:gsub(word .. " ", word .. "\u{a0}", 1)))
+      assert.error_matches(function() ts.read_mtx(pasted) end, ("a.mtx:%d: .*no%%-break space"):format(line))
+    end
     refuses("cannot open", ts.read_mtx, scratch.path("absent.mtx"))
     refuses("a Matrix Market file starts like", ts.read_mtx, scratch.write("empty.mtx", ""))
   end)
