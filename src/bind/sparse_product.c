@@ -1,5 +1,6 @@
 /* Sparse matrices in ts.linalg.matmul, and as the solvers' operators and preconditioners. */
 #include "array/expression.h"
+#include "bind/mpi.h"
 #include "bind/objects.h"
 #include "bind/sparse.h"
 #include "krylov/sparse_operator.h"
@@ -61,10 +62,12 @@ int ts_sparse_matmul(lua_State *L)
     }
     ts_sparse *a = ts_check_sparse(L, "matmul")->matrix;
     const ts_split *x = ts_test_split(L, 2);
-    if (x && is_vector_for(a, &x->whole) && !ts_split_is_plane(x))
+    if (x && is_vector_for(a, &x->whole) && !ts_split_is_plane(x)) {
         multiply_split(L, a, x);
-    else
+    } else {
+        if (a->ranks > 1) ts_meet_on_values(L, "matmul", 2, 2);
         multiply_plain(L, a, ts_check_readable(L, 2));
+    }
     return 1;
 }
 

@@ -174,6 +174,8 @@ describe("eigs", function()
     refuses("NaN", eigs, function(x, y) y:assign(x * (0 / 0)) end, { like = ts.zeros(4) })
     refuses("has not set every element of y", eigs, function(x, _) return 2 * x end, { like = ts.zeros(4) })
     refuses("A must be a matrix or a function", eigs, 3)
+    refuses("could be one vector or several", eigs, function(x, y) y:assign(x) end, { k = 2, x0 = ts.ones({ 9, 2 }) })
+    refuses("the diagonal must have the shape {9}, not {3}", eigs, A, { precond = "jacobi", diagonal = ts.ones(3) })
     refuses("its own failure", eigs, function(_, _) error("its own failure") end, { like = ts.zeros(4) })
   end)
 

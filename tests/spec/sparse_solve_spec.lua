@@ -92,6 +92,20 @@ describe("a sparse solve #ranks", function()
     check({ "f64" }, { { shared = true, b = { distributed = true, device = "all" } } })
   end)
 
+  it("refuses ranks that share a matrix but differ in a plain vector or an option", function()
+    local A, rank = support.laplacian(4, 3, { distributed = true }), ts.mpi.rank
+    local function check_refusal(f, ...)
+      if ts.mpi.size == 1 then return assert(f(...)) end
+      refuses("the ranks pass different data", f, ...)
+    end
+    check_refusal(matmul, A, ts.full(12, rank))
+    for _, matrix in ipairs({ A, ts.tile.from(A:toarray(), { tile = 4 }) }) do
+      check_refusal(krylov.cg, matrix, ts.full(12, rank))
+      check_refusal(krylov.cg, matrix, ts.ones(12), { tol = 0.1 ^ rank })
+      check_refusal(krylov.eigs, matrix, { like = ts.ones(12), seed = rank })
+    end
+  end)
+
   it("works in any precision, whatever is split", function()
     check({ "f64", "f32", "f16" }, { { shared = true }, { b = { distributed = true, halo = 1 } }, {} })
   end)

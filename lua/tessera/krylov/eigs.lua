@@ -52,7 +52,16 @@ local function vector_for(A)
   return ts.zeros(shape[1] or 0, { device = device, distributed = sparse and A.distributed or nil })
 end
 
-local function preconditioner(A, options)
+local function jacobi(given, like)
+  local shape, wanted = is_array(given) and table.concat(given.shape, ", ") or "", table.concat(like.shape, ", ")
+  if shape ~= "" and shape ~= wanted then
+    check.raise("eigs: the diagonal must have the shape {%s}, not {%s}", wanted, shape)
+  end
+  local diagonal = ts.where(ts.eq(given, 0), 1, given)
+  return function(x, y) y:assign(x / diagonal) end
+end
+
+local function preconditioner(A, like, options)
   local name = options.precond
   for option, owner in next, { block = "block_jacobi", diagonal = "jacobi" } do
     if options[option] and name ~= owner then check.raise("eigs: option '%s' goes with precond '%s'", option, owner) end
@@ -62,10 +71,7 @@ local function preconditioner(A, options)
   if options.which == "largest" then
     check.raise("eigs: precond '%s' stands for the inverse of A, which helps to find only the smallest values", name)
   end
-  if name == "jacobi" and options.diagonal then
-    local diagonal = ts.where(ts.eq(options.diagonal, 0), 1, options.diagonal)
-    return function(x, y) y:assign(x / diagonal) end
-  end
+  if name == "jacobi" and options.diagonal then return jacobi(options.diagonal, like) end
   if name == "jacobi" and type(A) == "function" then
     check.raise("eigs: for a function, jacobi needs option 'diagonal'")
   end
@@ -107,10 +113,13 @@ local function slice(all, j)
 end
 
 -- The layout of a vector, and the guesses as a list.
-local function starting_point(A, like, x0)
+local function starting_point(A, like, x0, k)
   if type(x0) == "table" and type(x0[1]) == "number" then x0 = ts.array(x0) end
   if not is_array(x0) then return like or x0 and is_array(x0[1]) and x0[1] or vector_for(A), x0 or {} end
   local has_columns = #x0.shape == 2 and type(A) ~= "function" and #x0 == (A.shape or {})[1]
+  if not like and type(A) == "function" and #x0.shape > 1 and x0.shape[#x0.shape] <= k then
+    check.raise("eigs: x0, %s, could be one vector or several; give option 'like'", check.describe(x0))
+  end
   like = like or has_columns and vector_for(A) or x0
   if #x0.shape ~= #like.shape + 1 then return like, { x0 } end
   local guesses = {}
@@ -140,11 +149,13 @@ return function(A, options)
     check.raise("eigs: A must be a matrix or a function(x, y), not %s", check.describe(A))
   end
   A = operands.map(A)
-  local like, guesses = starting_point(A, options.like, options.x0)
-  local precond = preconditioner(A, options)
+  local like, guesses = starting_point(A, options.like, options.x0, options.k or 1)
+  local precond = preconditioner(A, like, options)
   local settings = settle(options, precond ~= nil)
   if #guesses > settings.k then check.raise("eigs: x0 has %d vectors, but k is %d", #guesses, settings.k) end
-  if like.distributed then ranks.meet("eigs", settings, like.shape, #guesses, precond ~= nil, not options.list) end
+  if like.distributed or operands.is_shared(A) or operands.is_shared(options.precond) then
+    ranks.meet("eigs", settings, like.shape, like.distributed and #guesses or guesses, precond ~= nil, not options.list)
+  end
   -- Before the search, so that none is lost to vectors that are too large for one rank.
   local all = not options.list and room_for(like, settings.k)
   local values, vectors, info = core.solve(A, like, precond, settings, guesses)

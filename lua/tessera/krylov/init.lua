@@ -107,14 +107,20 @@ local function check_out(caller, out, b)
   end
 end
 
+-- Ranks that share a solve must take the same steps. Plain vectors are whole on each, so they must be equal too.
+local function meet(caller, A, b, options)
+  local split = b.distributed
+  if not (split or operands.is_shared(A) or operands.is_shared(options.precond)) then return end
+  local name = type(options.precond) == "string" and options.precond or type(options.precond)
+  ranks.meet(caller, options.method, options.precision, options.restart, options.tol, options.max_iterations, name,
+    options.degree, options.bounds, options.block, options.x0 ~= nil, not split and { b, options.x0, options.diagonal })
+end
+
 local function solve(solver, caller, A, b, options)
   if options.out then check_out(caller, options.out, b) end
-  if is_split(b) and b.distributed then
-    local name = type(options.precond) == "string" and options.precond or type(options.precond)
-    ranks.meet(caller, options.tol or -1, options.max_iterations or -1, name, options.x0 ~= nil)
-  end
-  A = operands.map(A)
   options.x0 = options.x0 and operands.vector(caller, "x0", options.x0)
+  meet(caller, A, b, options)
+  A = operands.map(A)
   prepare_preconditioner(caller, A, options)
   local x, info = core.solve(solver, caller, A, b, options)
   if options.out and x.dtype == "c128" and options.out.dtype == "f64" then

@@ -1,5 +1,6 @@
 -- What the linear solvers and the eigensolvers both make of their arguments.
 local check = require("tessera.check")
+local ranks = require("tessera.ranks")
 local ts = require("tessera")
 
 local operands = {}
@@ -34,6 +35,14 @@ function operands.map(value)
   if type(value) ~= "table" then return value end
   if not metatable then return ts.array(value) end
   return metatable.__call and function(x, y) value(x, y) end or value
+end
+
+---Whether the ranks apply it together.
+---@param map any
+---@return boolean
+function operands.is_shared(map)
+  local name = ranks.count > 1 and (debug.getmetatable(map) or {}).__name
+  return name == "tile matrix" or name == "sparse matrix" and map.distributed
 end
 
 return operands
