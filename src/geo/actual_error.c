@@ -9,7 +9,7 @@
 #include "base/memory.h"
 #include "base/progress.h"
 #include "comm/comm.h"
-#include "geo/exact.h"
+#include "geo/predict.h"
 #include "geo/user_functions.h"
 #include "geo/vecchia.h"
 #include "geo/vecchia_inverse.h"
@@ -163,18 +163,21 @@ static ts_status judge_batch(judging *j, int64_t first, int64_t count, ts_error 
     return status;
 }
 
-static ts_status solve_columns(judging *j, ts_error *err)
+static ts_status solve_columns(judging *j, const ts_shape *shape, ts_error *err)
 {
     const ts_model *model = j->engine->model;
     if (j->engine->kind != &ts_vecchia_engine) {
-        const ts_thin *solution = &((const ts_exact *)j->engine)->audit.solution;
-        for (int64_t k = 0; k < model->trend.terms; k++)
+        ts_exact *exact = (ts_exact *)j->engine;
+        const ts_status status = ts_exact_solve(exact, shape, true, err);
+        for (int64_t k = 0; !status && k < model->trend.terms; k++)
             for (int64_t i = 0; i < model->n; i++)
-                j->solved[i + k * model->n] = *ts_thin_at(solution, i, k);
-        return TS_OK;
+                j->solved[i + k * model->n] = *ts_thin_at(&exact->audit.solution, i, k);
+        return status;
     }
     ts_chain own = {0};
-    ts_status status = ts_vecchia_invert(j->engine, &own, j->solved, err);
+    ts_likelihood likelihood;
+    ts_status status = ts_engine_evaluate(j->engine, shape, &likelihood, err);
+    if (!status) status = ts_vecchia_invert(j->engine, &own, j->solved, err);
     ts_chain_release(&own);
     if (!status)
         status = ts_chain_init(&j->chain, &j->assumed.field, &model->neighbourhood->order,
@@ -209,7 +212,6 @@ static ts_status judge(judging *j, const ts_shape *shape, const ts_truth *truth,
     const ts_shape actual = ts_shape_of(&truth->model->covariance, &truth->parameters);
     const int64_t m = j->targets->coordinates.count, tile = j->engine->report.tile;
     const int64_t order = tile ? tile : ts_default_tile_order(model->n);
-    ts_likelihood likelihood;
     ts_status status;
     if (!(status = set_side(&j->assumed, model, shape, j->targets, err)) &&
         !(status = set_side(&j->actual, truth->model, &actual, j->targets, err)))
@@ -220,9 +222,7 @@ static ts_status judge(judging *j, const ts_shape *shape, const ts_truth *truth,
     ts_progress progress;
     ts_progress_begin(&progress, "efficiency", (double)(m + TARGETS_AT_ONCE));
     progress.nested = TARGETS_AT_ONCE;
-    j->engine->caution = 0.1; /* as for the variances of a prediction */
-    if (!(status = ts_engine_evaluate(j->engine, shape, &likelihood, err)))
-        status = solve_columns(j, err);
+    status = solve_columns(j, shape, err);
     for (int64_t first = 0; !status && first < m; first += TARGETS_AT_ONCE) {
         const int64_t count = ts_min(TARGETS_AT_ONCE, m - first);
         progress.nested = (double)count;

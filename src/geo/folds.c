@@ -6,7 +6,7 @@
 #include "base/memory.h"
 #include "base/progress.h"
 #include "comm/comm.h"
-#include "geo/exact.h"
+#include "geo/predict.h"
 #include "geo/vecchia.h"
 #include "geo/vecchia_inverse.h"
 #include "linalg/cholesky.h"
@@ -263,9 +263,7 @@ ts_status ts_folds_leave_out(ts_folds *folds, ts_engine *engine, const ts_shape 
         if (!status) status = leave_out_by_vecchia(folds, engine, err);
         engine->report = ts_vecchia_report(0);
     } else {
-        ts_likelihood likelihood;
-        engine->caution = 0.1; /* nothing corrects the factor's errors afterwards */
-        status = ts_engine_evaluate(engine, shape, &likelihood, err);
+        status = ts_exact_solve((ts_exact *)engine, shape, true, err);
         progress.nested = 2;
         if (!status) status = leave_out_by_tiles(folds, (ts_exact *)engine, err);
     }

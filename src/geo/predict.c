@@ -146,16 +146,14 @@ static ts_status predict_run(kriging *k, ts_error *err)
     return status;
 }
 
-/* Leaves A^-1 basis in the audit's solution, and the trend's estimates to match. */
-static ts_status solve_weights(kriging *k, ts_error *err)
+ts_status ts_exact_solve(ts_exact *exact, const ts_shape *shape, bool for_variances, ts_error *err)
 {
-    ts_exact *exact = k->exact;
     ts_likelihood likelihood;
     /* Nothing corrects the variances afterwards, so they get a closer factor. Each takes about
      * 1/n of its error, so a small one must be closer still. */
-    if (k->targets->variances)
+    if (for_variances)
         exact->engine.caution = 0.1 * fmin((double)exact->factor.rows / 4000, 1);
-    const ts_status status = ts_engine_evaluate(&exact->engine, k->shape, &likelihood, err);
+    const ts_status status = ts_engine_evaluate(&exact->engine, shape, &likelihood, err);
     if (status) return status;
     /* A residual r moves a mean by at most |L^-1 r| times the field's standard deviation. */
     double weights = 0;
@@ -174,7 +172,7 @@ ts_status ts_exact_predict(ts_engine *engine, const ts_shape *shape, const ts_ta
     ts_progress_begin(&k.progress, "prediction",
                       passes + passes_for(model, targets, targets->coordinates.count));
     k.progress.nested = passes;
-    ts_status status = solve_weights(&k, err);
+    ts_status status = ts_exact_solve(k.exact, shape, targets->variances, err);
     for (; !status && k.first < targets->coordinates.count; k.first += RUN)
         status = predict_run(&k, err);
     ts_progress_end(&k.progress);

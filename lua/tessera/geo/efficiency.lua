@@ -42,7 +42,7 @@ end
 local function find_errors(model, params, actual, truth, places, options)
   local state = models.state_of(CALLER, actual)
   local handle, all = state.auto_handle, parameters.complete(CALLER, state.layout, truth)
-  local best = { method = options.reference or options.method == "tlr" and "tlr" or "exact" }
+  local best = { method = options.reference or (options.method or "exact") == "exact" and "exact" or "tlr" }
   best.tile, best.grid = options.tile, options.grid
   local least = models.evaluate(CALLER, core.actual_errors, actual, truth, best, places, handle, all)
   local errors = models.evaluate(CALLER, core.actual_errors, model, params, options, places, handle, all)
