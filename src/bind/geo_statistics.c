@@ -108,6 +108,16 @@ static int l_actual_errors(lua_State *L)
     return finish(L, &c, status, 1);
 }
 
+static int l_hold_neighbours(lua_State *L) /* hold_neighbours(model, parameters) */
+{
+    luaL_checkany(L, 2);
+    ts_model *model = ts_geo_model(L, 1, "interval", true)->model;
+    const ts_parameters parameters = ts_check_parameters(L, 2, &model->covariance, true);
+    model->metric_shape = ts_shape_of(&model->covariance, &parameters);
+    model->has_own_metric = true;
+    return 0;
+}
+
 static double number_at(lua_State *L, int arg, const char *field)
 {
     lua_getfield(L, arg, field);
@@ -161,6 +171,7 @@ int ts_open_geo_statistics(lua_State *L)
     static const luaL_Reg functions[] = {{"simulate", l_simulate},
                                          {"cross_validate", l_cross_validate},
                                          {"actual_errors", l_actual_errors},
+                                         {"hold_neighbours", l_hold_neighbours},
                                          {"variogram", l_variogram},
                                          {NULL, NULL}};
     luaL_newlib(L, functions);

@@ -77,7 +77,7 @@ static int compare_sites(const void *a, const void *b)
     return (x > y) - (x < y);
 }
 
-/* Several whole folds at once, whose Q_FF make one block-diagonal matrix. */
+/* Several folds at once, whose Q_FF make one block-diagonal matrix. */
 static ts_status leave_batch_out(ts_folds *f, ts_exact *exact, ts_dtype dtype,
                                  const ts_selection *batch, ts_error *err)
 {
@@ -107,17 +107,32 @@ done:
     return status == TS_NOT_POSITIVE_DEFINITE ? unresolved(err) : status;
 }
 
+/* Replicates are independent, so a fold's sites in each can be left out apart from the rest.
+ * Returns where the piece ends that begins at this entry of f->sites. */
+static int64_t piece_end(const ts_folds *f, const ts_sites *sites, int64_t first)
+{
+    const int64_t last = f->starts[f->of[f->sites[first]] + 1];
+    if (!sites->axes.replicate) return last;
+    const double *labels = sites->points.axis[sites->axes.replicate];
+    int64_t end = first + 1;
+    while (end < last && labels[f->sites[end]] == labels[f->sites[first]]) end++;
+    return end;
+}
+
 static ts_status leave_batches_out(ts_folds *f, ts_exact *exact, ts_dtype dtype, ts_error *err)
 {
     const int64_t usual = ts_inverse_batch(&exact->factor) / 2;
     int64_t *rows = ts_allocate(usual + f->largest, sizeof *rows, WHAT, err);
     ts_status status = ts_agree(rows ? TS_OK : TS_NO_MEMORY, err);
     ts_progress progress;
-    ts_progress_begin(&progress, NULL, (double)f->starts[f->count]);
-    for (int64_t fold = 0; !status && rows && fold < f->count;) {
-        const int64_t first = f->starts[fold++];
-        while (fold < f->count && f->starts[fold + 1] - first <= usual) fold++;
-        const ts_selection batch = {f->starts[fold] - first, rows, f->of};
+    const ts_sites *sites = &exact->engine.model->sites;
+    const int64_t all = f->starts[f->count];
+    ts_progress_begin(&progress, NULL, (double)all);
+    for (int64_t first = 0, end; !status && rows && first < all; first = end) {
+        end = piece_end(f, sites, first);
+        while (end < all && piece_end(f, sites, end) - first <= usual)
+            end = piece_end(f, sites, end);
+        const ts_selection batch = {end - first, rows, f->of};
         for (int64_t i = 0; i < batch.count; i++) rows[i] = f->sites[first + i];
         qsort(rows, (size_t)batch.count, sizeof *rows, compare_sites);
         progress.nested = (double)batch.count;

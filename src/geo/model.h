@@ -50,6 +50,8 @@ typedef struct ts_model {
     int64_t copies;      /* if the repeats agree: the rows that add nothing to an earlier one */
     bool repeats_agree;  /* there are such rows, and each place has one value */
     ts_fingerprint fingerprint;
+    bool has_own_metric; /* Vecchia's neighbours follow this shape, and not that of each call */
+    ts_shape metric_shape;
     struct ts_neighbourhood *neighbourhood; /* a cache, which evaluations change */
 } ts_model;
 

@@ -36,6 +36,7 @@ ts_metric ts_metric_for(const ts_model *model, const ts_shape *shape)
     const ts_sites *sites = &model->sites;
     ts_metric metric = {.ranges = {1, 1, 1, 1}};
     if (model->covariance.summands[0].family == TS_FUNCTION) return metric;
+    if (model->has_own_metric) shape = &model->metric_shape;
     metric.summand = shortest_summand(&model->covariance, shape);
     const ts_summand *s = model->covariance.summands + metric.summand;
     const double first = shape->of[s->range[0]];

@@ -159,6 +159,19 @@ describe("a profile interval", function()
     assert.same({ 0.9 * range, 1.1 * range }, { ts.geo.load(scratch.path("fit.nc")):interval("range") })
   end)
 
+  it("is the exact one's width under Vecchia's method, where the neighbours would change", function()
+    local case = cases.named["geometric anisotropy"]
+    local own = case.model(case.draw(500, 1))
+    local function width(options)
+      options.fixed = fields.with(case.params, {})
+      options.fixed.angle = nil
+      local lower, upper = own:fit(options):interval("angle")
+      assert.is_true(lower < 35 and upper > 35) -- the angle is rounded to tens
+      return upper - lower
+    end
+    assert.near(1, width({ method = "vecchia", neighbours = 15 }) / width({}), 0.1)
+  end)
+
   it("covers the truth in 95% of fields #slow", function()
     local FIELDS, covered = 200, 0
     for seed = 1, FIELDS do

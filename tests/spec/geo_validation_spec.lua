@@ -96,6 +96,15 @@ describe("cross-validation agrees with kriging from the other rows, by each meth
     end
   end)
 
+  it("folds across more replicates than a batch holds", function()
+    local sites, by_copy = fields.uniform(400, 1), { replicate = "copy" }
+    sites.copy = ts.floor(ts.linspace(0, 6.5, #sites))
+    local d = ts.geo.simulate(sites, PARAMS, fields.with(by_copy, { seed = 1 }))
+    local model = ts.geo.model(fields.with(by_copy, { data = d }))
+    local p = model:cross_validate(PARAMS, { folds = 2, seed = 1, tile = 16 })
+    assert.near(0, distance_from_refit(d, PARAMS, p, 2, by_copy), 1e-4)
+  end)
+
   it("folds too large for a dense matrix each, beside small ones #ranks", function()
     local vecchia = { method = "vecchia", neighbours = 10 }
     local d = ts.geo.simulate(fields.uniform(2600, 1), PARAMS, { method = "vecchia", seed = 1 })

@@ -1,8 +1,10 @@
 -- Profile-likelihood intervals. At each end, the root of the deviance is the level's normal quantile. That root is
 -- nearly linear in a parameter, or in the logarithm of a positive one, so secants find the ends in a few fits.
 local check = require("tessera.check")
+local core = require("tessera.core.geo_statistics")
 local maths = require("tessera.core.math")
 local models = require("tessera.geo.model")
+local parameters = require("tessera.geo.parameters")
 
 local ROOT_TOLERANCE, MOST_FITS = 0.005, 40
 local FARTHEST = 1e4 -- times the estimate, or times a large change in a parameter of either sign
@@ -21,18 +23,32 @@ local function normal_quantile(level)
   return low
 end
 
--- Returns the root of the deviance with one parameter fixed, and the fit that found it.
-local function root_at(fit, name, value, start)
+-- Fits again from a start, with the same options and perhaps one more parameter fixed.
+local function refit(fit, model, start, name, value)
   local options = models.with(fit.accuracy, "reml", fit.reml)
-  options.lower, options.upper, options.fixed, options.start = fit.lower, fit.upper, { [name] = value }, {}
+  options.lower, options.upper, options.fixed, options.start = fit.lower, fit.upper, {}, {}
   for other, estimate in pairs(fit.params) do
-    if not fit.stderr[other] then
-      options.fixed[other] = estimate
-    elseif other ~= name then
+    if other == name or not fit.stderr[other] then
+      options.fixed[other] = other == name and value or estimate
+    else
       options.start[other] = start[other]
     end
   end
-  local found = fit.model:fit(options)
+  return (model:fit(options))
+end
+
+-- The fit, on a model of its own. Vecchia's likelihood jumps where the neighbours change, so there they are held.
+local function smooth_peak(fit, state)
+  local model = models.vary("interval", state, {})
+  if fit.accuracy.method ~= "vecchia" then return models.with(fit, "model", model) end
+  local all = parameters.complete("interval", state.layout, fit.params)
+  core.hold_neighbours(models.state_of("interval", model).auto_handle, all)
+  return (refit(fit, model, fit.params))
+end
+
+-- Returns the root of the deviance with one parameter fixed, and the fit that found it.
+local function root_at(fit, name, value, start)
+  local found = refit(fit, fit.model, start, name, value)
   local loss = fit.loglik - found.loglik
   if -loss > LARGEST_GAIN + 2 * (fit.accuracy.tolerance or 0.01) then
     local words = "interval: the log-likelihood is %.3g above the fit's at %s = %.6g; fit again with that start"
@@ -105,7 +121,8 @@ end
 ---@return number lower
 ---@return number upper
 return function(fit, name, options)
-  local layout = models.state_of("interval", fit.model).layout
+  local state = models.state_of("interval", fit.model)
+  local layout = state.layout
   check.value("interval", "the parameter's name", name, layout.names)
   local level = check.options("interval", options, { level = "number" }).level or 0.95
   if not (level > 0 and level < 1) then
@@ -113,8 +130,7 @@ return function(fit, name, options)
   end
   if not fit.stderr[name] then check.raise("interval: '%s' was fixed, not estimated", name) end
   if not fit.converged then check.raise("interval: the fit did not converge: %s", fit.reason) end
-  local quantile, report = normal_quantile(level), fit.model.last
-  local lower, upper = find_end(fit, layout, name, -1, quantile), find_end(fit, layout, name, 1, quantile)
-  fit.model.last = report
+  local quantile, peak = normal_quantile(level), smooth_peak(fit, state)
+  local lower, upper = find_end(peak, layout, name, -1, quantile), find_end(peak, layout, name, 1, quantile)
   return lower, upper
 end
