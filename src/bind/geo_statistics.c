@@ -168,12 +168,10 @@ static int l_variogram(lua_State *L)
 
 int ts_open_geo_statistics(lua_State *L)
 {
-    static const luaL_Reg functions[] = {{"simulate", l_simulate},
-                                         {"cross_validate", l_cross_validate},
-                                         {"actual_errors", l_actual_errors},
-                                         {"hold_neighbours", l_hold_neighbours},
-                                         {"variogram", l_variogram},
-                                         {NULL, NULL}};
+    static const luaL_Reg functions[] = {
+        {"simulate", l_simulate},           {"cross_validate", l_cross_validate},
+        {"actual_errors", l_actual_errors}, {"hold_neighbours", l_hold_neighbours},
+        {"variogram", l_variogram},         {NULL, NULL}};
     luaL_newlib(L, functions);
     return 1;
 }

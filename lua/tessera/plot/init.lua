@@ -124,7 +124,7 @@ function plot.variogram(bins, options)
   usual.labels = y[2] and { "empirical", "fitted" }
   usual.xlim, usual.ylim = not options.logx and { 0, false } or nil, not options.logy and { 0, false } or nil
   options = joined(options, usual)
-  show(caller, bins, figures.curves(caller, nil, bins, options, true), options)
+  show.figure(caller, bins, figures.curves(caller, nil, bins, options, true), options)
 end
 
 local function draw(kind, known, given, options)
