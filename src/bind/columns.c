@@ -44,8 +44,8 @@ void ts_push_text_list(lua_State *L, const ts_text *texts, int64_t count)
 void *ts_push_owner(lua_State *L, const char *type, size_t size, lua_CFunction release)
 {
     void *owner = memset(lua_newuserdatauv(L, size, 1), 0, size);
-    if (luaL_newmetatable(L, type))
-        luaL_setfuncs(L, (const luaL_Reg[]){{"__gc", release}, {"__close", release}, {0}}, 0);
+    luaL_newmetatable(L, type); /* filled each time, in case memory ran out the first time */
+    luaL_setfuncs(L, (const luaL_Reg[]){{"__gc", release}, {"__close", release}, {0}}, 0);
     lua_setmetatable(L, -2);
     return owner;
 }

@@ -30,7 +30,8 @@ static ts_status check_open(const ts_netcdf *file, ts_error *err)
 
 /* The library takes a path with "://" for a URL. A resolved path starts with "/" and has no "//".
  */
-static ts_status resolve_local(const char *path, char resolved[PATH_MAX], ts_error *err)
+static ts_status resolve_local(const char *path, char resolved[PATH_MAX], ts_netcdf *out,
+                               ts_error *err)
 {
     struct stat facts;
     if (!realpath(path, resolved) || stat(resolved, &facts))
@@ -39,6 +40,8 @@ static ts_status resolve_local(const char *path, char resolved[PATH_MAX], ts_err
                                            : strerror(errno));
     if (!S_ISREG(facts.st_mode))
         return TS_FAIL(err, TS_IO, "cannot open '%s': it is not a regular file", path);
+    out->device = facts.st_dev;
+    out->inode = facts.st_ino;
     FILE *file = fopen(resolved, "rbe");
     if (!file) return TS_FAIL(err, TS_IO, "cannot open '%s': %s", path, strerror(errno));
     const ts_status status = ts_netcdf_check_classic(file, facts.st_size, path, err);
@@ -63,13 +66,47 @@ static int list_variables(ts_netcdf *file, int group, int depth) /* NOLINT(misc-
     return code;
 }
 
+static ts_netcdf *open_files;
+
+/* HDF5 crashes on a file's text once one of several ids for the file has been closed, so those who
+ * have a NetCDF-4 file open share one id. A classic file may have grown, and is opened anew. */
+static const ts_netcdf *find_twin(const ts_netcdf *file)
+{
+    int format;
+    for (const ts_netcdf *other = open_files; other; other = other->next_open)
+        if (other->device == file->device && other->inode == file->inode &&
+            !ts_nc.inq_format(other->id, &format) &&
+            (format == NC_FORMAT_NETCDF4 || format == NC_FORMAT_NETCDF4_CLASSIC))
+            return other;
+    return NULL;
+}
+
+static int take_id(ts_netcdf *file, const char *resolved)
+{
+    const ts_netcdf *twin = find_twin(file);
+    if (twin) file->id = twin->id;
+    const int code = twin ? NC_NOERR : ts_nc.open(resolved, NC_NOWRITE, &file->id);
+    if (code) return code;
+    file->next_open = open_files;
+    open_files = file;
+    return NC_NOERR;
+}
+
+static void give_up_id(const ts_netcdf *file)
+{
+    ts_netcdf **link = &open_files;
+    while (*link != file) link = &(*link)->next_open;
+    *link = file->next_open;
+    if (!find_twin(file)) ts_nc.close(file->id);
+}
+
 ts_status ts_netcdf_open(const char *path, ts_netcdf *out, ts_error *err)
 {
     *out = (ts_netcdf){0};
     char resolved[PATH_MAX];
     ts_status status;
-    if ((status = resolve_local(path, resolved, err)) || (status = ts_netcdf_load(err)) ||
-        (status = check(path, ts_nc.open(resolved, NC_NOWRITE, &out->id), err)))
+    if ((status = resolve_local(path, resolved, out, err)) || (status = ts_netcdf_load(err)) ||
+        (status = check(path, take_id(out, resolved), err)))
         return status;
     int code = list_variables(out, out->id, 0);
     out->variables = calloc((size_t)out->variable_count + 1, sizeof *out->variables);
@@ -77,7 +114,7 @@ ts_status ts_netcdf_open(const char *path, ts_netcdf *out, ts_error *err)
     if (!code) code = out->variables ? list_variables(out, out->id, 0) : NC_ENOMEM;
     if (!code && !(out->path = strdup(path))) code = NC_ENOMEM;
     if (code) {
-        ts_nc.close(out->id);
+        give_up_id(out);
         ts_netcdf_close(out);
     }
     return check(path, code, err);
@@ -85,7 +122,7 @@ ts_status ts_netcdf_open(const char *path, ts_netcdf *out, ts_error *err)
 
 void ts_netcdf_close(ts_netcdf *file)
 {
-    if (file->path) ts_nc.close(file->id);
+    if (file->path) give_up_id(file);
     free(file->path);
     free(file->variables);
     *file = (ts_netcdf){0};

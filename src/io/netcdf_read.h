@@ -1,11 +1,13 @@
 /* Reading local NetCDF files. Axes are listed fastest first, the reverse of ncdump's order. */
 #ifndef TS_NETCDF_READ_H
 #define TS_NETCDF_READ_H
+#include <sys/types.h>
+
 #include "io/column.h"
 
 enum { TS_NETCDF_NAME = 257, TS_NETCDF_GLOBAL = -1 };
 
-/* A zeroed one is closed. */
+/* A zeroed one is closed. An open one must not move. */
 typedef struct ts_netcdf {
     char *path; /* NULL once closed */
     int id;
@@ -13,6 +15,9 @@ typedef struct ts_netcdf {
     struct ts_netcdf_address {
         int group, id;
     } * variables;
+    dev_t device;
+    ino_t inode;
+    struct ts_netcdf *next_open;
 } ts_netcdf;
 
 typedef struct ts_netcdf_variable {

@@ -205,6 +205,23 @@ describe("open_netcdf", function()
     assert.equal("grid\n", (scratch.run("cd '%s' && %s", scratch.path(""), command)))
   end)
 
+  it("reads text from a file that is open several times, after some are closed", function()
+    local path = scratch.path("twice.nc")
+    ts.write_netcdf(path, { name = { "a", "b" } })
+    local files = {}
+    for _ = 1, 3 do
+      for i = #files + 1, 8 do
+        files[i] = ts.open_netcdf(path)
+        assert.same({ "a", "b" }, files[i]:read("name"))
+      end
+      for _ = 1, 7 do
+        table.remove(files):close()
+      end
+    end
+    ts.write_netcdf(path, { name = { "c" } })
+    assert.same({ { "a", "b" }, { "c" } }, { files[1]:read("name"), ts.open_netcdf(path):read("name") })
+  end)
+
   it("names the package when the library is missing", function()
     local command = scratch.command(("ts.open_netcdf('%s')"):format(generate(GRID)))
     local output = scratch.run("TESSERA_NETCDF_LIBRARY='%s' %s", scratch.path("no.so"), command)
