@@ -88,6 +88,7 @@ end
 function csv.read_csv(path, options)
   local settings = core_options(check.options("read_csv", options, READ_OPTIONS))
   local names, columns, unit_list, lines = core.read(path, settings)
+  if #names == 0 then check.raise("read_csv: %s has no column with a name or a value", path) end
   local units = {}
   for position, unit in ipairs(unit_list) do
     if unit ~= "" then units[names[position]] = unit end

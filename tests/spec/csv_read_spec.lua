@@ -175,6 +175,7 @@ describe("read_csv", function()
 
   it("names what is wrong with a file", function()
     refuses("", nil, "is empty")
+    refuses('""\n', nil, "has no column with a name or a value")
     refuses("\xff\xfex\0,\0y\0", nil, "UTF-16")
     refuses('a,b\n1,"open\n2,x\n', nil, "line 2: field 2 opens a quote")
     refuses('a,b\n1,x\n2,"y"z\n', nil, "line 3: field 2 opens a quote")

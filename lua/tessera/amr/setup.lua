@@ -176,7 +176,8 @@ local function read_domain(s, domain)
   if type(domain[1]) == "number" then domain = { domain } end
   s.dimension, s.low, s.high = #domain, {}, {}
   if #domain < 1 or #domain > 3 then check.raise("%s: the domain has 1 to 3 axes, not %d", CALLER, #domain) end
-  for axis, ends in ipairs(domain) do
+  for axis = 1, #domain do
+    local ends = domain[axis]
     if type(ends) ~= "table" or #ends ~= 2 then
       check.raise("%s: each axis of the domain is a pair, such as {0, 1}", CALLER)
     end

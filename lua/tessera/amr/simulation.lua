@@ -116,7 +116,7 @@ function Simulation:run(options)
 end
 
 local function totals(caller, sim, name)
-  local s, quantity = enter(caller, sim, name)
+  local s, quantity = enter(caller, sim, name or nil)
   return core.totals(s.handle, s, quantity)
 end
 
@@ -143,7 +143,7 @@ function Simulation:max(name) return (select(4, totals("max", self, name))) end
 ---@param ... number|tessera.Array a coordinate for each axis
 ---@return number|tessera.Array
 function Simulation:sample(name, ...)
-  local s, quantity = enter("sample", self, name, ...)
+  local s, quantity = enter("sample", self, name or nil, ...)
   local points, like = { ... }, nil
   if select("#", ...) ~= s.dimension then
     check.raise(

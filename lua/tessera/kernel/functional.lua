@@ -1,5 +1,6 @@
 -- Array operations that take a Lua function, as launches. The compiler inlines this file's
 -- functions as it does a user's.
+local arrays = require("tessera.core.array")
 local check = require("tessera.check")
 local compile = require("tessera.kernel.compile")
 local interpreter = require("tessera.kernel.interpreter")
@@ -49,7 +50,7 @@ local function apply(i, f, ...) return (f(elements(i, ...))) end
 
 local function store(i, out, ...) out[i] = apply(i, ...) end
 
-local function is_array(value) return type(value) == "userdata" and #value.shape > 0 end
+local function is_array(value) return arrays.is_array(value) and #value.shape > 0 end
 
 local function broadcast_shape(operands)
   local shape = {}
