@@ -67,7 +67,7 @@ clean:
 -include $(wildcard $(BUILD)/obj/*/*.d $(BUILD)/obj/*/*/*.d)
 
 include src/comm/flags.mk
-include kernels/flags.mk packaging/install.mk packaging/gpu.mk tests/vendor/vendor.mk
+include kernels/flags.mk packaging/install.mk packaging/gpu.mk tests/vendor/vendor.mk tests/robust/robust.mk
 
 # Dependencies. A target that installs them builds in a sub-make, which sees the new packages.
 SETUP = CC='$(CC)' CPPFLAGS='$(CPPFLAGS)' LDFLAGS='$(LDFLAGS)' LUA_CFLAGS='$(LUA_CFLAGS)' \
