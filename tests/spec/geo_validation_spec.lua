@@ -112,6 +112,9 @@ describe("cross-validation agrees with kriging from the other rows, by each meth
     local p = ts.geo.model({ data = d }):cross_validate(PARAMS, fields.with(vecchia, { folds = folds }))
     assert.near(0, distance_from_refit(d, PARAMS, p, 1, {}, vecchia), 1e-9)
     assert.near(0, distance_from_refit(d, PARAMS, p, 3, {}, vecchia), 0.4)
+    p = ts.geo.model({ data = d }):cross_validate(PARAMS, { method = "tlr", folds = folds })
+    assert.near(0, distance_from_refit(d, PARAMS, p, 1, {}), 1e-3)
+    assert.near(0, distance_from_refit(d, PARAMS, p, 2, {}), 1e-3)
   end)
 end)
 

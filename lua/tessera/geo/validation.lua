@@ -64,12 +64,12 @@ end
 
 -- A function like the core's, that kriges the marked values from a model of the others.
 local function krige_from_rest(state, inside)
-  local data = rows.for_core(state, state.data)
-  local places, rest = rows.take(data, inside), state.new_handle(true, rows.take(data, ~inside), CALLER)
+  local data, outside = rows.for_core(state, state.data), ~inside --[[@as tessera.Array]]
+  local places, rest = rows.take(data, inside), state.new_handle(true, rows.take(data, outside), CALLER)
   places.noise = nil
   return function(_, all, options)
     local report, means, noises, variances = kriging.predict(rest, all, options, places, true)
-    if not report then return nil, means, noises > 0 and rows.nth_marked(~inside, noises) or 0 end
+    if not report then return nil, means, noises > 0 and rows.nth_marked(outside, noises) or 0 end
     return report, means, noises, variances
   end
 end
