@@ -24,6 +24,7 @@ local suites = {
   "geo",
   "low_rank",
   "vecchia",
+  "satellite",
   "linalg",
   "decompositions",
   "krylov",

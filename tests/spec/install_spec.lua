@@ -59,7 +59,8 @@ describe("a staged and moved installation", function()
 
   it("exports what the header declares, and nothing else", function()
     local function exports(file) return run("nm -D --defined-only %s/%s | cut -d' ' -f3 | sort", prefix, file) end
-    assert.equal(run("grep -o 'tessera_[a-z_]*(' include/tessera.h | tr -d '(' | sort"), exports("lib/libtessera.so"))
+    local declared = run("grep -v typedef include/tessera.h | grep -o 'tessera_[a-z_]*(' | tr -d '(' | sort")
+    assert.equal(declared, exports("lib/libtessera.so"))
     assert.equal("luaopen_tessera\n", exports("lib/lua/5.4/tessera.so"))
     assert.not_matches("liblua", run("readelf -d %s/lib/lua/5.4/tessera.so", prefix))
   end)
