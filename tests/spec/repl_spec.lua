@@ -156,7 +156,7 @@ ts.parallel_for(5, fill)]])
 
   it("gives help, also through a variable", function()
     local out = session("?ts.geo.model\nlocal F = ts.linalg.cholesky(ts.eye(2))\n? F.solve\n?")
-    assert.matches("^ts.geo.model%(options%).*Example:.*cholesky:solve%(b%).*%?NAME explains", out)
+    assert.matches("^ts.geo.model%(options%).*Example:.*cholesky:solve%(b, options%).*%?NAME explains", out)
   end)
 
   it(
