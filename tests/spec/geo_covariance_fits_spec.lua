@@ -41,7 +41,8 @@ local function fits_resumes_and_loads(case, n, options)
   if options.method == "vecchia" then -- its neighbours follow the ranges, so its likelihood has small steps
     assert.is_true(fit.converged)
     assert.near(model:loglik(fit.params, likelihood), fit.loglik, 1e-6)
-    assert.near(model:fit().loglik, model:loglik(fit.params), 2)
+    -- The truth is expected to lie this far below the exact maximum.
+    assert.near(model:fit().loglik, model:loglik(fit.params), #model.parameters / 2)
   else
     assert_maximum(fit, likelihood)
     assert.is_true(fit.loglik > model:loglik(case.params, likelihood))

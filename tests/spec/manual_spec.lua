@@ -22,6 +22,10 @@ local GIVEN = {
     local values = ts.rand { 4, 3, 2 }
     ts.write_netcdf("coads_climatology.cdf", { SST = values, WSPD = values }, { coords = axes })]],
   frames = [[ts.write_csv("results.csv", ts.frame { precision = { "f32", "f32" }, rmse = { 1, 2 } })]],
+  ["large-data"] = [[
+    local lon, lat, day = 360 * ts.rand(400, { seed = 1 }), 60 * ts.rand(400, { seed = 2 }), ts.linspace(0, 90, 400)
+    local temp100 = lat / 3 + ts.sin(lon / 30 + day / 50) + ts.rand(400, { seed = 3 })
+    ts.write_csv("argo2016.csv", ts.frame { lon = lon, lat = lat, day = day, temp100 = temp100 })]],
   ["long-jobs"] = MODEL .. [[
     local grid, x, y, u, dt = ts.geo.locations(9), ts.linspace(0, 1, 4), ts.linspace(0, 1, 3), ts.rand { 4, 3 }, 0.1
     local function advance(values) values:assign(values / 2) end]],

@@ -35,7 +35,7 @@ end
 ---@return tessera.Array?
 return function(model, params, where, options)
   local state = models.state_of("simulate", model)
-  options = models.check_options("simulate", options, OPTIONS)
+  options = models.check_options("simulate", options, OPTIONS, #state.values)
   local count, wanted = options.draws or 1, targets.suffixes("simulate", state, options.value)
   if count < 1 then check.raise("simulate: option 'draws' must be at least 1, not %d", count) end
   parameters.complete("simulate", state.layout, params)

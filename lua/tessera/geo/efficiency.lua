@@ -57,7 +57,7 @@ end
 ---@return tessera.geo.Efficiency
 return function(model, params, truth, where, options)
   local state = models.state_of(CALLER, model)
-  options = models.check_options(CALLER, options, OPTIONS)
+  options = models.check_options(CALLER, options, OPTIONS, #state.values)
   if state.transform then check.raise("%s: a Tukey field's predictions are not linear, so they have none", CALLER) end
   if state.values[2] and not options.value then check.raise("%s: name one variable with the option 'value'", CALLER) end
   local which = targets.suffixes(CALLER, state, options.value)[1] and 1 or 2

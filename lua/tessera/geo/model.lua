@@ -18,7 +18,7 @@ local models = {}
 ---@field precision string? "auto" (the default), "f64", "f32", or bands such as "10D:30S:60H"
 ---@field tolerance number? in log-likelihood; 0.01 by default
 ---@field method "exact"|"tlr"|"vecchia"?
----@field neighbours integer? under "vecchia"; 30 by default
+---@field neighbours integer? under "vecchia"; by default 30 for each variable
 ---@field tile integer? the tiles' order
 ---@field grid integer[]? the rows and columns of ranks
 ---@field lookahead integer? the steps by which a panel is factored early
@@ -88,10 +88,13 @@ models.with = with
 ---@param caller string
 ---@param options table?
 ---@param known table
+---@param variables integer
 ---@return table
-function models.check_options(caller, options, known)
+function models.check_options(caller, options, known, variables)
   options = check.options(caller, options, known)
-  if options.method == "vecchia" then return with(options, "neighbours", options.neighbours or USUAL_NEIGHBOURS) end
+  if options.method == "vecchia" then
+    return with(options, "neighbours", options.neighbours or variables * USUAL_NEIGHBOURS)
+  end
   if options.neighbours then check.raise([[%s: option 'neighbours' is for method = "vecchia"]], caller) end
   return options
 end
@@ -168,8 +171,8 @@ end
 ---@param options? tessera.geo.LoglikOptions
 ---@return number
 function Model:loglik(params, options)
-  state_of("loglik", self)
-  options = models.check_options("loglik", options, LOGLIK_OPTIONS)
+  local state = state_of("loglik", self)
+  options = models.check_options("loglik", options, LOGLIK_OPTIONS, #state.values)
   return (models.evaluate("loglik", core.loglik, self, params, options))
 end
 
@@ -197,7 +200,7 @@ end
 ---@return tessera.geo.Fit
 function Model:fit(options)
   local state = state_of("fit", self)
-  options = models.check_options("fit", options, FIT_OPTIONS)
+  options = models.check_options("fit", options, FIT_OPTIONS, #state.values)
   local start, lower, upper = parameters.constraints(state.layout, options)
   refuse_repeats("fit", state, upper[covariance.NUGGET])
   self.last = nil
@@ -220,7 +223,7 @@ end
 ---@return tessera.Frame predictions the coordinates, mean, variance and noise
 function Model:predict(params, where, options)
   local state = state_of("predict", self)
-  options = models.check_options("predict", options, PREDICT_OPTIONS)
+  options = models.check_options("predict", options, PREDICT_OPTIONS, #state.values)
   local with_variances = options.variance ~= false or state.transform ~= nil
   local function krige(places)
     return models.evaluate("predict", core.predict, self, params, options, places, with_variances)

@@ -33,9 +33,10 @@ end
 ---@param options? tessera.geo.SimulateOptions
 ---@return tessera.Frame
 local function simulate(locations, params, options)
-  options = models.check_options("simulate", options, OPTIONS)
+  options = check.options("simulate", options, OPTIONS)
   local d = columns.as_frame("simulate", locations)
   local state = field.read("simulate", d, options, false)
+  options = models.check_options("simulate", options, OPTIONS, #state.values)
   local layout = covariance.lay_out("simulate", state, { variances = { 1, 1 } })
   local all = parameters.complete("simulate", layout, params)
   local places, complete = rows.places("simulate", d, state)

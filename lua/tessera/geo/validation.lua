@@ -105,7 +105,7 @@ end
 ---@return tessera.Frame
 return function(model, params, options)
   local state = models.state_of(CALLER, model)
-  options = models.check_options(CALLER, options, OPTIONS)
+  options = models.check_options(CALLER, options, OPTIONS, #state.values)
   local suffixes = targets.suffixes(CALLER, state, options.value)
   local folds, labels = read_folds(state, options)
   local means, noises, variances = krige_folds(model, state, params, options, rows.per_value(state, folds))
