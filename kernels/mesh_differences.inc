@@ -6,7 +6,7 @@ typedef struct constants {
     double dissipation, speed, centre[3];
 } constants;
 
-WORK(store_fluxes, (int axis), (axis))
+WORK(store_fluxes, (, int axis), (, axis))
 {
     double q[FIELDS], flux[FIELDS];
     load(q, p->c->call.data + p->at);
@@ -15,7 +15,7 @@ WORK(store_fluxes, (int axis), (axis))
     return 0;
 }
 
-WORK(find_speeds, (double typical), (typical))
+WORK(find_speeds, (, double typical), (, typical))
 {
     double q[FIELDS];
     load(q, p->c->call.data + p->at);
@@ -74,14 +74,14 @@ TS_HELPER int is_outer(const context *c, int axis, int index)
 
 /* Sommerfeld's du/dt = -v du/dr - v (d - 1) / 2 (u - u0) / r, as weights of five cells an axis. */
 typedef struct radiation {
-    double weights[3][5][PATCH_X], decay[PATCH_X], outer[PATCH_X];
+    double weights[3][5][ROW_CELLS], decay[ROW_CELLS], outer[ROW_CELLS];
 } radiation;
 
 TS_HELPER void weigh_radiation(const context *c, const constants *given, int i, int j, int k,
                                radiation *out)
 {
-    const cell p = cell_at(c, i, j, k);
-    const int at[3] = {i, j, k};
+    const int at[3] = {ROW_FIRST(c) + i, j, k};
+    const cell p = cell_at(c, at[0], j, k);
     double x[3], squares = 0;
     EACH(axis, DIMENSION)
     {
@@ -89,8 +89,8 @@ TS_HELPER void weigh_radiation(const context *c, const constants *given, int i, 
         squares += x[axis] * x[axis];
     }
     const double scale = -row_of(c)->speeds[0][i] / sqrt(squares);
-    out->decay[i] = scale * (__builtin_popcount(RADIAL_AXES) - 1) / 2;
-    out->outer[i] = is_outer(c, 0, i) | is_outer(c, 1, j) | is_outer(c, 2, k);
+    out->decay[i] = scale * (RADIAL_AXES % 2 + RADIAL_AXES / 2 % 2 + RADIAL_AXES / 4 - 1) / 2;
+    out->outer[i] = is_outer(c, 0, at[0]) | is_outer(c, 1, j) | is_outer(c, 2, k);
     EACH(axis, DIMENSION)
     {
         const double low = depth_from(c, axis, 0, at[axis]) == 0;
@@ -104,14 +104,14 @@ TS_HELPER void weigh_radiation(const context *c, const constants *given, int i, 
     }
 }
 
-TS_HELPER void radiate_cell(row *r, const radiation *way, const double *u, double far, int f, int i)
+TS_HELPER void radiate_cell(row *r, const radiation *way, TS_GLOBAL const double *u, double far, int f, int i)
 {
     double rate = way->decay[i] * (u[i] - far);
     EACH(axis, DIMENSION)
     EACH(n, 5) rate += way->weights[axis][n][i] * (u[i + (n - 2) * STRIDE(axis)] - far);
     const double usual = r->rates[f][i], damping = r->damping[f][i];
-    r->rates[f][i] = way->outer[i] ? rate : usual;
-    r->damping[f][i] = way->outer[i] ? 0 : damping;
+    r->rates[f][i] = way->outer[i] != 0 ? rate : usual;
+    r->damping[f][i] = way->outer[i] != 0 ? 0 : damping;
 }
 
 TS_HELPER void radiate_row(const context *c, const constants *given, const double *far, int j,
@@ -122,7 +122,7 @@ TS_HELPER void radiate_row(const context *c, const constants *given, const doubl
     ALONG_ROW(i) weigh_radiation(c, given, i, j, k, &way);
     EACH_FIELD(f)
     {
-        const double *u = c->call.data + f * FIELD_STRIDE + j * ROW + k * PLANE;
+        TS_GLOBAL const double *u = field_in_row(c, f, j, k);
         ALONG_ROW(i) radiate_cell(row_of(c), &way, u, far[f], f, i);
     }
 }
@@ -132,13 +132,14 @@ TS_HELPER void radiate_row(const context *c, const constants *given, const doubl
 TS_HELPER void advance_row(const context *c, int j, int k)
 {
     row *r = row_of(c);
-    double *const *v = c->call.values;
+    TS_GLOBAL double *const *v = c->call.values;
     const double dt = c->call.dt, part = c->call.stage == 2 ? dt : dt / 2;
     EACH_FIELD(f)
     {
-        const i64 at = f * PATCH_CELLS + PATCH_X * (j + (i64)k * PATCH_Y);
-        const double *start = v[0] + at, *a = v[1] + at, *b = v[2] + at, *d = v[3] + at;
-        double *next = v[c->call.stage + 1] + at, *rates = r->rates[f];
+        const i64 at = f * PATCH_CELLS + ROW_FIRST(c) + PATCH_X * (j + (i64)k * PATCH_Y);
+        TS_GLOBAL const double *start = v[0] + at, *a = v[1] + at, *b = v[2] + at, *d = v[3] + at;
+        TS_GLOBAL double *next = v[c->call.stage + 1] + at;
+        double *rates = r->rates[f];
         if (c->call.stage < 3) {
             ALONG_ROW(i) next[i] = start[i] + part * (rates[i] + r->damping[f][i]);
             continue;
@@ -161,7 +162,10 @@ WORK(finish_step, (), ())
 #define FLUX_Y(axis) (2 * ((axis) == 1))
 #define FLUX_Z(axis) (2 * ((axis) == 2))
 
-int update_differences(ts_mesh_call *call)
+/* How many times the update below sweeps the patch, the rows included. */
+EXPORTED(int, difference_sweeps, FLUX_LISTS + 1);
+
+SCHEME update_differences(ts_mesh_call *call)
 {
     BEGIN(c, call);
     double unused = 0, rate = 0, far[FIELDS] = {0};

@@ -1,40 +1,44 @@
-/* Fourth-order derivatives of a row of cells. The terms read them at DERIVATIVE(field, kind) plus
- * the cell's place in the row; WANTED has the kinds that they read of each field, as bits. */
+/* Fourth-order derivatives of a row of ROW_CELLS cells. The terms read them at DERIVATIVE(field,
+ * kind) plus the cell's place in the row; WANTED has the kinds that they read of each field, as bits. */
 #if HAS_DIFFERENCES || HAS_DIAGNOSTIC
 enum { FIRST, UPWIND = 3, SECOND = 6, MIXED = 9 };
-static const unsigned short wanted[FIELDS] = {WANTED};
+TS_CONSTANT unsigned short wanted[FIELDS] = {WANTED};
 
 typedef struct row {
     double derivatives[DERIVATIVE(FIELDS, 0)];
-    double rates[FIELDS][PATCH_X], damping[FIELDS][PATCH_X];
-    double speeds[3][PATCH_X], winds[3][PATCH_X]; /* a wind is 1 or -1 */
+    double rates[FIELDS][ROW_CELLS], damping[FIELDS][ROW_CELLS];
+    double speeds[3][ROW_CELLS], winds[3][ROW_CELLS]; /* a wind is 1 or -1 */
 } row;
 
-#define ALONG_ROW(i) _Pragma("omp simd") for (int i = 0; i < PATCH_X; i++)
 #if FIELDS <= 8
 #define EACH_FIELD(f) EACH(f, FIELDS)
 #else
-#define EACH_FIELD(f) _Pragma("GCC unroll 1") for (int f = 0; f < FIELDS; f++)
+#define EACH_FIELD(f) ROLLED for (int f = 0; f < FIELDS; f++)
 #endif
 
-/* The row follows a list for the flux along each axis. */
+/* On the CPU, the row follows a list for the flux along each axis. */
 enum { ROW_START = PADDED_START + FLUX_LISTS * FIELDS * FIELD_STRIDE };
-const i64 difference_scratch = ROW_START + sizeof(row) / sizeof(double);
+EXPORTED(i64, difference_scratch, ROW_START + sizeof(row) / sizeof(double));
 
 TS_HELPER row *row_of(const context *c)
 {
-    return (row *)(c->call.scratch + ROW_START);
+    return (row *)ROW_ROOM(c);
+}
+
+TS_HELPER TS_GLOBAL const double *field_in_row(const context *c, int f, int j, int k)
+{
+    return c->call.data + f * FIELD_STRIDE + ROW_FIRST(c) + j * ROW + k * PLANE;
 }
 
 /* Times 12 dx. */
-TS_HELPER double centred(const double *u, i64 apart)
+TS_HELPER double centred(TS_GLOBAL const double *u, i64 apart)
 {
     return 8 * (u[apart] - u[-apart]) - (u[2 * apart] - u[-2 * apart]);
 }
 
 /* The two lopsided derivatives are their mean, plus or minus a part of the sixth difference that
  * Kreiss and Oliger damp with. Differences from the centre leave a constant exactly alone. */
-TS_HELPER void differentiate_along(const context *c, const double *u, int f, int axis, int i,
+TS_HELPER void differentiate_along(const context *c, TS_GLOBAL const double *u, int f, int axis, int i,
                                    double damping)
 {
     row *r = row_of(c);
@@ -57,7 +61,7 @@ TS_HELPER void differentiate_along(const context *c, const double *u, int f, int
         (axis ? r->damping[f][i] : -0.0) + damping * inverse / 64 * r->speeds[axis][i] * sixth;
 }
 
-TS_HELPER void differentiate_cell(const context *c, const double *u, int f, int i, double damping)
+TS_HELPER void differentiate_cell(const context *c, TS_GLOBAL const double *u, int f, int i, double damping)
 {
     EACH(axis, DIMENSION) differentiate_along(c, u + i, f, axis, i, damping);
 }
@@ -66,7 +70,7 @@ TS_HELPER void differentiate_row(const context *c, int j, int k, double damping)
 {
     EACH_FIELD(f)
     {
-        const double *u = c->call.data + f * FIELD_STRIDE + j * ROW + k * PLANE;
+        TS_GLOBAL const double *u = field_in_row(c, f, j, k);
         ALONG_ROW(i) differentiate_cell(c, u, f, i, damping);
         EACH(pair, 3) /* xy, xz, yz */
         {

@@ -15,10 +15,10 @@ enum {
     INSIDE,
     JUMP = INSIDE + DIMENSION
 };
-const i64 volume_scratch =
-    PADDED_START + (HAS_CELL_TERMS ? JUMP + DIMENSION : MIDDLE) * FIELDS * FIELD_STRIDE;
+EXPORTED(i64, volume_scratch,
+    PADDED_START + (HAS_CELL_TERMS ? JUMP + DIMENSION : MIDDLE) * FIELDS * FIELD_STRIDE);
 
-TS_HELPER double *list_at(const cell *p, int n)
+TS_HELPER TS_GLOBAL double *list_at(const cell *p, int n)
 {
     return scratch_list(p->c, n) + p->at;
 }
@@ -46,11 +46,11 @@ WORK(to_limited, (), ())
 
 TS_HELPER void reconstruct(cell *p, int axis, double *lower, double *upper)
 {
-    const double *w = HAS_PRIMITIVE ? list_at(p, LIMITED) : p->c->call.data + p->at;
+    TS_GLOBAL const double *w = HAS_PRIMITIVE ? list_at(p, LIMITED) : p->c->call.data + p->at;
     double low[FIELDS], high[FIELDS];
     EACH(f, FIELDS)
     {
-        const double *u = w + f * FIELD_STRIDE;
+        TS_GLOBAL const double *u = w + f * FIELD_STRIDE;
         const double rise = half_slope(u[-STRIDE(axis)], *u, u[STRIDE(axis)]);
         lower[f] = low[f] = *u - rise, upper[f] = high[f] = *u + rise;
     }
@@ -89,7 +89,7 @@ TS_HELPER void add_cell_terms(const cell *p, double weight, double *change)
 /* A cell with a face that would be unfit falls back to first order. */
 WORK(predict, (), ())
 {
-    const double half = p->c->call.dt / 2;
+    const double half_step = p->c->call.dt / 2;
     double q[FIELDS], change[FIELDS], faces[DIMENSION][2][FIELDS], flux[2][FIELDS];
     load(q, p->c->call.data + p->at);
     EACH(f, FIELDS) change[f] = -0.0;
@@ -98,9 +98,9 @@ WORK(predict, (), ())
         reconstruct(p, axis, faces[axis][0], faces[axis][1]);
         EACH(side, 2 * HAS_FLUX) flux_on_face(p, axis, side - 0.5, faces[axis][side], flux[side]);
         EACH(f, FIELDS * HAS_FLUX)
-        change[f] -= half * p->c->inverse[axis] * (flux[1][f] - flux[0][f]);
+        change[f] -= half_step * p->c->inverse[axis] * (flux[1][f] - flux[0][f]);
     }
-    add_cell_terms(p, half, change);
+    add_cell_terms(p, half_step, change);
     int fit = 1;
     EACH(face, 2 * DIMENSION)
     {
@@ -128,7 +128,7 @@ TS_HELPER void rusanov(cell *p, int axis, const double *left, const double *righ
 }
 
 /* Through the cell's lower face, times dt / dx. */
-WORK(solve_face, (int axis), (axis))
+WORK(solve_face, (, int axis), (, axis))
 {
     double left[FIELDS], right[FIELDS], flux[FIELDS];
     load(left, list_at(p, UPPER + axis) - STRIDE(axis));
@@ -144,7 +144,7 @@ WORK(solve_face, (int axis), (axis))
     return 0;
 }
 
-WORK(find_source, (const double *values, double later), (values, later))
+WORK(find_source, (, TS_GLOBAL const double *values, double later), (, values, later))
 {
     double q[FIELDS], source[FIELDS];
     load(q, values + p->at);
@@ -156,11 +156,12 @@ WORK(find_source, (const double *values, double later), (values, later))
 
 /* B((a + b) / 2) (to - from), for lists that are given with any shift that they need. */
 typedef struct path {
-    const double *a, *b, *from, *to;
-    double *out, later, shift;
+    TS_GLOBAL const double *a, *b, *from, *to;
+    TS_GLOBAL double *out;
+    double later, shift;
 } path;
 
-WORK(find_product, (int axis, const path *way), (axis, way))
+WORK(find_product, (, int axis, const path *way), (, axis, way))
 {
     double q[FIELDS], dq[FIELDS], product[FIELDS];
     EACH(f, FIELDS)
@@ -176,9 +177,7 @@ WORK(find_product, (int axis, const path *way), (axis, way))
 }
 
 /* These terms can be huge, so each is compiled once, and called for every use. */
-#define OUT_OF_LINE static __attribute__((noinline, noclone)) int
-
-OUT_OF_LINE sweep_sources(ts_mesh_call *call, const double *values, double later)
+OUT_OF_LINE sweep_sources(ts_mesh_call *call, TS_GLOBAL const double *values, double later)
 {
     BEGIN(c, call);
     double unused = 0;
@@ -207,12 +206,12 @@ TS_HELPER int sweep_products(ts_mesh_call *call, int axis, path way)
                        : products_z(call, way);
 }
 
-TS_HELPER int sweep_cell_terms(ts_mesh_call *call, const context *c, const double *q, double later)
+TS_HELPER int sweep_cell_terms(ts_mesh_call *call, const context *c, TS_GLOBAL const double *q, double later)
 {
     int failed = HAS_SOURCE ? sweep_sources(call, q, later) : 0;
     EACH(axis, HAS_NONCONSERVATIVE * DIMENSION)
     {
-        const double *lower = scratch_list(c, LOWER + axis), *upper = scratch_list(c, UPPER + axis);
+        TS_GLOBAL const double *lower = scratch_list(c, LOWER + axis), *upper = scratch_list(c, UPPER + axis);
         const path inside = {q, q, lower, upper, scratch_list(c, INSIDE + axis), later, 0};
         const path across = {upper - STRIDE(axis),
                              lower,
@@ -237,8 +236,8 @@ WORK(finish_cell, (), ())
         change[f] = -0.0;
         EACH(axis, DIMENSION)
         {
-            const double *flux = list_at(p, FLUX + axis) + f * FIELD_STRIDE;
-            const double *jump = list_at(p, JUMP + axis) + f * FIELD_STRIDE;
+            TS_GLOBAL const double *flux = list_at(p, FLUX + axis) + f * FIELD_STRIDE;
+            TS_GLOBAL const double *jump = list_at(p, JUMP + axis) + f * FIELD_STRIDE;
             change[f] -= flux[STRIDE(axis)] - *flux;
             if (HAS_NONCONSERVATIVE)
                 change[f] -= dt / 2 * p->c->inverse[axis] * (jump[STRIDE(axis)] + *jump);
@@ -250,7 +249,7 @@ WORK(finish_cell, (), ())
     return finished(p, q);
 }
 
-TS_HELPER double *keep_fluxes(const context *c, int axis, double *out)
+TS_HELPER TS_GLOBAL double *keep_fluxes(const context *c, int axis, TS_GLOBAL double *out)
 {
 #define PLANES(along) ((along) == axis ? 3 : PATCH(along))
 #define APART(along) ((along) == axis ? PATCH(along) / 2 * STRIDE(along) : STRIDE(along))
@@ -268,7 +267,11 @@ TS_HELPER double *keep_fluxes(const context *c, int axis, double *out)
 #define Y_FACE(axis) ((axis) == 1)
 #define Z_FACE(axis) ((axis) == 2)
 
-int update_volumes(ts_mesh_call *call)
+/* How many times the update below sweeps the patch. */
+EXPORTED(int, volume_sweeps,
+         HAS_PRIMITIVE + 2 * HAS_SOURCE + HAS_NONCONSERVATIVE * (1 + 3 * DIMENSION) + DIMENSION + 2);
+
+SCHEME update_volumes(ts_mesh_call *call)
 {
     BEGIN(c, call);
     double unused = 0, rate = 0;
@@ -284,7 +287,7 @@ int update_volumes(ts_mesh_call *call)
         (failed = sweep_cell_terms(call, &c, scratch_list(&c, MIDDLE), c.call.dt / 2)))
         return failed;
     SWEEP(c, rate, NO_LAYERS, NO_LAYERS, finish_cell);
-    double *kept = c.call.fluxes;
+    TS_GLOBAL double *kept = c.call.fluxes;
     EACH(axis, DIMENSION) if (LEVELS > 1 && kept) kept = keep_fluxes(&c, axis, kept);
     call->rate = rate;
     return rate < TS_INFINITY ? 0 : explain_unfit(call, c.call.values[4], c.call.time + c.call.dt);

@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "amr/device_physics.h"
 #include "base/embed.h"
 #include "base/memory.h"
 #include "kernels/mesh_call.h"
@@ -13,6 +14,10 @@
 TS_EMBED(ts_inline_text, "kernels/inline.h");
 TS_EMBED(ts_mesh_call_text, "kernels/mesh_call.h");
 TS_EMBED(ts_mesh_text, "kernels/mesh.inc");
+TS_EMBED(ts_mesh_cpu_text, "kernels/mesh_cpu.inc");
+TS_EMBED(ts_inline_device_text, "kernels/inline_device.h");
+TS_EMBED(ts_mesh_device_text, "kernels/mesh_device.inc");
+TS_EMBED(ts_mesh_parcel_text, "kernels/mesh_parcel.inc");
 TS_EMBED(ts_mesh_cells_text, "kernels/mesh_cells.inc");
 TS_EMBED(ts_mesh_volumes_text, "kernels/mesh_volumes.inc");
 TS_EMBED(ts_mesh_stencils_text, "kernels/mesh_stencils.inc");
@@ -177,51 +182,65 @@ static size_t scratch_bytes(const ts_library *library, const char *name)
     return numbers ? (size_t)*numbers * sizeof(double) : 0;
 }
 
-static char *text_of(const ts_mesh *mesh, const char *terms, ts_error *err)
+static char *text_of(const ts_mesh *mesh, const char *terms, bool on_device, ts_error *err)
 {
     const ts_mesh_setup *s = &mesh->setup;
     const ts_cells padded = ts_mesh_padded(mesh, NULL);
     char *source;
     if (asprintf(&source,
-                 "#define DIMENSION %d\n#define LEVELS %d\n#define FIELDS %lld\n#define PATCH_X "
-                 "%lld\n#define PATCH_Y %lld\n#define PATCH_Z %lld\n"
-                 "#define ROW %lldLL\n#define PLANE %lldLL\n#define FIELD_STRIDE %lldLL\n#define "
-                 "PADDED_START %lldLL\n%s%s%s%s%s%s%s%s",
-                 s->dimension, s->levels > 1 ? 2 : 1, (long long)s->fields, (long long)s->patch[0],
+                 "#define ON_DEVICE %d\n#define DIMENSION %d\n#define LEVELS %d\n#define FIELDS %lld\n"
+                 "#define PATCH_X %lld\n#define PATCH_Y %lld\n#define PATCH_Z %lld\n"
+                 "#define ROW %lldL\n#define PLANE %lldL\n#define FIELD_STRIDE %lldL\n"
+                 "#define PADDED_START %lldL\n%s%s%s%s%s%s%s%s%s",
+                 on_device, s->dimension, s->levels > 1 ? 2 : 1, (long long)s->fields, (long long)s->patch[0],
                  (long long)s->patch[1], (long long)s->patch[2], (long long)padded.stride[1],
                  (long long)padded.stride[2], (long long)padded.field_stride,
-                 (long long)ts_mesh_padded_start(mesh), ts_inline_text, terms, ts_mesh_call_text,
-                 ts_mesh_text, ts_mesh_cells_text, ts_mesh_volumes_text, ts_mesh_stencils_text,
-                 ts_mesh_differences_text) < 0) {
+                 (long long)ts_mesh_padded_start(mesh), on_device ? ts_inline_device_text : ts_inline_text, terms, ts_mesh_call_text,
+                 ts_mesh_text, on_device ? ts_mesh_device_text : ts_mesh_cpu_text, ts_mesh_volumes_text, ts_mesh_stencils_text,
+                 ts_mesh_differences_text, on_device ? ts_mesh_parcel_text : ts_mesh_cells_text) < 0) {
         ts_error_format(err, "there is no memory left for the scheme's text");
         return NULL;
     }
-    char *text = ts_kernel_text(NULL, source, err);
+    char *text = ts_kernel_text(on_device ? "#define TS_NARROW 0\n" : NULL, source, err);
     free(source);
     return text;
+}
+
+static int count_of(const ts_library *library, const char *name)
+{
+    const int *count = ts_library_symbol(library, name);
+    return count ? *count : 0;
+}
+
+static ts_status offer_to_devices(ts_compiled_physics *compiled, const ts_mesh *mesh, const char *terms, ts_error *err)
+{
+    const ts_library *library = compiled->library;
+    if (!mesh->setup.device || !count_of(library, "suits_devices")) return TS_OK;
+    const int sweeps[TS_SCHEMES] = {count_of(library, "volume_sweeps"), count_of(library, "difference_sweeps")};
+    char *text = text_of(mesh, terms, true, err);
+    return text ? ts_device_physics_new(text, sweeps, &compiled->physics.on_device, err) : TS_NO_MEMORY;
 }
 
 ts_status ts_compile_physics(ts_compiled_physics *compiled, const ts_mesh *mesh, const char *terms,
                              ts_error *err)
 {
     ts_compiled_physics_release(compiled);
-    char *text = text_of(mesh, terms, err);
+    char *text = text_of(mesh, terms, false, err);
     ts_status status =
         text ? ts_library_load(text, strlen(text), &compiled->library, err) : TS_NO_MEMORY;
     free(text);
-    if (status) return status;
+    if (status || (status = offer_to_devices(compiled, mesh, terms, err))) return status;
     if (!(compiled->functions = ts_allocate(1, sizeof *compiled->functions, "the scheme", err)))
         return TS_NO_MEMORY;
     for (int f = 0; f < FUNCTIONS; f++) {
         const void *symbol = ts_library_symbol(compiled->library, NAMES[f]);
         memcpy(&compiled->functions->of[f], &symbol, sizeof symbol);
     }
-    const int *pointwise = ts_library_symbol(compiled->library, "pointwise_quantities");
     const size_t volumes = scratch_bytes(compiled->library, "volume_scratch");
     const size_t differences = scratch_bytes(compiled->library, "difference_scratch");
     ts_physics *p = &compiled->physics;
     p->scratch_bytes = volumes > differences ? volumes : differences;
-    p->pointwise_quantities = pointwise ? *pointwise : 0;
+    p->pointwise_quantities = count_of(compiled->library, "pointwise_quantities");
     p->update[TS_FINITE_VOLUMES] = update_volumes, p->update[TS_DIFFERENCES] = update_differences;
     p->rate = find_rate, p->initial = set_initial, p->boundary = set_boundary;
     p->flag = flag_cells, p->admits = admits, p->evaluate = evaluate, p->diagnose = diagnose;
@@ -233,6 +252,8 @@ void ts_compiled_physics_release(ts_compiled_physics *compiled)
 {
     ts_library_free(compiled->library);
     free(compiled->functions);
+    ts_device_physics_free(compiled->physics.on_device);
+    compiled->physics.on_device = NULL;
     compiled->library = NULL;
     compiled->functions = NULL;
 }

@@ -7,6 +7,7 @@
 #include "amr/phase.h"
 #include "base/memory.h"
 #include "comm/comm.h"
+#include "task/device.h"
 
 enum { LINE = TS_ALIGNMENT / sizeof(double), MOST_PATCH_CELLS = 1 << 24 };
 
@@ -99,6 +100,8 @@ static ts_status set_up(ts_mesh *mesh, ts_error *err)
         }
     }
     const ts_status status = ts_graph_new(&mesh->graph, err);
+    if (!status) ts_graph_prefer(mesh->graph, s->device);
+    if (!status && !s->device) ts_graph_avoid_devices(mesh->graph);
     return status ? status : ts_post_new(&mesh->post, err);
 }
 

@@ -7,6 +7,7 @@
 #ifndef TS_MESH_H
 #define TS_MESH_H
 #include "amr/physics.h"
+#include "device/device.h"
 #include "task/graph.h"
 #include "task/pool.h"
 
@@ -31,6 +32,8 @@ typedef struct ts_mesh_setup {
     int64_t regrid_interval; /* in its steps; 0 keeps the first mesh */
     double margin;           /* the part of the fastest wave's way that refinement allows for */
     bool unordered, unfused; /* to measure what enclave ordering and fusion gain */
+    ts_device *device;       /* for the enclaves' updates, or NULL */
+    bool device_alone;       /* or else with the others that the script has chosen */
 } ts_mesh_setup;
 
 typedef struct ts_patch {
@@ -91,6 +94,7 @@ typedef struct ts_mesh {
     ts_level levels[TS_MOST_LEVELS];
     double time, dt, rate; /* the rate is of the coarsest level */
     int64_t steps, cell_updates;
+    _Atomic int64_t device_updates; /* stages of patches that this rank's devices did */
     bool broken; /* a step failed half way */
 
     ts_graph *graph;

@@ -2,12 +2,11 @@
 
 #include <stdlib.h>
 
+#include "amr/parcels.h"
 #include "amr/routes.h"
 #include "base/memory.h"
 #include "base/threads.h"
 #include "comm/comm.h"
-
-enum { MESSAGES, SKELETON, ENCLAVES }; /* priorities */
 
 /* Enough batches that the threads end together, and short ones, since messages move between them.
  */
@@ -23,6 +22,7 @@ typedef struct outbox {
 struct ts_post {
     ts_handle phase, skeleton, arrivals;
     ts_pool phases;
+    ts_parcels parcels;
     outbox outboxes[]; /* for each rank */
 };
 
@@ -56,12 +56,12 @@ void ts_post_free(ts_post *post)
 {
     if (!post) return;
     for (int rank = 0; rank < ts_rank_count(); rank++) free(post->outboxes[rank].numbers);
+    ts_parcels_release(&post->parcels);
     ts_pool_destroy(&post->phases);
     free(post);
 }
 
-/* The task's row and column are the first and the end of its part of the work. */
-static ts_status run_batch(const ts_task *task, ts_worker *worker, ts_error *err)
+ts_status ts_run_batch(const ts_task *task, ts_worker *worker, ts_error *err)
 {
     const ts_phase *phase = task->context;
     const ts_mesh *mesh = phase->mesh;
@@ -69,7 +69,7 @@ static ts_status run_batch(const ts_task *task, ts_worker *worker, ts_error *err
     double *room = ts_scratch(worker, bytes + mesh->physics->scratch_bytes, err);
     ts_status status = room ? TS_OK : TS_NO_MEMORY;
     for (int64_t i = task->row; !status && i < task->column; i++)
-        status = phase->action(phase, &mesh->levels[phase->level].patches[phase->work.patches[i]],
+        status = phase->action(phase, ts_phase_patch(phase, i),
                                room, err);
     return status;
 }
@@ -102,10 +102,10 @@ static void submit_batches(ts_graph *graph, const ts_phase *phase, int64_t first
     ts_post *post = phase->mesh->post;
     const ts_use uses[] = {token(&post->phase, TS_READ), token(&post->skeleton, TS_READ),
                            token(&post->arrivals, TS_READ)};
-    const int use_count = priority == SKELETON && ts_rank_count() > 1 ? 3 : 1;
+    const int use_count = priority == TS_SKELETON && ts_rank_count() > 1 ? 3 : 1;
     for (int64_t last; first < end; first = last) {
         last = end_of_batch(phase, first, end);
-        ts_submit(graph, (ts_task){run_batch, priority, phase, first, last, use_count, uses,
+        ts_submit(graph, (ts_task){ts_run_batch, priority, phase, first, last, use_count, uses,
                                    .kind = phase->kind});
     }
 }
@@ -139,7 +139,7 @@ static void submit_unpack(ts_graph *graph, const ts_routes *routes, int64_t firs
                           int from, int to)
 {
     ts_post *post = routes->mesh->post;
-    ts_submit(graph, (ts_task){unpack, MESSAGES, routes, first, slot,
+    ts_submit(graph, (ts_task){unpack, TS_MESSAGES, routes, first, slot,
                                TS_USES({&post->outboxes[to].handle, TS_READ, .home = from + 1},
                                        token(&post->arrivals, TS_WRITE)),
                                .kind = "unpack", .home = to + 1});
@@ -151,7 +151,7 @@ static void submit_sends(ts_graph *graph, const ts_routes *routes, int slot)
     for (int64_t i = 0; i < routes->out.count; i = ts_end_of_peer(&routes->out, i)) {
         const int peer = routes->out.items[i].peer;
         ts_submit(graph,
-                  (ts_task){pack, MESSAGES, routes, i, slot,
+                  (ts_task){pack, TS_MESSAGES, routes, i, slot,
                             TS_USES({&post->outboxes[peer].handle, TS_WRITE, .home = ts_rank() + 1},
                                     token(&post->skeleton, TS_WRITE), token(&post->phase, TS_READ),
                                     token(&post->arrivals, TS_READ)),
@@ -174,6 +174,15 @@ static ts_status close_phase(const ts_task *task, ts_worker *worker, ts_error *e
     return TS_OK;
 }
 
+static void submit_enclaves(ts_graph *graph, const ts_phase *phase, int64_t first)
+{
+    ts_post *post = phase->mesh->post;
+    if (phase->step_of && phase->mesh->physics->on_device)
+        ts_submit_parcels(graph, &post->parcels, phase, first, &post->phase);
+    else
+        submit_batches(graph, phase, first, phase->work.count, TS_ENCLAVES);
+}
+
 void ts_submit_phase(ts_graph *graph, ts_phase described)
 {
     ts_post *post = described.mesh->post;
@@ -186,12 +195,12 @@ void ts_submit_phase(ts_graph *graph, ts_phase described)
     *phase = described;
     const int64_t skeleton =
         described.mesh->setup.unordered ? described.work.count : described.work.skeleton;
-    submit_batches(graph, phase, 0, skeleton, SKELETON);
+    submit_batches(graph, phase, 0, skeleton, TS_SKELETON);
     for (int i = 0; i < 2 && described.routes[i]; i++)
         submit_sends(graph, described.routes[i], described.written);
     for (int i = 0; i < 2 && described.routes[i]; i++)
         submit_receives(graph, described.routes[i], described.written);
-    submit_batches(graph, phase, skeleton, described.work.count, ENCLAVES);
-    ts_submit(graph, (ts_task){close_phase, MESSAGES, phase, TS_USES(token(&post->phase, TS_WRITE)),
+    submit_enclaves(graph, phase, skeleton);
+    ts_submit(graph, (ts_task){close_phase, TS_MESSAGES, phase, TS_USES(token(&post->phase, TS_WRITE)),
                                .kind = "end of phase"});
 }

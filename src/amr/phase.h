@@ -29,7 +29,23 @@ struct ts_phase {
 
     int written; /* the slot that the routes carry */
     const ts_routes *routes[2];
+
+    /* For an update, whose enclaves may go to a device: what the action does around the scheme. */
+    ts_patch_step (*step_of)(const ts_phase *phase, const ts_patch *patch); /* not yet gathered */
+    void (*after_update)(const ts_phase *phase, const ts_patch *patch);
 };
+
+/* The tasks' priorities. A device gets its first work before the CPU starts on the skeleton. */
+enum { TS_MESSAGES, TS_FOR_DEVICES, TS_SKELETON, TS_ENCLAVES };
+
+/* Item i of the phase's work. */
+static inline ts_patch *ts_phase_patch(const ts_phase *phase, int64_t i)
+{
+    return &phase->mesh->levels[phase->level].patches[phase->work.patches[i]];
+}
+
+/* A task's body that does the action to the work from its row to before its column. */
+ts_status ts_run_batch(const ts_task *task, ts_worker *worker, ts_error *err);
 
 void ts_submit_phase(ts_graph *graph, ts_phase described);
 #endif

@@ -10,6 +10,11 @@
 typedef enum ts_scheme { TS_FINITE_VOLUMES, TS_DIFFERENCES } ts_scheme;
 enum { TS_SCHEMES = 2, TS_RK_STAGES = 4, TS_FLUX_PLANES = 3 };
 
+static inline int ts_stages(ts_scheme scheme)
+{
+    return scheme == TS_FINITE_VOLUMES ? 1 : TS_RK_STAGES;
+}
+
 static inline int64_t ts_ghost_layers(ts_scheme scheme)
 {
     return scheme == TS_FINITE_VOLUMES ? 2 : 3;
@@ -47,6 +52,7 @@ struct ts_physics {
     size_t scratch_bytes;
     double cost[TS_SCHEMES]; /* of a patch's step, in any unit; 0 for a scheme that is not used */
     bool has_side_effects;   /* so its updates are never fused */
+    struct ts_device_physics *on_device; /* NULL if its updates stay on the CPU */
 
     /* A `rate` is one over the longest stable step. The last stage of an update sets it. */
     ts_status (*update[TS_SCHEMES])(const ts_physics *, const ts_patch_step *, double *rate,

@@ -73,6 +73,7 @@ static ts_moment moment_of(const ts_mesh *mesh, int level, int64_t step, int sta
 /* Neighbours that use differences need values at their stages. */
 static void stand_in_for_stages(const ts_phase *phase, const ts_patch *patch)
 {
+    if (ts_stages(patch->scheme) == phase->mesh->stages) return;
     ts_cells v[VALUES];
     for (int i = 0; i < VALUES; i++)
         v[i] =
@@ -82,16 +83,13 @@ static void stand_in_for_stages(const ts_phase *phase, const ts_patch *patch)
     ts_cells_copy(&v[3], &v[TS_RK_STAGES]);
 }
 
-static ts_status update_patch(const ts_phase *phase, ts_patch *patch, double *room, ts_error *err)
+static ts_patch_step step_of(const ts_phase *phase, const ts_patch *patch)
 {
     const ts_mesh *mesh = phase->mesh;
-    const bool volumes = patch->scheme == TS_FINITE_VOLUMES;
-    if (volumes && phase->stage > 0) return TS_OK;
     ts_patch_step step = {.stage = phase->stage,
                           .dt = ldexp(mesh->dt, -phase->level),
                           .fluxes = patch->keeps_fluxes ? ts_patch_fluxes(mesh, patch, phase->step)
-                                                        : NULL,
-                          .scratch = room + TS_ROOM_PATCHES * ts_mesh_padded_size(mesh)};
+: NULL};
     for (int i = 0; i < VALUES; i += TS_RK_STAGES / mesh->stages)
         step.values[i] =
             ts_patch_values(mesh, patch, slot_of(mesh, phase->level, phase->step, i)).data;
@@ -99,10 +97,19 @@ static ts_status update_patch(const ts_phase *phase, ts_patch *patch, double *ro
         if (mesh->setup.boundary[side] != TS_PERIODIC &&
             patch->at[side / 2] == side % 2 * (mesh->levels[phase->level].extent[side / 2] - 1))
             step.sides |= 1U << side;
+    return step;
+}
+
+static ts_status update_patch(const ts_phase *phase, ts_patch *patch, double *room, ts_error *err)
+{
+    const ts_mesh *mesh = phase->mesh;
+    if (phase->stage >= ts_stages(patch->scheme)) return TS_OK;
+    ts_patch_step step = step_of(phase, patch);
+    step.scratch = room + TS_ROOM_PATCHES * ts_mesh_padded_size(mesh);
     ts_status status = ts_gather(mesh, phase->level, patch, &phase->moment, room, &step.in, err);
     if (!status)
         status = mesh->physics->update[patch->scheme](mesh->physics, &step, &patch->rate, err);
-    if (!status && volumes && mesh->stages > 1) stand_in_for_stages(phase, patch);
+    if (!status) stand_in_for_stages(phase, patch);
     return status;
 }
 
@@ -118,7 +125,7 @@ static void submit_level(ts_graph *graph, ts_mesh *mesh, int l, int64_t step)
     const bool finest = l + 1 == mesh->depth;
     const ts_routes *upward = step % 2 ? &level->upward : NULL;
     ts_phase phase = {
-        mesh, l, "update", update_patch, level->stepped, .step = step, .routes = {&level->halo}};
+        mesh, l, "update", update_patch, level->stepped, .step = step, .routes = {&level->halo}, .step_of = step_of, .after_update = stand_in_for_stages};
     for (; phase.stage < mesh->stages; phase.stage++) {
         const bool last = phase.stage + 1 == mesh->stages;
         phase.moment = moment_of(mesh, l, step, phase.stage);

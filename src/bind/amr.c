@@ -1,8 +1,10 @@
 /* The C half of ts.amr. The Lua half checks the options; this one, what memory safety needs. */
 #include "bind/amr.h"
 
+#include "amr/device_physics.h"
 #include "amr/measure.h"
 #include "base/progress.h"
+#include "bind/device.h"
 #include "bind/inline.h"
 #include "bind/objects.h"
 #include "comm/comm.h"
@@ -51,6 +53,9 @@ static ts_mesh_setup read_setup(lua_State *L, bool differences)
     }
     for (int side = 0; side < 2 * s.dimension; side++)
         s.boundary[side] = (ts_boundary)count_in(L, 1, "boundaries", side + 1, TS_BY_PHYSICS);
+    s.device_alone = lua_getfield(L, 1, "device") != LUA_TNIL;
+    s.device = s.device_alone ? ts_check_device_name(L, lua_gettop(L), "simulation") : ts_default_device();
+    lua_pop(L, 1);
     return s;
 }
 
@@ -166,18 +171,20 @@ static int l_run(lua_State *L) /* run(simulation, state, until, most steps) */
 {
     const double until = luaL_checknumber(L, 3);
     int64_t steps = luaL_checkinteger(L, 4);
-    ts_mesh *mesh = ts_enter_simulation(L, "run")->mesh;
+    const ts_simulation *sim = ts_enter_simulation(L, "run");
+    ts_mesh *mesh = sim->mesh;
     const double start = mesh->time;
     const bool by_time = steps == INT64_MAX;
     ts_progress progress;
     ts_progress_begin(&progress, "simulation", by_time ? until - start : (double)steps);
     ts_error err;
-    ts_status status = TS_OK;
+    ts_status status = ts_agree(ts_device_physics_capture(mesh->physics->on_device, &sim->compiled.terms, &err), &err);
     for (; !status && mesh->time < until && steps > 0; steps--) {
         status = ts_mesh_step(mesh, until, &err);
         ts_progress_reach(&progress,
                           by_time ? mesh->time - start : progress.total - (double)steps + 1);
     }
+    ts_device_physics_forget(mesh->physics->on_device);
     ts_progress_end(&progress);
     ts_check_status(L, "run", status, &err);
     return 0;
@@ -191,6 +198,7 @@ static int l_status(lua_State *L) /* status(simulation) -> time, steps and so on
     ts_set_number(L, "dt", mesh->dt);
     ts_set_integer(L, "steps", mesh->steps);
     ts_set_integer(L, "cell_updates", mesh->cell_updates);
+    ts_set_integer(L, "device_updates", mesh->device_updates);
     int64_t cells = 0;
     lua_newtable(L);
     for (int l = 0; l < mesh->depth; l++) {

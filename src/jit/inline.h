@@ -11,10 +11,17 @@ typedef struct ts_site {
     bool is_float;      /* the first detail holds a double's bits */
 } ts_site;
 
+/* The bytes that a captured array spans, around the address in its slot. */
+typedef struct ts_captured_array {
+    int64_t slot, before, bytes;
+} ts_captured_array;
+
 typedef struct ts_inline {
     const void *slots;
     const ts_site *sites;
     int64_t slot_count, site_count;
+    const ts_captured_array *arrays;
+    int64_t array_count;
 } ts_inline;
 
 /* For the three numbers that a function left when it returned 1. */

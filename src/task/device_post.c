@@ -122,9 +122,10 @@ static ts_status lack_of_memory(const ts_post *post, const ts_errand *errand, ts
         bytes += region.width * region.runs;
     }
     return TS_FAIL(err, TS_NO_MEMORY,
-                   "out of memory on %s: one task on tiles needs %.3g MiB there; free some arrays "
-                   "on that device, or use a smaller 'tile'",
-                   ts_device_facts_of(post->memory->device)->name, (double)bytes / 0x1p20);
+                   "out of memory on %s: one task needs %.3g MiB there; free some arrays "
+                   "on that device, or use a smaller '%s'",
+                   ts_device_facts_of(post->memory->device)->name, (double)bytes / 0x1p20,
+ task->on_device->unit ? task->on_device->unit : "tile");
 }
 
 /* With nothing left to wait for, the memory is in pieces that are too small, or is too little. */

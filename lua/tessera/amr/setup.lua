@@ -65,6 +65,7 @@ local EQUATIONS = {
 ---@field patch integer|integer[]?
 ---@field enclaves boolean?
 ---@field fuse boolean?
+---@field device string?
 
 local OPTIONS = {
   equations = "table",
@@ -84,6 +85,7 @@ local OPTIONS = {
   patch = "integer|table",
   enclaves = "boolean",
   fuse = "boolean",
+  device = "string",
 }
 
 local function require_fields(what, given, names)
@@ -289,6 +291,7 @@ function setup.read(options)
   options = check.options(CALLER, options, OPTIONS)
   require_fields("the options must include", options, { "equations", "domain", "cells", "initial" })
   local s = { initial = options.initial, unordered = options.enclaves == false, unfused = options.fuse == false }
+  s.device = options.device
   read_domain(s, options.domain)
   s.cells, s.patch =
     for_each_axis(s, "cells", options.cells), options.patch and for_each_axis(s, "patch", options.patch) or {}

@@ -69,7 +69,7 @@ local function preamble(unit, lines)
     end
   end
   for _, array in ipairs(unit.arrays) do
-    local declaration = "%s *const %s = slots[%s].p;"
+    local declaration = unit.request.array_declaration or "%s *const %s = slots[%s].p;"
     needed[#needed + 1] = used[array.code]
         and declaration:format(memory.TYPES[array.dtype].c, array.code, array.code:sub(2))
       or nil

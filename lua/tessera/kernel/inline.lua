@@ -1,7 +1,8 @@
 -- Users' functions as C functions, for texts of our own such as a mesh's scheme to inline.
 --
 -- Each becomes `int name(TS_SLOTS slots, i64 *fault, parameters..., double *results)`, which returns 1
--- at a fault; src/jit/inline.h is the C half. A parameter is one of:
+-- at a fault; src/jit/inline.h is the C half. The text follows kernels/inline.h on the CPU, and
+-- kernels/inline_device.h on a device. A parameter is one of:
 --   { constant = value }          known now, and not passed in C
 --   { name }                      a float; with `kind`, an integer
 --   { name, shape = {3, 4} }      nested lists of floats, at name[0 .. 11] with the last index fastest.
@@ -22,6 +23,8 @@ local scalars = require("tessera.kernel.scalars")
 local values = require("tessera.kernel.values")
 
 local inline = {}
+
+local MOST_PRIVATE_BYTES = 4096 -- a device keeps them for each of its many work items
 
 local function nested(P, p, at, offset)
   if #at == #p.shape then
@@ -104,12 +107,21 @@ local function define(unit, term, position)
   return emit.define(unit, signature, emit.append(emit.body(P), { "return 0;" })), P
 end
 
+local function suits_devices(P)
+  local bytes = 0
+  for _, array in ipairs(P.allocations) do
+    bytes = bytes + array.bytes
+  end
+  return bytes <= MOST_PRIVATE_BYTES and not P:has("atomics")
+end
+
 local function attempt(unit, terms)
   unit.symbols, unit.sites = {}, {}
-  local out, texts = { unit = unit, sites = {}, written = {} }, {}
+  local out, texts = { unit = unit, sites = {}, written = {}, suits_devices = true }, {}
   for position, term in ipairs(terms) do
     local P
     texts[position], P = define(unit, term, position)
+    out.suits_devices = out.suits_devices and suits_devices(P)
     for _, access in ipairs(P.accesses) do
       if access.mode == "write" then
         Program.raise(
@@ -137,16 +149,16 @@ local function layout_of(a)
 end
 
 ---Each term is { name, f, what, parameters, results }, where `what` names it to users. The result has the
----`text`, `has_side_effects` and `reads_arrays`.
+---`text`, `has_side_effects`, `reads_arrays` and `suits_devices`.
 ---@param terms table[]
----@param on_device boolean?
 ---@return table
-function inline.compile(terms, on_device)
+function inline.compile(terms)
   local roots = {}
   for position, term in ipairs(terms) do
     roots[position] = term.f
   end
-  local request = { roots = roots, rank = 0, layout_of = layout_of, on_device = on_device, drops_zeros = true }
+  local request = { roots = roots, rank = 0, layout_of = layout_of, drops_zeros = true }
+  request.array_declaration = "TS_CAPTURED(%s, %s, %s);"
   request.unrolls_up_to, request.pins_indices = 8, true -- the caller's loop must vectorise
   local unit = compile.new_unit(request) -- its first slot is for the flag of an interrupt
   while true do
