@@ -1,10 +1,7 @@
 /* What a mesh's compiled functions take; see src/amr/physics.h. Each returns 0, or why it failed.
- */
+ * The includer defines TS_GLOBAL, which is nothing on the CPU. */
 #ifndef TS_MESH_CALL_H
 #define TS_MESH_CALL_H
-#ifndef TS_GLOBAL
-#define TS_GLOBAL
-#endif
 enum { TS_TERM_FAULT = 1, TS_UNFIT_VALUE = 2 };
 
 typedef struct ts_mesh_call {

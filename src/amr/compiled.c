@@ -8,7 +8,6 @@
 #include "amr/device_physics.h"
 #include "base/embed.h"
 #include "base/memory.h"
-#include "kernels/mesh_call.h"
 #include "parallel/launch.h"
 
 TS_EMBED(ts_inline_text, "kernels/inline.h");

@@ -3,8 +3,10 @@
 #define TS_AMR_DEVICE_PHYSICS_H
 #include "amr/physics.h"
 #include "jit/inline.h"
-#include "kernels/mesh_call.h"
 #include "task/device.h"
+
+#define TS_GLOBAL
+#include "kernels/mesh_call.h"
 
 /* Bytes that the engine moves between the host and the devices. */
 typedef struct ts_cargo {
