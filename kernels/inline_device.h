@@ -1,5 +1,6 @@
-/* Goes before users' functions from lua/tessera/kernel/inline.lua on a device, after device_launch.h.
- * The captured arrays follow the slots in one buffer, and an array's slot holds its offset there.
+/* Goes before users' functions from lua/tessera/kernel/inline.lua on a device, after
+ * device_launch.h. The captured arrays follow the slots in one buffer, and an array's slot holds
+ * its offset there.
  *
  * A device only says that a function did not finish; the CPU then runs it again, and says why. So
  * does a very long loop end, since only the CPU can be interrupted. */

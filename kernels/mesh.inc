@@ -22,7 +22,7 @@ typedef struct context {
 #define BEGIN(c, given)                                                                            \
     context c;                                                                                     \
     c.call = *(given);                                                                             \
-    TS_TAKE_SLOTS(c.slots, (given)->slots);                                     \
+    TS_TAKE_SLOTS(c.slots, (given)->slots);                                                        \
     EACH(axis, 3)                                                                                  \
     c.inverse[axis] = 1 / c.call.spacing[axis], c.origin[axis] = c.call.first[axis] + 0.5
 
@@ -38,12 +38,12 @@ TS_HELPER cell cell_at(const context *c, int i, int j, int k)
 {
     const double *low = c->call.low, *spacing = c->call.spacing;
     const cell p = {c,
-                  ROW_CELLS > 1 ? i : 0,
-                  i + (i64)j * ROW + (i64)k * PLANE,
-                  i + (i64)PATCH_X * (j + (i64)k * PATCH_Y),
-                  {c->call.time, low[0] + (c->origin[0] + i) * spacing[0],
-                   low[1] + (c->origin[1] + j) * spacing[1],
-                   low[2] + (c->origin[2] + k) * spacing[2]}};
+                    ROW_CELLS > 1 ? i : 0,
+                    i + (i64)j * ROW + (i64)k * PLANE,
+                    i + (i64)PATCH_X * (j + (i64)k * PATCH_Y),
+                    {c->call.time, low[0] + (c->origin[0] + i) * spacing[0],
+                     low[1] + (c->origin[1] + j) * spacing[1],
+                     low[2] + (c->origin[2] + k) * spacing[2]}};
     return p;
 }
 
@@ -130,8 +130,8 @@ TS_HELPER double finished(cell *p, double *q)
     SWEEP_BOX(c, most, -before(0), PATCH_X + after(0), -before(1), PATCH_Y + after(1), -before(2), \
               PATCH_Z + after(2), __VA_ARGS__)
 
-/* Defines a function for SWEEP. Each further parameter and argument has a comma before it. A cell is
- * made outside the vector loop's own text, where its fields would be taken for arrays. */
+/* Defines a function for SWEEP. Each further parameter and argument has a comma before it. A cell
+ * is made outside the vector loop's own text, where its fields would be taken for arrays. */
 #define WORK(work, parameters, arguments)                                                          \
     TS_HELPER double work(cell *p UNPACK parameters);                                              \
     TS_HELPER void work##_lane(const context *c, int i, int j, int k, double *most,                \

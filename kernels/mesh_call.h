@@ -24,8 +24,8 @@ typedef struct ts_mesh_call {
 } ts_mesh_call;
 
 /* Patches that take one stage together on a device. Each has a record: its padded values, a label,
- * and as many of `values` as the stage reads. The results are the patches' rates, and then their new
- * values. Places and sizes count doubles; every target's long has 64 bits. */
+ * and as many of `values` as the stage reads. The results are the patches' rates, and then their
+ * new values. Places and sizes count doubles; every target's long has 64 bits. */
 typedef struct ts_mesh_parcel {
     long count, stage;
     long record_size, label_at, values_at, scratch_size;

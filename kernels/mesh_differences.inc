@@ -104,7 +104,8 @@ TS_HELPER void weigh_radiation(const context *c, const constants *given, int i, 
     }
 }
 
-TS_HELPER void radiate_cell(row *r, const radiation *way, TS_GLOBAL const double *u, double far, int f, int i)
+TS_HELPER void radiate_cell(row *r, const radiation *way, TS_GLOBAL const double *u, double far,
+                            int f, int i)
 {
     double rate = way->decay[i] * (u[i] - far);
     EACH(axis, DIMENSION)

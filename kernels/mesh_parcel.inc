@@ -14,13 +14,12 @@ TS_HELPER ts_mesh_call call_for(const ts_mesh_parcel *parcel, TS_GLOBAL double *
     call.time = parcel->time, call.dt = parcel->dt;
     call.stage = (int)parcel->stage, call.sides = (unsigned)label->sides;
     EACH(v, 5)
-    call.values[v] = v > call.stage
-                         ? result
-                         : record + parcel->values_at + v * FIELDS * PATCH_CELLS;
+    call.values[v] =
+        v > call.stage ? result : record + parcel->values_at + v * FIELDS * PATCH_CELLS;
     return call;
 }
 
-#define PARCEL_KERNEL(name, update, row_type)                                          \
+#define PARCEL_KERNEL(name, update, row_type)                                                      \
     TS_KERNEL name(const ts_mesh_parcel parcel, int sweep, TS_GLOBAL char *captured,               \
                    i64 captured_at, TS_GLOBAL char *records, i64 records_at,                       \
                    TS_GLOBAL char *results, i64 results_at, TS_GLOBAL char *scratch,               \
@@ -31,7 +30,7 @@ TS_HELPER ts_mesh_call call_for(const ts_mesh_parcel *parcel, TS_GLOBAL double *
         if (CAN_FAULT && *(volatile TS_GLOBAL double *)(rates + patch) == TS_INFINITY) return;     \
         ts_mesh_call call =                                                                        \
             call_for(&parcel, TS_AT(double, records, records_at) + patch * parcel.record_size,     \
-                     rates + parcel.count + patch * FIELDS * PATCH_CELLS);             \
+                     rates + parcel.count + patch * FIELDS * PATCH_CELLS);                         \
         row_type own_row;                                                                          \
         call.slots = captured + captured_at;                                                       \
         call.scratch = TS_AT(double, scratch, scratch_at) + patch * parcel.scratch_size;           \

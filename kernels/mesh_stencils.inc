@@ -1,5 +1,6 @@
 /* Fourth-order derivatives of a row of ROW_CELLS cells. The terms read them at DERIVATIVE(field,
- * kind) plus the cell's place in the row; WANTED has the kinds that they read of each field, as bits. */
+ * kind) plus the cell's place in the row; WANTED has the kinds that they read of each field, as
+ * bits. */
 #if HAS_DIFFERENCES || HAS_DIAGNOSTIC
 enum { FIRST, UPWIND = 3, SECOND = 6, MIXED = 9 };
 TS_CONSTANT unsigned short wanted[FIELDS] = {WANTED};
@@ -38,8 +39,8 @@ TS_HELPER double centred(TS_GLOBAL const double *u, i64 apart)
 
 /* The two lopsided derivatives are their mean, plus or minus a part of the sixth difference that
  * Kreiss and Oliger damp with. Differences from the centre leave a constant exactly alone. */
-TS_HELPER void differentiate_along(const context *c, TS_GLOBAL const double *u, int f, int axis, int i,
-                                   double damping)
+TS_HELPER void differentiate_along(const context *c, TS_GLOBAL const double *u, int f, int axis,
+                                   int i, double damping)
 {
     row *r = row_of(c);
     const i64 s = STRIDE(axis);
@@ -61,7 +62,8 @@ TS_HELPER void differentiate_along(const context *c, TS_GLOBAL const double *u, 
         (axis ? r->damping[f][i] : -0.0) + damping * inverse / 64 * r->speeds[axis][i] * sixth;
 }
 
-TS_HELPER void differentiate_cell(const context *c, TS_GLOBAL const double *u, int f, int i, double damping)
+TS_HELPER void differentiate_cell(const context *c, TS_GLOBAL const double *u, int f, int i,
+                                  double damping)
 {
     EACH(axis, DIMENSION) differentiate_along(c, u + i, f, axis, i, damping);
 }

@@ -16,7 +16,7 @@ enum {
     JUMP = INSIDE + DIMENSION
 };
 EXPORTED(i64, volume_scratch,
-    PADDED_START + (HAS_CELL_TERMS ? JUMP + DIMENSION : MIDDLE) * FIELDS * FIELD_STRIDE);
+         PADDED_START + (HAS_CELL_TERMS ? JUMP + DIMENSION : MIDDLE) * FIELDS * FIELD_STRIDE);
 
 TS_HELPER TS_GLOBAL double *list_at(const cell *p, int n)
 {
@@ -206,12 +206,14 @@ TS_HELPER int sweep_products(ts_mesh_call *call, int axis, path way)
                        : products_z(call, way);
 }
 
-TS_HELPER int sweep_cell_terms(ts_mesh_call *call, const context *c, TS_GLOBAL const double *q, double later)
+TS_HELPER int sweep_cell_terms(ts_mesh_call *call, const context *c, TS_GLOBAL const double *q,
+                               double later)
 {
     int failed = HAS_SOURCE ? sweep_sources(call, q, later) : 0;
     EACH(axis, HAS_NONCONSERVATIVE * DIMENSION)
     {
-        TS_GLOBAL const double *lower = scratch_list(c, LOWER + axis), *upper = scratch_list(c, UPPER + axis);
+        TS_GLOBAL const double *lower = scratch_list(c, LOWER + axis),
+                               *upper = scratch_list(c, UPPER + axis);
         const path inside = {q, q, lower, upper, scratch_list(c, INSIDE + axis), later, 0};
         const path across = {upper - STRIDE(axis),
                              lower,
@@ -269,7 +271,8 @@ TS_HELPER TS_GLOBAL double *keep_fluxes(const context *c, int axis, TS_GLOBAL do
 
 /* How many times the update below sweeps the patch. */
 EXPORTED(int, volume_sweeps,
-         HAS_PRIMITIVE + 2 * HAS_SOURCE + HAS_NONCONSERVATIVE * (1 + 3 * DIMENSION) + DIMENSION + 2);
+         HAS_PRIMITIVE + 2 * HAS_SOURCE + HAS_NONCONSERVATIVE * (1 + 3 * DIMENSION) + DIMENSION +
+             2);
 
 SCHEME update_volumes(ts_mesh_call *call)
 {

@@ -186,17 +186,20 @@ static char *text_of(const ts_mesh *mesh, const char *terms, bool on_device, ts_
     const ts_mesh_setup *s = &mesh->setup;
     const ts_cells padded = ts_mesh_padded(mesh, NULL);
     char *source;
-    if (asprintf(&source,
-                 "#define ON_DEVICE %d\n#define DIMENSION %d\n#define LEVELS %d\n#define FIELDS %lld\n"
-                 "#define PATCH_X %lld\n#define PATCH_Y %lld\n#define PATCH_Z %lld\n"
-                 "#define ROW %lldL\n#define PLANE %lldL\n#define FIELD_STRIDE %lldL\n"
-                 "#define PADDED_START %lldL\n%s%s%s%s%s%s%s%s%s",
-                 on_device, s->dimension, s->levels > 1 ? 2 : 1, (long long)s->fields, (long long)s->patch[0],
-                 (long long)s->patch[1], (long long)s->patch[2], (long long)padded.stride[1],
-                 (long long)padded.stride[2], (long long)padded.field_stride,
-                 (long long)ts_mesh_padded_start(mesh), on_device ? ts_inline_device_text : ts_inline_text, terms, ts_mesh_call_text,
-                 ts_mesh_text, on_device ? ts_mesh_device_text : ts_mesh_cpu_text, ts_mesh_volumes_text, ts_mesh_stencils_text,
-                 ts_mesh_differences_text, on_device ? ts_mesh_parcel_text : ts_mesh_cells_text) < 0) {
+    if (asprintf(
+            &source,
+            "#define ON_DEVICE %d\n#define DIMENSION %d\n#define LEVELS %d\n#define FIELDS %lld\n"
+            "#define PATCH_X %lld\n#define PATCH_Y %lld\n#define PATCH_Z %lld\n"
+            "#define ROW %lldL\n#define PLANE %lldL\n#define FIELD_STRIDE %lldL\n"
+            "#define PADDED_START %lldL\n%s%s%s%s%s%s%s%s%s",
+            on_device, s->dimension, s->levels > 1 ? 2 : 1, (long long)s->fields,
+            (long long)s->patch[0], (long long)s->patch[1], (long long)s->patch[2],
+            (long long)padded.stride[1], (long long)padded.stride[2],
+            (long long)padded.field_stride, (long long)ts_mesh_padded_start(mesh),
+            on_device ? ts_inline_device_text : ts_inline_text, terms, ts_mesh_call_text,
+            ts_mesh_text, on_device ? ts_mesh_device_text : ts_mesh_cpu_text, ts_mesh_volumes_text,
+            ts_mesh_stencils_text, ts_mesh_differences_text,
+            on_device ? ts_mesh_parcel_text : ts_mesh_cells_text) < 0) {
         ts_error_format(err, "there is no memory left for the scheme's text");
         return NULL;
     }
@@ -211,13 +214,16 @@ static int count_of(const ts_library *library, const char *name)
     return count ? *count : 0;
 }
 
-static ts_status offer_to_devices(ts_compiled_physics *compiled, const ts_mesh *mesh, const char *terms, ts_error *err)
+static ts_status offer_to_devices(ts_compiled_physics *compiled, const ts_mesh *mesh,
+                                  const char *terms, ts_error *err)
 {
     const ts_library *library = compiled->library;
     if (!mesh->setup.device || !count_of(library, "suits_devices")) return TS_OK;
-    const int sweeps[TS_SCHEMES] = {count_of(library, "volume_sweeps"), count_of(library, "difference_sweeps")};
+    const int sweeps[TS_SCHEMES] = {count_of(library, "volume_sweeps"),
+                                    count_of(library, "difference_sweeps")};
     char *text = text_of(mesh, terms, true, err);
-    return text ? ts_device_physics_new(text, sweeps, &compiled->physics.on_device, err) : TS_NO_MEMORY;
+    return text ? ts_device_physics_new(text, sweeps, &compiled->physics.on_device, err)
+                : TS_NO_MEMORY;
 }
 
 ts_status ts_compile_physics(ts_compiled_physics *compiled, const ts_mesh *mesh, const char *terms,

@@ -23,7 +23,8 @@ static ts_region cargo_region(const ts_handle *handle)
     return (ts_region){cargo->data, cargo->bytes, 1, cargo->bytes};
 }
 
-const ts_handle_kind ts_cargo_kind = {.description_bytes = sizeof(ts_cargo), .region = cargo_region};
+const ts_handle_kind ts_cargo_kind = {.description_bytes = sizeof(ts_cargo),
+                                      .region = cargo_region};
 
 ts_status ts_cargo_resize(ts_cargo *cargo, int64_t bytes, ts_error *err)
 {

@@ -95,7 +95,7 @@ typedef struct ts_mesh {
     double time, dt, rate; /* the rate is of the coarsest level */
     int64_t steps, cell_updates;
     _Atomic int64_t device_updates; /* stages of patches that this rank's devices did */
-    bool broken; /* a step failed half way */
+    bool broken;                    /* a step failed half way */
 
     ts_graph *graph;
     ts_pool blocks;

@@ -93,8 +93,8 @@ static ts_status fill_parcel(const ts_task *task, ts_worker *worker, ts_error *e
     ts_status status = ts_cargo_resize(
         &parcel->records, bytes + TS_ROOM_PATCHES * ts_mesh_padded_size(mesh) * NUMBER, err);
     if (!status)
-        status =
-            ts_cargo_resize(&parcel->results, layout->count * (1 + value_count(mesh)) * NUMBER, err);
+        status = ts_cargo_resize(&parcel->results, layout->count * (1 + value_count(mesh)) * NUMBER,
+                                 err);
     if (!status) parcel->records.bytes = bytes;
     for (int64_t i = 0; !status && i < layout->count; i++)
         status = write_record(phase, ts_phase_patch(phase, task->row + i), layout,
@@ -181,7 +181,8 @@ static int64_t patches_in_parcel(const ts_phase *phase, int64_t first, int64_t e
     return ts_min((bytes + each - 1) / each, MOST_PATCHES);
 }
 
-static void submit_parcel(ts_graph *graph, ts_parcels *parcels, const ts_phase *phase, int64_t first, int64_t end, ts_handle *token)
+static void submit_parcel(ts_graph *graph, ts_parcels *parcels, const ts_phase *phase,
+                          int64_t first, int64_t end, ts_handle *token)
 {
     const int64_t turn = parcels->turn++ % parcels_in_turn();
     ts_parcel *parcel = &parcels->of[turn];
@@ -195,12 +196,11 @@ static void submit_parcel(ts_graph *graph, ts_parcels *parcels, const ts_phase *
                                TS_USES({records, .access = TS_WRITE}, {results, .access = TS_WRITE},
                                        {token, .access = TS_READ}),
                                .kind = "fill parcel"});
-    ts_submit(graph,
-              (ts_task){fail_every_patch, TS_FOR_DEVICES, phase, first, end,
-                        TS_USES({ts_captured_handle(phase->mesh->physics->on_device),
-                                 .access = TS_READ},
-                                {records, .access = TS_READ}, {results, .access = TS_WRITE}),
-                        .kind = phase->kind, .on_device = &ON_DEVICE});
+    ts_submit(graph, (ts_task){fail_every_patch, TS_FOR_DEVICES, phase, first, end,
+                               TS_USES({ts_captured_handle(phase->mesh->physics->on_device),
+                                        .access = TS_READ},
+                                       {records, .access = TS_READ}, {results, .access = TS_WRITE}),
+                               .kind = phase->kind, .on_device = &ON_DEVICE});
     ts_submit(graph, (ts_task){empty_parcel, TS_ENCLAVES, phase, first, end,
                                TS_USES({records, .access = TS_READ}, {results, .access = TS_READ},
                                        {token, .access = TS_READ}),
@@ -217,7 +217,6 @@ void ts_submit_parcels(ts_graph *graph, ts_parcels *parcels, const ts_phase *pha
         if (phase->stage >= ts_stages(scheme)) continue;
         const int64_t size = patches_in_parcel(phase, first, end);
         for (; first < end; first += size)
-            submit_parcel(graph, parcels,
-                          phase, first, ts_min(first + size, end), token);
+            submit_parcel(graph, parcels, phase, first, ts_min(first + size, end), token);
     }
 }

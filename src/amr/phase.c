@@ -69,8 +69,7 @@ ts_status ts_run_batch(const ts_task *task, ts_worker *worker, ts_error *err)
     double *room = ts_scratch(worker, bytes + mesh->physics->scratch_bytes, err);
     ts_status status = room ? TS_OK : TS_NO_MEMORY;
     for (int64_t i = task->row; !status && i < task->column; i++)
-        status = phase->action(phase, ts_phase_patch(phase, i),
-                               room, err);
+        status = phase->action(phase, ts_phase_patch(phase, i), room, err);
     return status;
 }
 
@@ -201,6 +200,6 @@ void ts_submit_phase(ts_graph *graph, ts_phase described)
     for (int i = 0; i < 2 && described.routes[i]; i++)
         submit_receives(graph, described.routes[i], described.written);
     submit_enclaves(graph, phase, skeleton);
-    ts_submit(graph, (ts_task){close_phase, TS_MESSAGES, phase, TS_USES(token(&post->phase, TS_WRITE)),
-                               .kind = "end of phase"});
+    ts_submit(graph, (ts_task){close_phase, TS_MESSAGES, phase,
+                               TS_USES(token(&post->phase, TS_WRITE)), .kind = "end of phase"});
 }

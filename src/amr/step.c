@@ -89,7 +89,7 @@ static ts_patch_step step_of(const ts_phase *phase, const ts_patch *patch)
     ts_patch_step step = {.stage = phase->stage,
                           .dt = ldexp(mesh->dt, -phase->level),
                           .fluxes = patch->keeps_fluxes ? ts_patch_fluxes(mesh, patch, phase->step)
-: NULL};
+                                                        : NULL};
     for (int i = 0; i < VALUES; i += TS_RK_STAGES / mesh->stages)
         step.values[i] =
             ts_patch_values(mesh, patch, slot_of(mesh, phase->level, phase->step, i)).data;
@@ -124,8 +124,15 @@ static void submit_level(ts_graph *graph, ts_mesh *mesh, int l, int64_t step)
     const ts_level *level = &mesh->levels[l];
     const bool finest = l + 1 == mesh->depth;
     const ts_routes *upward = step % 2 ? &level->upward : NULL;
-    ts_phase phase = {
-        mesh, l, "update", update_patch, level->stepped, .step = step, .routes = {&level->halo}, .step_of = step_of, .after_update = stand_in_for_stages};
+    ts_phase phase = {mesh,
+                      l,
+                      "update",
+                      update_patch,
+                      level->stepped,
+                      .step = step,
+                      .routes = {&level->halo},
+                      .step_of = step_of,
+                      .after_update = stand_in_for_stages};
     for (; phase.stage < mesh->stages; phase.stage++) {
         const bool last = phase.stage + 1 == mesh->stages;
         phase.moment = moment_of(mesh, l, step, phase.stage);

@@ -54,7 +54,8 @@ static ts_mesh_setup read_setup(lua_State *L, bool differences)
     for (int side = 0; side < 2 * s.dimension; side++)
         s.boundary[side] = (ts_boundary)count_in(L, 1, "boundaries", side + 1, TS_BY_PHYSICS);
     s.device_alone = lua_getfield(L, 1, "device") != LUA_TNIL;
-    s.device = s.device_alone ? ts_check_device_name(L, lua_gettop(L), "simulation") : ts_default_device();
+    s.device =
+        s.device_alone ? ts_check_device_name(L, lua_gettop(L), "simulation") : ts_default_device();
     lua_pop(L, 1);
     return s;
 }
@@ -178,7 +179,8 @@ static int l_run(lua_State *L) /* run(simulation, state, until, most steps) */
     ts_progress progress;
     ts_progress_begin(&progress, "simulation", by_time ? until - start : (double)steps);
     ts_error err;
-    ts_status status = ts_agree(ts_device_physics_capture(mesh->physics->on_device, &sim->compiled.terms, &err), &err);
+    ts_status status = ts_agree(
+        ts_device_physics_capture(mesh->physics->on_device, &sim->compiled.terms, &err), &err);
     for (; !status && mesh->time < until && steps > 0; steps--) {
         status = ts_mesh_step(mesh, until, &err);
         ts_progress_reach(&progress,

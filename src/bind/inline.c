@@ -41,7 +41,8 @@ static const ts_array *fill_array(lua_State *L, ts_slot *slots, int64_t room, ts
 }
 
 /* Returns how many arrays it listed. */
-static int64_t fill_slots(lua_State *L, int arg, ts_slot *slots, int64_t count, ts_captured_array *arrays)
+static int64_t fill_slots(lua_State *L, int arg, ts_slot *slots, int64_t count,
+                          ts_captured_array *arrays)
 {
     int64_t array_count = 0;
     slots[0].p = (void *)ts_interrupt_flag();
@@ -71,7 +72,8 @@ ts_inline ts_check_inline(lua_State *L, int arg)
     const int64_t site_count = luaL_len(L, -1);
     luaL_argcheck(L, count > 0 && count < INT32_MAX && site_count >= 0 && site_count < INT32_MAX,
                   arg, "compiled functions are needed");
-    const size_t bytes = (size_t)count * (sizeof(ts_slot) + sizeof(ts_captured_array)) + (size_t)site_count * sizeof(ts_site);
+    const size_t bytes = (size_t)count * (sizeof(ts_slot) + sizeof(ts_captured_array)) +
+                         (size_t)site_count * sizeof(ts_site);
     ts_slot *slots = memset(lua_newuserdatauv(L, bytes, 0), 0, bytes);
     ts_site *sites = (ts_site *)(slots + count);
     for (int64_t i = 0; i < site_count; i++, lua_pop(L, 3)) {

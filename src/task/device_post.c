@@ -125,7 +125,7 @@ static ts_status lack_of_memory(const ts_post *post, const ts_errand *errand, ts
                    "out of memory on %s: one task needs %.3g MiB there; free some arrays "
                    "on that device, or use a smaller '%s'",
                    ts_device_facts_of(post->memory->device)->name, (double)bytes / 0x1p20,
- task->on_device->unit ? task->on_device->unit : "tile");
+                   task->on_device->unit ? task->on_device->unit : "tile");
 }
 
 /* With nothing left to wait for, the memory is in pieces that are too small, or is too little. */

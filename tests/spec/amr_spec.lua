@@ -21,7 +21,7 @@ describe("an adaptive mesh", function()
 
   it("gives the same bits on any threads and ranks, with or without enclaves and fusion", function()
     local code = [[package.path = "tests/spec/?.lua;" .. package.path
-      local sim = ts.amr.simulation(require("flows").blast({ %s })):run({ to = 0.05 })
+      local sim = ts.amr.simulation(require("flows").blast({ device = "cpu", %s })):run({ to = 0.05 })
       local weighted = ts.dot(sim:toarray("energy"), ts.rand({ 128, 128 }, { seed = 1 }))
       print(("%%a %%a %%a %%d"):format(weighted, sim:norm("pressure"), sim:sample(1, 0.7, 0.2), sim.cell_updates))]]
     local function on_threads(count, options)

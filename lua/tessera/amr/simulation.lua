@@ -14,6 +14,7 @@ local simulations = {}
 ---@field dt number the last step of the coarsest level
 ---@field steps integer of the coarsest level
 ---@field cell_updates integer steps of cells that no finer level covers
+---@field device_updates integer stages of patches that this rank's devices have done
 ---@field cell_count integer those cells, now
 ---@field patches integer[] on each level
 ---@field quantities string[] the unknowns, then what is derived from them, then the diagnostics

@@ -11,8 +11,9 @@ return {
   {
     usage = "ts.amr.simulation(options)",
     text = [[Sets up hyperbolic `equations` on a `domain` of `cells`, with `initial` values. Options: `levels` and
-      `refine`, `scheme`, `boundary`, `limiter`, `dissipation`, `cfl`, `dt`, `regrid`, `margin`, `patch`, `enclaves` and
-      `fuse`. A simulation has `time`, `dt`, `steps`, `cell_updates`, `cell_count`, `patches` and `quantities`.]],
+      `refine`, `scheme`, `boundary`, `limiter`, `dissipation`, `cfl`, `dt`, `regrid`, `margin`, `patch`, `device`,
+      `enclaves` and `fuse`. A simulation has `time`, `dt`, `steps`, `cell_updates`, `device_updates`, `cell_count`,
+      `patches` and `quantities`.]],
     example = SOD .. [[print(sim:run { to = 0.2 })]],
   },
   {
