@@ -43,8 +43,8 @@ typedef struct ts_device_body {
     /* Called once the work is done. It may use ts_handle_to_host on the tasks' data. */
     ts_status (*finish)(const ts_batch *batch, ts_error *err);
 
-    const char
-        *unit; /* "patch": what the user can make smaller if a task does not fit; or "tile" */
+    /* The option to make smaller if a task does not fit; "tile" if NULL. */
+    const char *unit;
 } ts_device_body;
 
 /* Where a use's region lies on the device, and the bytes from one of its runs to the next. */

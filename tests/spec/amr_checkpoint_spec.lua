@@ -49,7 +49,7 @@ describe("a mesh's checkpoint", function()
   it("passes between any numbers of ranks and threads", function()
     local path = scratch.path("relay")
     local code = ([[package.path = "tests/spec/?.lua;" .. package.path
-      ts.amr.load(%q, require("flows").blast(), { or_start = true })
+      ts.amr.load(%q, require("flows").blast({ device = "cpu" }), { or_start = true })
         :run({ steps = 2, checkpoint = %q })]]):format(path, path)
     local legs = 0
     for _, count in ipairs(ranks.open_mpi and { 3, 4 } or {}) do
@@ -57,7 +57,8 @@ describe("a mesh's checkpoint", function()
       legs = legs + 1
     end
     assert.equal(0, (shell.run(("%s --threads 3 -e %s"):format(shell.tessera, shell.quote(code)))))
-    assert.is_true(scratch.read(path) == saved_bytes(ts.amr.simulation(flows.blast()):run({ steps = 2 * legs + 2 })))
+    local unbroken = ts.amr.simulation(flows.blast({ device = "cpu" })):run({ steps = 2 * legs + 2 })
+    assert.is_true(scratch.read(path) == saved_bytes(unbroken))
   end)
 
   it("opens at format version 1 #ranks", function()

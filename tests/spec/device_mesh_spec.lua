@@ -1,8 +1,10 @@
 -- A mesh's enclaves on a device, against the same run on the CPU.
 local fields = require("fields")
 local flows = require("flows")
+local scratch = require("scratch")
 local spacetimes = require("spacetimes")
 local ts = require("tessera")
+local vtu = require("vtu")
 
 local CCZ4_FIELDS = 25 -- its diagnostics follow, and each would be compiled
 
@@ -31,6 +33,8 @@ local function compare(options, steps)
   assert_alike(wanted:run({ steps = steps }), sim:run({ steps = steps }))
   return sim
 end
+
+teardown(scratch.remove)
 
 describe("a user's equations on a device", function()
   local speed, spoilt_from, last_time = 1.0, math.huge, math.huge
@@ -88,6 +92,21 @@ describe("a user's equations on a device", function()
     assert_fail_alike("at time 0.0125, x = 0.[78]%d*: u is .*negative")
     spoilt_from, last_time = math.huge, 0.02
     assert_fail_alike("too late.*at time 0.02%d*, x = 0.[56]")
+  end)
+
+  on_device("write their files, and restart there with the same bits or on the CPU #device #cuda #ranks", function()
+    local sim, path = ts.amr.simulation(options), scratch.path("run")
+    local probes = sim:probes({ at = { 0.25 }, file = path .. ".csv" })
+    sim:run({ steps = 3, checkpoint = path }):run({ steps = 3 })
+    assert_alike(ts.amr.load(path, fields.with(options, { device = "cpu" })):run({ steps = 3 }), sim)
+    local values = sim:toarray("v"):totable()
+    assert.same(values, ts.amr.load(path, options):run({ steps = 3 }):toarray("v"):totable())
+    sim:write(path .. ".vtu")
+    sim:write(path .. ".nc")
+    local f <close> = ts.open_netcdf(path .. ".nc")
+    assert.same(values, f:read("v"):totable())
+    assert.same(values, { table.unpack(vtu(path .. ".vtu").arrays.v) })
+    assert.equal(sim:sample("v", 0.25), probes:frame().v[7])
   end)
 
   on_device("are refused where not even one patch fits #evict", function()
