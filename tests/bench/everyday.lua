@@ -67,7 +67,8 @@ local function print_table()
     for _, case in ipairs(group) do
       local native, avx2 = least_speed(case.native), least_speed(case.avx2)
       local other = case.avx2 and (" (%s)"):format(figure(avx2)) or ""
-      if math.min(native, avx2) < 0.9 then table.insert(losses, ("`%s` %s%s"):format(case[1], figure(native), other)) end
+      local loss = ("`%s` %s%s"):format(case[1], figure(native), other)
+      if math.min(native, avx2) < 0.9 then table.insert(losses, loss) end
     end
     print(("| %s | %d | %s | %s | %s | %s |"):format(group.name, #group, group.peer,
       speeds(geometric_means(group, "native")), speeds(geometric_means(group, "avx2")), table.concat(losses, ", ")))
@@ -81,9 +82,8 @@ local function print_cases()
       for size, timing in ipairs(case.native or {}) do
         times[size] = duration(timing.seconds)
       end
-      if case.native then
-        print(("%-44s %-30s %-18s %s"):format(case[1], table.concat(times, ", "), speeds(case.native), speeds(case.avx2)))
-      end
+      local ratios = ("%-18s %s"):format(speeds(case.native), speeds(case.avx2))
+      if case.native then print(("%-44s %-30s %s"):format(case[1], table.concat(times, ", "), ratios)) end
     end
   end
 end

@@ -61,9 +61,8 @@ local function compare(case, inputs, differs)
   local seconds = best_time(work)
   peer:write(inputs.n, " ", case[2], "\n"):flush()
   local theirs = harness.fields(assert(answers:read(), "the peer failed: " .. case[2]))
-  if not differs and not (math.abs(checksum(result) - theirs.checksum) <= 1e-4 * theirs.checksum) then
-    error(("the results differ at n = %d: %s"):format(inputs.n, case[1]))
-  end
+  local agrees = differs or math.abs(checksum(result) - theirs.checksum) <= 1e-4 * theirs.checksum
+  assert(agrees, ("the results differ at n = %d: %s"):format(inputs.n, case[1]))
   return seconds, theirs.seconds
 end
 
