@@ -16,13 +16,16 @@ enum { MAX_GROUPED = 64 };
 static size_t prefix_among(ts_text s, const char *const *prefixes)
 {
     for (; *prefixes; prefixes++)
-        if (ts_text_starts_with(s, *prefixes)) return strlen(*prefixes);
+        if (s.length && *s.text == **prefixes && ts_text_starts_with(s, *prefixes))
+            return strlen(*prefixes);
     return 0;
 }
 
 static ts_text trim(ts_text s)
 {
     static const char *const spaces[] = {" ", "\t", NO_BREAK_SPACE, NULL};
+    if (s.length && (signed char)s.text[0] > ' ' && (signed char)s.text[s.length - 1] > ' ')
+        return s;
     for (size_t length; (length = prefix_among(s, spaces));) s = ts_text_after(s, length);
     for (size_t length = 1; length <= 2 && length <= s.length; length++) {
         if (prefix_among(ts_text_after(s, s.length - length), spaces) != length) continue;
@@ -37,7 +40,7 @@ static bool means_missing(ts_text s)
     static const char *const words[] = {"",     "na",  "n/a",  "nan",  "-nan",    "null", "none",
                                         "#n/a", "#na", "<na>", "n.a.", "missing", "\\n",  "nil",
                                         ".",    "-",   "--",   "?",    EN_DASH,   EM_DASH};
-    for (size_t i = 0; i < sizeof words / sizeof *words; i++)
+    for (size_t i = 0; s.length <= strlen("missing") && i < sizeof words / sizeof *words; i++)
         if (ts_text_is_word(s, words[i])) return true;
     return false;
 }
@@ -92,13 +95,36 @@ static ts_cell_kind classify_plain(ts_text cell, double value)
     return like_thousands ? TS_CELL_EITHER_POINT : TS_CELL_POINT;
 }
 
-ts_cell_kind ts_cell_classify(ts_text cell, double *value)
+/* Whether it has any of the marks, groupers and signs that a plain number cannot have. */
+static bool may_be_dressed(ts_text s)
 {
-    if (ts_parse_decimal(cell, '.', value)) return classify_plain(cell, *value);
-    cell = trim(cell);
-    if (ts_parse_decimal(cell, '.', value)) return classify_plain(cell, *value);
+    bool found = false;
+    for (const char *c = s.text; c < s.text + s.length; c++)
+        found |= *c == ',' || *c == '.' || *c == '\'' || (signed char)*c <= ' ';
+    return found;
+}
+
+/* A decimal comma that cannot be taken for one that groups thousands. */
+static bool has_plain_comma(ts_text cell)
+{
+    const ts_text s = without_sign(cell);
+    const size_t digits = leading_digits(s);
+    double value;
+    return digits < s.length && s.text[digits] == ',' &&
+           leading_digits(ts_text_after(s, digits + 1)) != 3 && ts_parse_decimal(cell, ',', &value);
+}
+
+ts_cell_kind ts_cell_classify(ts_text given, double *value)
+{
+    if (ts_parse_decimal(given, '.', value)) return classify_plain(given, *value);
+    const ts_text cell = trim(given);
+    if (cell.length < given.length && ts_parse_decimal(cell, '.', value))
+        return classify_plain(cell, *value);
+    *value = NAN;
+    if (has_plain_comma(cell)) return TS_CELL_COMMA;
     double other;
-    const bool numeric = leading_digits(without_sign(cell)) || ts_text_has(cell, ',');
+    const bool numeric =
+        (leading_digits(without_sign(cell)) || ts_text_has(cell, ',')) && may_be_dressed(cell);
     const bool by_point = numeric && ts_cell_number(cell, '.', value);
     const bool by_comma = numeric && ts_cell_number(cell, ',', &other);
     if (!by_point) *value = NAN;

@@ -20,7 +20,7 @@ typedef enum ts_cell_kind {
 } ts_cell_kind;
 
 /* *value is the number as read with a decimal point, or NaN. */
-ts_cell_kind ts_cell_classify(ts_text cell, double *value);
+ts_cell_kind ts_cell_classify(ts_text given, double *value);
 
 /* Reads a number whose thousands may be grouped by spaces, apostrophes or the other mark. */
 bool ts_cell_number(ts_text cell, char mark, double *value);

@@ -80,6 +80,7 @@ static void find_width(sample *m)
 {
     int most = 0;
     for (int i = 0; i < m->count; i++) {
+        if (i && m->records[i].count == m->records[i - 1].count) continue;
         int votes = 0;
         int64_t used = 0;
         for (const outline *o = m->records; o < m->records + m->count; o++) {
@@ -163,6 +164,10 @@ static char detect_separator(ts_csv_scanner *s, ts_csv_place from, sample *m)
     char best = ',';
     double best_score = -INFINITY;
     for (const char *separator = ",\t;| "; *separator; separator++) {
+        const ts_text rest = {from.at, (size_t)(s->end - from.at)};
+        const bool occurs =
+            ts_text_has(rest, *separator) || (*separator == ' ' && ts_text_has(rest, '\t'));
+        if (!occurs && *separator != ';') continue;
         take_sample(s, from, *separator, m);
         const double points = score(m, *separator);
         if (points <= best_score) continue;

@@ -1,5 +1,6 @@
-/* The first pass reads every cell as a number with a decimal point, and tallies what it sees. Only
- * columns of text, or with decimal commas, need the second. */
+/* The first pass reads every cell as a number with a decimal point, and tallies what it sees. It
+ * also keeps the texts of a column that starts with one. Other columns of text, and those with
+ * decimal commas, need the second. */
 #include "io/csv_rows.h"
 
 #include <math.h>
@@ -76,7 +77,7 @@ static bool listed_as_missing(const ts_csv_reader *r, ts_text cell, double value
     return false;
 }
 
-static void tally_row(ts_csv_reader *r, int64_t row)
+static ts_status tally_row(ts_csv_reader *r, int64_t row)
 {
     for (int64_t j = 0; j < r->width; j++) {
         ts_csv_source *c = &r->sources[j];
@@ -88,8 +89,15 @@ static void tally_row(ts_csv_reader *r, int64_t row)
             if (kind == TS_CELL_TEXT) kind = TS_CELL_MISSING;
         }
         ts_cell_count(&c->tally, kind, field.cell, field.quoted);
-        if (c->values) c->values[row] = value;
+        if (!c->column) continue;
+        c->values[row] = value;
+        if (row == 0 && kind == TS_CELL_TEXT &&
+            !(c->column->texts = ts_allocate(c->column->numbers.shape[0], sizeof(ts_text),
+                                             r->scanner.path, r->err)))
+            return TS_NO_MEMORY;
+        if (c->column->texts) c->column->texts[row] = ts_csv_text_of(field);
     }
+    return TS_OK;
 }
 
 static ts_status first_pass(ts_csv_reader *r)
@@ -102,7 +110,7 @@ static ts_status first_pass(ts_csv_reader *r)
         if (status) return status;
         if (!r->scanner.count) break;
         lines[t->rows] = r->scanner.start.line;
-        tally_row(r, t->rows);
+        if ((status = tally_row(r, t->rows))) return status;
         const ts_csv_field label = r->scanner.fields[0];
         r->ends_in_total = !label.quoted && (ts_text_is_word(label.cell, "total") ||
                                              ts_text_is_word(label.cell, "grand total") ||
@@ -221,6 +229,9 @@ static ts_status fail_cell(const ts_csv_reader *r, const ts_csv_source *c, ts_te
 
 static ts_status reread_number(const ts_csv_reader *r, ts_csv_source *c, ts_text cell, int64_t row)
 {
+    if (c->mark == ',' && !r->options->missing.count &&
+        ts_parse_decimal(cell, ',', c->values + row))
+        return TS_OK;
     double value;
     const ts_cell_kind kind = ts_cell_classify(cell, &value);
     if (kind == TS_CELL_MISSING || listed_as_missing(r, cell, NAN))
@@ -235,10 +246,15 @@ static ts_status second_pass(ts_csv_reader *r)
 {
     bool needed = false;
     for (ts_csv_source *c = r->sources; c < r->sources + r->width; c++) {
-        if (!needs_second_pass(c)) c->column = NULL;
+        if (c->column && c->type == TS_CSV_TEXT) {
+            ts_array_release(&c->column->numbers);
+        } else if (c->column) {
+            free(c->column->texts);
+            c->column->texts = NULL;
+        }
+        if (!needs_second_pass(c) || c->column->texts) c->column = NULL;
         needed |= c->column != NULL;
         if (!c->column || c->type != TS_CSV_TEXT) continue;
-        ts_array_release(&c->column->numbers);
         c->column->texts = ts_allocate(r->table->rows, sizeof(ts_text), r->scanner.path, r->err);
         if (!c->column->texts) return TS_NO_MEMORY;
     }

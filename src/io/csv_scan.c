@@ -72,23 +72,51 @@ static ts_status fail_field(ts_csv_scanner *s, int64_t line, ts_error *err)
                    s->path, line, s->count + 1);
 }
 
+static bool ends_field(const ts_csv_scanner *s, char c)
+{
+    return c == s->separator || ends_line(c) || (c == '\t' && s->separator == ' ');
+}
+
+/* A field with no quotes, or with none but those around it on one line, is read where it lies.
+ * Returns the separator or line end after it, or NULL for any other field. */
+static const char *scan_simple(const ts_csv_scanner *s, const char *first, ts_text *cell)
+{
+    const char *end = first, separator = s->separator;
+    if (*first == '"') {
+        for (end++; *end != '"' && !ends_line(*end);) end++;
+        *cell = (ts_text){first + 1, (size_t)(end - first) - 1};
+        return *end == '"' && ends_field(s, end[1]) ? end + 1 : NULL;
+    }
+    while (*end != separator && ((unsigned char)*end > '\r' || !ends_field(s, *end))) end++;
+    const char *const stop = end;
+    while (end > first && (end[-1] == ' ' || end[-1] == '\t')) end--;
+    *cell = (ts_text){first, (size_t)(end - first)};
+    return stop;
+}
+
+static const char *scan_quoted(ts_csv_scanner *s, const char *first, ts_text *cell)
+{
+    s->parsed = (ts_text){NULL, 0};
+    csv_set_opts(&s->parser, CSV_STRICT);
+    const char *stop = feed(s, first);
+    while (stop && !s->parsed.text) {
+        s->next.line += *stop == '\n' || (*stop == '\r' && stop[1] != '\n');
+        stop = stop + 1 < s->end ? feed(s, stop + 1) : NULL;
+    }
+    *cell = (ts_text){first + 1, s->parsed.length};
+    if (stop && ts_text_has(s->parsed, '"'))
+        cell->text = memcpy(s->shadow + (first - s->text), s->parsed.text, s->parsed.length);
+    return stop;
+}
+
 /* Reads one field, and tells whether it is its record's last. */
 static ts_status scan_field(ts_csv_scanner *s, ts_csv_field *field, bool *last, ts_error *err)
 {
     const char *const first = skip_padding(s, s->next.at);
     const int64_t line = s->next.line;
-    *field = (ts_csv_field){{first, 0}, *first == '"'};
-    s->parsed = (ts_text){NULL, 0};
-    csv_set_opts(&s->parser, field->quoted ? CSV_STRICT : 0); /* a bare 5" is harmless */
-    const char *stop = feed(s, first);
-    while (stop && field->quoted && !s->parsed.text) {
-        s->next.line += *stop == '\n' || (*stop == '\r' && stop[1] != '\n');
-        stop = stop + 1 < s->end ? feed(s, stop + 1) : NULL;
-    }
-    if (!stop) return fail_field(s, line, err);
-    field->cell = (ts_text){first + field->quoted, s->parsed.length};
-    if (field->quoted && ts_text_has(s->parsed, '"'))
-        field->cell.text = memcpy(s->shadow + (first - s->text), s->parsed.text, s->parsed.length);
+    field->quoted = *first == '"';
+    const char *stop = scan_simple(s, first, &field->cell);
+    if (!stop && !(stop = scan_quoted(s, first, &field->cell))) return fail_field(s, line, err);
     if (s->separator == ' ' && ends_line(*skip_padding(s, stop))) stop = skip_padding(s, stop);
     *last = ends_line(*stop);
     pass(s, stop);

@@ -1,5 +1,5 @@
-/* The records of CSV text in memory, one at a time. libcsv is fed a field at a time, because its
- * callbacks tell neither the line nor whether a field was quoted. */
+/* The records of CSV text in memory, one at a time. libcsv reads the fields that have quotes or
+ * line ends inside quotes, one at a time, because its callbacks do not tell the line. */
 #ifndef TS_CSV_SCAN_H
 #define TS_CSV_SCAN_H
 #include <csv.h>

@@ -59,11 +59,16 @@ static double nearest_double(decimal d)
     const int k = -d.exponent;
     if (d.significand >> 53 == 0 && k <= 22) /* both operands are exact */
         return (double)d.significand / ((double)fives[k] * (double)(1 << k));
-    const int shift = 64 + __builtin_clzll(d.significand);
-    const wide dividend = (wide)d.significand << shift;
-    const wide quotient = dividend / fives[k];
-    const bool inexact = quotient * fives[k] != dividend; /* breaks what would look like a tie */
-    return ldexp((double)(quotient | inexact), -shift - k);
+    const int zeros = __builtin_clzll(d.significand), divisor_zeros = __builtin_clzll(fives[k]);
+    const uint64_t divisor = fives[k] << divisor_zeros;
+    const wide dividend = (wide)(d.significand << zeros) << 62;
+    const uint64_t quotient = (uint64_t)(dividend / divisor);  /* of 62 or 63 bits */
+    const bool inexact = (wide)quotient * divisor != dividend; /* breaks what looks like a tie */
+    const union {
+        uint64_t bits;
+        double value;
+    } scale = {(uint64_t)(1023 + divisor_zeros - zeros - 62 - k) << 52};
+    return (double)(int64_t)(quotient | inexact) * scale.value;
 }
 
 /* strtod is given no decimal mark, which is all that a locale changes. */

@@ -2,6 +2,8 @@
 
 #include <math.h>
 
+#include "array/convert.h"
+#include "base/each_cpu.h"
 #include "io/decimal.h"
 #include "io/netcdf_library.h"
 
@@ -127,15 +129,29 @@ ts_status ts_netcdf_find_coding(const ts_netcdf_variable *variable, ts_netcdf_co
     return TS_OK;
 }
 
-void ts_netcdf_decode(const ts_netcdf_coding *coding, double *values, int64_t count)
+/* Each loop vectorises. Adding -0 changes no value, not even a zero. */
+FOR_EACH_CPU static void decode_strip(const ts_netcdf_coding *coding, double *values, int64_t count)
 {
     const ts_netcdf_coding c = *coding;
-    for (int64_t i = 0; i < count; i++) {
-        const double stored = c.wrap > 0 && values[i] < 0 ? values[i] + c.wrap : values[i];
-        const double value = c.packed ? stored * c.scale + c.offset : stored;
-        bool missing = stored < c.stored_range[0] || stored > c.stored_range[1] ||
-                       value < c.value_range[0] || value > c.value_range[1];
-        for (int k = 0; k < c.missing_count; k++) missing |= stored == c.missing[k];
-        values[i] = missing ? NAN : value;
+    const double offset = c.packed ? c.offset : -0.0;
+    for (int64_t i = 0; c.wrap > 0 && i < count; i++)
+        if (values[i] < 0) values[i] += c.wrap;
+    for (int k = 0; k < c.missing_count; k++) {
+        const double code = c.missing[k];
+#pragma omp simd
+        for (int64_t i = 0; i < count; i++) values[i] = values[i] == code ? NAN : values[i];
     }
+#pragma omp simd
+    for (int64_t i = 0; i < count; i++) {
+        const double stored = values[i], value = stored * c.scale + offset;
+        const bool outside = (stored < c.stored_range[0]) | (stored > c.stored_range[1]) |
+                             (value < c.value_range[0]) | (value > c.value_range[1]);
+        values[i] = outside ? NAN : value;
+    }
+}
+
+void ts_netcdf_decode(const ts_netcdf_coding *coding, double *values, int64_t count)
+{
+    for (int64_t done = 0; done < count; done += TS_STRIP)
+        decode_strip(coding, values + done, count - done < TS_STRIP ? count - done : TS_STRIP);
 }
