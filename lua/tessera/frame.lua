@@ -3,6 +3,7 @@
 local check = require("tessera.check")
 local is_array = require("tessera.core.array").is_array
 local is_split = require("tessera.core.split").is_split
+local lists = require("tessera.core.lists")
 local new = require("tessera.core.constructors")
 local runtime = require("tessera.core.runtime")
 
@@ -19,12 +20,11 @@ local frame = {}
 local states = setmetatable({}, { __mode = "k" })
 
 local function text_column(caller, name, list)
-  for row = 1, #list do
-    if type(list[row]) ~= "string" then
-      check.raise("%s: column '%s' holds text, but row %d is %s", caller, name, row, check.describe(list[row]))
-    end
+  local copy, row = lists.copy_texts(list)
+  if row then
+    check.raise("%s: column '%s' holds text, but row %d is %s", caller, name, row, check.describe(list[row]))
   end
-  return table.move(list, 1, #list, 1, {})
+  return copy
 end
 
 local function list_column(caller, name, list)

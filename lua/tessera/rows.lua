@@ -2,19 +2,11 @@
 local check = require("tessera.check")
 local frame = require("tessera.frame")
 local arrays = require("tessera.core.array")
+local lists = require("tessera.core.lists")
 local new = require("tessera.core.constructors")
 local runtime = require("tessera.core.runtime")
 
 local rows = {}
-
-local function take_list(list, indices)
-  runtime.require_memory("take", 32 * #indices, "the column")
-  local taken = {}
-  for i = 1, #indices do
-    taken[i] = list[indices[i]]
-  end
-  return taken
-end
 
 ---The rows that are listed, in that order, or those that a mask marks. The result is a copy.
 ---@param d any a frame, an array or a list
@@ -24,12 +16,12 @@ function rows.take(d, chosen)
   check.value("take", "the first argument", d, "frame|array|table")
   if arrays.is_array(d) then return d:take(chosen) end
   local indices = arrays.row_indices(chosen, #d)
-  if not frame.is_frame(d) then return (take_list(d, indices)) end
+  if not frame.is_frame(d) then return (lists.take(d, indices)) end
   local names, columns, meta = frame.names(d), {}, frame.meta(d)
   local function take_array(column) return column:take(indices:to(column.device)) end
   for position, name in ipairs(names) do
     local column = frame.column(d, name, "take")
-    columns[position] = arrays.is_array(column) and take_array(column) or take_list(column, indices)
+    columns[position] = arrays.is_array(column) and take_array(column) or lists.take(column, indices)
   end
   local lines = meta.lines and take_array(meta.lines)
   return (frame.new(names, columns, { units = meta.units, source = meta.source, lines = lines }))
@@ -63,13 +55,10 @@ function rows.compare_text(a, b, name)
   check.value(name, "what is compared with text", a, "table")
   check.value(name, "what is compared with text", b, "string|table")
   if type(b) == "table" and #a ~= #b then check.raise("%s: the lists have %d and %d items", name, #a, #b) end
-  local mask = new.zeros(#a, { dtype = "bool" })
-  for row = 1, #a do
-    local x, y = a[row], type(b) == "string" and b or b[row]
-    if type(x) ~= type(y) then
-      check.raise("%s: cannot compare %s with %s", name, check.describe(x), check.describe(y))
-    end
-    mask[row] = (x == y) == (name == "eq")
+  local mask, row = lists.compare(a, b, name == "eq")
+  if row then
+    local other = type(b) == "string" and b or b[row]
+    check.raise("%s: cannot compare %s with %s", name, check.describe(a[row]), check.describe(other))
   end
   return mask
 end

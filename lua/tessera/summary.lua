@@ -3,6 +3,7 @@ local arrays = require("tessera.core.math")
 local check = require("tessera.check")
 local frame = require("tessera.frame")
 local is_array = require("tessera.core.array").is_array
+local lists = require("tessera.core.lists")
 local new = require("tessera.core.constructors")
 local take = require("tessera.rows").take
 
@@ -30,17 +31,12 @@ end
 
 -- Numbers in the order of the texts.
 local function ranks_of(texts)
-  local rank, ranks = {}, {}
-  for _, text in ipairs(texts) do
-    rank[text] = true
+  local codes, code_of = lists.encode(texts)
+  local ranks = {}
+  for rank, text in ipairs(check.sorted_keys(code_of)) do
+    ranks[code_of[text]] = rank
   end
-  for position, text in ipairs(check.sorted_keys(rank)) do
-    rank[text] = position
-  end
-  for row, text in ipairs(texts) do
-    ranks[row] = rank[text]
-  end
-  return new.array(ranks)
+  return new.array(ranks, { dtype = "i64" }):take(codes)
 end
 
 -- The last position of each run of rows that agree in every key. Missing values agree.
@@ -68,7 +64,8 @@ local function group_rows(columns, rows)
   local order, keys = positions(rows), {}
   for position = #columns, 1, -1 do
     keys[position] = is_array(columns[position]) and columns[position]:to("auto") or ranks_of(columns[position])
-    order = order:take(arrays.argsort(keys[position]:take(order)))
+    local key = keys[position]
+    order = position == #columns and arrays.argsort(key) or order:take(arrays.argsort(key:take(order)))
   end
   for position, key in ipairs(keys) do
     keys[position] = key:take(order)
@@ -103,6 +100,7 @@ end
 
 local function without_missing(values, ends)
   local present = ~arrays.isnan(values)
+  if present:all() then return values.dtype == "f64" and values or values:astype("f64"), ends end
   return values:take(present):astype("f64"), arrays.accumulate("+", present):take(ends)
 end
 

@@ -21,6 +21,7 @@
     X(kernel) \
     X(krylov) \
     X(linalg) \
+    X(lists) \
     X(mpi) \
     X(netcdf) \
     X(netcdf_write) \
