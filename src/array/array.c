@@ -18,7 +18,7 @@ ts_shape_text ts_describe_shape(int rank, const int64_t *shape)
 }
 
 /* Even an empty array has strides, so the product of its other extents must not overflow. */
-static ts_status check_shape(int rank, const int64_t *shape, ts_error *err)
+ts_status ts_check_extents(int rank, const int64_t *shape, ts_error *err)
 {
     if (rank < 0 || rank > TS_MAX_RANK)
         return TS_FAIL(err, TS_INVALID, "an array has at most %d axes, not %d", TS_MAX_RANK, rank);
@@ -49,7 +49,7 @@ static void lay_out(ts_array *a, int rank, const int64_t *shape)
 ts_status ts_array_lay_out(ts_dtype dtype, int rank, const int64_t *shape, ts_array *out,
                            ts_error *err)
 {
-    const ts_status status = check_shape(rank, shape, err);
+    const ts_status status = ts_check_extents(rank, shape, err);
     out->storage = NULL;
     out->dtype = dtype;
     out->offset = 0;
@@ -108,6 +108,13 @@ bool ts_array_same_shape(const ts_array *a, const ts_array *b)
            memcmp(a->shape, b->shape, (size_t)a->rank * sizeof *a->shape) == 0;
 }
 
+bool ts_array_same_view(const ts_array *a, const ts_array *b)
+{
+    return a->storage == b->storage && a->dtype == b->dtype && a->offset == b->offset &&
+           ts_array_same_shape(a, b) &&
+           memcmp(a->strides, b->strides, (size_t)a->rank * sizeof *a->strides) == 0;
+}
+
 void ts_array_slice(ts_array *a, int axis, int64_t first, int64_t count, int64_t step)
 {
     a->shape[axis] = count;
@@ -141,7 +148,7 @@ void ts_array_swap_axes(ts_array *a, int first, int second)
 
 ts_status ts_array_reshape(ts_array *a, int rank, const int64_t *shape, ts_error *err)
 {
-    const ts_status status = check_shape(rank, shape, err);
+    const ts_status status = ts_check_extents(rank, shape, err);
     if (status) return status;
     ts_array shaped = *a;
     lay_out(&shaped, rank, shape);
@@ -166,4 +173,33 @@ ts_status ts_array_broadcast(ts_array *a, int rank, const int64_t *shape, ts_err
     }
     a->rank = rank;
     return TS_OK;
+}
+
+ts_status ts_array_join_shapes(ts_array *layout, const ts_array *a, ts_error *err)
+{
+    for (int axis = 0; axis < a->rank && axis < layout->rank; axis++)
+        if (a->shape[axis] != 1 && layout->shape[axis] != 1 &&
+            a->shape[axis] != layout->shape[axis])
+            return TS_FAIL(err, TS_INVALID, "the shapes %s and %s do not match",
+                           ts_describe_shape(layout->rank, layout->shape).text,
+                           ts_describe_shape(a->rank, a->shape).text);
+    for (int axis = 0; axis < a->rank; axis++)
+        if (axis >= layout->rank || layout->shape[axis] == 1) layout->shape[axis] = a->shape[axis];
+    if (a->rank > layout->rank) layout->rank = a->rank;
+    return TS_OK;
+}
+
+void ts_arrays_merge_axes(int count, ts_array *const views[])
+{
+    for (int axis = views[0]->rank - 1; axis > 0; axis--) {
+        const int64_t inner = views[0]->shape[axis - 1], outer = views[0]->shape[axis];
+        bool joins = true;
+        for (int i = 0; i < count && inner > 1 && outer > 1; i++)
+            joins &= views[i]->strides[axis] == inner * views[i]->strides[axis - 1];
+        for (int i = 0; i < count && joins; i++) {
+            if (inner == 1) views[i]->strides[axis - 1] = views[i]->strides[axis];
+            views[i]->shape[axis - 1] *= outer;
+            ts_array_select(views[i], axis, 0);
+        }
+    }
 }

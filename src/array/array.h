@@ -29,6 +29,9 @@ ts_status ts_array_new(ts_dtype dtype, int rank, const int64_t *shape, ts_array 
                        ts_error *err);
 void ts_array_release(ts_array *a);
 
+/* Refuses a shape that no array can have. */
+ts_status ts_check_extents(int rank, const int64_t *shape, ts_error *err);
+
 /* A second reference to a's elements, which the caller releases. */
 ts_array ts_array_share(const ts_array *a);
 
@@ -45,6 +48,7 @@ void *ts_array_acquire(const ts_array *a, ts_access access);
 int64_t ts_array_count(const ts_array *a);
 bool ts_array_is_contiguous(const ts_array *a);
 bool ts_array_same_shape(const ts_array *a, const ts_array *b);
+bool ts_array_same_view(const ts_array *a, const ts_array *b);
 
 /* Makes *out a contiguous array of the given type with a's values, sharing a's storage if it can.
  */
@@ -82,6 +86,12 @@ ts_status ts_array_reshape(ts_array *a, int rank, const int64_t *shape, ts_error
 /* Repeats axes of extent 1, and missing last axes, to reach the shape. The result is for reading.
  */
 ts_status ts_array_broadcast(ts_array *a, int rank, const int64_t *shape, ts_error *err);
+
+/* Widens a shape, which starts with no axes, to the one to which it and a's both broadcast. */
+ts_status ts_array_join_shapes(ts_array *layout, const ts_array *a, ts_error *err);
+
+/* Gives views of one shape as few axes, at least one, as keep their elements in order. */
+void ts_arrays_merge_axes(int count, ts_array *const views[]);
 
 typedef struct ts_shape_text {
     char text[TS_MAX_RANK * 22 + 4];

@@ -7,6 +7,7 @@
 typedef double f64;
 typedef float f32;
 typedef int64_t i64;
+typedef int32_t i32;
 typedef uint64_t u64;
 typedef uint8_t u8;
 #define TS_FUNCTION static inline

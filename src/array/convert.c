@@ -5,13 +5,8 @@
 #include <math.h>
 #include <string.h>
 
+#include "base/each_cpu.h"
 #include "base/half.h"
-
-#if defined(__x86_64__) && !defined(__clang__) && __GNUC__ >= 12
-#define FOR_EACH_CPU __attribute__((target_clones("arch=x86-64-v4", "arch=x86-64-v3", "default")))
-#else
-#define FOR_EACH_CPU
-#endif
 
 /* to[i] = value, an expression in x = from[i]. Copying and filling get loops that vectorise. */
 #define MAP(To, From, value)                                                                       \
@@ -29,7 +24,8 @@
             const From x = *in;                                                                    \
             _Pragma("omp simd") for (int64_t i = 0; i < count; i++) out[i] = (value);              \
         } else {                                                                                   \
-            for (int64_t i = 0; i < count; i++) {                                                  \
+            _Pragma("GCC unroll 4") for (int64_t i = 0; i < count; i++)                            \
+            {                                                                                      \
                 const From x = in[i * from.stride];                                                \
                 out[i * to.stride] = (value);                                                      \
             }                                                                                      \
@@ -96,6 +92,20 @@ FOR_EACH_CPU static void cross(ts_run to, ts_run from, int64_t count)
     if (from.dtype == TS_C128 && to.dtype == TS_F64) MAP(double, double complex, creal(x));
 }
 
+/* The usual conversions that would otherwise take two steps. The values fit. */
+FOR_EACH_CPU static bool take_shortcut(ts_run to, ts_run from, int64_t count)
+{
+    if (from.dtype == TS_I32 && to.dtype == TS_F64)
+        MAP(double, int32_t, x);
+    else if (from.dtype == TS_F64 && to.dtype == TS_I32)
+        MAP(int32_t, double, (int32_t)x);
+    else if (from.dtype == TS_U8 && to.dtype == TS_I32)
+        MAP(int32_t, uint8_t, x);
+    else
+        return false;
+    return true;
+}
+
 static ts_status check_real(ts_dtype dtype, ts_run from, int64_t count, ts_error *err)
 {
     const double complex *values = from.data;
@@ -117,6 +127,26 @@ FOR_EACH_CPU static bool all_within(const int64_t *values, int64_t count, int64_
     return !outside;
 }
 
+bool ts_all_within(const int64_t *values, int64_t count, int64_t low, int64_t high)
+{
+    return all_within(values, count, low, high);
+}
+
+/* Adding 1.5 * 2^52 rounds away a small number's fraction. */
+FOR_EACH_CPU static bool all_small_and_whole(const double *values, int64_t count, double low,
+                                             double high)
+{
+    int64_t misfits = 0;
+    low = fmax(low, -0x1p51);
+    high = fmin(high, 0x1p51);
+#pragma omp simd reduction(| : misfits)
+    for (int64_t i = 0; i < count; i++) {
+        const double x = values[i];
+        misfits |= (x < low) | (x > high) | (x + 0x1.8p52 - 0x1.8p52 != x);
+    }
+    return !misfits;
+}
+
 static ts_status check_integers(ts_dtype dtype, ts_run from, int64_t count, ts_error *err)
 {
     static const int64_t ranges[TS_DTYPES][2] = {[TS_I64] = {INT64_MIN, INT64_MAX},
@@ -135,6 +165,8 @@ static ts_status check_integers(ts_dtype dtype, ts_run from, int64_t count, ts_e
         return TS_OK;
     }
     const int64_t stride = from.dtype == TS_C128 ? 2 * from.stride : from.stride;
+    if (stride == 1 && all_small_and_whole(from.data, count, (double)low, (double)high))
+        return TS_OK;
     for (int64_t i = 0; i < count; i++) {
         const double x = ((const double *)from.data)[i * stride];
         if (isnan(x)) return TS_FAIL(err, TS_INVALID, "NaN does not fit in %s", name);
@@ -164,6 +196,7 @@ ts_status ts_convert(ts_run to, ts_run from, int64_t count, ts_error *err)
     }
     ts_strip widened, crossed;
     if (from.dtype != ts_wide_dtype(from.dtype)) {
+        if (take_shortcut(to, from, count)) return TS_OK;
         const ts_run next = {&widened, ts_wide_dtype(from.dtype), 1};
         widen(next.dtype == to.dtype ? to : next, from, count);
         if (next.dtype == to.dtype) return TS_OK;
@@ -171,6 +204,7 @@ ts_status ts_convert(ts_run to, ts_run from, int64_t count, ts_error *err)
     }
     if (check_fit(to.dtype, from, count, err)) return TS_INVALID;
     if (from.dtype != ts_wide_dtype(to.dtype)) {
+        if (take_shortcut(to, from, count)) return TS_OK;
         const ts_run next = {&crossed, ts_wide_dtype(to.dtype), 1};
         cross(next.dtype == to.dtype ? to : next, from, count);
         if (next.dtype == to.dtype) return TS_OK;

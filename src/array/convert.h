@@ -47,6 +47,8 @@ static inline bool ts_conversion_can_fail(ts_dtype to, ts_dtype from)
  * refuses a value that it cannot hold exactly, and a real type one with an imaginary part. */
 ts_status ts_convert(ts_run to, ts_run from, int64_t count, ts_error *err);
 
+bool ts_all_within(const int64_t *values, int64_t count, int64_t low, int64_t high);
+
 ts_scalar ts_load_scalar(const void *element, ts_dtype dtype);
 
 /* Leaves the element alone on failure. */

@@ -215,11 +215,7 @@ void ts_expression_free_operands(void)
 static uint64_t counts_hazards(const ts_array *a, const void *context)
 {
     const ts_array *target = context;
-    if (a->storage != target->storage) return 0;
-    bool same = a->offset == target->offset && ts_array_same_shape(a, target);
-    for (int axis = 0; same && axis < a->rank; axis++)
-        same = a->strides[axis] == target->strides[axis];
-    return !same;
+    return a->storage == target->storage && !ts_array_same_view(a, target);
 }
 
 ts_status ts_array_move(const ts_array *target, ts_array *source, ts_error *err)

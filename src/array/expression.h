@@ -16,17 +16,18 @@ enum {
 /* out[i] = f(in[0][i], in[1][i], ...), on contiguous values. out may be an operand of its type. */
 typedef void ts_loop(int64_t count, void *out, const void *const in[]);
 
-/* A loop, and for devices the text of f(x, y, z). */
-typedef struct ts_definition {
-    ts_loop *loop;
-    const char *text;
-} ts_definition;
-
 /* Refuses operands that a loop cannot take: those for which the text `refused` is true. */
 typedef struct ts_restriction {
     ts_status (*check)(int64_t count, const void *const in[], ts_error *err);
     const char *refused;
 } ts_restriction;
+
+/* A loop, and for devices the text of f(x, y, z). */
+typedef struct ts_definition {
+    ts_loop *loop;
+    const char *text;
+    const ts_restriction *guard; /* or NULL */
+} ts_definition;
 
 /* An array, which may be pending, or else a number: an element of any type. */
 typedef struct ts_operand {
@@ -37,7 +38,6 @@ typedef struct ts_operand {
 typedef struct ts_formula {
     struct ts_device *device; /* of the operands and the result */
     ts_definition definition;
-    const ts_restriction *guard; /* or NULL */
     int arity;
     ts_operand operands[TS_MAX_OPERANDS];
     ts_dtype read[TS_MAX_OPERANDS], produced; /* the loop's types */

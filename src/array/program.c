@@ -1,5 +1,6 @@
 #include "array/program.h"
 
+#include "array/common.h"
 #include "array/storage.h"
 
 static ts_step *add_step(ts_program *p, ts_dtype dtype)
@@ -59,6 +60,11 @@ static int emit_formula(ts_program *p, const ts_formula *f, const ts_array *like
     int in[TS_MAX_OPERANDS];
     for (int i = 0; i < f->arity; i++) {
         const ts_array *a = f->operands[i].array;
+        const ts_array *before = i && !p->for_device ? f->operands[i - 1].array : NULL;
+        if (a && before && f->read[i] == f->read[i - 1] && ts_array_same_view(a, before)) {
+            in[i] = in[i - 1];
+            continue;
+        }
         const int value = a && ts_array_is_pending(a)
                               ? emit_pending(p, a->storage)
                               : emit_load(p, &f->operands[i], a ? a->dtype : f->read[i], like);
@@ -67,24 +73,33 @@ static int emit_formula(ts_program *p, const ts_formula *f, const ts_array *like
     ts_step *step = add_step(p, f->produced);
     step->loop = f->definition.loop;
     step->text = f->definition.text;
-    step->guard = f->guard;
+    step->guard = f->definition.guard;
     step->inputs = f->arity;
     for (int i = 0; i < f->arity; i++) step->in[i] = in[i];
     return p->count - 1;
 }
 
 /* With short blocks, every operand streams in from memory while the others' steps run, which
- * halves the time of a long expression. A single loop does that by itself. */
-static void plan_blocks(ts_program *p)
+ * halves the time of a long expression. A single loop does that by itself, and operands that are
+ * in the cache gain more from fewer steps. */
+static void plan_blocks(ts_program *p, const ts_array *like)
 {
-    enum { BLOCK_BYTES = 512 };
-    int loops = 0;
-    size_t widest = sizeof(float);
+    enum { STREAMED_BYTES = 512, CACHED_BYTES = 4096, MOST_CACHED = 4 << 20, LONG_COLUMN = 128 };
+    int loops = 0, steps = 0;
+    p->widest = 1;
+    p->column = INT64_MAX;
     for (int i = 0; i < p->count; i++) {
-        loops += p->steps[i].inputs > 0;
-        if (ts_dtype_size(p->steps[i].dtype) > widest) widest = sizeof(double);
+        const ts_elements *source = &p->steps[i].source;
+        if (!p->steps[i].inputs && source->rank > 1 && source->shape[0] >= LONG_COLUMN)
+            p->column = least(p->column, source->shape[0]);
+        loops += p->steps[i].loop != NULL;
+        steps += p->steps[i].inputs > 0;
+        const int64_t size = (int64_t)ts_dtype_size(p->steps[i].dtype);
+        if (size > p->widest) p->widest = size;
     }
-    p->block = loops > 1 ? BLOCK_BYTES / (int64_t)widest : TS_STRIP;
+    const bool streams = loops > 1 && ts_array_count(like) > MOST_CACHED / p->widest;
+    const int64_t bytes = streams ? STREAMED_BYTES : CACHED_BYTES;
+    p->block = steps > 1 ? least(TS_STRIP, bytes / least(p->widest, sizeof(double))) : TS_STRIP;
     p->scratch_bytes = 0;
     for (int i = 0; i < p->count - 1; i++) {
         p->steps[i].offset = p->scratch_bytes;
@@ -107,7 +122,7 @@ void ts_program_for_device(ts_program *p, const ts_array *a, const ts_formula *f
     if (a)
         emit_array(p, a, dtype, a);
     else
-        emit_formula(p, f, NULL);
+        emit_formula(p, f, &(ts_array){0});
 }
 
 static void plan_array(ts_program *p, const ts_array *a, ts_dtype dtype, const ts_array *like)
@@ -115,7 +130,7 @@ static void plan_array(ts_program *p, const ts_array *a, ts_dtype dtype, const t
     p->count = 0;
     p->for_device = false;
     emit_array(p, a, dtype, like);
-    plan_blocks(p);
+    plan_blocks(p, like);
 }
 
 void ts_program_of_array(ts_program *p, const ts_array *a, ts_dtype dtype)
@@ -133,24 +148,25 @@ void ts_program_of_formula(ts_program *p, const ts_formula *f, const ts_array *l
     p->count = 0;
     p->for_device = false;
     emit_formula(p, f, like);
-    plan_blocks(p);
+    plan_blocks(p, like);
 }
 
-/* Where a step's values for the current block lie. A load moves on by `advance` bytes a block, for
- * as long as it stays in one column. */
+/* Where a step's values lie, for the block that starts at `first`. A load need only move on, by
+ * `size` bytes a value, until its column's `end`; if it repeats a value, it has `held` copies. */
 typedef struct cursor {
     const char *values;
-    int64_t left, advance;
+    int64_t first, end, held, size;
 } cursor;
 
-static void seek(const ts_program *p, const ts_step *step, ts_span span, void *room, cursor *c)
+static void seek(const ts_step *step, ts_span span, void *room, cursor *c)
 {
     const ts_elements *source = &step->source;
     ts_error unused; /* a load at most widens */
     c->values = ts_span_read(source, span, step->dtype, room, &unused);
-    const bool in_place = c->values != room;
-    c->advance = in_place ? p->block * (int64_t)ts_dtype_size(step->dtype) : 0;
-    c->left = in_place || source->strides[0] == 0 ? ts_left_in_column(source, span.first) : 0;
+    const bool in_place = c->values != room, lasts = in_place || source->strides[0] == 0;
+    c->size = in_place ? (int64_t)ts_dtype_size(step->dtype) : 0;
+    c->held = in_place ? INT64_MAX : span.count;
+    c->end = lasts ? span.first + ts_left_in_column(source, span.first) : 0;
 }
 
 static inline ts_status run_step(const ts_program *p, int index, cursor cursors[], ts_span span,
@@ -159,9 +175,11 @@ static inline ts_status run_step(const ts_program *p, int index, cursor cursors[
     const ts_step *step = &p->steps[index];
     cursor *c = &cursors[index];
     if (!step->inputs) {
-        c->left -= p->block;
-        c->values += c->advance;
-        if (c->left < span.count) seek(p, step, span, room, c);
+        if (span.first + span.count > c->end || span.count > c->held)
+            seek(step, span, room, c);
+        else
+            c->values += (span.first - c->first) * c->size;
+        c->first = span.first;
         return TS_OK;
     }
     const void *const in[] = {cursors[step->in[0]].values, cursors[step->in[1]].values,
@@ -183,9 +201,11 @@ const void *ts_program_read(const ts_program *p, ts_span span, void *room, ts_er
     char *scratch = __builtin_alloca_with_align(p->scratch_bytes, 8 * _Alignof(ts_strip));
     cursor cursors[TS_MOST_STEPS];
     for (int i = 0; i <= last; i++) cursors[i] = (cursor){.values = scratch};
-    for (int64_t done = 0; done < span.count; done += p->block) {
-        const int64_t left = span.count - done;
-        const ts_span block = {span.first + done, left < p->block ? left : p->block};
+    for (int64_t done = 0, count; done < span.count; done += count) {
+        count = least(span.count - done, p->block);
+        if (p->column < INT64_MAX)
+            count = least(count, p->column - (span.first + done) % p->column);
+        const ts_span block = {span.first + done, count};
         char *out = (char *)room + (size_t)done * ts_dtype_size(steps[last].dtype);
         for (int i = 0; i <= last; i++)
             if (run_step(p, i, cursors, block, i == last ? out : scratch + steps[i].offset, err))
@@ -197,11 +217,13 @@ const void *ts_program_read(const ts_program *p, ts_span span, void *room, ts_er
 typedef struct store_job {
     const ts_program *program;
     ts_elements target;
+    int64_t count;
 } store_job;
 
-static ts_status store_strip(const void *context, ts_span span, ts_error *err)
+enum { STORED_AT_ONCE = 8 * TS_STRIP };
+
+static ts_status store_span(const store_job *job, ts_span span, ts_error *err)
 {
-    const store_job *job = context;
     const ts_dtype dtype = job->program->steps[job->program->count - 1].dtype;
     ts_strip spare;
     void *room = ts_span_room(&job->target, span, dtype, &spare);
@@ -211,10 +233,25 @@ static ts_status store_strip(const void *context, ts_span span, ts_error *err)
                                             : ts_span_write(&job->target, span, dtype, values, err);
 }
 
+/* Values that go straight to their places need no strip, and a number is then repeated once. */
+static ts_status store_piece(const void *context, int64_t piece, ts_error *err)
+{
+    const store_job *job = context;
+    const int64_t first = piece * STORED_AT_ONCE, end = least(first + STORED_AT_ONCE, job->count);
+    const ts_span all = {first, end - first};
+    const ts_dtype dtype = job->program->steps[job->program->count - 1].dtype;
+    const int64_t step = ts_span_room(&job->target, all, dtype, NULL) ? all.count : TS_STRIP;
+    ts_status status = TS_OK;
+    for (int64_t at = first; at < end && !status; at += step)
+        status = store_span(job, (ts_span){at, least(step, end - at)}, err);
+    return status;
+}
+
 ts_status ts_program_store(const ts_program *p, const ts_array *target, ts_error *err)
 {
     /* Acquired as for reading, since the program's own expression may still count as a reader. */
-    const store_job job = {p, ts_elements_of(target, TS_READ)};
+    const store_job job = {p, ts_elements_of(target, TS_READ), ts_array_count(target)};
     if (target->storage->sides) ts_sides_acquire_host(target, TS_WRITE);
-    return ts_for_strips(ts_array_count(target), store_strip, &job, err);
+    const int64_t words = job.count / (int64_t)sizeof(double) * p->widest;
+    return ts_for_pieces(shares(job.count, STORED_AT_ONCE), words, store_piece, &job, err);
 }

@@ -25,7 +25,9 @@ enum { TS_MOST_STEPS = (2 * TS_MOST_FUSED + 8) * (2 * TS_MAX_OPERANDS + 2) };
 typedef struct ts_program {
     int count;
     bool for_device;
-    int64_t block; /* elements that go through all the steps together */
+    int64_t block;  /* elements that go through all the steps together */
+    int64_t column; /* blocks end with these, so that a view of them is read where it lies */
+    int64_t widest; /* the bytes in an element of any step, at most */
     size_t scratch_bytes;
     ts_step steps[TS_MOST_STEPS];
 } ts_program;
@@ -42,7 +44,8 @@ void ts_program_of_formula(ts_program *p, const ts_formula *f, const ts_array *l
 /* The steps of an array or, if that is NULL, of a formula, with no array brought to the host. */
 void ts_program_for_device(ts_program *p, const ts_array *a, const ts_formula *f, ts_dtype dtype);
 
-/* The span's values, where they already lie or else in `room`; NULL on failure. */
+/* The span's values, where they already lie or else in `room`; NULL on failure. The span may
+ * be longer than a strip, unless the program only converts an array. */
 const void *ts_program_read(const ts_program *p, ts_span span, void *room, ts_error *err);
 
 /* Writes all the values into a target that has been prepared for it. */

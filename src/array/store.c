@@ -33,6 +33,14 @@ ts_status ts_formula_store(const ts_formula *f, const ts_array *target, ts_error
 
 static ts_status store_on_host(const ts_array *target, const ts_array *source, ts_error *err)
 {
+    if (source->rank == 0 && source->dtype != target->dtype && ts_array_count(target) > TS_STRIP) {
+        ts_array number; /* converted once */
+        ts_status status = ts_array_new_on(NULL, target->dtype, 0, NULL, &number, err);
+        if (!status) status = store_on_host(&number, source, err);
+        if (!status) status = store_on_host(target, &number, err);
+        ts_array_release(&number);
+        return status;
+    }
     ts_program program;
     ts_program_spread(&program, source, target);
     return ts_program_store(&program, target, err);

@@ -2,6 +2,7 @@
 
 #include <omp.h>
 
+#include "array/common.h"
 #include "base/interrupt.h"
 #include "base/threads.h"
 
@@ -47,17 +48,44 @@ void *ts_span_room(const ts_elements *e, ts_span span, ts_dtype dtype, void *spa
     return in_place ? ts_element_at(e, span.first) : spare;
 }
 
+static ts_status convert(ts_run strided, ts_run packed, int64_t count, ts_access access,
+                         ts_error *err)
+{
+    return access == TS_READ ? ts_convert(packed, strided, count, err)
+                             : ts_convert(strided, packed, count, err);
+}
+
+/* The whole columns that start the span and are evenly spaced, if they are so short that it is
+ * quicker to move them a row at a time. A conversion that can fail keeps the elements' order. */
+static int64_t short_columns(const ts_elements *e, ts_span span, ts_dtype to, ts_dtype from)
+{
+    enum { SHORT_COLUMN = 16 };
+    const int64_t rows = e->shape[0];
+    if (e->rank == 1 || rows > SHORT_COLUMN || span.count < rows * rows || span.first % rows ||
+        ts_conversion_can_fail(to, from))
+        return 0;
+    return least(span.count / rows, e->shape[1] - span.first / rows % e->shape[1]);
+}
+
 static ts_status transfer(const ts_elements *e, ts_span span, ts_run packed, ts_access access,
                           ts_error *err)
 {
+    const int64_t size = (int64_t)ts_dtype_size(e->dtype), rows = e->shape[0];
+    const int64_t packed_size = (int64_t)ts_dtype_size(packed.dtype);
     while (span.count > 0) {
-        const int64_t left = ts_left_in_column(e, span.first);
-        const int64_t count = left < span.count ? left : span.count;
-        const ts_run column = {ts_element_at(e, span.first), e->dtype, e->strides[0]};
-        const ts_status status = access == TS_READ ? ts_convert(packed, column, count, err)
-                                                   : ts_convert(column, packed, count, err);
-        if (status) return status;
-        packed.data = (char *)packed.data + (size_t)count * ts_dtype_size(packed.dtype);
+        char *const first = ts_element_at(e, span.first);
+        const int64_t columns = access == TS_READ ? short_columns(e, span, packed.dtype, e->dtype)
+                                                  : short_columns(e, span, e->dtype, packed.dtype);
+        const int64_t count =
+            columns > rows ? columns * rows : least(ts_left_in_column(e, span.first), span.count);
+        for (int64_t row = 0; columns > rows && row < rows; row++)
+            convert((ts_run){first + row * e->strides[0] * size, e->dtype, e->strides[1]},
+                    (ts_run){(char *)packed.data + row * packed_size, packed.dtype, rows}, columns,
+                    access, err);
+        if (columns <= rows &&
+            convert((ts_run){first, e->dtype, e->strides[0]}, packed, count, access, err))
+            return TS_INVALID;
+        packed.data = (char *)packed.data + count * packed_size;
         span = (ts_span){span.first + count, span.count - count};
     }
     return TS_OK;
@@ -78,13 +106,11 @@ ts_status ts_span_write(const ts_elements *e, ts_span span, ts_dtype dtype, cons
     return transfer(e, span, (ts_run){(void *)values, dtype, 1}, TS_WRITE, err);
 }
 
-/* Runs share `part` of `parts` equal shares of the pieces. */
-static ts_status run_share(int64_t pieces, int part, int parts, ts_piece_body *body,
-                           const void *context, ts_error *err)
+static ts_status run_share(int64_t first, int64_t end, ts_piece_body *body, const void *context,
+                           ts_error *err)
 {
-    const int64_t end = pieces * (part + 1) / parts;
     ts_status status = TS_OK;
-    for (int64_t piece = pieces * part / parts; piece < end && !status; piece++) {
+    for (int64_t piece = first; piece < end && !status; piece++) {
         status = ts_poll_interrupt(err);
         if (!status) status = body(context, piece, err);
     }
@@ -94,15 +120,15 @@ static ts_status run_share(int64_t pieces, int part, int parts, ts_piece_body *b
 ts_status ts_for_pieces(int64_t pieces, int64_t elements, ts_piece_body *body, const void *context,
                         ts_error *err)
 {
-    if (pieces < 2 || elements < WORTH_A_TEAM) return run_share(pieces, 0, 1, body, context, err);
+    if (pieces < 2 || elements < WORTH_A_TEAM) return run_share(0, pieces, body, context, err);
     ts_status status = TS_OK;
     int earliest = TS_MAX_THREADS;
 #pragma omp parallel num_threads(ts_thread_count())
     {
-        const int part = omp_get_thread_num();
+        const int part = omp_get_thread_num(), parts = omp_get_num_threads();
         ts_error own_err;
         const ts_status own =
-            run_share(pieces, part, omp_get_num_threads(), body, context, &own_err);
+            run_share(pieces * part / parts, pieces * (part + 1) / parts, body, context, &own_err);
         if (own) {
 #pragma omp critical(ts_strip_failure)
             if (part < earliest) {

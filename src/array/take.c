@@ -1,3 +1,4 @@
+#include <endian.h>
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
@@ -22,16 +23,18 @@ static inline void gather(const take_job *job, ts_span span, size_t size)
 {
     const ts_elements *source = &job->source;
     int64_t row = span.first % job->taken_rows, column = span.first / job->taken_rows;
-    for (int64_t i = span.first; i < span.first + span.count; i++) {
-        const int64_t position = column * job->source_rows + job->rows[row] - 1;
-        const void *element = source->rank == 1
-                                  ? source->data + position * source->strides[0] * (int64_t)size
-                                  : ts_element_at(source, position);
-        memcpy(job->out + (size_t)i * size, element, size);
-        if (++row == job->taken_rows) {
-            row = 0;
-            column++;
-        }
+    char *out = job->out + (size_t)span.first * size;
+    for (int64_t left = span.count, count; left > 0; left -= count, row = 0, column++) {
+        const int64_t *rows = job->rows + row, start = column * job->source_rows - 1;
+        const int64_t step = source->strides[0] * (int64_t)size;
+        const char *data = source->data;
+        count = least(left, job->taken_rows - row);
+        if (source->rank == 1)
+            for (int64_t i = 0; i < count; i++, out += size)
+                memcpy(out, data + (start + rows[i]) * step, size);
+        else
+            for (int64_t i = 0; i < count; i++, out += size)
+                memcpy(out, ts_element_at(source, start + rows[i]), size);
     }
 }
 
@@ -68,11 +71,21 @@ static ts_status count_marks(const void *context, ts_span span, ts_error *err)
     return TS_OK;
 }
 
-/* Every value is stored, and only a marked one is kept, so that no branch depends on the mask. */
-static inline void compact(char *out, const char *values, const uint8_t *marks, int64_t wanted,
-                           size_t size)
+/* Every value is stored, and only a marked one is kept, so that no branch depends on a single mark.
+ * Where they are few, runs of eight with none are passed over. */
+static inline void compact(char *out, const char *values, const uint8_t *marks, int64_t count,
+                           int64_t wanted, size_t size)
 {
-    for (int64_t i = 0, found = 0; found < wanted; found += marks[i++])
+    enum { RUN = sizeof(uint64_t), FEW = 24 };
+    int64_t i = 0, found = 0;
+    for (; wanted * FEW < count && i + RUN <= count; i += RUN) {
+        uint64_t run;
+        memcpy(&run, marks + i, RUN);
+        for (run = le64toh(run); run; run &= run - 1, found++)
+            memcpy(out + (size_t)found * size,
+                   values + (size_t)(i + __builtin_ctzll(run) / 8) * size, size);
+    }
+    for (; found < wanted; found += marks[i++])
         memcpy(out + (size_t)found * size, values + (size_t)i * size, size);
 }
 
@@ -91,11 +104,11 @@ static ts_status pick_strip(const void *context, ts_span span, ts_error *err)
     const size_t size = ts_dtype_size(job->source.dtype);
     char *out = job->out + (size_t)*start * size;
     if (size == sizeof(double))
-        compact(out, values, marks, wanted, sizeof(double));
+        compact(out, values, marks, span.count, wanted, sizeof(double));
     else if (size == sizeof(float))
-        compact(out, values, marks, wanted, sizeof(float));
+        compact(out, values, marks, span.count, wanted, sizeof(float));
     else
-        compact(out, values, marks, wanted, size);
+        compact(out, values, marks, span.count, wanted, size);
     return TS_OK;
 }
 
@@ -191,6 +204,7 @@ static ts_status checked_indices(const ts_array *rows, int64_t extent, ts_array 
     const ts_status status = ts_array_contiguous(rows, TS_I64, out, err);
     if (status) return status;
     const int64_t *indices = ts_array_acquire(out, TS_READ);
+    if (ts_all_within(indices, out->shape[0], 1, extent)) return TS_OK;
     for (int64_t i = 0; i < out->shape[0]; i++) {
         const int64_t index = indices[i];
         if (index >= 1 && index <= extent) continue;

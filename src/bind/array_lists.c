@@ -143,7 +143,11 @@ static void push_list(lua_State *L, const ts_array *a, int axis, const char *dat
     const int64_t size = ts_array_count(a) ? (int64_t)ts_dtype_size(a->dtype) : 0;
     lua_createtable(L, (int)a->shape[axis], 0);
     for (int64_t i = 0; i < a->shape[axis]; i++) {
-        push_list(L, a, axis + 1, data + i * a->strides[axis] * size);
+        const char *item = data + i * a->strides[axis] * size;
+        if (axis + 1 == a->rank && a->dtype == TS_F64)
+            lua_pushnumber(L, *(const double *)item);
+        else
+            push_list(L, a, axis + 1, item);
         lua_rawseti(L, -2, i + 1);
     }
 }

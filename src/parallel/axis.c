@@ -6,10 +6,11 @@
 
 #include "array/pass.h"
 #include "array/program.h"
+#include "base/each_cpu.h"
 #include "base/interrupt.h"
 #include "parallel/axis_device.h"
 
-enum { STRIPS_IN_A_PART = 128 };
+enum { STRIPS_IN_A_PART = 128, STRIPS_OF_A_LINE = 8, SHORT_ROW = 16 };
 
 /* The array as `outer` slabs of `length` rows of `inner` neighbouring values. A piece of work takes
  * `width` values of each row in one part of `part` rows, from `slabs` slabs. */
@@ -17,10 +18,10 @@ typedef struct walk {
     int64_t inner, length, outer;
     int64_t width, part, slabs;
     int64_t chunks, parts;
-    const ts_program *values;
-    ts_dtype dtype;
+    const ts_program *values, *factors; /* a line's values are multiplied by any factors */
+    ts_dtype dtype, read;               /* of the running results, and of the values */
     ts_operator op;
-    bool finds;
+    enum { FOLDS, FINDS, LOCATES } task;
     ts_elements out;
 } walk;
 
@@ -47,7 +48,8 @@ static void measure(walk *w, const ts_array *a, int axis)
     w->outer = lines.outer;
     w->chunks = ts_strip_count(w->inner);
     w->width = w->chunks == 1 ? w->inner : least(TS_STRIP, 8 * shares(w->inner, 8 * w->chunks));
-    w->part = w->inner == 1 ? TS_STRIP : STRIPS_IN_A_PART * (TS_STRIP / w->width);
+    w->part =
+        w->inner == 1 ? STRIPS_OF_A_LINE * TS_STRIP : STRIPS_IN_A_PART * (TS_STRIP / w->width);
     w->parts = shares(w->length, w->part);
     w->slabs = w->inner * w->length < TS_STRIP ? TS_STRIP / (w->inner * w->length) : 1;
 }
@@ -86,7 +88,7 @@ static const void *read_at(piece *p, int64_t position, int64_t count)
         p->loaded = (ts_span){position, rows_adjoin ? least(TS_STRIP, p->end - position) : count};
         p->values = ts_program_read(p->walk->values, p->loaded, p->room, &unused);
     }
-    return p->values + (size_t)(position - p->loaded.first) * ts_dtype_size(p->walk->dtype);
+    return p->values + (size_t)(position - p->loaded.first) * ts_dtype_size(p->walk->read);
 }
 
 /* totals = op(totals, row), or the row itself if it is the first. */
@@ -101,30 +103,106 @@ static void combine_row(piece *p, int64_t slab, int64_t row, void *totals)
                                                            (const void *const[]){totals, values});
 }
 
+static void fold_strip(piece *p, ts_span span, void *out)
+{
+    const walk *w = p->walk;
+    const void *values = read_at(p, span.first, span.count);
+    if (!w->factors) {
+        ts_loops()->folds[w->op][w->read](span.count, values, out);
+        return;
+    }
+    ts_strip room;
+    ts_error unused;
+    const void *factors =
+        w->factors == w->values ? values : ts_program_read(w->factors, span, &room, &unused);
+    ts_loops()->dots[w->read](span.count, values, factors, out);
+}
+
+static ts_span strip_of_line(const piece *p, int64_t slab, int64_t strip)
+{
+    const int64_t row = strip * TS_STRIP;
+    return (ts_span){position_of(p, slab, row), least(TS_STRIP, p->rows - row)};
+}
+
+static void fold_strips(piece *p, int64_t slab, void *totals)
+{
+    for (int64_t i = 0; i < ts_strip_count(p->rows); i++)
+        fold_strip(p, strip_of_line(p, slab, i),
+                   (char *)totals + (size_t)i * ts_dtype_size(p->walk->dtype));
+}
+
+static int64_t locate_in_line(piece *p, int64_t slab)
+{
+    const walk *w = p->walk;
+    int64_t strip = 0, extremes[STRIPS_OF_A_LINE]; /* or f64, which has the same size */
+    if (p->rows > TS_STRIP) {
+        fold_strips(p, slab, extremes);
+        strip = ts_loops()->locates[w->op][w->dtype](ts_strip_count(p->rows), extremes);
+        p->loaded = (ts_span){0};
+    }
+    const ts_span span = strip_of_line(p, slab, strip);
+    return strip * TS_STRIP +
+           ts_loops()->locates[w->op][w->read](span.count, read_at(p, span.first, span.count));
+}
+
 static void fold_slab(piece *p, int64_t slab, void *out)
 {
     const walk *w = p->walk;
-    if (w->inner == 1)
-        ts_loops()->folds[w->op][w->dtype](p->rows, read_at(p, position_of(p, slab, 0), p->rows),
-                                           out);
-    else
+    const int64_t strips = ts_strip_count(p->rows);
+    double _Complex totals[STRIPS_OF_A_LINE];
+    if (w->inner > 1) {
         for (int64_t row = 0; row < p->rows; row++) combine_row(p, slab, row, out);
+    } else if (strips == 1) {
+        fold_strip(p, strip_of_line(p, slab, 0), out);
+    } else {
+        fold_strips(p, slab, totals);
+        ts_loops()->folds[w->op][w->dtype](strips, totals, out);
+    }
+}
+
+static int64_t find_in_line(piece *p, int64_t slab)
+{
+    for (int64_t row = 0; row < p->rows; row += TS_STRIP) {
+        const int64_t count = least(TS_STRIP, p->rows - row);
+        const char *marks = read_at(p, position_of(p, slab, row), count);
+        const char *first = memchr(marks, 1, (size_t)count);
+        if (first) return p->first_row + row + (first - marks) + 1;
+    }
+    return TS_NOWHERE;
+}
+
+FOR_EACH_CPU static void note_marks(int64_t count, const char *marks, int64_t row, int64_t *firsts)
+{
+#pragma omp simd
+    for (int64_t i = 0; i < count; i++) firsts[i] = least(firsts[i], marks[i] ? row : TS_NOWHERE);
 }
 
 static void find_in_slab(piece *p, int64_t slab, int64_t *out)
 {
     if (p->walk->inner == 1) {
-        const char *marks = read_at(p, position_of(p, slab, 0), p->rows);
-        const char *first = memchr(marks, 1, (size_t)p->rows);
-        *out = first ? p->first_row + (first - marks) + 1 : TS_NOWHERE;
+        *out = find_in_line(p, slab);
         return;
     }
     for (int64_t i = 0; i < p->width; i++) out[i] = TS_NOWHERE;
     for (int64_t row = 0; row < p->rows; row++) {
         const char *marks = read_at(p, position_of(p, slab, row), p->width);
-        for (int64_t i = 0; i < p->width; i++)
-            if (marks[i]) out[i] = least(out[i], p->first_row + row + 1);
+        note_marks(p->width, marks, p->first_row + row + 1, out);
     }
+}
+
+/* Several lines that fit in a strip together. */
+static void fold_short_lines(piece *p, char *out)
+{
+    const walk *w = p->walk;
+    const int64_t first = position_of(p, p->first_slab, 0), size = (int64_t)ts_dtype_size(w->read);
+    const char *line = read_at(p, first, p->end - first), *end = line + (p->end - first) * size;
+    ts_fold *const fold = ts_loops()->folds[w->op][w->read];
+    ts_locate *const locate = ts_loops()->locates[w->op][w->read];
+    for (; line < end; line += p->rows * size, out += ts_dtype_size(w->out.dtype))
+        if (w->task == LOCATES)
+            *(int64_t *)out = locate(p->rows, line) + 1;
+        else
+            fold(p->rows, line, out);
 }
 
 static ts_status fold_piece(const void *context, int64_t index, ts_error *err)
@@ -133,34 +211,55 @@ static ts_status fold_piece(const void *context, int64_t index, ts_error *err)
     const walk *w = context;
     ts_strip room;
     piece p = piece_at(w, index, &room);
-    for (int64_t slab = p.first_slab; slab < p.end_slab; slab++) {
-        void *out = ts_element_at(&w->out, p.column + w->inner * (p.part + w->parts * slab));
-        if (w->finds)
-            find_in_slab(&p, slab, out);
+    char *out = ts_element_at(&w->out, p.column + w->inner * (p.part + w->parts * p.first_slab));
+    if (w->inner == 1 && p.end_slab > p.first_slab + 1 && w->task != FINDS) {
+        fold_short_lines(&p, out);
+        return TS_OK;
+    }
+    const int64_t step = w->inner * w->parts * (int64_t)ts_dtype_size(w->out.dtype);
+    for (int64_t slab = p.first_slab; slab < p.end_slab; slab++, out += step) {
+        if (w->task == LOCATES)
+            *(int64_t *)out = locate_in_line(&p, slab) + 1;
+        else if (w->task == FINDS)
+            find_in_slab(&p, slab, (int64_t *)out);
         else
             fold_slab(&p, slab, out);
     }
     return TS_OK;
 }
 
-/* Reduces each part, and then the parts' results in the same way. */
-static ts_status fold_into(walk *w, const ts_array *a, int axis, const ts_array *out, ts_error *err)
+/* An extreme is found among the values as they are, where their type has a loop for it. */
+static ts_dtype dtype_to_read(ts_operator op, ts_dtype dtype, const ts_array *a)
 {
-    ts_program values;
-    ts_program_of_array(&values, a, w->dtype);
-    w->values = &values;
-    measure(w, a, axis);
+    return ts_wide_dtype(a->dtype) == dtype && ts_loops()->folds[op][a->dtype] ? a->dtype : dtype;
+}
+
+static ts_status fold_into(walk w, const ts_array *a, int axis, const ts_array *out, ts_error *err);
+
+/* Reduces each part, and then the parts' results in the same way. */
+static ts_status fold_parts(walk w, const ts_array *out, ts_error *err)
+{
     ts_array partial = {0};
-    const int64_t shape[] = {w->inner, w->parts, w->outer};
+    const int64_t shape[] = {w.inner, w.parts, w.outer};
     ts_status status =
-        w->parts > 1 ? ts_array_new_on(NULL, out->dtype, 3, shape, &partial, err) : TS_OK;
+        w.parts > 1 ? ts_array_new_on(NULL, out->dtype, 3, shape, &partial, err) : TS_OK;
     if (status) return status;
-    w->out = ts_elements_of(w->parts > 1 ? &partial : out, TS_WRITE);
-    status = run(w, fold_piece, err);
-    if (!status && w->parts > 1)
-        status = fold_into(&(walk){.op = w->op, .dtype = out->dtype}, &partial, 1, out, err);
+    w.out = ts_elements_of(w.parts > 1 ? &partial : out, TS_WRITE);
+    status = run(&w, fold_piece, err);
+    if (!status && w.parts > 1)
+        status = fold_into((walk){.op = w.op, .dtype = out->dtype}, &partial, 1, out, err);
     ts_array_release(&partial);
     return status;
+}
+
+static ts_status fold_into(walk w, const ts_array *a, int axis, const ts_array *out, ts_error *err)
+{
+    ts_program values;
+    measure(&w, a, axis);
+    w.read = w.inner == 1 ? dtype_to_read(w.op, w.dtype, a) : w.dtype;
+    ts_program_of_array(&values, a, w.read);
+    w.values = &values;
+    return fold_parts(w, out, err);
 }
 
 void ts_axis_result_shape(const ts_array *a, int axis, int64_t shape[TS_MAX_RANK])
@@ -195,18 +294,41 @@ ts_status ts_axis_fold(ts_operator op, ts_dtype dtype, const ts_array *a, int ax
     const ts_status status = ts_axis_new_result(a, axis, dtype, out, err);
     if (status) return status;
     if (ts_array_worker(a)) return ts_fold_on_device(op, false, a, axis, out, err);
-    if (ts_array_count(a)) return fold_into(&(walk){.op = op, .dtype = dtype}, a, axis, out, err);
-    return fill(out, op == TS_MULTIPLY, err);
+    if (!ts_array_count(a)) return fill(out, op == TS_MULTIPLY, err);
+    ts_array stored = *a;
+    if (a->rank == 2 && a->strides[1] == 1 && a->strides[0] > 1) { /* it is read as it lies */
+        ts_array_transpose(&stored);
+        if (axis != TS_ALL_AXES) axis = 1 - axis;
+    }
+    return fold_into((walk){.op = op, .dtype = dtype}, &stored, axis, out, err);
+}
+
+ts_status ts_dot_on_host(ts_dtype dtype, const ts_array *a, const ts_array *b, ts_array *out,
+                         ts_error *err)
+{
+    const ts_status status = ts_axis_new_result(a, TS_ALL_AXES, dtype, out, err);
+    if (status || !ts_array_count(a)) return status ? status : fill(out, 0, err);
+    const bool as_they_are = a->dtype == b->dtype && ts_loops()->dots[a->dtype];
+    ts_program values, factors;
+    walk w = {.values = &values, .factors = a == b ? &values : &factors, .dtype = dtype};
+    w.op = TS_ADD;
+    w.read = as_they_are ? a->dtype : dtype;
+    ts_program_of_array(&values, a, w.read);
+    if (a != b) ts_program_of_array(&factors, b, w.read);
+    measure(&w, a, TS_ALL_AXES);
+    return fold_parts(w, out, err);
 }
 
 typedef struct search {
     const ts_program *marks;
+    int64_t skipped;
     _Atomic int64_t *first;
 } search;
 
 static ts_status search_strip(const void *context, ts_span span, ts_error *err)
 {
     const search *s = context;
+    span.first += s->skipped;
     int64_t first = atomic_load_explicit(s->first, memory_order_relaxed);
     if (span.first >= first) return TS_OK;
     ts_strip room;
@@ -223,13 +345,17 @@ ts_status ts_axis_find(const ts_array *mask, int axis, ts_array *out, ts_error *
     if (status) return status;
     if (ts_array_worker(mask)) return ts_fold_on_device(TS_MINIMUM, true, mask, axis, out, err);
     if (ts_array_count(mask) && ts_array_count(out) > 1)
-        return fold_into(&(walk){.op = TS_MINIMUM, .dtype = TS_BOOL, .finds = true}, mask, axis,
-                         out, err);
-    /* A single search skips what lies after its first find. */
+        return fold_into((walk){.op = TS_MINIMUM, .dtype = TS_BOOL, .task = FINDS}, mask, axis, out,
+                         err);
+    /* A single search takes stretches that grow, which keeps the work in proportion. */
     _Atomic int64_t first = TS_NOWHERE;
     ts_program marks;
     ts_program_of_array(&marks, mask, TS_BOOL);
-    status = ts_for_strips(ts_array_count(mask), search_strip, &(search){&marks, &first}, err);
+    const int64_t count = ts_array_count(mask);
+    for (int64_t done = 0, end; done < count && first == TS_NOWHERE && !status; done = end) {
+        end = least(count, TS_STRIP + 16 * done);
+        status = ts_for_strips(end - done, search_strip, &(search){&marks, done, &first}, err);
+    }
     return status ? status : fill(out, first, err);
 }
 
@@ -248,40 +374,44 @@ static ts_status note_extreme(const void *context, ts_span span, ts_error *err)
     return TS_OK;
 }
 
-/* The index, from 0, of the first value that is *wanted, which may be NaN. There is one. */
-static int64_t index_of(const void *values, const ts_scalar *wanted)
-{
-    const double *reals = values;
-    int64_t i = 0;
-    if (wanted->dtype == TS_I64)
-        while (((const int64_t *)values)[i] != wanted->as.i64) i++;
-    else if (isnan(wanted->as.f64))
-        while (!isnan(reals[i])) i++;
-    else
-        while (reals[i] != wanted->as.f64) i++;
-    return i;
-}
-
-ts_status ts_locate_extreme(ts_operator op, const ts_array *a, int64_t *position, ts_error *err)
+/* Finds the strip that holds the extreme, and then looks in that. */
+static ts_status locate_in_whole(ts_operator op, const ts_array *a, int64_t *position,
+                                 ts_error *err)
 {
     const int64_t count = ts_array_count(a), strips = ts_strip_count(count);
-    ts_scalar extreme = {.dtype = ts_wide_dtype(a->dtype)};
+    const ts_dtype wide = ts_wide_dtype(a->dtype), read = dtype_to_read(op, wide, a);
     ts_array partial;
-    ts_status status = ts_array_new_on(NULL, extreme.dtype, 1, &strips, &partial, err);
+    ts_status status = ts_array_new_on(NULL, wide, 1, &strips, &partial, err);
     if (status) return status;
     ts_program values;
-    ts_program_of_array(&values, a, extreme.dtype);
-    const extremes e = {&values, ts_loops()->folds[op][extreme.dtype],
-                        ts_array_acquire(&partial, TS_WRITE)};
+    ts_program_of_array(&values, a, read);
+    const extremes e = {&values, ts_loops()->folds[op][read], ts_array_acquire(&partial, TS_WRITE)};
     if (!(status = ts_for_strips(count, note_extreme, &e, err))) {
-        e.fold(strips, e.of_strips, &extreme.as);
-        const int64_t first = TS_STRIP * index_of(e.of_strips, &extreme);
+        const int64_t first = TS_STRIP * ts_loops()->locates[op][wide](strips, e.of_strips);
         const ts_span span = {first, least(TS_STRIP, count - first)};
         ts_strip room;
-        *position = first + index_of(ts_program_read(&values, span, &room, err), &extreme) + 1;
+        const void *strip = ts_program_read(&values, span, &room, err);
+        *position = first + ts_loops()->locates[op][read](span.count, strip) + 1;
     }
     ts_array_release(&partial);
     return status;
+}
+
+bool ts_axis_can_locate(const ts_array *a, int axis)
+{
+    if (!ts_array_count(a) || ts_array_worker(a)) return false;
+    const ts_lines lines = ts_lines_along(a, axis);
+    return lines.inner == 1 && (lines.outer == 1 || lines.length <= STRIPS_OF_A_LINE * TS_STRIP);
+}
+
+ts_status ts_axis_locate(ts_operator op, const ts_array *a, int axis, ts_array *out, ts_error *err)
+{
+    const ts_status status = ts_axis_new_result(a, axis, TS_I64, out, err);
+    if (status) return status;
+    if (ts_axis_length(a, axis) > TS_STRIP && ts_array_count(out) == 1)
+        return locate_in_whole(op, a, ts_array_acquire(out, TS_WRITE), err);
+    walk w = {.op = op, .dtype = ts_wide_dtype(a->dtype), .task = LOCATES};
+    return fold_into(w, a, axis, out, err);
 }
 
 static ts_status scan_line(piece *p, int64_t slab, ts_error *err)
@@ -303,8 +433,35 @@ static ts_status scan_line(piece *p, int64_t slab, ts_error *err)
     return status;
 }
 
+/* Rows so short that each line is better taken out of a strip of them, scanned and put back. */
+static ts_status scan_short_rows(piece *p, int64_t slab, ts_error *err)
+{
+    const walk *w = p->walk;
+    const size_t size = ts_dtype_size(w->dtype);
+    ts_strip line, spare;
+    ts_scalar carried[SHORT_ROW];
+    ts_status status = TS_OK;
+    for (int64_t row = 0, rows; row < p->rows && !status; row += rows) {
+        rows = least(TS_STRIP / p->width, p->rows - row);
+        const ts_span span = {position_of(p, slab, row), rows * p->width};
+        const char *values = read_at(p, span.first, span.count);
+        char *totals = ts_span_room(&w->out, span, w->dtype, &spare);
+        const ts_run packed = {&line, w->dtype, 1};
+        for (size_t k = 0; k < (size_t)p->width; k++) {
+            ts_convert(packed, (ts_run){(char *)values + k * size, w->dtype, p->width}, rows, err);
+            ts_loops()->scans[w->op][w->dtype](rows, &line, row ? &carried[k].as : NULL, &line);
+            memcpy(&carried[k].as, (char *)&line + (size_t)(rows - 1) * size, size);
+            ts_convert((ts_run){totals + k * size, w->dtype, p->width}, packed, rows, err);
+        }
+        status = ts_span_write(&w->out, span, w->dtype, totals, err);
+        if (!status) status = ts_poll_interrupt(err);
+    }
+    return status;
+}
+
 static ts_status scan_rows(piece *p, int64_t slab, ts_error *err)
 {
+    if (p->walk->inner <= SHORT_ROW && p->rows > p->width) return scan_short_rows(p, slab, err);
     ts_strip totals;
     ts_status status = TS_OK;
     for (int64_t row = 0; row < p->rows && !status; row++) {
@@ -316,10 +473,26 @@ static ts_status scan_rows(piece *p, int64_t slab, ts_error *err)
     return status;
 }
 
+/* Several lines that fit in a strip together. */
+static ts_status scan_short_lines(piece *p, ts_error *err)
+{
+    const walk *w = p->walk;
+    const int64_t first = position_of(p, p->first_slab, 0), size = (int64_t)ts_dtype_size(w->dtype);
+    const ts_span span = {first, p->end - first};
+    ts_strip spare;
+    const char *values = read_at(p, span.first, span.count);
+    char *totals = ts_span_room(&w->out, span, w->dtype, &spare);
+    ts_scan *const scan = ts_loops()->scans[w->op][w->dtype];
+    for (int64_t at = 0; at < span.count * size; at += p->rows * size)
+        scan(p->rows, values + at, NULL, totals + at);
+    return ts_span_write(&w->out, span, w->dtype, totals, err);
+}
+
 static ts_status scan_piece(const void *context, int64_t index, ts_error *err)
 {
     ts_strip room;
     piece p = piece_at(context, index, &room);
+    if (p.walk->inner == 1 && p.walk->slabs > 1) return scan_short_lines(&p, err);
     ts_status status = TS_OK;
     for (int64_t slab = p.first_slab; slab < p.end_slab && !status; slab++)
         status = p.walk->inner == 1 ? scan_line(&p, slab, err) : scan_rows(&p, slab, err);
@@ -333,6 +506,7 @@ ts_status ts_axis_scan(ts_operator op, const ts_array *a, int axis, const ts_arr
     if (ts_array_worker(a)) return ts_scan_on_device(op, a, axis, out, err);
     ts_program values;
     walk w = {.op = op, .dtype = ts_wide_dtype(a->dtype), .values = &values};
+    w.read = w.dtype;
     ts_program_of_array(&values, a, w.dtype);
     measure(&w, a, axis);
     w.part = w.length;

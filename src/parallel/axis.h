@@ -1,5 +1,5 @@
-/* Passes along one axis of an array, which may be pending. Their order follows its shape alone, so
- * every number of threads gives the same bits. The caller releases *out after a failure too. */
+/* Passes along one axis of an array, which may be pending. Their order follows its layout alone,
+ * so every number of threads gives the same bits. The caller releases *out after a failure too. */
 #ifndef TS_AXIS_H
 #define TS_AXIS_H
 #include "parallel/operations.h"
@@ -23,9 +23,13 @@ ts_status ts_axis_fold(ts_operator op, ts_dtype dtype, const ts_array *a, int ax
 /* The same for the position, from 1, of a mask's first true value, or TS_NOWHERE. */
 ts_status ts_axis_find(const ts_array *mask, int axis, ts_array *out, ts_error *err);
 
-/* The position, from 1, of the first extreme or NaN in a whole array of real numbers, which is not
- * empty. It takes one pass. */
-ts_status ts_locate_extreme(ts_operator op, const ts_array *a, int64_t *position, ts_error *err);
+/* The same for the position of the first extreme or NaN among real numbers, in one pass. */
+bool ts_axis_can_locate(const ts_array *a, int axis);
+ts_status ts_axis_locate(ts_operator op, const ts_array *a, int axis, ts_array *out, ts_error *err);
+
+/* The same for sum conj(a_i) b_i over all the axes, in f64 or c128. */
+ts_status ts_dot_on_host(ts_dtype dtype, const ts_array *a, const ts_array *b, ts_array *out,
+                         ts_error *err);
 
 /* Writes the running results, worked out in sequence, into a new array of a's shape. */
 ts_status ts_axis_scan(ts_operator op, const ts_array *a, int axis, const ts_array *out,

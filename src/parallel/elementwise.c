@@ -64,6 +64,18 @@ static ts_dtype result_dtype(ts_rule rule, ts_dtype dtype)
     return rule == TS_PAIRING ? complex_counterpart(dtype) : dtype;
 }
 
+/* A narrow integer's loop can take only the numbers that fit in it. */
+static bool numbers_fit(int count, const ts_operand operands[], ts_dtype dtype)
+{
+    ts_scalar element;
+    ts_error unused;
+    for (int i = 0; i < count && ts_wide_dtype(dtype) == TS_I64; i++)
+        if (!operands[i].array && operands[i].number.dtype == TS_I64 &&
+            ts_store_scalar(&element.as, dtype, operands[i].number, &unused))
+            return false;
+    return true;
+}
+
 static ts_status choose_types(const ts_operation *op, const ts_operand operands[], types *t,
                               ts_error *err)
 {
@@ -74,7 +86,8 @@ static ts_status choose_types(const ts_operation *op, const ts_operand operands[
     ts_dtype dtype = common_dtype(op->arity - skipped, operands + skipped);
     if (dtype == TS_BOOL && op->rule != TS_BITWISE && op->rule != TS_SELECTING) dtype = TS_I64;
     if (ts_wide_dtype(dtype) == TS_I64 && !op->loops[TS_I64].loop) dtype = TS_F64;
-    const ts_dtype loop = op->loops[dtype].loop ? dtype : ts_wide_dtype(dtype);
+    const bool has_own = op->loops[dtype].loop && numbers_fit(op->arity, operands, dtype);
+    const ts_dtype loop = has_own ? dtype : ts_wide_dtype(dtype);
     if (!op->loops[loop].loop)
         return TS_FAIL(err, TS_INVALID, "needs %s, not %s",
                        op->rule == TS_BITWISE ? "masks or integers" : "real numbers",
@@ -82,36 +95,6 @@ static ts_status choose_types(const ts_operation *op, const ts_operand operands[
     *t = (types){dtype, loop, result_dtype(op->rule, loop), result_dtype(op->rule, dtype)};
     return TS_OK;
 }
-
-static ts_status broadcast_shapes(int count, const ts_operand operands[], ts_array *result,
-                                  ts_error *err)
-{
-    result->rank = 0;
-    for (int i = 0; i < count; i++) {
-        const ts_array *a = operands[i].array;
-        for (int axis = 0; a && axis < a->rank && axis < result->rank; axis++)
-            if (a->shape[axis] != 1 && result->shape[axis] != 1 &&
-                a->shape[axis] != result->shape[axis])
-                return TS_FAIL(err, TS_INVALID, "the shapes %s and %s do not match",
-                               ts_describe_shape(result->rank, result->shape).text,
-                               ts_describe_shape(a->rank, a->shape).text);
-        for (int axis = 0; a && axis < a->rank; axis++)
-            if (axis >= result->rank || result->shape[axis] == 1)
-                result->shape[axis] = a->shape[axis];
-        if (a && a->rank > result->rank) result->rank = a->rank;
-    }
-    return TS_OK;
-}
-
-static ts_status refuse_zero_divisor(int64_t count, const void *const in[], ts_error *err)
-{
-    for (int64_t i = 0; i < count; i++)
-        if (((const int64_t *)in[1])[i] == 0)
-            return TS_FAIL(err, TS_INVALID, "an integer is divided by zero");
-    return TS_OK;
-}
-
-static const ts_restriction nonzero_divisor = {refuse_zero_divisor, "y == 0"};
 
 static ts_status convert_number(ts_scalar *number, ts_dtype dtype, ts_error *err)
 {
@@ -134,7 +117,6 @@ static ts_status write_formula(const ts_operation *op, const ts_operand operands
     /* A number is rounded as the array's elements were rounded, so that they can equal it. */
     const bool rounds = op->rule == TS_TESTING && ts_wide_dtype(t.common) != TS_I64;
     f->definition = op->loops[t.loop];
-    f->guard = NULL;
     f->arity = op->arity;
     f->produced = t.produced;
     for (int i = 0; i < op->arity; i++) {
@@ -146,7 +128,7 @@ static ts_status write_formula(const ts_operation *op, const ts_operand operands
     }
     if (op->arity == 2 && op->rule == TS_DIVIDING && t.loop == TS_I64 &&
         (operands[1].array || f->operands[1].number.as.i64 == 0))
-        f->guard = &nonzero_divisor;
+        f->definition.guard = &ts_nonzero_divisor;
     return choose_device(f, err);
 }
 
@@ -189,11 +171,19 @@ static ts_status check_growth(const ts_formula *f, const ts_array *layout, ts_er
     return status;
 }
 
-static bool is_two(const ts_operand *x)
+static bool is_number(const ts_operand *x, double value)
 {
     if (x->array) return false;
-    return x->number.dtype == TS_I64 ? x->number.as.i64 == 2
-                                     : x->number.dtype == TS_F64 && x->number.as.f64 == 2;
+    return x->number.dtype == TS_I64 ? (double)x->number.as.i64 == value
+                                     : x->number.dtype == TS_F64 && x->number.as.f64 == value;
+}
+
+/* Of plain numbers, Lua has a shortcut for the square alone. */
+static ts_operator power_for(const ts_operand *exponent, types t, int rank)
+{
+    if (is_number(exponent, 2)) return TS_SQUARE;
+    if (rank == 0 || t.loop == TS_C128) return TS_POWER;
+    return is_number(exponent, 3) ? TS_CUBE : is_number(exponent, 0.5) ? TS_ROOT : TS_POWER;
 }
 
 ts_status ts_elementwise(const ts_operation *op, const ts_operand operands[], const ts_dtype *dtype,
@@ -205,14 +195,17 @@ ts_status ts_elementwise(const ts_operation *op, const ts_operand operands[], co
     ts_formula f;
     ts_status status;
     if ((status = choose_types(op, operands, &t, err))) return status;
-    if ((status = broadcast_shapes(op->arity, operands, &layout, err))) return status;
-    if (op == &all[TS_POWER] && is_two(&operands[1])) op = &all[TS_SQUARE];
+    layout.rank = 0;
+    for (int i = 0; i < op->arity; i++)
+        if (operands[i].array && ts_array_join_shapes(&layout, operands[i].array, err))
+            return TS_INVALID;
+    if (op == &all[TS_POWER]) op = &all[power_for(&operands[1], t, layout.rank)];
     if (layout.rank == 0) op = &ts_loops_baseline.operations[op - all];
     layout.dtype = dtype ? *dtype : t.result;
     if ((status = write_formula(op, operands, t, &f, err))) return status;
     if ((status = limit_fusion(&f, size_of(&layout), err))) return status;
 
-    const bool can_fail = f.guard || ts_conversion_can_fail(layout.dtype, f.produced);
+    const bool can_fail = f.definition.guard || ts_conversion_can_fail(layout.dtype, f.produced);
     if (can_fail || size_of(&layout) < LEAST_DEFERRED || !ts_expression_has_room())
         return ts_formula_evaluate(&f, &layout, out, err);
     if ((status = check_growth(&f, &layout, err))) return status;

@@ -5,6 +5,7 @@
 #include "array/common.h"
 #include "array/pass.h"
 #include "array/strips.h"
+#include "base/each_cpu.h"
 #include "base/embed.h"
 #include "base/random.h"
 
@@ -21,6 +22,12 @@ typedef struct random_job {
     int64_t first;
 } random_job;
 
+FOR_EACH_CPU static void keep_below(double top, int64_t count, double *values)
+{
+#pragma omp simd
+    for (int64_t i = 0; i < count; i++) values[i] = values[i] < top ? values[i] : top;
+}
+
 static ts_status random_strip(const void *context, ts_span span, ts_error *err)
 {
     const random_job *job = context;
@@ -31,8 +38,7 @@ static ts_status random_strip(const void *context, ts_span span, ts_error *err)
     if (job->random.stream == TS_STREAM_RAND) {
         const double top = below_one[job->out.dtype];
         ts_random_uniform(job->random, parts * (job->first + span.first), count, values);
-        for (int64_t i = 0; top < 1 && i < count; i++)
-            values[i] = values[i] < top ? values[i] : top;
+        if (top < 1) keep_below(top, count, values);
     } else {
         ts_random_normal(job->random, parts * (job->first + span.first), count, values);
         for (int64_t i = 0; parts == 2 && i < count; i++) values[i] *= M_SQRT1_2;
@@ -91,13 +97,24 @@ typedef struct linear_job {
     int64_t skipped;
 } linear_job;
 
+/* ramp_value's usual case, which vectorises. */
+FOR_EACH_CPU static void fill_inside(ts_ramp ramp, int64_t first, int count, double *values)
+{
+    const double width = ramp.last - ramp.first, steps = (double)ramp.steps, start = (double)first;
+#pragma omp simd
+    for (int i = 0; i < count; i++) values[i] = ramp.first + (start + i) * width / steps;
+}
+
 static ts_status linear_strip(const void *context, ts_span span, ts_error *err)
 {
     const linear_job *job = context;
     const ts_ramp ramp = job->ramp;
     ts_strip spare;
     double *values = ts_span_room(&job->out, span, TS_F64, &spare);
-    for (int64_t i = 0; i < span.count; i++)
+    const int64_t inside =
+        is_finite((ramp.last - ramp.first) * (double)ramp.steps) ? span.count - 1 : 0;
+    fill_inside(ramp, job->skipped + span.first, (int)inside, values);
+    for (int64_t i = inside; i < span.count; i++)
         values[i] = ramp_value(ramp, job->skipped + span.first + i);
     return ts_span_write(&job->out, span, TS_F64, values, err);
 }

@@ -27,10 +27,34 @@
 #define UNARY(name, In, value) LOOP(name, In, In, 1, value)
 #define BINARY(name, In, value) LOOP(name, In, In, 2, value)
 #define REALS(name, value) BINARY(name, f64, value) BINARY(name, f32, value)
-#define ORDERED(name, value)                                                                       \
-    LOOP(name, i64, u8, 2, value) LOOP(name, f64, u8, 2, value) LOOP(name, f32, u8, 2, value)
+#define TEST(name, In, value) LOOP(name, In, u8, 2, value)
+#define REAL_TESTS(name, value) TEST(name, f64, value) TEST(name, f32, value)
+#define INTEGER_TESTS(name, value)                                                                 \
+    TEST(name, i64, value) TEST(name, i32, value) TEST(name, u8, value)
+#define ORDERED(name, value) REAL_TESTS(name, value) INTEGER_TESTS(name, value)
 #define FLOATING(name, value, of_complex) REALS(name, value) BINARY(name, c128, of_complex(x, y))
-#define BITWISE(name, value) BINARY(name, i64, value) BINARY(name, u8, value)
+#define INTEGERS(name, value)                                                                      \
+    BINARY(name, i64, value) BINARY(name, i32, value) BINARY(name, u8, value)
+/* A narrow integer's loop, whose guard words a refusal with the wide loop's help. */
+#define NARROW(name, In, value, quick, refused)                                                    \
+    TEXT(name, In, value)                                                                          \
+    CPU_LOOP(name, In, In, 2, quick)                                                               \
+    CPU_LOOP(name##_refused, In, In, 2, refused)                                                   \
+    static ts_status check_##name##_##In(int64_t count, const void *const in[], ts_error *err)     \
+    {                                                                                              \
+        const In *xs = in[0], *ys = in[1];                                                         \
+        In any = 0;                                                                                \
+        _Pragma("omp simd reduction(| : any)") for (int64_t i = 0; i < count; i++) any |=          \
+            name##_refused_##In##_of(xs[i], ys[i]);                                                \
+        for (int64_t i = 0; any; i++)                                                              \
+            if (name##_refused_##In##_of(xs[i], ys[i]))                                            \
+                return refuse(name##_i64, xs[i], ys[i], sizeof(In) == 1 ? TS_U8 : TS_I32, err);    \
+        return TS_OK;                                                                              \
+    }                                                                                              \
+    static const ts_restriction name##_##In##_guard = {check_##name##_##In, #refused};
+#define WRAPPING(name, In, Wide, sign)                                                             \
+    NARROW(name, In, (In)((Wide)x sign y), (In)((Wide)x sign y),                                   \
+           (Wide)x sign y != (In)((Wide)x sign y))
 #define SELECT(In)                                                                                 \
     TEXT(where, In, x ? y : z)                                                                     \
     static void where_##In(int64_t count, void *out, const void *const in[])                       \
@@ -58,7 +82,7 @@ DECLARE_UNARY(exp) DECLARE_UNARY(log) DECLARE_UNARY(sin) DECLARE_UNARY(cos) DECL
 DECLARE_UNARY(tan) DECLARE_UNARY(asin) DECLARE_UNARY(acos) DECLARE_UNARY(atan) DECLARE_UNARY(sinh)
 DECLARE_UNARY(cosh) DECLARE_UNARY(tanh) DECLARE_UNARY(log1p) DECLARE_UNARY(expm1) DECLARE_UNARY(erf)
 DECLARE_UNARY(erfc) DECLARE_UNARY(log2) DECLARE_BINARY(atan2) DECLARE_BINARY(hypot)
-/* Not log10, which would be inexact at powers of ten. */
+DECLARE_UNARY(log10)
 #endif
     /* clang-format on */
     enum {
@@ -70,57 +94,111 @@ enum { BLOCK = 1 };
 
 /* libmvec rounds differently from libm, so a loop that calls it pads its last block: a value then
  * depends on the operands alone, and not on where they lie in a strip. */
-#define LIBRARY_LOOP(name, In, operands, value)                                                    \
-    CPU_LOOP(name##_block, In, In, operands, value)                                                \
+#define IN_BLOCKS(name, In, Out, operands, block)                                                  \
     __attribute__((flatten)) static void name##_##In(int64_t count, void *out,                     \
                                                      const void *const in[])                       \
     {                                                                                              \
         const In *xs = in[0], *ys = in[(operands)-1];                                              \
-        In x[BLOCK], y[BLOCK], *results = out;                                                     \
-        for (; count >= BLOCK; count -= BLOCK, results += BLOCK, xs += BLOCK, ys += BLOCK)         \
-            name##_block_##In(BLOCK, results, (const void *const[]){xs, ys});                      \
+        In x[block], y[block];                                                                     \
+        Out last[block], *results = out;                                                           \
+        for (; count >= (block);                                                                   \
+             count -= (block), results += (block), xs += (block), ys += (block))                   \
+            name##_block_##In(block, results, (const void *const[]){xs, ys});                      \
         if (count == 0) return;                                                                    \
-        for (int i = 0; i < BLOCK; i++)                                                            \
+        for (int i = 0; i < (block); i++)                                                          \
             x[i] = xs[i < count ? i : 0], y[i] = ys[i < count ? i : 0];                            \
-        name##_block_##In(BLOCK, x, (const void *const[]){x, y});                                  \
-        memcpy(results, x, (size_t)count * sizeof(In));                                            \
+        name##_block_##In(block, last, (const void *const[]){x, y});                               \
+        memcpy(results, last, (size_t)count * sizeof(Out));                                        \
     }
+#define LIBRARY_LOOP(name, In, operands, value)                                                    \
+    CPU_LOOP(name##_block, In, In, operands, value) IN_BLOCKS(name, In, In, operands, BLOCK)
 #define LIBRARY_TEXTS(name, value) TEXT(name, f64, value) TEXT(name, f32, value)
 #define LIBRARY(name, operands, ...)                                                               \
     LIBRARY_TEXTS(name, name(__VA_ARGS__))                                                         \
     LIBRARY_LOOP(name, f64, operands, name(__VA_ARGS__))                                           \
     LIBRARY_LOOP(name, f32, operands, name##f(__VA_ARGS__))
 
-enum { LANES = 32 }; /* separate running results, which fill vector registers */
-
-/* The fold and the scan of a binary loop's operation. */
-#define COMBINING(name, T)                                                                         \
-    static void fold_##name##_##T(int64_t count, const void *values, void *out)                    \
+/* A loop whose value is `quick`, which vectorises, wherever that is `trusted`, a test of x, y and
+ * the result r. The others take `value`, which is also the devices' text. */
+#ifdef __AVX2__
+enum { QUICK_BLOCK = 64 };
+#define QUICK_LOOP(name, In, Out, operands, value, quick, trusted)                                 \
+    TEXT(name, In, value)                                                                          \
+    __attribute__((noinline)) static Out name##_##In##_of(In x, __attribute__((unused)) In y)      \
     {                                                                                              \
-        const T *x = values;                                                                       \
-        T total = x[0], lane[LANES];                                                               \
-        int64_t i = 1;                                                                             \
-        if (count >= LANES) {                                                                      \
-            memcpy(lane, x, sizeof lane);                                                          \
-            for (i = LANES; i + LANES <= count; i += LANES)                                        \
-                _Pragma("omp simd") for (int k = 0; k < LANES; k++) lane[k] =                      \
-                    name##_##T##_of(lane[k], x[i + k]);                                            \
-            _Pragma("GCC unroll 5") for (int half = LANES / 2; half > 0; half /= 2)                \
-                _Pragma("omp simd") for (int k = 0; k < half; k++) lane[k] =                       \
-                    name##_##T##_of(lane[k], lane[k + half]);                                      \
-            total = lane[0];                                                                       \
-        }                                                                                          \
-        for (; i < count; i++) total = name##_##T##_of(total, x[i]);                               \
-        *(T *)out = total;                                                                         \
+        return value;                                                                              \
     }                                                                                              \
-    static void scan_##name##_##T(int64_t count, const void *values, const void *before,           \
-                                  void *out)                                                       \
+    static inline void name##_block_##In(int count, void *out, const void *const in[])             \
     {                                                                                              \
-        const T *x = values;                                                                       \
-        T total = before ? name##_##T##_of(*(const T *)before, x[0]) : x[0];                       \
-        ((T *)out)[0] = total;                                                                     \
-        for (int64_t i = 1; i < count; i++) ((T *)out)[i] = total = name##_##T##_of(total, x[i]);  \
-    }
+        const In *xs = in[0], *ys = in[(operands)-1];                                              \
+        Out results[QUICK_BLOCK];                                                                  \
+        i64 doubts[QUICK_BLOCK], any = 0;                                                          \
+        _Pragma("omp simd") for (int i = 0; i < count; i++)                                        \
+        {                                                                                          \
+            __attribute__((unused)) const In x = xs[i], y = ys[i];                                 \
+            const Out r = results[i] = quick;                                                      \
+            (void)r, doubts[i] = !(trusted);                                                       \
+        }                                                                                          \
+        for (int i = 0; i < count; i++) any |= doubts[i];                                          \
+        for (int i = 0; any && i < count; i++)                                                     \
+            if (doubts[i]) results[i] = name##_##In##_of(xs[i], ys[i]);                            \
+        memcpy(out, results, (size_t)count * sizeof(Out));                                         \
+    }                                                                                              \
+    IN_BLOCKS(name, In, Out, operands, QUICK_BLOCK)
+#else
+#define QUICK_LOOP(name, In, Out, operands, value, quick, trusted)                                 \
+    LOOP(name, In, Out, operands, value)
+#endif
+
+/* Between f64 and integers below 2^51, which AVX2 has no instruction for. */
+typedef union word {
+    f64 real;
+    u64 bits;
+} word;
+static const word OFFSET = {0x1.8p52};
+
+static inline bool are_small(i64 x, i64 y)
+{
+    return (((u64)x + (1ULL << 50)) | ((u64)y + (1ULL << 50))) < 1ULL << 51;
+}
+
+static inline f64 small_real(i64 x)
+{
+    return (word){.bits = (u64)x + OFFSET.bits}.real - OFFSET.real;
+}
+
+static inline i64 small_integer(f64 x)
+{
+    return (i64)((word){x + OFFSET.real}.bits - OFFSET.bits);
+}
+
+static inline f64 small_quotient(i64 x, i64 y)
+{
+    return floor(small_real(x) / small_real(y));
+}
+
+/* Exact for a quotient below 2^52, whose rounding can only carry it one too far from zero. */
+static inline f64 quick_remainder(f64 x, f64 y)
+{
+    const f64 size = fabs(y), first = fma(-trunc(fabs(x) / size), size, fabs(x));
+    const f64 rest = copysign(first < 0 ? first + size : first, x);
+    return (rest != 0) & ((rest < 0) != (y < 0)) ? rest + y : rest;
+}
+
+static inline c128 plain_product(c128 x, c128 y)
+{
+    return __builtin_complex(creal(x) * creal(y) - cimag(x) * cimag(y),
+                             creal(x) * cimag(y) + cimag(x) * creal(y));
+}
+
+/* No operation but a division refuses a zero. */
+static ts_status refuse(ts_loop *wide, i64 x, i64 y, ts_dtype dtype, ts_error *err)
+{
+    ts_scalar result = {.dtype = TS_I64};
+    if (y == 0) return ts_nonzero_divisor.check(1, (const void *const[]){&x, &y}, err);
+    wide(1, &result.as, (const void *const[]){&x, &y});
+    return ts_store_scalar(&x, dtype, result, err);
+}
 
 /* libmvec's rounding can carry a sine past 1, where it has no arcsine. */
 static inline f64 within_one_f64(f64 x)
@@ -136,7 +214,7 @@ static inline f32 within_one_f32(f32 x)
 /* clang-format off */
 #define ANALYTIC_FUNCTIONS(X) X(sqrt) X(exp) X(log) X(tan) X(asin) X(acos) X(atan) X(sinh) X(cosh)
 #define BOUNDED_FUNCTIONS(X) X(sin) X(cos) X(tanh)
-#define REAL_FUNCTIONS(X) X(log2) X(log10) X(log1p) X(expm1) X(erf) X(erfc)
+#define REAL_FUNCTIONS(X) X(log2) X(log1p) X(expm1) X(erf) X(erfc)
 #define ROUNDING_FUNCTIONS(X) X(floor) X(ceil) X(round) X(trunc)
 
 #define REAL_LOOP(f) LIBRARY(f, 1, x)
@@ -148,22 +226,38 @@ ANALYTIC_FUNCTIONS(ANALYTIC_LOOPS)
 BOUNDED_FUNCTIONS(BOUNDED_LOOPS)
 REAL_FUNCTIONS(REAL_LOOP)
 ROUNDING_FUNCTIONS(REAL_LOOP)
+/* libmvec's is inexact at powers of ten. */
+QUICK_LOOP(log10, f64, f64, 1, log10(x), log10(x), fabs(r - rint(r)) > 1e-12)
+QUICK_LOOP(log10, f32, f32, 1, (f32)log10(x), log10f(x), fabsf(r - rintf(r)) > 1e-4F)
 
 FLOATING(add, x + y, complex_sum)
 BINARY(add, i64, (i64)((u64)x + (u64)y))
 FLOATING(subtract, x - y, complex_difference)
 BINARY(subtract, i64, (i64)((u64)x - (u64)y))
-FLOATING(multiply, (x * y), complex_product)
+REALS(multiply, (x * y))
+QUICK_LOOP(multiply, c128, c128, 2, complex_product(x, y), plain_product(x, y), creal(r) == creal(r))
 BINARY(multiply, i64, (i64)((u64)x * (u64)y))
 FLOATING(divide, x / y, complex_quotient)
 LIBRARY(pow, 2, x, y)
 BINARY(pow, c128, complex_power(x, y))
 BINARY(quotient, f64, floor(x / y))
-BINARY(quotient, i64, floor_quotient(x, y))
-BINARY(remainder, f64, floor_remainder(x, y))
-BINARY(remainder, i64, (i64)((u64)x - (u64)floor_quotient(x, y) * (u64)y))
-REALS(minimum, ((x < y) | (x != x)) ? x : y) BINARY(minimum, i64, x < y ? x : y)
-REALS(maximum, ((x > y) | (x != x)) ? x : y) BINARY(maximum, i64, x > y ? x : y)
+QUICK_LOOP(quotient, i64, i64, 2, floor_quotient(x, y), small_integer(small_quotient(x, y)),
+    are_small(x, y))
+QUICK_LOOP(remainder, f64, f64, 2, floor_remainder(x, y), quick_remainder(x, y),
+    (fabs(x) * 0x1p-52 < fabs(y)) & is_finite(y))
+QUICK_LOOP(remainder, i64, i64, 2, (i64)((u64)x - (u64)floor_quotient(x, y) * (u64)y),
+    small_integer(small_real(x) - small_quotient(x, y) * small_real(y)), are_small(x, y))
+NARROW(add, i32, (i32)((i64)x + y), (i32)((i64)x + y), ((i32)((i64)x + y) < x) != (y < 0))
+NARROW(subtract, i32, (i32)((i64)x - y), (i32)((i64)x - y), ((i32)((i64)x - y) < x) != (y > 0))
+WRAPPING(multiply, i32, i64, *)
+WRAPPING(add, u8, i32, +) WRAPPING(subtract, u8, i32, -) WRAPPING(multiply, u8, i32, *)
+NARROW(quotient, i32, (i32)floor_quotient(x, y), (i32)floor((f64)x / y),
+    (y == 0) | ((x == -2147483647 - 1) & (y == -1)))
+NARROW(remainder, i32, (i32)(x - floor_quotient(x, y) * y), (i32)(x - floor((f64)x / y) * y), y == 0)
+NARROW(quotient, u8, x / y, (u8)((f32)x / (f32)y), y == 0)
+NARROW(remainder, u8, x % y, (u8)(x - (u8)((f32)x / (f32)y) * y), y == 0)
+REALS(minimum, ((x < y) | (x != x)) ? x : y) INTEGERS(minimum, x < y ? x : y)
+REALS(maximum, ((x > y) | (x != x)) ? x : y) INTEGERS(maximum, x > y ? x : y)
 LIBRARY(atan2, 2, x, y)
 LIBRARY(hypot, 2, x, y)
 LOOP(pair, f64, c128, 2, make_complex(x, y))
@@ -172,10 +266,14 @@ UNARY(same, i64, x) UNARY(same, f64, x) UNARY(conj, c128, conj(x))
 UNARY(negate, i64, (i64)(0 - (u64)x)) UNARY(negate, f64, -x) UNARY(negate, f32, -x)
 UNARY(negate, c128, complex_negative(x)) UNARY(abs, f32, (f32)fabs(x))
 UNARY(square, f64, (x * x)) UNARY(square, f32, (x * x))
-UNARY(square, c128, complex_product(x, x))
+QUICK_LOOP(square, c128, c128, 1, complex_product(x, x), plain_product(x, x), creal(r) == creal(r))
+UNARY(cube, f64, (x * x * x)) UNARY(cube, f32, (x * x * x))
+UNARY(root, f64, is_finite(x) ? sqrt(x + 0) : fabs(x))
+UNARY(root, f32, is_finite(x) ? (f32)sqrt(x + 0) : (f32)fabs(x))
 LOOP(abs2, c128, f64, 1, creal(x) * creal(x) + cimag(x) * cimag(x))
 UNARY(abs, i64, x < 0 ? (i64)(0 - (u64)x) : x) UNARY(abs, f64, fabs(x))
-LOOP(abs, c128, f64, 1, cabs(x))
+QUICK_LOOP(abs, c128, f64, 1, cabs(x), sqrt(fma(creal(x), creal(x), cimag(x) * cimag(x))),
+    ((r > 0x1p-480) & (r < 0x1p500)) | ((creal(x) == 0) & (cimag(x) == 0)))
 LOOP(real, c128, f64, 1, creal(x))
 LOOP(imag, c128, f64, 1, cimag(x))
 LOOP(angle, c128, f64, 1, carg(x))
@@ -185,51 +283,60 @@ ORDERED(eq, x == y) LOOP(eq, c128, u8, 2, creal(x) == creal(y) && cimag(x) == ci
 ORDERED(ne, x != y) LOOP(ne, c128, u8, 2, creal(x) != creal(y) || cimag(x) != cimag(y))
 ORDERED(lt, x < y)  ORDERED(le, x <= y)
 ORDERED(gt, x > y)  ORDERED(ge, x >= y)
-LOOP(isnan, f64, u8, 1, x != x)
+LOOP(isnan, f64, u8, 1, x != x) LOOP(isnan, f32, u8, 1, x != x)
 LOOP(isnan, c128, u8, 1, creal(x) != creal(x) || cimag(x) != cimag(x))
-LOOP(isfinite, f64, u8, 1, is_finite(x))
+LOOP(isfinite, f64, u8, 1, is_finite(x)) LOOP(isfinite, f32, u8, 1, x - x == 0)
 LOOP(isfinite, c128, u8, 1, is_finite(creal(x)) && is_finite(cimag(x)))
-BITWISE(and, (x & y)) BITWISE(or, x | y) BITWISE(xor, x ^ y)
-SELECT(i64) SELECT(f64) SELECT(f32) SELECT(c128)
+INTEGERS(and, (x & y)) INTEGERS(or, x | y) INTEGERS(xor, x ^ y)
+SELECT(i64) SELECT(i32) SELECT(u8) SELECT(f64) SELECT(f32) SELECT(c128)
 ORDERED(is, (x == y) | (x != x))
 
-COMBINING(add, i64)      COMBINING(add, f64)      COMBINING(add, c128)
-COMBINING(multiply, i64) COMBINING(multiply, f64) COMBINING(multiply, c128)
-COMBINING(minimum, i64)  COMBINING(minimum, f64)
-COMBINING(maximum, i64)  COMBINING(maximum, f64)
+#include "parallel/folds.inc"
+#ifdef __AVX2__
+#include "parallel/quicksort.inc"
+#else
+#define sort_narrow NULL
+#define sort_wide NULL
+#endif
 
-#define ENTRY(dtype, loop) [dtype] = {loop, loop##_text}
+#define ENTRY(dtype, loop) [dtype] = {loop, loop##_text, NULL}
 #define INT(name) ENTRY(TS_I64, name##_i64)
 #define REAL(name) ENTRY(TS_F64, name##_f64)
 #define FLOATS(name) REAL(name), ENTRY(TS_F32, name##_f32)
 #define COMPLEX(name) ENTRY(TS_C128, name##_c128)
-#define BYTES(name) ENTRY(TS_U8, name##_u8), ENTRY(TS_BOOL, name##_u8)
+#define INTS(name) INT(name), ENTRY(TS_I32, name##_i32), ENTRY(TS_U8, name##_u8), ENTRY(TS_BOOL, name##_u8)
+#define GUARDED(dtype, loop) [dtype] = {loop, loop##_text, &loop##_guard}
+#define CHECKED(name) INT(name), GUARDED(TS_I32, name##_i32), GUARDED(TS_U8, name##_u8)
 #define ANALYTIC_ENTRY(f) {#f, 1, TS_ARITHMETIC, {FLOATS(f), COMPLEX(f)}},
 #define REAL_ENTRY(f) {#f, 1, TS_ARITHMETIC, {FLOATS(f)}},
 #define ROUNDING_ENTRY(f) {#f, 1, TS_ARITHMETIC, {FLOATS(f), INT(same)}},
 #define ORDERING(name) [TS_I64] = name##_i64, [TS_F64] = name##_f64
+#define EVERY_REAL(name) {ORDERING(name), [TS_F32] = name##_f32, [TS_I32] = name##_i32, \
+    [TS_U8] = name##_u8, [TS_BOOL] = name##_u8}
 #define ALL(name) {ORDERING(name), [TS_C128] = name##_c128}
 
 static const ts_operation operations[] = {
-    [TS_ADD] = {"+", 2, TS_ARITHMETIC, {INT(add), FLOATS(add), COMPLEX(add)}},
-    [TS_MULTIPLY] = {"*", 2, TS_ARITHMETIC, {INT(multiply), FLOATS(multiply), COMPLEX(multiply)}},
-    [TS_MINIMUM] = {"minimum", 2, TS_ARITHMETIC, {INT(minimum), FLOATS(minimum)}},
-    [TS_MAXIMUM] = {"maximum", 2, TS_ARITHMETIC, {INT(maximum), FLOATS(maximum)}},
-    [TS_SUBTRACT] = {"-", 2, TS_ARITHMETIC, {INT(subtract), FLOATS(subtract), COMPLEX(subtract)}},
+    [TS_ADD] = {"+", 2, TS_ARITHMETIC, {CHECKED(add), FLOATS(add), COMPLEX(add)}},
+    [TS_MULTIPLY] = {"*", 2, TS_ARITHMETIC, {CHECKED(multiply), FLOATS(multiply), COMPLEX(multiply)}},
+    [TS_MINIMUM] = {"minimum", 2, TS_ARITHMETIC, {INTS(minimum), FLOATS(minimum)}},
+    [TS_MAXIMUM] = {"maximum", 2, TS_ARITHMETIC, {INTS(maximum), FLOATS(maximum)}},
+    [TS_SUBTRACT] = {"-", 2, TS_ARITHMETIC, {CHECKED(subtract), FLOATS(subtract), COMPLEX(subtract)}},
     [TS_DIVIDE] = {"/", 2, TS_ARITHMETIC, {FLOATS(divide), COMPLEX(divide)}},
     [TS_POWER] = {"^", 2, TS_ARITHMETIC, {FLOATS(pow), COMPLEX(pow)}},
     [TS_SQUARE] = {"x^2", 1, TS_ARITHMETIC, {FLOATS(square), COMPLEX(square)}},
+    [TS_CUBE] = {"x^3", 1, TS_ARITHMETIC, {FLOATS(cube)}},
+    [TS_ROOT] = {"x^0.5", 1, TS_ARITHMETIC, {FLOATS(root)}},
     [TS_ABS2] = {"|x|^2", 1, TS_MEASURING, {REAL(square), COMPLEX(abs2)}},
     [TS_CONJ] = {"conj", 1, TS_ARITHMETIC, {INT(same), REAL(same), COMPLEX(conj)}},
-    [TS_EQ] = {"eq", 2, TS_TESTING, {INT(eq), FLOATS(eq), COMPLEX(eq)}},
-    [TS_NE] = {"ne", 2, TS_TESTING, {INT(ne), FLOATS(ne), COMPLEX(ne)}},
-    [TS_EQ_OR_NAN] = {"eq or NaN", 2, TS_TESTING, {INT(is), FLOATS(is)}},
-    {"//", 2, TS_DIVIDING, {INT(quotient), REAL(quotient)}},
-    {"%", 2, TS_DIVIDING, {INT(remainder), REAL(remainder)}},
+    [TS_EQ] = {"eq", 2, TS_TESTING, {INTS(eq), FLOATS(eq), COMPLEX(eq)}},
+    [TS_NE] = {"ne", 2, TS_TESTING, {INTS(ne), FLOATS(ne), COMPLEX(ne)}},
+    [TS_EQ_OR_NAN] = {"eq or NaN", 2, TS_TESTING, {INTS(is), FLOATS(is)}},
+    {"//", 2, TS_DIVIDING, {CHECKED(quotient), REAL(quotient)}},
+    {"%", 2, TS_DIVIDING, {CHECKED(remainder), REAL(remainder)}},
     {"unary -", 1, TS_ARITHMETIC, {INT(negate), FLOATS(negate), COMPLEX(negate)}},
-    {"&", 2, TS_BITWISE, {INT(and), BYTES(and)}},
-    {"|", 2, TS_BITWISE, {INT(or), BYTES(or)}},
-    {"~", 2, TS_BITWISE, {INT(xor), BYTES(xor)}},
+    {"&", 2, TS_BITWISE, {INTS(and)}},
+    {"|", 2, TS_BITWISE, {INTS(or)}},
+    {"~", 2, TS_BITWISE, {INTS(xor)}},
     {"atan2", 2, TS_ARITHMETIC, {FLOATS(atan2)}},
     {"hypot", 2, TS_ARITHMETIC, {FLOATS(hypot)}},
     {"complex", 2, TS_PAIRING, {REAL(pair)}},
@@ -237,21 +344,24 @@ static const ts_operation operations[] = {
     {"real", 1, TS_MEASURING, {INT(same), REAL(same), COMPLEX(real)}},
     {"imag", 1, TS_MEASURING, {REAL(imag), COMPLEX(imag)}},
     {"angle", 1, TS_MEASURING, {REAL(angle), COMPLEX(angle)}},
-    {"lt", 2, TS_TESTING, {INT(lt), FLOATS(lt)}},
-    {"le", 2, TS_TESTING, {INT(le), FLOATS(le)}},
-    {"gt", 2, TS_TESTING, {INT(gt), FLOATS(gt)}},
-    {"ge", 2, TS_TESTING, {INT(ge), FLOATS(ge)}},
-    {"isnan", 1, TS_TESTING, {REAL(isnan), COMPLEX(isnan)}},
-    {"isfinite", 1, TS_TESTING, {REAL(isfinite), COMPLEX(isfinite)}},
-    {"where", 3, TS_SELECTING, {INT(where), FLOATS(where), COMPLEX(where)}},
+    {"lt", 2, TS_TESTING, {INTS(lt), FLOATS(lt)}},
+    {"le", 2, TS_TESTING, {INTS(le), FLOATS(le)}},
+    {"gt", 2, TS_TESTING, {INTS(gt), FLOATS(gt)}},
+    {"ge", 2, TS_TESTING, {INTS(ge), FLOATS(ge)}},
+    {"isnan", 1, TS_TESTING, {FLOATS(isnan), COMPLEX(isnan)}},
+    {"isfinite", 1, TS_TESTING, {FLOATS(isfinite), COMPLEX(isfinite)}},
+    {"where", 3, TS_SELECTING, {INTS(where), FLOATS(where), COMPLEX(where)}},
     ANALYTIC_FUNCTIONS(ANALYTIC_ENTRY)
     BOUNDED_FUNCTIONS(ANALYTIC_ENTRY)
-    REAL_FUNCTIONS(REAL_ENTRY)
+    REAL_FUNCTIONS(REAL_ENTRY) REAL_ENTRY(log10)
     ROUNDING_FUNCTIONS(ROUNDING_ENTRY)
     {0}};
 
 const ts_loop_set TS_LOOP_SET = {
     operations,
-    {ALL(fold_add), ALL(fold_multiply), {ORDERING(fold_minimum)}, {ORDERING(fold_maximum)}},
-    {ALL(scan_add), ALL(scan_multiply), {ORDERING(scan_minimum)}, {ORDERING(scan_maximum)}}};
+    {ALL(fold_add), ALL(fold_multiply), EVERY_REAL(fold_minimum), EVERY_REAL(fold_maximum)},
+    {ALL(scan_add), ALL(scan_multiply), {ORDERING(scan_minimum)}, {ORDERING(scan_maximum)}},
+    {[TS_MINIMUM] = EVERY_REAL(locate_minimum), [TS_MAXIMUM] = EVERY_REAL(locate_maximum)},
+    {[TS_F64] = dot_f64, [TS_F32] = dot_f32, [TS_C128] = dot_c128},
+    sort_narrow, sort_wide};
 /* clang-format on */

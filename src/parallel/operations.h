@@ -32,6 +32,8 @@ typedef enum ts_operator {
     TS_DIVIDE,
     TS_POWER,
     TS_SQUARE,
+    TS_CUBE,
+    TS_ROOT,
     TS_ABS2,
     TS_CONJ,
     TS_EQ,
@@ -39,15 +41,31 @@ typedef enum ts_operator {
     TS_EQ_OR_NAN /* also true where the first operand is NaN */
 } ts_operator;
 
-/* Each takes at least one value of a wide type. A scan goes on from *before, unless it is NULL. */
+/* Each takes from one value to a strip of them, and gives its result in the wide type. A scan goes
+ * on from *before, unless it is NULL. */
 typedef void ts_fold(int64_t count, const void *values, void *out);
 typedef void ts_scan(int64_t count, const void *values, const void *before, void *out);
+typedef void ts_dot_loop(int64_t count, const void *left, const void *right, void *out);
 
+/* The index, from 0, of the first extreme or NaN. */
+typedef int64_t ts_locate(int64_t count, const void *values);
+
+/* Sorts in place, with room for as many in `spare`. An interrupt leaves the values undefined. */
+struct ts_keying;
+typedef void ts_value_sort(int64_t count, void *values, void *spare, const struct ts_keying *k);
+enum { TS_SORTED_BY_A_TEAM = 1 << 17 }; /* or more values */
+
+/* Each table is indexed by the type that is read. */
 typedef struct ts_loop_set {
     const ts_operation *operations; /* ends with {0} */
     ts_fold *folds[TS_MAXIMUM + 1][TS_DTYPES];
     ts_scan *scans[TS_MAXIMUM + 1][TS_DTYPES];
+    ts_locate *locates[TS_MAXIMUM + 1][TS_DTYPES];
+    ts_dot_loop *dots[TS_DTYPES];
+    ts_value_sort *sort_32_bits, *sort_64_bits; /* NULL in the baseline set */
 } ts_loop_set;
+
+extern const ts_restriction ts_nonzero_divisor; /* for i64 */
 
 /* The baseline set calls libm, as Lua does, and the others libmvec. */
 extern const ts_loop_set ts_loops_baseline, ts_loops_avx2, ts_loops_avx512;

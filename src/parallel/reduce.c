@@ -72,6 +72,8 @@ ts_status ts_mean(const ts_array *a, int axis, ts_array *out, ts_error *err)
 static ts_status sum_squares(const ts_array *a, const ts_array *scale, int axis, ts_array *out,
                              ts_error *err)
 {
+    if (!scale && axis == TS_ALL_AXES && floating_dtype(a) == TS_F64 && !ts_array_device(a))
+        return ts_dot_on_host(TS_F64, a, a, out, err);
     ts_array terms = ts_array_share(a);
     ts_status status = scale ? extend(&terms, TS_MULTIPLY, floating_dtype(a), scale, err) : TS_OK;
     if (!status) status = extend(&terms, TS_ABS2, floating_dtype(a), NULL, err);
@@ -159,8 +161,9 @@ static ts_status find(const ts_array *a, ts_operator op, const ts_array *other, 
 {
     ts_array mask = ts_array_share(a);
     ts_status status = TS_OK;
+    const bool has_own_loop = !other && ts_operation_of(op)->loops[a->dtype].loop;
     if (a->dtype != TS_BOOL || op != TS_NE)
-        status = extend(&mask, op, ts_wide_dtype(a->dtype), other, err);
+        status = extend(&mask, op, has_own_loop ? a->dtype : ts_wide_dtype(a->dtype), other, err);
     if (!status) status = ts_axis_find(&mask, axis, out, err);
     ts_array_release(&mask);
     return status;
@@ -200,10 +203,7 @@ static ts_status find_extreme(ts_operator op, const ts_array *a, int axis, ts_ar
                               ts_error *err)
 {
     if (ts_check_ordered(a, err) || check_not_empty(a, axis, err)) return TS_INVALID;
-    if (ts_axis_length(a, axis) == ts_array_count(a) && !ts_array_worker(a)) {
-        const ts_status made = ts_axis_new_result(a, axis, TS_I64, out, err);
-        return made ? made : ts_locate_extreme(op, a, ts_array_acquire(out, TS_WRITE), err);
-    }
+    if (ts_axis_can_locate(a, axis)) return ts_axis_locate(op, a, axis, out, err);
     ts_array value = {0};
     ts_status status = extreme(op, a, axis, &value, err);
     if (!status) status = find(a, TS_EQ_OR_NAN, &value, axis, out, err);
@@ -228,9 +228,12 @@ ts_status ts_dot(const ts_array *a, const ts_array *b, ts_array *out, ts_error *
                        ts_describe_shape(a->rank, a->shape).text,
                        ts_describe_shape(b->rank, b->shape).text);
     const ts_dtype x = ts_wide_dtype(a->dtype), y = ts_wide_dtype(b->dtype);
+    const ts_dtype dtype = x == TS_I64 || y == TS_C128 ? y : x;
+    if (dtype != TS_I64 && !ts_array_device(a) && !ts_array_device(b))
+        return ts_dot_on_host(dtype, a, b, out, err);
     ts_array terms = ts_array_share(a);
     ts_status status = x == TS_C128 ? extend(&terms, TS_CONJ, x, NULL, err) : TS_OK;
-    if (!status) status = extend(&terms, TS_MULTIPLY, x == TS_I64 || y == TS_C128 ? y : x, b, err);
+    if (!status) status = extend(&terms, TS_MULTIPLY, dtype, b, err);
     if (!status) status = ts_sum(&terms, TS_ALL_AXES, out, err);
     ts_array_release(&terms);
     return status;

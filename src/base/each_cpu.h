@@ -1,0 +1,10 @@
+/* Compiles a small function for each level of x86, of which the loader chooses one. */
+#ifndef TS_EACH_CPU_H
+#define TS_EACH_CPU_H
+
+#if defined(__x86_64__) && !defined(__clang__) && __GNUC__ >= 12
+#define FOR_EACH_CPU __attribute__((target_clones("arch=x86-64-v4", "arch=x86-64-v3", "default")))
+#else
+#define FOR_EACH_CPU
+#endif
+#endif

@@ -1,0 +1,154 @@
+-- Holds the arrays' vector loops against plain Lua, at lengths on both sides of their blocks. array_loops_spec.lua
+-- runs it for each instruction set.
+local ts = require("tessera")
+
+math.randomseed(11)
+local random, NAN, INF = math.random, 0 / 0, math.huge
+local LENGTHS = { 1, 7, 8, 9, 31, 33, 64, 65, 129, 255, 257, 1023, 1025, 3001, 9001 }
+
+local function pick(list) return list[random(#list)] end
+
+local function list_of(n, draw)
+  local list = {}
+  for i = 1, n do
+    list[i] = draw(i)
+  end
+  return list
+end
+
+local function vector(dtype, n, draw) return ts.array(list_of(n, draw), { dtype = dtype }) end
+
+local function expect(what, wanted, found, tolerance)
+  if wanted == found or wanted ~= wanted and found ~= found then return end
+  if tolerance and math.abs(wanted - found) <= tolerance * math.abs(wanted) then return end
+  error(("%s: expected %s, found %s"):format(what, wanted, found), 2)
+end
+
+local function expect_all(what, wanted, found, tolerance)
+  found = found:totable()
+  expect(what, #wanted, #found)
+  for i, value in ipairs(wanted) do
+    expect(what, value, found[i], tolerance)
+  end
+end
+
+local function real() return random(50) == 1 and pick({ 0.0, -0.0, INF, -INF, NAN }) or (random() - 0.5) * 1e3 end
+
+local DRAWS = {
+  { "f64", real },
+  { "f32", real },
+  { "f64", function() return random() - 0.5 end },
+  { "f32", function(i) return i % 5 end },
+  { "i64", function() return random(4) == 1 and pick({ math.mininteger, math.maxinteger }) or random(0) end },
+  { "i32", function() return pick({ -(1 << 31), (1 << 31) - 1, random(-1000, 1000) }) end },
+  { "u8", function() return random(0, 255) end },
+}
+
+local function check_order(dtype, n, draw)
+  local a, descending = vector(dtype, n, draw), random(2) == 1
+  local values, numbers, least, most, first_nan = a:totable(), {}, 1, 1, nil
+  for i, x in ipairs(values) do
+    first_nan = first_nan or x ~= x and i or nil
+    least, most = x < values[least] and i or least, x > values[most] and i or most
+    if x == x then numbers[#numbers + 1] = x end
+  end
+  expect("argmin", first_nan or least, a:argmin())
+  expect("argmax", first_nan or most, a:argmax())
+  expect("min", values[first_nan or least], a:min())
+  expect("max", values[first_nan or most], a:max())
+  expect_all("argmax of columns", { a:argmax(), a:argmax() }, ts.zeros({ n, 2 }, { like = a }):assign(a):argmax(1))
+  table.sort(numbers, descending and function(x, y) return x > y end or nil)
+  expect_all("sort", list_of(n, function(i) return numbers[i] or NAN end), ts.sort(a, { descending = descending }))
+end
+
+local function check_division(dtype, n, draw)
+  local a, b = vector(dtype, n, draw), vector(dtype, n, function()
+    local y = draw()
+    return y == 0 and 3 or y
+  end)
+  expect_all("//", list_of(n, function(i) return a[i] // b[i] end), a // b)
+  expect_all("%", list_of(n, function(i) return a[i] % b[i] end), a % b)
+end
+
+local function check_functions(n)
+  local a = vector("f64", n, real)
+  expect_all("^ 0.5", list_of(n, function(i) return a[i] ^ 0.5 end), a ^ 0.5, 3e-16)
+  expect_all("^ 3", list_of(n, function(i) return a[i] ^ 3 end), a ^ 3, 5e-16)
+  local powers = list_of(n, function() return random(0, 10) end)
+  for _, dtype in ipairs({ "f64", "f32" }) do
+    expect_all("log10", powers, ts.log10(vector(dtype, n, function(i) return 10.0 ^ powers[i] end)))
+  end
+  expect_all("log10", list_of(n, function(i) return math.log(a[i], 10) end), ts.log10(a), 1e-15)
+  local scales = vector("f64", n, function() return pick({ 1, 1, 1, 0, 0x1p-600, 0x1p600, INF }) end)
+  expect_all("abs", (5 * scales):totable(), ts.abs(ts.complex(3 * scales, -4 * scales)))
+end
+
+local function check_products(n)
+  local function whole() return random(-99, 99) end
+  local a, b, c, d = vector("f64", n, whole), vector("f64", n, whole), vector("f64", n, whole), vector("f64", n, whole)
+  local re, im, plain = 0, 0, 0
+  for i = 1, n do
+    re, im, plain = re + a[i] * c[i] + b[i] * d[i], im + a[i] * d[i] - b[i] * c[i], plain + a[i] * c[i]
+  end
+  expect("dot", ts.complex(re, im), ts.dot(ts.complex(a, b), ts.complex(c, d)))
+  expect("dot", plain, ts.dot(a, c))
+  expect("dot", plain, ts.dot(a:astype("f32"), c:astype("f32")))
+  expect("dot", plain, ts.dot(a:astype("i32"), c:astype("f32")))
+  local product = ts.complex(a, b) * ts.complex(c, d)
+  expect_all("*", list_of(n, function(i) return a[i] * c[i] - b[i] * d[i] end), ts.real(product))
+  expect_all("*", list_of(n, function(i) return a[i] * d[i] + b[i] * c[i] end), ts.imag(product))
+end
+
+local function check_overflow(n)
+  local function refused(text, dtype, x, y, operate)
+    local a, b, place = ts.ones(n, { dtype = dtype }), ts.ones(n, { dtype = dtype }), random(n)
+    a[place], b[place] = x, y
+    local _, message = pcall(operate, a, b)
+    expect("the error", text, tostring(message):sub(-#text))
+  end
+  refused("2147483648 does not fit in i32", "i32", (1 << 31) - 1, 1, function(a, b) return a + b end)
+  refused("4294967296 does not fit in i32", "i32", 1 << 16, 1 << 16, function(a, b) return a * b end)
+  refused("2147483648 does not fit in i32", "i32", -(1 << 31), -1, function(a, b) return a // b end)
+  refused("-2147483649 does not fit in i32", "i32", -(1 << 31), -1, function(a, b) return a + b end)
+  refused("2147483648 does not fit in i32", "i32", 0, -(1 << 31), function(a, b) return a - b end)
+  refused("-1 does not fit in u8", "u8", 4, 5, function(a, b) return a - b end)
+  refused("divided by zero", "u8", 4, 0, function(a, b) return a % b end)
+  local bytes = ts.full(n, 200, { dtype = "u8" })
+  expect("a number beyond the type", n, ts.lt(bytes, 300):sum())
+  expect("a number beyond the type", 100 * n, (300 - bytes):sum())
+end
+
+-- Columns of every length that is moved in its own way.
+local function check_broadcast(rows)
+  local columns = 5000 // rows
+  local m = ts.fromfunction({ rows, columns }, function(i, j) return i * i - j end)
+  local found = (m + m:view({}, 1)) * m:view(1):transpose()
+  local running = { ts.accumulate("+", m), ts.accumulate("+", m, 2) }
+  local sums = m:transpose():sum(1)
+  for i = 1, rows do
+    for j = 1, columns do
+      expect("broadcast", (2 * i * i - j - 1) * (1 - j), found[i][j])
+      expect("accumulate", i * (i + 1) * (2 * i + 1) // 6 - i * j, running[1][i][j])
+      expect("accumulate", i * i * j - j * (j + 1) // 2, running[2][i][j])
+    end
+    expect("sum", running[2][i][columns], sums[i])
+  end
+end
+
+for _, n in ipairs(LENGTHS) do
+  for _, draw in ipairs(DRAWS) do
+    check_order(draw[1], n, draw[2])
+  end
+  check_division("i64", n, function() return random(0) // (1 << pick({ 0, 12, 13, 14, 40, 60 })) end)
+  check_division("i32", n, function() return random(1 - (1 << 31), (1 << 31) - 1) // (1 << random(0, 30)) end)
+  check_division("u8", n, function() return random(0, 255) end)
+  check_division("f64", n, function() return pick({ 1, 0.1, 0.1, 1e15, 1e-310, INF, real() }) * random(-40, 40) end)
+  check_functions(n)
+  check_products(n)
+  check_overflow(n)
+end
+check_order("f32", 140001, real)
+for _, rows in ipairs({ 2, 3, 16, 17, 130, 700, 1100 }) do
+  check_broadcast(rows)
+end
+print("agrees")
