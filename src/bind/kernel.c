@@ -132,7 +132,7 @@ static void read_launch(lua_State *L, const char *caller, bool reduces, request 
     lua_rotate(L, 3, 1);
     ts_signature *s = &r->signature;
     s->roots = top + 1, s->rank = range->rank, s->reduces = reduces, s->guesses = true;
-    s->unit_steps = s->on_device = s->task = 0;
+    s->unit_steps = s->on_device = s->task = s->typing = 0;
     s->origin = r->async || r->future ? ts_script_of(L, TS_ROOT_KERNEL) : 0;
     for (int d = 0; d < TS_MOST_DIMENSIONS; d++) {
         s->unit_steps |= (int64_t)(d < range->rank && range->step[d] == 1) << d;
@@ -350,12 +350,13 @@ static int l_explain(lua_State *L)
     return failed ? lua_error(L) : 1;
 }
 
-static int
-l_request(lua_State *L) /* request(range, kernel, ...), for the compiler's other entries */
+static int l_typed(lua_State *L) /* typed(range, f, ...) -> a plan that says what f returns */
 {
     request r;
     read_launch(L, "parallel_for", false, &r);
-    ts_push_request(L, &r.signature);
+    r.signature.typing = true;
+    ts_push_compiled(L, ts_find_kernel(L, r.caller, &r.signature));
+    lua_getiuservalue(L, -1, 2);
     return 1;
 }
 
@@ -364,7 +365,8 @@ int ts_open_kernel(lua_State *L)
     static const luaL_Reg functions[] = {{"parallel_for", l_parallel_for},
                                          {"parallel_reduce", l_parallel_reduce},
                                          {"explain", l_explain},
-                                         {"request", l_request},
+                                         {"typed", l_typed},
+
                                          {NULL, NULL}};
     luaL_newlib(L, functions);
     return 1;

@@ -33,6 +33,7 @@ typedef struct ts_signature {
     int64_t on_device;
     int64_t origin; /* tells scripts apart, where a failure may outlast the launch; else 0 */
     int64_t task;   /* it is one call, with no index, whose arrays are not acquired yet */
+    int64_t typing; /* it never runs, and its plan only says what it returns */
 } ts_signature;
 
 /* A userdata. Its user values are the guards' keys and constants, in pairs, and the plan. */

@@ -49,6 +49,7 @@ void ts_push_request(lua_State *L, const ts_signature *signature)
     lua_pushboolean(L, signature->guesses != 0), lua_setfield(L, -2, "guesses");
     lua_pushboolean(L, signature->on_device != 0), lua_setfield(L, -2, "on_device");
     lua_pushboolean(L, signature->task != 0), lua_setfield(L, -2, "task");
+    lua_pushboolean(L, signature->typing != 0), lua_setfield(L, -2, "typing");
     lua_pushcfunction(L, l_layout_of), lua_setfield(L, -2, "layout_of");
     if (!signature->group[0]) return;
     lua_newtable(L);
@@ -155,7 +156,8 @@ static void push_compiled(lua_State *L, const char *caller, const ts_signature *
     lua_getfield(L, plan, "source");
     const char *source = luaL_checkstring(L, -1);
     ts_error err;
-    ts_check_status(L, caller, ts_kernel_load(&compiled->kernel, source, &err), &err);
+    if (!signature->typing)
+        ts_check_status(L, caller, ts_kernel_load(&compiled->kernel, source, &err), &err);
     lua_pushnil(L), lua_setfield(L, plan, "source");
     lua_pop(L, 1);
     lua_replace(L, plan);

@@ -12,6 +12,29 @@ support.on_each_device("ts.map", function()
     assert.same({ 0, 2 }, ts.map(f, ts.zeros { 0, 2 }, 1.0).shape)
   end)
 
+  it("broadcasts along any axes as operators do, and copies no operand", function()
+    local function f(x, y) return 10 * x + y end
+    local bytes_allocated = require("tessera.core.array").bytes_allocated
+    local pairings = { { { 70, 50 }, { 70 } }, { { 9, 1, 7, 1, 2 }, { 1, 8, 1, 5 } }, { { 20, 1, 9 }, { 1, 14 } } }
+    for _, shapes in ipairs(pairings) do
+      local x, y = ts.rand(shapes[1]), ts.floor(9 * ts.rand(shapes[2]))
+      assert.near(0, (ts.map(f, x, y) - f(x, y)):norm(), 1e-11)
+    end
+    local column, row = ts.ones(300, { device = "cpu" }), ts.ones({ 1, 300 }, { device = "cpu" })
+    local before = bytes_allocated()
+    ts.map(f, column, row)
+    assert.is_true(bytes_allocated() - before < 1.1 * 8 * 300 * 300)
+    assert.error_matches(function() ts.map(f, column, ts.ones(2)) end, "map: the shapes {300} and {2} do not match")
+  end)
+
+  it("types the result anew when a captured value changes its type", function()
+    local gain, x = 2, typed("i64", { 1, 2 })
+    local function scale(v) return gain * v end
+    assert.equal("i64", ts.map(scale, x).dtype)
+    gain = 0.25
+    assert.same({ 0.25, 0.5 }, ts.map(scale, x):totable())
+  end)
+
   it("keeps fractions, large integers and booleans that the function returns", function()
     local n = typed("i32", { 1, 2 })
     assert.same({ 0.5, 1 }, ts.map(function(v) return v / 2 end, n):totable())

@@ -117,8 +117,15 @@ local function build(request)
 end
 
 ---The kernel's plan, with the host's C text in `source` and, for devices, what they run in `device`.
+---With `typing` it has instead the `kind` of the first result, and the words for that in `found`.
 function compile.kernel(request)
   local unit, programs, out, numbers = build(request)
+  if request.typing then
+    local result = programs.results and programs.results[1] or { kind = "nil" }
+    if result.kind == "optional" and result.may_be_nil then result = result.value end
+    out.source, out.kind, out.found = "", result.kind, result.reason or ("is " .. values.describe(result))
+    return out
+  end
   local parts = { emit.describe(unit, numbers) }
   if request.on_device then
     out.device, parts[2] = require("tessera.kernel.device").emit(unit, programs)
@@ -133,9 +140,6 @@ function compile.kernel(request)
 end
 
 compile.new_unit, compile.new_program = new_unit, new_program
-
----The values that the kernel returns.
-function compile.results(request) return select(2, translate(request)).results end
 
 -- Identical code can come from several files, so a message is found by compiling the function again.
 

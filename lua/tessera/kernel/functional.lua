@@ -2,12 +2,10 @@
 -- functions as it does a user's.
 local arrays = require("tessera.core.array")
 local check = require("tessera.check")
-local compile = require("tessera.kernel.compile")
 local interpreter = require("tessera.kernel.interpreter")
 local is_split = require("tessera.core.split").is_split
 local kernel = require("tessera.core.kernel")
 local new = require("tessera.core.constructors")
-local values = require("tessera.kernel.values")
 
 local functional = {}
 
@@ -31,39 +29,63 @@ local function flat(a) return a:reshape(count_of(a.shape)) end
 
 -- The dtype for what f(1, ...) returns.
 local function result_dtype(caller, f, ...)
-  local request = kernel.request(1, f, ...)
-  request.typing = true
-  local result = compile.results(request)[1] or { kind = "nil" }
-  if result.kind == "optional" and result.may_be_nil then result = result.value end
-  if DTYPES[result.kind] then return DTYPES[result.kind] end
-  local found = result.reason or ("is " .. values.describe(result))
-  check.raise("%s: the function must return a number or a boolean, but its result %s", caller, found)
+  local result = kernel.typed(1, f, ...)
+  return DTYPES[result.kind]
+    or check.raise("%s: the function must return a number or a boolean, but its result %s", caller, result.found)
 end
 
-local function elements(i, first, ...)
+local function at(a, i, j, k)
+  if k then return a[i][j][k] end
+  if j then return a[i][j] end
+  return a[i]
+end
+
+local function elements(i, j, k, first, ...)
   if first == nil then return end
-  if type(first) == "table" then return first[1], elements(i, ...) end
-  return first[i], elements(i, ...)
+  if type(first) == "table" then return first[1], elements(i, j, k, ...) end
+  return at(first, i, j, k), elements(i, j, k, ...)
 end
 
-local function apply(i, f, ...) return (f(elements(i, ...))) end
+local function apply(i, j, k, f, ...) return (f(elements(i, j, k, ...))) end
 
-local function store(i, out, ...) out[i] = apply(i, ...) end
+local function sample(i, f, ...) return apply(i, nil, nil, f, ...) end
+
+-- By the number of axes.
+local STORES = {
+  function(i, out, ...) out[i] = apply(i, nil, nil, ...) end,
+  function(i, j, out, ...) out[i][j] = apply(i, j, nil, ...) end,
+  function(i, j, k, out, ...) out[i][j][k] = apply(i, j, k, ...) end,
+}
 
 local function is_array(value) return arrays.is_array(value) and #value.shape > 0 end
 
-local function broadcast_shape(operands)
-  local shape = {}
-  for _, a in ipairs(operands) do
-    for axis, extent in ipairs(is_array(a) and a.shape or {}) do
-      if (shape[axis] or 1) == 1 then shape[axis] = extent end
-      if extent ~= shape[axis] and extent ~= 1 then
-        check.raise("map: the shapes do not broadcast: axis %d has the extents %d and %d", axis, shape[axis], extent)
-      end
-    end
+-- The operands, with each array replaced by what `change` makes of it.
+local function with_arrays(operands, change)
+  local changed = {}
+  for position, a in ipairs(operands) do
+    changed[position] = type(a) == "table" and a or change(a)
   end
-  if #shape == 0 then check.raise("map: at least one argument after the function must be an array") end
-  return shape
+  return changed
+end
+
+local function store_all(out, f, operands)
+  local shape = out.shape
+  if STORES[#shape] then return kernel.parallel_for(shape, STORES[#shape], out, f, table.unpack(operands)) end
+  for i = 1, #out do
+    store_all(out[i], f, with_arrays(operands, function(a) return a[i] end))
+  end
+end
+
+-- The interpreter reads lists far faster than arrays.
+local function store_few(out, f, operands)
+  local lists, given = with_arrays(operands, function(a) return flat(a):totable() end), {}
+  interpreter.parallel_for(#out, function(i)
+    for position = 1, #lists do
+      local list = lists[position]
+      given[position] = list[#list == 1 and 1 or i]
+    end
+    out[i] = f(table.unpack(given))
+  end)
 end
 
 ---A new array of f applied to the elements of the others, with broadcasting.
@@ -86,19 +108,27 @@ function functional.map(f, ...)
     if a == a then check.value("map", "argument " .. position + 1, a, "array|number|boolean|table") end
     if type(a) == "table" then operands[position] = new.array(a, { device = model and model.device }) end
   end
-  local shape = broadcast_shape(operands)
-  local count = count_of(shape)
+  local given = {}
   for position, a in ipairs(operands) do
     if is_array(a) then
-      narrow = narrow and (a.dtype == "f32" or a.dtype == "c64")
-      operands[position] = flat(count_of(a.shape) == count and a or new.zeros(shape, { like = a }):assign(a))
+      narrow, given[#given + 1] = narrow and (a.dtype == "f32" or a.dtype == "c64"), a
     else
       operands[position] = { a }
     end
   end
-  local dtype = result_dtype("map", apply, f, table.unpack(operands))
+  if #given == 0 then check.raise("map: at least one argument after the function must be an array") end
+  local samples = with_arrays(operands, function(a) return #a.shape == 1 and a or new.zeros(1, { like = a }) end)
+  local dtype = result_dtype("map", sample, f, table.unpack(samples))
+  local views = { arrays.broadcast("map", table.unpack(given)) }
+  local shape = table.remove(views, 1)
   local out = new.zeros(shape, { like = model, dtype = narrow and ({ f64 = "f32", c128 = "c64" })[dtype] or dtype })
-  launcher(count).parallel_for(count, store, flat(out), f, table.unpack(operands))
+  local merged = out:reshape(views[1].shape)
+  operands = with_arrays(operands, function() return table.remove(views, 1) end)
+  if count_of(shape) < FEWEST_COMPILED then
+    store_few(flat(out), f, operands)
+  else
+    store_all(merged, f, operands)
+  end
   return out
 end
 

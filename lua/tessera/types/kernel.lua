@@ -22,11 +22,11 @@ function kernel.parallel_reduce(range, f, ...) end
 ---@return string
 function kernel.explain(range, f, ...) end
 
----What tessera.kernel.compile takes for this launch.
+---The `kind` of what f returns in this launch, and the words for that in `found`. It runs nothing.
 ---@param range tessera.LaunchRange
 ---@param f function
 ---@param ... any
 ---@return table
-function kernel.request(range, f, ...) end
+function kernel.typed(range, f, ...) end
 
 return kernel
