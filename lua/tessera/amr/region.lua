@@ -99,7 +99,7 @@ function region.values(caller, sim, r, quantity, first, count)
     local axis = r.axes[#r.axes]
     low[axis], high[axis], shape[#shape] = low[axis] + first - 1, low[axis] + first - 1 + count, count
   end
-  local s = simulations.enter(caller, sim, quantity or nil, r.level, low, high)
+  local s = simulations.enter(caller, sim, quantity, r.level, low, high)
   return core.flatten(s.handle, s, quantity, r.level, low, high, caller):reshape(shape)
 end
 
