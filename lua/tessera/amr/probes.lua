@@ -90,6 +90,15 @@ local function store(p)
   p.stored = rows
 end
 
+-- The rows from a stray time on would be taken for later ones, and dropped.
+local function check_times(file, times)
+  for row, time in ipairs(times) do
+    if not (time < math.huge and time >= (times[row - 1] or 0)) then
+      check.raise("%s: cannot continue '%s': the time in row %d is missing or out of order", CALLER, file, row)
+    end
+  end
+end
+
 local function earlier_rows(p, loaded_at)
   local columns = {}
   if not series.exists(p.file) then return columns end
@@ -108,6 +117,7 @@ local function earlier_rows(p, loaded_at)
       check.raise("%s: cannot continue '%s': its column '%s' holds text", CALLER, p.file, name)
     end
     local values = is_text and d[name] or d[name]:totable()
+    if name == "time" then check_times(p.file, values) end
     columns[position] = table.move(values, 1, series.kept(d.time, loaded_at, math.huge), 1, {})
   end
   return columns
