@@ -10,6 +10,7 @@
 #include "comm/comm.h"
 #include "io/matrix_market.h"
 #include "krylov/sparse_operator.h"
+#include "sparse/arithmetic.h"
 #include "tile/blas.h"
 
 static const char SPARSE[] = "sparse matrix", ENTRIES[] = "sparse entries", ROWS[] = "sparse rows";
@@ -203,9 +204,11 @@ static int l_triplets(lua_State *L) /* (A, per_rank, most) */
     int64_t *i = push_block(L, "triplets", self, TS_I64, 1, &count).data;
     int64_t *j = push_block(L, "triplets", self, TS_I64, 1, &count).data;
     const ts_block values = push_block(L, "triplets", self, a->dtype, 1, &count);
+    memset(i, 0, (size_t)count * sizeof *i); /* first counts the rows that start at each entry */
+    for (int64_t row = rows->begin; row < rows->end && ts_csr_start(rows, row) < count; row++)
+        i[ts_csr_start(rows, row)]++;
     for (int64_t k = 0, row = rows->begin; k < count; k++) {
-        while (ts_csr_start(rows, row + 1) <= k) row++;
-        i[k] = row + 1, j[k] = rows->columns[k] + 1;
+        i[k] = row += i[k], j[k] = rows->columns[k] + 1;
         ts_block_put(&values, k, 0, ts_csr_value(rows, k));
     }
     return 3;
@@ -239,6 +242,47 @@ static int l_transpose(lua_State *L)
 static int l_adjoint(lua_State *L)
 {
     return transposed(L, "adjoint", true);
+}
+
+static int l_values(lua_State *L) /* (A) -> a copy of the values that this rank holds */
+{
+    const ts_sparse *a = check_self(L, "sparse")->matrix;
+    const ts_array values = ts_sparse_values(a);
+    const ts_array *copy = ts_push_result_on(L, "sparse", NULL, a->dtype, 1, values.shape);
+    ts_error err;
+    ts_check_status(L, "sparse", ts_array_initialize(copy, &values, &err), &err);
+    return 1;
+}
+
+static int l_with_values(lua_State *L) /* (A, values) */
+{
+    const ts_sparse_object *self = check_self(L, "sparse");
+    const ts_dtype dtype = ts_check_pending(L, 2)->dtype;
+    int64_t count;
+    const double *values = check_numbers(L, 2, ts_wide_dtype(dtype), &count);
+    luaL_argcheck(L, count == ts_csr_count(&self->matrix->held) && ts_wide_dtype(dtype) != TS_I64,
+                  2, "not the matrix's values");
+    ts_error err;
+    if (self->matrix->ranks > 1) ts_check_status(L, "sparse", ts_meet("sparse", dtype, &err), &err);
+    ts_sparse_object *result = ts_push_sparse(L, self->device);
+    ts_check_status(L, "sparse",
+                    ts_sparse_with_values(self->matrix, values, dtype, &result->matrix, &err),
+                    &err);
+    return 1;
+}
+
+static int l_add(lua_State *L) /* (A, B, sign, dtype) */
+{
+    const ts_sparse_object *self = ts_check_sparse(L, "sparse"), *other = ts_test_sparse(L, 2);
+    const ts_sparse *a = self->matrix, *b = other ? other->matrix : NULL;
+    if (!b || a->rows != b->rows || a->columns != b->columns || a->ranks != b->ranks)
+        return luaL_argerror(L, 2, "not a matrix like the first");
+    const double sign = luaL_checknumber(L, 3);
+    const ts_dtype dtype = luaL_checkoption(L, 4, NULL, ts_dtype_names);
+    ts_sparse_object *result = ts_push_sparse(L, self->device);
+    ts_error err;
+    ts_check_status(L, "sparse", ts_sparse_add(a, sign, b, dtype, &result->matrix, &err), &err);
+    return 1;
 }
 
 static int l_to(lua_State *L)
@@ -288,13 +332,23 @@ int ts_open_sparse(lua_State *L);
 
 int ts_open_sparse(lua_State *L)
 {
-    static const luaL_Reg functions[] = {{"list", l_list},           {"list_dense", l_list_dense},
-                                         {"read", l_read},           {"new", l_new},
-                                         {"toarray", l_toarray},     {"triplets", l_triplets},
-                                         {"diagonal", l_diagonal},   {"transpose", l_transpose},
-                                         {"adjoint", l_adjoint},     {"to", l_to},
-                                         {"write", l_write},         {"facts", l_facts},
-                                         {"is_sparse", l_is_sparse}, {NULL, NULL}};
+    static const luaL_Reg functions[] = {{"list", l_list},
+                                         {"list_dense", l_list_dense},
+                                         {"read", l_read},
+                                         {"new", l_new},
+                                         {"toarray", l_toarray},
+                                         {"triplets", l_triplets},
+                                         {"diagonal", l_diagonal},
+                                         {"transpose", l_transpose},
+                                         {"adjoint", l_adjoint},
+                                         {"to", l_to},
+                                         {"write", l_write},
+                                         {"facts", l_facts},
+                                         {"values", l_values},
+                                         {"with_values", l_with_values},
+                                         {"add", l_add},
+                                         {"is_sparse", l_is_sparse},
+                                         {NULL, NULL}};
     luaL_newlib(L, functions);
     luaL_setfuncs(L, ts_sparse_preconditioners, 0);
     ts_push_sparse(L, NULL);

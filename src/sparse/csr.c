@@ -1,5 +1,6 @@
 #include "sparse/csr.h"
 
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -125,6 +126,39 @@ ts_status ts_csr_from(const ts_entries *entries, int64_t begin, int64_t end, ts_
     free(scratch.items);
     if (status) ts_csr_release(out);
     return status;
+}
+
+ts_status ts_csr_round(const ts_csr *a, ts_dtype dtype, ts_error *err)
+{
+    const int64_t count = ts_csr_count(a) << a->is_complex;
+    const bool single = dtype == TS_F32 || dtype == TS_C64;
+    int64_t k = 0, row = a->begin;
+    for (int64_t i = 0; single && i < count; i++) a->values[i] = (float)a->values[i];
+    while (k < count && isfinite(a->values[k])) k++;
+    if (k == count) return TS_OK;
+    while (ts_csr_start(a, row + 1) <= k >> a->is_complex) row++;
+    return TS_FAIL(err, TS_INVALID, "entry (%lld, %d) is %s", (long long)row + 1,
+                   a->columns[k >> a->is_complex] + 1, isnan(a->values[k]) ? "NaN" : "infinite");
+}
+
+/* Each new row's start moves down from its end as it is filled. */
+ts_status ts_csr_transpose(const ts_csr *a, int64_t columns, bool conjugate, ts_csr *out,
+                           ts_error *err)
+{
+    const int64_t count = ts_csr_count(a);
+    const ts_status status = ts_csr_new(0, columns, count, a->is_complex, out, err);
+    if (status) return status;
+    const ts_csr from = *a, to = *out;
+    for (int64_t k = 0; k < count; k++) to.starts[from.columns[k]]++;
+    for (int64_t j = 0; j < columns; j++) to.starts[j + 1] += to.starts[j];
+    for (int64_t i = from.end; i-- > 0;) {
+        for (int64_t k = from.starts[i]; k < from.starts[i + 1]; k++) {
+            const double complex z = ts_csr_value(&from, k);
+            ts_csr_set(&to, --to.starts[from.columns[k]], i,
+                       conjugate ? __builtin_complex(creal(z), 0 - cimag(z)) : z);
+        }
+    }
+    return TS_OK;
 }
 
 ts_status ts_csr_list(const ts_csr *a, int64_t begin, int64_t end, ts_entries *out, ts_error *err)

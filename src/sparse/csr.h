@@ -26,6 +26,13 @@ ts_status ts_csr_new(int64_t begin, int64_t end, int64_t count, bool is_complex,
 ts_status ts_csr_from(const ts_entries *entries, int64_t begin, int64_t end, ts_csr *out,
                       ts_error *err);
 
+/* Rounds the values of new rows to the type. One that is not finite is an error. */
+ts_status ts_csr_round(const ts_csr *a, ts_dtype dtype, ts_error *err);
+
+/* Of a whole matrix with that many columns. */
+ts_status ts_csr_transpose(const ts_csr *a, int64_t columns, bool conjugate, ts_csr *out,
+                           ts_error *err);
+
 /* A second reference to some of a's rows. */
 ts_csr ts_csr_part(const ts_csr *a, int64_t begin, int64_t end);
 void ts_csr_release(ts_csr *a);

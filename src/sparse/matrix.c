@@ -1,6 +1,5 @@
 #include "sparse/matrix.h"
 
-#include <math.h>
 #include <stdlib.h>
 
 #include "array/on_device.h"
@@ -49,22 +48,6 @@ static ts_status send_to_holders(ts_entries *entries, ts_error *err)
     return status;
 }
 
-static ts_status round_values(const ts_csr *a, ts_dtype dtype, ts_error *err)
-{
-    const bool single = dtype == TS_F32 || dtype == TS_C64;
-    for (int64_t i = a->begin; i < a->end; i++) {
-        for (int64_t k = ts_csr_start(a, i) << a->is_complex;
-             k < ts_csr_start(a, i + 1) << a->is_complex; k++) {
-            if (single) a->values[k] = (float)a->values[k];
-            if (!isfinite(a->values[k]))
-                return TS_FAIL(err, TS_INVALID, "entry (%lld, %d) is %s", (long long)i + 1,
-                               a->columns[k >> a->is_complex] + 1,
-                               isnan(a->values[k]) ? "NaN" : "infinite");
-        }
-    }
-    return TS_OK;
-}
-
 ts_status ts_sparse_adopt(ts_status status, const ts_sparse *like, ts_csr *rows, ts_sparse **out,
                           ts_error *err)
 {
@@ -97,7 +80,7 @@ ts_status ts_sparse_new(ts_entries *entries, ts_dtype dtype, ts_sparse_source so
         status = ts_csr_from(entries, first_row(like.rows, ranks, rank),
                              first_row(like.rows, ranks, rank + 1), &rows, err);
     ts_entries_release(entries);
-    if (!status) status = round_values(&rows, dtype, err);
+    if (!status) status = ts_csr_round(&rows, dtype, err);
     return ts_sparse_adopt(status, &like, &rows, out, err);
 }
 
@@ -156,6 +139,12 @@ ts_status ts_sparse_rows(const ts_sparse *a, int64_t begin, int64_t end, ts_csr 
 
 ts_status ts_sparse_transpose(const ts_sparse *a, bool conjugate, ts_sparse **out, ts_error *err)
 {
+    if (a->ranks == 1) {
+        const ts_sparse like = {0, a->columns, a->rows, .dtype = a->dtype, .ranks = 1};
+        ts_csr rows;
+        return ts_sparse_adopt(ts_csr_transpose(&a->held, a->columns, conjugate, &rows, err), &like,
+                               &rows, out, err);
+    }
     ts_entries entries = {.rows = a->columns, .columns = a->rows};
     ts_status status = ts_csr_list(&a->held, a->held.begin, a->held.end, &entries, err);
     if ((status = ts_agree_among(a->ranks, status, err))) {
@@ -165,8 +154,7 @@ ts_status ts_sparse_transpose(const ts_sparse *a, bool conjugate, ts_sparse **ou
     ts_entry *items = entries.list.items;
     for (ts_entry *e = items; e < items + entries.list.count; e++)
         *e = (ts_entry){e->column, e->row, e->re, conjugate ? 0 - e->im : e->im};
-    return ts_sparse_new(&entries, a->dtype, a->ranks > 1 ? TS_SUM_OF_RANKS : TS_WHOLE_MATRIX, out,
-                         err);
+    return ts_sparse_new(&entries, a->dtype, TS_SUM_OF_RANKS, out, err);
 }
 
 ts_status ts_sparse_diagonal(const ts_sparse *a, int64_t begin, int64_t end, ts_array *out,

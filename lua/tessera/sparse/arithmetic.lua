@@ -1,4 +1,4 @@
--- The operators of sparse matrices. Each rank works on the triplets that it holds.
+-- The operators of sparse matrices. Each rank works on the rows that it holds.
 local check = require("tessera.check")
 local core = require("tessera.core.sparse")
 local is_array = require("tessera.core.array").is_array
@@ -6,18 +6,8 @@ local ts = require("tessera")
 
 local arithmetic = {}
 
-local function joined(first, second, dtype)
-  local both = ts.zeros(#first + #second, { dtype = dtype, device = "cpu" })
-  if #first > 0 then both:view({ 1, #first }):assign(first) end
-  if #second > 0 then both:view({ #first + 1, #both }):assign(second) end
-  return both
-end
-
 -- `change` maps the values to new ones.
-local function mapped(a, change)
-  local i, j, values = core.triplets(a:to("cpu"), true)
-  return ts.sparse(i, j, change(values), a.shape, { per_rank = a.distributed, device = a.device })
-end
+local function mapped(a, change) return core.with_values(a, change(core.values(a))) end
 
 local function scaled(a, factor, change)
   if not (type(factor) == "number" or is_array(factor) and #factor.shape == 0) then
@@ -39,11 +29,7 @@ local function sum(a, b, sign)
   elseif a.distributed ~= b.distributed then
     a, b = shared(a), shared(b)
   end
-  local i, j, values = core.triplets(a:to("cpu"), true)
-  local other_i, other_j, others = core.triplets(b:to("cpu"), true)
-  local dtype = (empty(a) + empty(b)).dtype
-  return ts.sparse(joined(i, other_i, "f64"), joined(j, other_j, "f64"), joined(values, sign * others, dtype), a.shape,
-    { per_rank = a.distributed, device = a.device })
+  return core.add(a, b, sign, (empty(a) + empty(b)).dtype)
 end
 
 function arithmetic.__add(a, b) return sum(a, b, 1) end
