@@ -59,7 +59,8 @@ void ts_pace_collector(lua_State *L)
     unreported_bytes += allocated - seen;
     seen = allocated;
     const uint64_t kilobytes = unreported_bytes / 1024;
-    if (kilobytes < 1024) return; /* a step may be a whole cycle, which small arrays must share */
+    /* A step may be a whole cycle, which takes longer than filling an array of the heap's size. */
+    if (kilobytes < 1024 || (kilobytes < 4096 && unreported_bytes < 6 * heap_bytes(L))) return;
     unreported_bytes = 0;
     if (lua_gc(L, LUA_GCISRUNNING) != 1) return;
     lua_gc(L, LUA_GCSTEP, kilobytes < INT_MAX ? (int)kilobytes : INT_MAX);

@@ -10,7 +10,7 @@
 #include "base/interrupt.h"
 #include "parallel/axis_device.h"
 
-enum { STRIPS_IN_A_PART = 128, STRIPS_OF_A_LINE = 8, SHORT_ROW = 16 };
+enum { STRIPS_IN_A_PART = 128, STRIPS_OF_A_LINE = 8, SHORT_ROW = 16, WIDEST_FOLD = 4 * TS_STRIP };
 
 /* The array as `outer` slabs of `length` rows of `inner` neighbouring values. A piece of work takes
  * `width` values of each row in one part of `part` rows, from `slabs` slabs. */
@@ -40,16 +40,16 @@ int64_t ts_axis_length(const ts_array *a, int axis)
 }
 
 /* The array is not empty. */
-static void measure(walk *w, const ts_array *a, int axis)
+static void measure(walk *w, const ts_array *a, int axis, int64_t widest)
 {
     const ts_lines lines = ts_lines_along(a, axis);
     w->inner = lines.inner;
     w->length = lines.length;
     w->outer = lines.outer;
-    w->chunks = ts_strip_count(w->inner);
-    w->width = w->chunks == 1 ? w->inner : least(TS_STRIP, 8 * shares(w->inner, 8 * w->chunks));
-    w->part =
-        w->inner == 1 ? STRIPS_OF_A_LINE * TS_STRIP : STRIPS_IN_A_PART * (TS_STRIP / w->width);
+    w->chunks = shares(w->inner, widest);
+    w->width = w->chunks == 1 ? w->inner : least(widest, 8 * shares(w->inner, 8 * w->chunks));
+    w->part = w->inner == 1 ? STRIPS_OF_A_LINE * TS_STRIP
+                            : STRIPS_IN_A_PART * (TS_STRIP / least(TS_STRIP, w->width));
     w->parts = shares(w->length, w->part);
     w->slabs = w->inner * w->length < TS_STRIP ? TS_STRIP / (w->inner * w->length) : 1;
 }
@@ -83,7 +83,7 @@ static piece piece_at(const walk *w, int64_t index, ts_strip *room)
 static const void *read_at(piece *p, int64_t position, int64_t count)
 {
     if (position + count > p->loaded.first + p->loaded.count) {
-        const bool rows_adjoin = p->walk->chunks == 1;
+        const bool rows_adjoin = p->walk->inner <= TS_STRIP;
         ts_error unused;
         p->loaded = (ts_span){position, rows_adjoin ? least(TS_STRIP, p->end - position) : count};
         p->values = ts_program_read(p->walk->values, p->loaded, p->room, &unused);
@@ -95,12 +95,17 @@ static const void *read_at(piece *p, int64_t position, int64_t count)
 static void combine_row(piece *p, int64_t slab, int64_t row, void *totals)
 {
     const walk *w = p->walk;
-    const void *values = read_at(p, position_of(p, slab, row), p->width);
-    if (row == 0)
-        memcpy(totals, values, (size_t)p->width * ts_dtype_size(w->dtype));
-    else
-        ts_loops()->operations[w->op].loops[w->dtype].loop(p->width, totals,
-                                                           (const void *const[]){totals, values});
+    ts_loop *const loop = ts_loops()->operations[w->op].loops[w->dtype].loop;
+    const size_t size = ts_dtype_size(w->dtype);
+    for (int64_t i = 0; i < p->width; i += TS_STRIP) {
+        const int64_t count = least(TS_STRIP, p->width - i);
+        const void *values = read_at(p, position_of(p, slab, row) + i, count);
+        void *own = (char *)totals + (size_t)i * size;
+        if (row == 0)
+            memcpy(own, values, (size_t)count * size);
+        else
+            loop(count, own, (const void *const[]){own, values});
+    }
 }
 
 static void fold_strip(piece *p, ts_span span, void *out)
@@ -185,8 +190,11 @@ static void find_in_slab(piece *p, int64_t slab, int64_t *out)
     }
     for (int64_t i = 0; i < p->width; i++) out[i] = TS_NOWHERE;
     for (int64_t row = 0; row < p->rows; row++) {
-        const char *marks = read_at(p, position_of(p, slab, row), p->width);
-        note_marks(p->width, marks, p->first_row + row + 1, out);
+        for (int64_t i = 0; i < p->width; i += TS_STRIP) {
+            const int64_t count = least(TS_STRIP, p->width - i);
+            const char *marks = read_at(p, position_of(p, slab, row) + i, count);
+            note_marks(count, marks, p->first_row + row + 1, out + i);
+        }
     }
 }
 
@@ -255,7 +263,7 @@ static ts_status fold_parts(walk w, const ts_array *out, ts_error *err)
 static ts_status fold_into(walk w, const ts_array *a, int axis, const ts_array *out, ts_error *err)
 {
     ts_program values;
-    measure(&w, a, axis);
+    measure(&w, a, axis, WIDEST_FOLD);
     w.read = w.inner == 1 ? dtype_to_read(w.op, w.dtype, a) : w.dtype;
     ts_program_of_array(&values, a, w.read);
     w.values = &values;
@@ -315,7 +323,7 @@ ts_status ts_dot_on_host(ts_dtype dtype, const ts_array *a, const ts_array *b, t
     w.read = as_they_are ? a->dtype : dtype;
     ts_program_of_array(&values, a, w.read);
     if (a != b) ts_program_of_array(&factors, b, w.read);
-    measure(&w, a, TS_ALL_AXES);
+    measure(&w, a, TS_ALL_AXES, WIDEST_FOLD);
     return fold_parts(w, out, err);
 }
 
@@ -508,7 +516,7 @@ ts_status ts_axis_scan(ts_operator op, const ts_array *a, int axis, const ts_arr
     walk w = {.op = op, .dtype = ts_wide_dtype(a->dtype), .values = &values};
     w.read = w.dtype;
     ts_program_of_array(&values, a, w.dtype);
-    measure(&w, a, axis);
+    measure(&w, a, axis, TS_STRIP);
     w.part = w.length;
     w.parts = 1;
     w.out = ts_elements_of(out, TS_WRITE);

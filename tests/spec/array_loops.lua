@@ -120,11 +120,11 @@ end
 
 -- Columns of every length that is moved in its own way.
 local function check_broadcast(rows)
-  local columns = 5000 // rows
+  local columns = 5000 // rows + 2
   local m = ts.fromfunction({ rows, columns }, function(i, j) return i * i - j end)
   local found = (m + m:view({}, 1)) * m:view(1):transpose()
   local running = { ts.accumulate("+", m), ts.accumulate("+", m, 2) }
-  local sums = m:transpose():sum(1)
+  local sums, lowest = m:transpose():sum(1), m:argmin(2)
   for i = 1, rows do
     for j = 1, columns do
       expect("broadcast", (2 * i * i - j - 1) * (1 - j), found[i][j])
@@ -132,6 +132,7 @@ local function check_broadcast(rows)
       expect("accumulate", i * i * j - j * (j + 1) // 2, running[2][i][j])
     end
     expect("sum", running[2][i][columns], sums[i])
+    expect("argmin", columns, lowest[i])
   end
 end
 
@@ -148,7 +149,7 @@ for _, n in ipairs(LENGTHS) do
   check_overflow(n)
 end
 check_order("f32", 140001, real)
-for _, rows in ipairs({ 2, 3, 16, 17, 130, 700, 1100 }) do
+for _, rows in ipairs({ 2, 3, 16, 17, 130, 700, 1100, 4500 }) do
   check_broadcast(rows)
 end
 print("agrees")
