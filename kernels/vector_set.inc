@@ -38,7 +38,8 @@ typedef uint16_t halves __attribute__((vector_size(TS_VECTOR_BYTES / 4), aligned
 #define WIDEN_WORDS(x) __builtin_convertvector(x, words)
 #ifdef __F16C__
 #define WIDEN_F16(x) (singles) _mm_cvtph_ps(_mm_cvtsi64_si128((int64_t)(x)))
-#define NARROW_F16(x) (halves) _mm_cvtsi128_si64(_mm_cvtps_ph((__m128)(x), _MM_FROUND_TO_NEAREST_INT))
+#define NARROW_F16(x)                                                                              \
+    (halves) _mm_cvtsi128_si64(_mm_cvtps_ph((__m128)(x), _MM_FROUND_TO_NEAREST_INT))
 #else
 static __attribute__((noinline)) singles WIDEN_F16(halves x)
 {
@@ -67,7 +68,8 @@ TS_INLINE real load_whole(const void *from, ts_dtype dtype)
 TS_INLINE void store_whole(void *to, ts_dtype dtype, real x)
 {
     const singles narrow = __builtin_convertvector(x, singles);
-    const words bits = (words)narrow, rounding = (0x7fff + (bits >> 16 & 1)) & (words)(narrow == narrow);
+    const words bits = (words)narrow,
+                rounding = (0x7fff + (bits >> 16 & 1)) & (words)(narrow == narrow);
     if (dtype == TS_F64) *(real *)to = x;
     if (dtype == TS_F32) *(singles *)to = narrow;
     if (dtype == TS_F16) *(halves *)to = NARROW_F16(narrow);
@@ -126,7 +128,8 @@ TS_INLINE number unzip(real a, real b)
 TS_INLINE number get_as(const cursor *at, int k, ts_dtype part)
 {
     const int64_t size = (int64_t)ts_dtype_size(part);
-    if (!IS_COMPLEX(at)) return (number){.re = load(at, at->vectors[k] + at->index * size, part, at->count)};
+    if (!IS_COMPLEX(at))
+        return (number){.re = load(at, at->vectors[k] + at->index * size, part, at->count)};
     const char *from = at->vectors[k] + 2 * at->index * size;
     return unzip(load(at, from, part, 2 * at->count),
                  load(at, from + F64_LANES * size, part, 2 * at->count - F64_LANES));

@@ -169,11 +169,6 @@ void ts_allgather(const void *mine, int64_t size, void *all)
         ts_broadcast((char *)all + root * size, size, root);
 }
 
-void ts_barrier(void)
-{
-    ts_allreduce(&(int32_t){0}, 1, TS_I32, TS_BY_MAX);
-}
-
 ts_status ts_agree(ts_status status, ts_error *err)
 {
     int32_t first = status ? ts_rank() : ts_rank_count();

@@ -25,7 +25,6 @@ typedef enum ts_combination { TS_BY_SUM, TS_BY_PRODUCT, TS_BY_MIN, TS_BY_MAX } t
 void ts_allreduce(void *values, int64_t count, ts_dtype dtype, ts_combination how);
 void ts_broadcast(void *bytes, int64_t size, int root);
 void ts_allgather(const void *mine, int64_t size, void *all); /* `size` bytes from each, in order */
-void ts_barrier(void);
 
 /* Opens a collective operation. Ranks that arrive with another name, another digest of their
  * replicated arguments or not at all, get an error that names each one's place in its script. */

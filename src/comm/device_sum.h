@@ -1,4 +1,5 @@
-/* Sums over the ranks that never leave their GPUs, by NCCL or RCCL, which are opened at run time. */
+/* Sums over the ranks that never leave their GPUs, by NCCL or RCCL, which are opened at run time.
+ */
 #ifndef TS_COMM_DEVICE_SUM_H
 #define TS_COMM_DEVICE_SUM_H
 #include "device/device.h"

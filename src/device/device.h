@@ -75,7 +75,6 @@ uint64_t ts_device_available(ts_device *device); /* counts what is kept for reus
 void ts_device_when_short(bool (*make_way)(ts_device *device));
 
 ts_device *ts_buffer_device(const ts_buffer *buffer);
-uint64_t ts_buffer_bytes(const ts_buffer *buffer);
 
 /* The address that a GPU-aware MPI takes; NULL on OpenCL, which has none. */
 void *ts_device_address(ts_place place);

@@ -183,11 +183,6 @@ ts_device *ts_buffer_device(const ts_buffer *buffer)
     return buffer->device;
 }
 
-uint64_t ts_buffer_bytes(const ts_buffer *buffer)
-{
-    return buffer->bytes;
-}
-
 void *ts_device_address(ts_place place)
 {
     if (place.buffer->device->facts.backend == TS_OPENCL) return NULL;

@@ -204,10 +204,11 @@ static ts_status iterate(lobpcg *l, double aim, int64_t last)
     return status;
 }
 
-/* A vector that holds a share c of a lower eigenvector, at a distance g, has a residual of only c g.
- * In a cluster that is wider than the block, c stays as the random start has it, which is as little
- * as 1 / sqrt(n). So unless the block ends clear of the wanted values, the search aims that much
- * lower. It gets as many steps again: a cluster that hides anything is one that converges fast. */
+/* A vector that holds a share c of a lower eigenvector, at a distance g, has a residual of only c
+ * g. In a cluster that is wider than the block, c stays as the random start has it, which is as
+ * little as 1 / sqrt(n). So unless the block ends clear of the wanted values, the search aims that
+ * much lower. It gets as many steps again: a cluster that hides anything is one that converges
+ * fast. */
 static ts_status search_cluster(lobpcg *l)
 {
     const ts_subspace *s = l->s;

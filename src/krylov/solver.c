@@ -62,11 +62,6 @@ void ts_solver_free(ts_solver *solver)
     free(solver);
 }
 
-ts_space *ts_solver_space(const ts_solver *solver)
-{
-    return solver->space;
-}
-
 static const ts_vector *ensure(ts_iteration *s, ts_vector *v, ts_dtype dtype)
 {
     if (!s->status && !ts_vector_exists(v))

@@ -66,7 +66,6 @@ typedef struct ts_solver ts_solver;
 /* Takes the space over, even on failure. The caller owns *out, NULL on failure. */
 ts_status ts_solver_new(ts_space *space, ts_solver_plan plan, ts_solver **out, ts_error *err);
 void ts_solver_free(ts_solver *solver); /* accepts NULL */
-ts_space *ts_solver_space(const ts_solver *solver);
 
 /* A solve makes the vectors that it lacks, and keeps them. This makes all that one can need while
  * it stays in the plan's precision. */
