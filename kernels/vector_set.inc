@@ -68,8 +68,8 @@ TS_INLINE real load_whole(const void *from, ts_dtype dtype)
 TS_INLINE void store_whole(void *to, ts_dtype dtype, real x)
 {
     const singles narrow = __builtin_convertvector(x, singles);
-    const words bits = (words)narrow,
-                rounding = (0x7fff + (bits >> 16 & 1)) & (words)(narrow == narrow);
+    const words is_number = (words)(narrow == narrow); /* NOLINT(misc-redundant-expression) */
+    const words bits = (words)narrow, rounding = (0x7fff + (bits >> 16 & 1)) & is_number;
     if (dtype == TS_F64) *(real *)to = x;
     if (dtype == TS_F32) *(singles *)to = narrow;
     if (dtype == TS_F16) *(halves *)to = NARROW_F16(narrow);

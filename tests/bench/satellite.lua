@@ -1,4 +1,4 @@
--- Heaton's satellite data: two criteria choose a model on the training set, and every candidate is scored on the test set.
+-- Heaton's satellite data: two criteria choose a model on the training set; all are scored on the test set.
 local harness = require("harness")
 local ts = require("tessera")
 

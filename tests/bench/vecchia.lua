@@ -12,7 +12,8 @@ local function satellite(train_file, test_file)
   local train, test = ts.read_csv(train_file), ts.read_csv(test_file)
   local function time(covariance)
     return harness.best_time(2, function()
-      local options = { data = train, value = "temp", distance = "euclidean", trend = "linear", covariance = covariance }
+      local options = { data = train, value = "temp", distance = "euclidean", trend = "linear" }
+      options.covariance = covariance
       local fit = ts.geo.model(options):fit({ method = "vecchia", neighbours = 30 })
       assert(fit.converged, fit.reason)
       return { fit = fit, scores = ts.geo.score(fit:predict(test), test.temp) }
@@ -20,7 +21,7 @@ local function satellite(train_file, test_file)
   end
   local seconds, ours = time("exponential")
   local matern = time("matern")
-  harness.report("vecchia, satellite: Matern over exponential", against(matern, seconds), matern / seconds, "at most", 2)
+  harness.report("vecchia, satellite: Matern over exp.", against(matern, seconds), matern / seconds, "at most", 2)
   local coverage = ("coverage %.3f"):format(ours.scores.coverage)
   harness.report("  the exponential's RMSE", coverage, ours.scores.rmse, "at most", 1.66)
   if not harness.options.peers then return end
@@ -59,7 +60,8 @@ local function growth()
   local function run(n) return harness.fields(harness.lines(binary, "--quiet", "-e", FIT_AND_PREDICT, "n=" .. n)[1]) end
   local small, large, again = run(100000), run(1000000), run(100000)
   if again.seconds < small.seconds then small = again end
-  local detail = ("%s, %d and %d passes"):format(against(large.seconds, small.seconds), large.evaluations, small.evaluations)
+  local passes = (", %d and %d passes"):format(large.evaluations, small.evaluations)
+  local detail = against(large.seconds, small.seconds) .. passes
   harness.report("vecchia, 1,000,000: time over 100,000", detail, large.seconds / small.seconds, "at most", 13)
   harness.report("vecchia, 1,000,000: GiB", "", large.kib / 2 ^ 20, "at most", 2)
 end

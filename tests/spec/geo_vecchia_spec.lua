@@ -137,7 +137,8 @@ describe("a fit by Vecchia's method", function()
   it("keeps to bounds and fixed values", function()
     local model = ts.geo.model({ data = large_draw(3100, USUAL, 7), covariance = "exponential" })
     local fit = model:fit(neighbours(8, { upper = { range = 0.02 }, fixed = { nugget = 0.3 } }))
-    assert.same({ true, 0.02, 0.3, "upper" }, { fit.converged, fit.params.range, fit.params.nugget, fit.at_bound.range })
+    assert.is_true(fit.converged)
+    assert.same({ 0.02, 0.3, "upper" }, { fit.params.range, fit.params.nugget, fit.at_bound.range })
     fit = model:fit(neighbours(8, { fixed = { variance = 2, range = 0.1, nugget = 0.1 } }))
     assert.near(model:loglik(USUAL, neighbours(8)), fit.loglik, 1e-8)
   end)
@@ -154,7 +155,8 @@ describe("a fit by Vecchia's method", function()
 
   it("resumes from any part of a checkpoint, and is saved with its neighbours", function()
     local case = cases.named["a range for each axis"]
-    local model = case.model(ts.geo.simulate(cases.sites(3100, 1), case.params, neighbours(20, fields.with(case.options, { seed = 1 }))))
+    local drawing = neighbours(20, fields.with(case.options, { seed = 1 }))
+    local model = case.model(ts.geo.simulate(cases.sites(3100, 1), case.params, drawing))
     local function fit_from(bytes) return model:fit(neighbours(6, { checkpoint = scratch.write("cut", bytes) })) end
     local whole = fit_from("")
     local bytes = scratch.read(scratch.path("cut"))
@@ -176,7 +178,9 @@ describe("a fit by Vecchia's method", function()
       local fit = ts.geo.model({ data = d }):fit(options)
       local p = fit:predict(ts.geo.locations(5000, { seed = 2 }))
       print(("%a %a %a"):format(fit.loglik, p.mean:sum(), p.variance:sum()))]]
-    local function run(threads) return (select(2, shell.run(("%s --threads %s -e %s"):format(shell.tessera, threads, shell.quote(code))))) end
+    local function run(threads)
+      return (select(2, shell.run(("%s --threads %s -e %s"):format(shell.tessera, threads, shell.quote(code)))))
+    end
     assert.matches("^%S*0x", run("1"))
     assert.equal(run("1"), run("3"))
   end)
