@@ -132,7 +132,7 @@ local function counted_loop(loop, start, limit, step)
     loop.unrollable = start.known and limit.known and step.known and "now" or "if pinned"
     loop.last = math.max(start.sample, steps[#steps] or 0)
   end
-  local is_short = #steps <= (P.unit.request.unrolls_up_to or 1)
+  local is_short = steps and #steps <= (P.unit.request.unrolls_up_to or 1)
   if not (loop.unrollable == "now" and (P.unit.unrolled[instruction] or is_short)) then
     local undo = flow.checkpoint(P, loop.frame)
     P:require(
