@@ -7,6 +7,9 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#ifdef __SANITIZE_ADDRESS__
+#include <sanitizer/asan_interface.h>
+#endif
 
 #include "base/memory.h"
 
@@ -137,6 +140,10 @@ static ts_storage *take_header(size_t grains)
 
 static void give_header(ts_storage *storage)
 {
+#ifdef __SANITIZE_ADDRESS__ /* which would not notice the use of a spare */
+    free(storage);
+    return;
+#endif
     const size_t grains = grains_for(storage->size);
     for (size_t other = 0; small_spare_bytes > MOST_SMALL_BYTES; other++)
         while (small_spares[other]) free(take_header(other));
@@ -148,7 +155,13 @@ static void give_header(ts_storage *storage)
 static char *inline_bytes(ts_storage *storage)
 {
     char *end = (char *)(storage + 1);
-    return end + -(uintptr_t)end % TS_ALIGNMENT;
+    char *bytes = end + -(uintptr_t)end % TS_ALIGNMENT;
+#ifdef __SANITIZE_ADDRESS__
+    const char *slack = bytes + storage->size;
+    __asan_poison_memory_region(slack,
+                                (char *)storage + header_bytes(grains_for(storage->size)) - slack);
+#endif
+    return bytes;
 }
 
 ts_storage *ts_storage_without_bytes(uint64_t size, ts_error *err)

@@ -37,7 +37,7 @@ export TSAN_OPTIONS ?= halt_on_error=1:allocator_may_return_null=1:ignore_nonins
 endif
 
 test-asan:
-	@TEST_TIMEOUT=3600 $(MAKE) test-full BUILD=$(BUILD)/asan SANITIZE=address
+	@TEST_TIMEOUT=3600 $(MAKE) test-full BUILD=$(BUILD)/asan SANITIZE=address WERROR=
 
 test-tsan:
 	@for name in $(or $(SPEC),test_graph.c tasks_ cholesky_ linalg_ decompositions_); do \

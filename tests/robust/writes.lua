@@ -52,7 +52,10 @@ local WRITERS = {
     end,
     netcdf_sum,
   },
-  ["mesh.checkpoint"] = { function(path, version) meshes[version]:save(path) end },
+  ["mesh.checkpoint"] = {
+    function(path, version) meshes[version]:save(path) end,
+    function(path) return ts.amr.load(path, small_mesh):norm("density") end,
+  },
   ["mesh.vtu"] = { function(path, version) meshes[version]:write(path) end },
   ["plot.png"] = { plot },
   ["plot.svg"] = { plot, function(path) return (scratch.read(path):gsub("surface%d+", "")) end },

@@ -24,7 +24,7 @@ end
 -- Runs a random share of the wanted groups' cases. Returns the faults, a line each, and how many passed.
 return function(name, share, is_wanted)
   local root = scratch.run("pwd"):gsub("\n", "")
-  local campaign, folder, faults, first = require(name), scratch.path(name), {}, 1
+  local campaign, folder, first = require(name), scratch.path(name), 1
   local groups = chosen_groups(campaign, is_wanted)
   scratch.run("rm -rf '%s' && mkdir '%s' && touch '%s/report'", folder, folder, folder)
   while groups[1] do
@@ -38,7 +38,8 @@ return function(name, share, is_wanted)
     local group, number, label = scratch.read(folder .. "/current"):match("^([^\t]*)\t(%d+)\t([^\n]*)")
     assert(group, err)
     if code ~= INTERRUPTED or not (campaign.asks_for_long_work and campaign.asks_for_long_work(group, label)) then
-      faults[#faults + 1] = ("%s: %s: %s %s"):format(group, label, CAUSES[code] or "status " .. code, err:sub(1, 1500))
+      local report <close> = assert(io.open(folder .. "/report", "a"))
+      report:write(("\n%s: %s: %s %s\n"):format(group, label, CAUSES[code] or "status " .. code, err:sub(1, 1500)))
     end
     while groups[1] and groups[1] ~= group do
       table.remove(groups, 1)
@@ -46,7 +47,7 @@ return function(name, share, is_wanted)
     first = tonumber(number) + 1
     if first == 1 then table.remove(groups, 1) end
   end
-  local passed = 0
+  local faults, passed = {}, 0
   for line in io.lines(folder .. "/report") do
     if line:find("^%.*$") then passed = passed + #line else faults[#faults + 1] = line end
   end
