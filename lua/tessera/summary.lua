@@ -100,7 +100,7 @@ end
 
 local function without_missing(values, ends)
   local present = ~arrays.isnan(values)
-  if present:all() then return values.dtype == "f64" and values or values:astype("f64"), ends end
+  if arrays.all(present) then return values.dtype == "f64" and values or values:astype("f64"), ends end
   return values:take(present):astype("f64"), arrays.accumulate("+", present):take(ends)
 end
 

@@ -54,10 +54,19 @@ static void measure(walk *w, const ts_array *a, int axis, int64_t widest)
     w->slabs = w->inner * w->length < TS_STRIP ? TS_STRIP / (w->inner * w->length) : 1;
 }
 
-static ts_status run(const walk *w, ts_piece_body *body, ts_error *err)
+/* The elements of ordinary work that folding these is worth. Stored values fold several times
+ * faster than a team can usefully share them. */
+static int64_t work_of_fold(const ts_program *values, int64_t count)
 {
+    return count / (values->count == 1 ? 32 : 8) * values->widest;
+}
+
+static ts_status run(const walk *w, ts_piece_body *body, bool folds, ts_error *err)
+{
+    const int64_t count = w->inner * w->length * w->outer;
+    const bool in_vectors = folds && (w->inner == 1 ? w->length : w->inner) > SHORT_ROW;
     return ts_for_pieces(w->chunks * w->parts * shares(w->outer, w->slabs),
-                         w->inner * w->length * w->outer, body, w, err);
+                         in_vectors ? work_of_fold(w->values, count) : count, body, w, err);
 }
 
 static int64_t position_of(const piece *p, int64_t slab, int64_t row)
@@ -253,7 +262,7 @@ static ts_status fold_parts(walk w, const ts_array *out, ts_error *err)
         w.parts > 1 ? ts_array_new_on(NULL, out->dtype, 3, shape, &partial, err) : TS_OK;
     if (status) return status;
     w.out = ts_elements_of(w.parts > 1 ? &partial : out, TS_WRITE);
-    status = run(&w, fold_piece, err);
+    status = run(&w, fold_piece, true, err);
     if (!status && w.parts > 1)
         status = fold_into((walk){.op = w.op, .dtype = out->dtype}, &partial, 1, out, err);
     ts_array_release(&partial);
@@ -370,15 +379,16 @@ ts_status ts_axis_find(const ts_array *mask, int axis, ts_array *out, ts_error *
 typedef struct extremes {
     const ts_program *values;
     ts_fold *fold;
+    int64_t count;
     int64_t *of_strips; /* or f64, which has the same size */
 } extremes;
 
-static ts_status note_extreme(const void *context, ts_span span, ts_error *err)
+static ts_status note_extreme(const void *context, int64_t strip, ts_error *err)
 {
     const extremes *e = context;
+    const ts_span span = {strip * TS_STRIP, least(TS_STRIP, e->count - strip * TS_STRIP)};
     ts_strip room;
-    e->fold(span.count, ts_program_read(e->values, span, &room, err),
-            &e->of_strips[span.first / TS_STRIP]);
+    e->fold(span.count, ts_program_read(e->values, span, &room, err), &e->of_strips[strip]);
     return TS_OK;
 }
 
@@ -393,8 +403,9 @@ static ts_status locate_in_whole(ts_operator op, const ts_array *a, int64_t *pos
     if (status) return status;
     ts_program values;
     ts_program_of_array(&values, a, read);
-    const extremes e = {&values, ts_loops()->folds[op][read], ts_array_acquire(&partial, TS_WRITE)};
-    if (!(status = ts_for_strips(count, note_extreme, &e, err))) {
+    const extremes e = {&values, ts_loops()->folds[op][read], count,
+                        ts_array_acquire(&partial, TS_WRITE)};
+    if (!(status = ts_for_pieces(strips, work_of_fold(&values, count), note_extreme, &e, err))) {
         const int64_t first = TS_STRIP * ts_loops()->locates[op][wide](strips, e.of_strips);
         const ts_span span = {first, least(TS_STRIP, count - first)};
         ts_strip room;
@@ -520,7 +531,7 @@ ts_status ts_axis_scan(ts_operator op, const ts_array *a, int axis, const ts_arr
     w.part = w.length;
     w.parts = 1;
     w.out = ts_elements_of(out, TS_WRITE);
-    return run(&w, scan_piece, err);
+    return run(&w, scan_piece, false, err);
 }
 
 ts_status ts_axis_gather(const ts_array *a, int axis, ts_dtype dtype, ts_array *lines,

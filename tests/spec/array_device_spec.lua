@@ -406,7 +406,7 @@ describe("on a device, in every type #device #slow", function()
         binary = binary .. " minimum maximum atan2 hypot complex lt le gt ge"
       end
       agree(ROUNDING[dtype], function(x, y)
-        local results = { x ^ y, x ^ 2, -x, x * y, x / y, x - y }
+        local results = { x ^ y, x ^ 2, x ^ 3, x ^ 0.5, -x, x * y, x / y, x - y }
         for name in unary:gmatch("%S+") do
           results[#results + 1] = ts[name](x)
         end
@@ -423,6 +423,19 @@ describe("on a device, in every type #device #slow", function()
     agree(nil, function(x, y)
       return interleaved({ x * y, x % y, x & y, x ~ y, -x, ts.abs(x), ts.minimum(x, y) }), x / y
     end, a, b)
+  end)
+
+  it("narrow integers agree, and overflow in the CPU's words", function()
+    for dtype, largest in pairs({ i32 = (1 << 31) - 1, u8 = 255 }) do
+      local a, b = (whole(N, 10) + 30):astype(dtype), (whole(N, 3, 2) + 4):astype(dtype)
+      agree(nil, function(x, y)
+        return interleaved({ x + y, (x - y) * 5, x // y, x % y, x & y, ts.maximum(x, y) }), ts.lt(x, 30)
+      end, a, b)
+      a[777], b[777] = largest, 1
+      a, b = a:to(DEVICE), b:to(DEVICE)
+      refuses(largest + 1 .. " does not fit in " .. dtype, function() return a + b end)
+      refuses("an integer is divided by zero", function() return a // (b - 1) end)
+    end
   end)
 
   it("statistics agree along every axis", function()
