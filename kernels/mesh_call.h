@@ -9,7 +9,7 @@ typedef struct ts_mesh_call {
     TS_GLOBAL double *data;
     long count[3], stride[3], field_stride, first[3];
     double low[3], spacing[3], time, dt;
-    int level, stage, choice; /* the choice is a side, a scheme, a quantity, or whether refined */
+    int level, stage, choice; /* a side, a scheme, a quantity, or whether refined or first order */
     unsigned sides;
     TS_GLOBAL double *values[5], *fluxes, *scratch;
 

@@ -66,6 +66,22 @@ int find_unfit(ts_mesh_call *call)
     return fit ? 0 : TS_UNFIT_VALUE;
 }
 
+#if HAS_VOLUMES && HAS_PROJECT
+int project_cells(ts_mesh_call *call)
+{
+    BEGIN(c, call);
+    EACH_VIEWED(c)
+    {
+        cell p = cell_at(&c, i, j, k);
+        double q[FIELDS];
+        load_viewed(q, &c, i, j, k);
+        if (TERM(&p, project, q)) return report(call, &p);
+        store_viewed(&c, i, j, k, q);
+    }
+    return 0;
+}
+#endif
+
 #ifdef GRADIENT_OF
 TS_HELPER double watched(cell *p, i64 away)
 {

@@ -1,6 +1,7 @@
 /* Second-order finite volumes in one stage (MUSCL-Hancock): limited slopes give each cell's values
  * on its faces, the cell's own fluxes move those half a step on, and the faces' Riemann problems
- * give the update. Products B dQ are integrated along straight paths, by the midpoint rule. */
+ * give the update. Products B dQ are integrated along straight paths, by the midpoint rule,
+ * unless the equations have their own jump across a face. */
 #if HAS_VOLUMES
 #define HAS_CELL_TERMS (HAS_SOURCE || HAS_NONCONSERVATIVE)
 
@@ -86,7 +87,8 @@ TS_HELPER void add_cell_terms(const cell *p, double weight, double *change)
     }
 }
 
-/* A cell with a face that would be unfit falls back to first order. */
+/* A cell with a face that would be unfit falls back to first order. Where a quantity may vanish,
+ * so does one whose face would outrun the step, as a speed is often divided by that quantity. */
 WORK(predict, (), ())
 {
     const double half_step = p->c->call.dt / 2;
@@ -101,11 +103,12 @@ WORK(predict, (), ())
         change[f] -= half_step * p->c->inverse[axis] * (flux[1][f] - flux[0][f]);
     }
     add_cell_terms(p, half_step, change);
-    int fit = 1;
+    int fit = !p->c->call.choice;
     EACH(face, 2 * DIMENSION)
     {
         EACH(f, FIELDS) faces[face / 2][face % 2][f] += change[f];
         fit &= is_admissible(p, faces[face / 2][face % 2]);
+        if (HAS_NONNEGATIVE) fit &= rate_of(p, faces[face / 2][face % 2]) * half_step <= 0.5;
     }
     EACH(face, 2 * DIMENSION)
     EACH(f, FIELDS)
@@ -141,6 +144,8 @@ WORK(solve_face, (, int axis), (, axis))
         rusanov(p, axis, left, right, flux);
     EACH(f, FIELDS) flux[f] *= p->c->call.dt * p->c->inverse[axis];
     store(list_at(p, FLUX + axis), flux);
+    if (HAS_JUMP)
+        TERM(p, jump, axis, flux, left, right, p->where), store(list_at(p, JUMP + axis), flux);
     return 0;
 }
 
@@ -223,7 +228,7 @@ TS_HELPER int sweep_cell_terms(ts_mesh_call *call, const context *c, TS_GLOBAL c
                              later,
                              -0.5};
         if (!failed) failed = sweep_products(call, axis, inside);
-        if (!failed && later) failed = sweep_products(call, axis, across);
+        if (!failed && later && !HAS_JUMP) failed = sweep_products(call, axis, across);
     }
     return failed;
 }
@@ -271,8 +276,8 @@ TS_HELPER TS_GLOBAL double *keep_fluxes(const context *c, int axis, TS_GLOBAL do
 
 /* How many times the update below sweeps the patch. */
 EXPORTED(int, volume_sweeps,
-         HAS_PRIMITIVE + 2 * HAS_SOURCE + HAS_NONCONSERVATIVE * (1 + 3 * DIMENSION) + DIMENSION +
-             2);
+         HAS_PRIMITIVE + 2 * HAS_SOURCE + HAS_NONCONSERVATIVE * (1 + (3 - HAS_JUMP) * DIMENSION) +
+             DIMENSION + 2);
 
 SCHEME update_volumes(ts_mesh_call *call)
 {

@@ -33,13 +33,6 @@ static stencil coarsening(int64_t index, int64_t first, int64_t count)
     return s;
 }
 
-static ts_cells layer(const ts_cells *c, int axis, int64_t index)
-{
-    ts_cell_box box = ts_box_of_size(c->count);
-    box.high[axis] = (box.low[axis] = index) + 1;
-    return ts_cells_part(*c, box);
-}
-
 /* The rows of a layer across x are one cell long. A fifth point may be the last. */
 static void apply_to_columns(ts_cells out, ts_cells in, const stencil *s)
 {
@@ -59,8 +52,8 @@ static void apply_along(const ts_cells *to, const ts_cells *from, int axis, sten
 {
     for (int64_t index = 0; index < to->count[axis]; index++) {
         const stencil s = rule(to->first[axis] + index, from->first[axis], from->count[axis]);
-        const ts_cells out = layer(to, axis, index),
-                       in = layer(from, axis, s.first - from->first[axis]);
+        const ts_cells out = ts_cells_layer(to, axis, index),
+                       in = ts_cells_layer(from, axis, s.first - from->first[axis]);
         ts_blend layers = {.count = s.points};
         for (int p = 0; p < s.points; p++)
             layers.offsets[p] = p * from->stride[axis], layers.weights[p] = s.weights[p];
@@ -104,12 +97,13 @@ static inline double minmod(double a, double b)
     return (least > 0 ? least : 0) + (most < 0 ? most : 0);
 }
 
-static inline void split_cell(int dimension, const double *c, const int64_t *across, double reach,
-                              double *out, const int64_t *apart)
+/* A fine centre lies a quarter of a coarse cell from its parent's. */
+static inline void split_cell(int dimension, const double *c, const int64_t *across, double *out,
+                              const int64_t *apart)
 {
     double rise[3] = {0};
     for (int axis = 0; axis < dimension; axis++)
-        rise[axis] = reach * minmod(c[across[axis]] - *c, *c - c[-across[axis]]);
+        rise[axis] = 0.25 * minmod(c[across[axis]] - *c, *c - c[-across[axis]]);
 #pragma GCC unroll 8
     for (int child = 0; child < 1 << dimension; child++) {
         const int x = child & 1, y = child >> 1 & 1, z = child >> 2;
@@ -118,35 +112,51 @@ static inline void split_cell(int dimension, const double *c, const int64_t *acr
     }
 }
 
-static inline void split_cells_of(int dimension, ts_cells fine, ts_cells coarse, double reach)
+static inline __attribute__((always_inline)) void split_cells(int dimension, ts_cells fine,
+                                                              ts_cells coarse)
 {
     TS_EACH_ROW(&coarse, field, j, k)
     for (int64_t i = 0; i < coarse.count[0]; i++)
-        split_cell(dimension, ts_cell(&coarse, field, i, j, k), coarse.stride, reach,
+        split_cell(dimension, ts_cell(&coarse, field, i, j, k), coarse.stride,
                    ts_cell(&fine, field, 2 * i, 2 * j, 2 * k), fine.stride);
 }
 
-/* A fine centre lies `reach` coarse cells from its parent's; 0 copies the parent. */
-static void split_cells(int dimension, const ts_cells *fine, const ts_cells *support, double reach)
+/* The children of a coarse cell repeat it, if one of them is unfit or the step is cautious. */
+static void flatten_if_unfit(const ts_mesh *mesh, const ts_cells *fine, const ts_cells *coarse,
+                             const int64_t at[3])
 {
+    ts_cell_box box = {{0}, {1, 1, 1}};
+    for (int axis = 0; axis < 3 && axis < mesh->setup.dimension; axis++)
+        box.high[axis] = (box.low[axis] = 2 * at[axis]) + 2;
+    const ts_cells children = ts_cells_part(*fine, box);
+    if (!mesh->caution && mesh->physics->admits(mesh->physics, &children)) return;
+    TS_EACH_ROW(&children, field, j, k)
+    for (int64_t i = 0; i < children.count[0]; i++)
+        *ts_cell(&children, field, i, j, k) = *ts_cell(coarse, field, at[0], at[1], at[2]);
+}
+
+static void split_support(const ts_mesh *mesh, const ts_cells *fine, const ts_cells *support)
+{
+    const int dimension = mesh->setup.dimension;
     const ts_cells coarse =
         ts_cells_part(*support, ts_box_grown(ts_box_of_size(support->count), dimension, -1));
-    if (dimension == 1) split_cells_of(1, *fine, coarse, reach);
-    if (dimension == 2) split_cells_of(2, *fine, coarse, reach);
-    if (dimension == 3) split_cells_of(3, *fine, coarse, reach);
+    if (dimension == 1) split_cells(1, *fine, coarse);
+    if (dimension == 2) split_cells(2, *fine, coarse);
+    if (dimension == 3) split_cells(3, *fine, coarse);
+    if (!mesh->caution && mesh->physics->admits(mesh->physics, fine)) return;
+    for (int64_t k = 0; k < coarse.count[2]; k++)
+        for (int64_t j = 0; j < coarse.count[1]; j++)
+            for (int64_t i = 0; i < coarse.count[0]; i++)
+                flatten_if_unfit(mesh, fine, &coarse, (const int64_t[]){i, j, k});
 }
 
 void ts_prolong(const ts_mesh *mesh, ts_scheme scheme, const ts_cells *fine, const ts_cells *coarse,
                 double *room)
 {
-    const ts_physics *physics = mesh->physics;
-    if (scheme == TS_DIFFERENCES) {
+    if (scheme == TS_DIFFERENCES)
         resample(mesh, fine, *coarse, refining, room);
-        return;
-    }
-    split_cells(mesh->setup.dimension, fine, coarse, 0.25);
-    if (physics->admits && !physics->admits(physics, fine))
-        split_cells(mesh->setup.dimension, fine, coarse, 0);
+    else
+        split_support(mesh, fine, coarse);
 }
 
 /* Of the fine cells or faces that make up a coarse one. Along an axis that is not halved, the
@@ -174,7 +184,7 @@ static void average(const ts_mesh *mesh, ts_cells coarse, ts_cells fine)
 }
 
 void ts_restrict_children(const ts_mesh *mesh, int level, const ts_patch *patch, int slot,
-                          double *room)
+                          int finer_slot, double *room)
 {
     for (int child = 0; patch->covered >> child; child++) {
         if (!(patch->covered >> child & 1)) continue;
@@ -182,7 +192,7 @@ void ts_restrict_children(const ts_mesh *mesh, int level, const ts_patch *patch,
         ts_child_position(patch, child, at);
         const ts_level *finer = &mesh->levels[level + 1];
         const ts_patch *fine = &finer->patches[ts_find_patch(mesh, level + 1, at)];
-        const ts_cells from = ts_patch_values(mesh, fine, finer->slot);
+        const ts_cells from = ts_patch_values(mesh, fine, finer_slot);
         const ts_cells to =
             ts_cells_part(ts_patch_values(mesh, patch, slot), ts_child_box(mesh, child));
         if (fine->scheme == TS_FINITE_VOLUMES)
@@ -209,7 +219,7 @@ static void reflux(const ts_mesh *mesh, const ts_cells *values, double *fluxes,
     box.high[c.axis] = (box.low[c.axis] = (c.child >> c.axis & 1) + c.side) + 1;
     const ts_cells own = ts_cells_part(ts_mesh_fluxes(mesh, fluxes, c.axis), box);
     const ts_cells planes = ts_mesh_fluxes(mesh, ts_patch_fluxes(mesh, fine, 0), c.axis);
-    const ts_cells theirs = layer(&planes, c.axis, c.side ? 0 : TS_FLUX_PLANES - 1);
+    const ts_cells theirs = ts_cells_layer(&planes, c.axis, c.side ? 0 : TS_FLUX_PLANES - 1);
     const int64_t second_step = ts_mesh_flux_size(mesh);
     int64_t apart[3];
     for (int axis = 0; axis < 3; axis++)
@@ -224,24 +234,26 @@ static void reflux(const ts_mesh *mesh, const ts_cells *values, double *fluxes,
     }
 }
 
-ts_status ts_correct_patch(const ts_mesh *mesh, int level, const ts_patch *patch, int slot,
-                           int64_t step, double *room, ts_error *err)
+ts_status ts_correct_fluxes(const ts_mesh *mesh, int level, const ts_patch *patch, int slot,
+                            int64_t step, ts_error *err)
 {
-    ts_restrict_children(mesh, level, patch, slot, room);
-    ts_contact contacts[TS_MOST_CONTACTS];
+    const ts_physics *physics = mesh->physics;
     const ts_cells values = ts_patch_values(mesh, patch, slot);
+    ts_contact contacts[TS_MOST_CONTACTS];
     const int count = ts_find_contacts(mesh, level, patch, contacts);
     for (int i = 0; i < count; i++)
         reflux(mesh, &values, ts_patch_fluxes(mesh, patch, step),
                &mesh->levels[level + 1].patches[contacts[i].fine], contacts[i]);
-    /* The finer level's fluxes can take more from a cell than it has. */
     const double time = mesh->time + (double)(step + 1) * ldexp(mesh->dt, -level);
     ts_status status = TS_OK;
     for (int i = 0; !status && i < count; i++) {
         const ts_placed_cells corrected = ts_place_cells(
             mesh, level, ts_cells_part(values, cells_at_contact(mesh, contacts[i])), time);
+        if (physics->project && (status = physics->project(physics, &corrected, err))) break;
+        if (!mesh->caution && !physics->admits(physics, &corrected.cells))
+            return TS_FAIL(err, TS_INVALID, "a finer level took more from a cell than it had");
         double rate;
-        status = mesh->physics->rate(mesh->physics, &corrected, patch->scheme, &rate, err);
+        if (mesh->caution) status = physics->rate(physics, &corrected, patch->scheme, &rate, err);
     }
     return status;
 }

@@ -13,10 +13,12 @@ ts_cell_box ts_coarse_support(const ts_mesh *mesh, ts_scheme scheme, ts_cell_box
 void ts_prolong(const ts_mesh *mesh, ts_scheme scheme, const ts_cells *fine, const ts_cells *coarse,
                 double *room);
 
-/* Gives a slot of the patch its children's values, and beside them, in place of the fluxes of its
- * own step number `step`, theirs. Fails if that leaves a cell unfit to step. */
-ts_status ts_correct_patch(const ts_mesh *mesh, int level, const ts_patch *patch, int slot,
-                           int64_t step, double *room, ts_error *err);
+/* Gives a slot of the patch its children's values. */
 void ts_restrict_children(const ts_mesh *mesh, int level, const ts_patch *patch, int slot,
-                          double *room);
+                          int finer_slot, double *room);
+
+/* Gives the cells beside a finer level that level's fluxes, in place of those of the patch's own
+ * step number `step`. Fails if that leaves a cell unfit. */
+ts_status ts_correct_fluxes(const ts_mesh *mesh, int level, const ts_patch *patch, int slot,
+                            int64_t step, ts_error *err);
 #endif

@@ -58,6 +58,13 @@ static inline ts_cells ts_cells_part(ts_cells c, ts_cell_box box)
     return c;
 }
 
+static inline ts_cells ts_cells_layer(const ts_cells *c, int axis, int64_t index)
+{
+    ts_cell_box box = ts_box_of_size(c->count);
+    box.high[axis] = (box.low[axis] = index) + 1;
+    return ts_cells_part(*c, box);
+}
+
 /* A view of `room`, without gaps, whose first cell has the index box.low. */
 static inline ts_cells ts_cells_in(double *room, int64_t fields, ts_cell_box box)
 {

@@ -32,13 +32,14 @@ typedef enum function {
     BOUNDARY,
     FLAG,
     UNFIT,
+    PROJECT,
     EVALUATE,
     DIAGNOSE,
     FUNCTIONS
 } function;
-static const char *const NAMES[FUNCTIONS] = {"update_volumes", "update_differences", "find_rate",
-                                             "set_initial",    "set_boundary",       "flag_cells",
-                                             "find_unfit",     "evaluate",           "diagnose"};
+static const char *const NAMES[FUNCTIONS] = {
+    "update_volumes", "update_differences", "find_rate",     "set_initial", "set_boundary",
+    "flag_cells",     "find_unfit",         "project_cells", "evaluate",    "diagnose"};
 
 struct ts_mesh_functions {
     mesh_function *of[FUNCTIONS];
@@ -99,7 +100,7 @@ static ts_status run(const ts_physics *physics, function f, ts_mesh_call *call, 
 static ts_status update(const ts_physics *physics, function f, const ts_patch_step *step,
                         double *rate, ts_error *err)
 {
-    ts_mesh_call call = call_on(physics, &step->in, 0);
+    ts_mesh_call call = call_on(physics, &step->in, step->first_order);
     call.dt = step->dt, call.stage = step->stage, call.sides = step->sides;
     call.fluxes = step->fluxes, call.scratch = step->scratch, call.rate = *rate;
     memcpy(call.values, step->values, sizeof call.values);
@@ -133,6 +134,12 @@ static ts_status set_initial(const ts_physics *physics, const ts_placed_cells *p
 {
     ts_mesh_call call = call_on(physics, p, 0);
     return run(physics, INITIAL, &call, err);
+}
+
+static ts_status project(const ts_physics *physics, const ts_placed_cells *p, ts_error *err)
+{
+    ts_mesh_call call = call_on(physics, p, 0);
+    return run(physics, PROJECT, &call, err);
 }
 
 static ts_status set_boundary(const ts_physics *physics, const ts_placed_cells *p, int side,
@@ -249,6 +256,7 @@ ts_status ts_compile_physics(ts_compiled_physics *compiled, const ts_mesh *mesh,
     p->update[TS_FINITE_VOLUMES] = update_volumes, p->update[TS_DIFFERENCES] = update_differences;
     p->rate = find_rate, p->initial = set_initial, p->boundary = set_boundary;
     p->flag = flag_cells, p->admits = admits, p->evaluate = evaluate, p->diagnose = diagnose;
+    p->project = compiled->functions->of[PROJECT] ? project : NULL;
     compiled->dimension = mesh->setup.dimension;
     return TS_OK;
 }

@@ -118,7 +118,7 @@ static void blend(const ts_mesh *mesh, const ts_cells *to, const ts_patch *patch
 {
     const ts_cells from = ts_cells_part(ts_patch_values(mesh, patch, 0), box);
     ts_blend slots = {0};
-    for (int slot = 0; slot <= mesh->stages; slot++) {
+    for (int slot = 0; slot < TS_MOST_SLOTS; slot++) {
         if (weights[slot] == 0) continue;
         slots.offsets[slots.count] = slot * ts_mesh_slot_size(mesh);
         slots.weights[slots.count++] = weights[slot];

@@ -7,7 +7,7 @@
 /* A slot of a level, and the blend of the next coarser level's slots that matches it. */
 typedef struct ts_moment {
     int slot;
-    double time, coarse[TS_RK_STAGES + 1];
+    double time, coarse[TS_MOST_SLOTS];
 } ts_moment;
 
 ts_moment ts_present_moment(const ts_mesh *mesh, int level); /* between steps */

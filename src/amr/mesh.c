@@ -79,8 +79,8 @@ static ts_status check_setup(const ts_mesh_setup *s, bool differences, ts_error 
     if (patch_cells > MOST_PATCH_CELLS || cells / patch_cells > INT32_MAX)
         return TS_FAIL(err, TS_INVALID, "%.3g cells in patches of %.3g are too many", cells,
                        patch_cells);
-    const double bytes =
-        cells * (double)s->fields * sizeof(double) * (differences ? TS_RK_STAGES + 1 : 2);
+    const double bytes = cells * (double)s->fields * sizeof(double) *
+                         ts_slot_count(s, differences ? TS_RK_STAGES : 1);
     return ts_memory_require(bytes / ts_rank_count(), "the coarsest level", err);
 }
 
@@ -220,7 +220,7 @@ int64_t ts_mesh_flux_size(const ts_mesh *mesh)
 
 double *ts_patch_fluxes(const ts_mesh *mesh, const ts_patch *patch, int64_t step)
 {
-    return patch->data + (mesh->stages + 1) * ts_mesh_slot_size(mesh) +
+    return patch->data + ts_slot_count(&mesh->setup, mesh->stages) * ts_mesh_slot_size(mesh) +
            step % 2 * ts_mesh_flux_size(mesh);
 }
 
@@ -234,7 +234,8 @@ ts_cell_box ts_child_box(const ts_mesh *mesh, int child)
 
 ts_status ts_patch_allocate(ts_mesh *mesh, ts_patch *patch, ts_error *err)
 {
-    const int64_t size = (mesh->stages + 1) * ts_mesh_slot_size(mesh) + 2 * ts_mesh_flux_size(mesh);
+    const int64_t size = ts_slot_count(&mesh->setup, mesh->stages) * ts_mesh_slot_size(mesh) +
+                         2 * ts_mesh_flux_size(mesh);
     if (!patch->data) patch->data = ts_pool_take(&mesh->blocks, (size_t)size * sizeof(double), err);
     return patch->data ? TS_OK : TS_NO_MEMORY;
 }

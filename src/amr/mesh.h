@@ -81,11 +81,17 @@ typedef struct ts_level {
     int64_t count;
     int64_t extent[3]; /* of the domain, in patches */
     double spacing[3];
-    int slot; /* of the present values, 0 or 1 */
+    int slot; /* of the present values */
     int64_t leaf_cells;
     ts_work own, stepped, corrected;
     ts_routes halo, upward; /* what ghost cells read; what the next coarser level reads */
 } ts_level;
+
+/* What finite volumes give up in a step that is taken again. A finer level whose ghost cells repeat
+ * the coarse cells' old values cannot take more from those than they have (Osher and Sanders,
+ * 1983).
+ */
+typedef enum ts_caution { TS_NO_CAUTION, TS_PLAIN_GHOSTS, TS_FIRST_ORDER } ts_caution;
 
 typedef struct ts_mesh {
     ts_mesh_setup setup;
@@ -93,9 +99,10 @@ typedef struct ts_mesh {
     int stages, depth; /* depth counts the levels that have patches */
     ts_level levels[TS_MOST_LEVELS];
     double time, dt, rate; /* the rate is of the coarsest level */
+    ts_caution caution;    /* of the step that is being taken */
     int64_t steps, cell_updates;
     _Atomic int64_t device_updates; /* stages of patches that this rank's devices did */
-    bool broken;                    /* a step failed half way */
+    bool broken;                    /* a regrid failed half way */
 
     ts_graph *graph;
     ts_pool blocks;
@@ -124,8 +131,22 @@ typedef ts_status ts_patch_reader(void *context, int level, int64_t patch, const
 ts_status ts_mesh_restore(ts_mesh *mesh, const ts_key_list levels[TS_MOST_LEVELS],
                           ts_patch_reader *read, void *context, ts_error *err);
 
-/* One step of the coarsest level, ending at `until` if that is nearer. */
+/* One step of the coarsest level, ending at `until` if that is nearer. One that fails changes no
+ * values. */
 ts_status ts_mesh_step(ts_mesh *mesh, double until, ts_error *err);
+
+/* A patch has slots that take turns to hold its present values, and then RK4's three inputs. */
+enum { TS_MOST_SLOTS = 3 + TS_RK_STAGES - 1 };
+
+static inline int ts_turning_slots(const ts_mesh_setup *setup)
+{
+    return setup->levels > 1 ? 3 : 2;
+}
+
+static inline int ts_slot_count(const ts_mesh_setup *setup, int stages)
+{
+    return ts_turning_slots(setup) + stages - 1;
+}
 
 /* A slot of a patch that has data here. The level's `slot` has the present values. */
 ts_cells ts_patch_values(const ts_mesh *mesh, const ts_patch *patch, int slot);

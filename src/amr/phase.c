@@ -176,7 +176,7 @@ static ts_status close_phase(const ts_task *task, ts_worker *worker, ts_error *e
 static void submit_enclaves(ts_graph *graph, const ts_phase *phase, int64_t first)
 {
     ts_post *post = phase->mesh->post;
-    if (phase->step_of && phase->mesh->physics->on_device)
+    if (phase->step_of && phase->mesh->physics->on_device && !phase->mesh->caution)
         ts_submit_parcels(graph, &post->parcels, phase, first, &post->phase);
     else
         submit_batches(graph, phase, first, phase->work.count, TS_ENCLAVES);

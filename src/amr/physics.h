@@ -33,6 +33,7 @@ typedef struct ts_patch_step {
      * strides are those of ts_mesh_padded, and its rows start on cache lines. */
     ts_placed_cells in;
     int stage;
+    bool first_order; /* finite volumes take no slopes */
     double dt;
 
     /* The patch's values without gaps: at the step's start, RK4's three later inputs, and at its
@@ -79,9 +80,13 @@ struct ts_physics {
     ts_status (*diagnose)(const ts_physics *, const ts_placed_cells *, double *out, void *scratch,
                           ts_error *);
 
-    /* Optional. The scheme at a point, if both are used; and whether interpolated values are fit
-     * to step, such as having a positive pressure. */
-    ts_status (*scheme)(const ts_physics *, const double point[3], ts_scheme *, ts_error *);
+    /* Whether interpolated or corrected values have the signs that they should. */
     bool (*admits)(const ts_physics *, const ts_cells *);
+
+    /* Optional: what ends a cell's step, for cells that were corrected after theirs. */
+    ts_status (*project)(const ts_physics *, const ts_placed_cells *, ts_error *);
+
+    /* The scheme at a point; NULL unless both are used. */
+    ts_status (*scheme)(const ts_physics *, const double point[3], ts_scheme *, ts_error *);
 };
 #endif

@@ -145,7 +145,7 @@ static ts_status require_room(const ts_mesh *mesh, const ts_key_list *wanted, ts
     for (int l = 0; l < TS_MOST_LEVELS; l++)
         added += (double)(wanted[l].count - mesh->levels[l].count);
     const double bytes = added *
-                         (double)(mesh->setup.fields * (mesh->stages + 1) *
+                         (double)(mesh->setup.fields * ts_slot_count(&mesh->setup, mesh->stages) *
                                   ts_box_cells(ts_box_of_size(mesh->setup.patch))) *
                          sizeof(double) / ts_rank_count();
     return bytes > UNCHECKED_BYTES ? ts_memory_require(bytes, "the refined mesh", err) : TS_OK;
@@ -212,7 +212,9 @@ ts_status ts_regrid(ts_mesh *mesh, ts_error *err)
 static ts_status settle_patch(const ts_phase *phase, ts_patch *patch, double *room, ts_error *err)
 {
     const ts_mesh *mesh = phase->mesh;
-    ts_restrict_children(mesh, phase->level, patch, phase->written, room);
+    if (patch->covered)
+        ts_restrict_children(mesh, phase->level, patch, phase->written,
+                             mesh->levels[phase->level + 1].slot, room);
     const ts_placed_cells values = present_values(phase, patch);
     return mesh->physics->rate(mesh->physics, &values, patch->scheme, &patch->rate, err);
 }
@@ -227,16 +229,16 @@ static void settle_loop(ts_graph *graph, void *context)
     }
 }
 
-void ts_collect_rate(ts_mesh *mesh)
+double ts_largest_rate(const ts_mesh *mesh)
 {
-    mesh->rate = 0;
+    double rate = 0;
     for (int l = 0; l < mesh->depth; l++) {
         const ts_level *level = &mesh->levels[l];
         for (int64_t i = 0; i < level->stepped.count; i++)
-            mesh->rate =
-                fmax(mesh->rate, ldexp(level->patches[level->stepped.patches[i]].rate, -l));
+            rate = fmax(rate, ldexp(level->patches[level->stepped.patches[i]].rate, -l));
     }
-    ts_allreduce(&mesh->rate, 1, TS_F64, TS_BY_MAX);
+    ts_allreduce(&rate, 1, TS_F64, TS_BY_MAX);
+    return rate;
 }
 
 /* A round adds a level, or the patches that a new level's own values ask for. */
@@ -246,7 +248,7 @@ ts_status ts_mesh_start(ts_mesh *mesh, ts_error *err)
     for (int round = 0; !status && round <= mesh->setup.levels; round++)
         status = adapt(mesh, fill_initially, err);
     if (!status) status = ts_graph_run(mesh->graph, settle_loop, mesh, err);
-    if (!status) ts_collect_rate(mesh);
+    if (!status) mesh->rate = ts_largest_rate(mesh);
     return status;
 }
 

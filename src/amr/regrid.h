@@ -9,6 +9,6 @@ ts_status ts_choose_patches(ts_mesh *mesh, ts_key_list wanted[TS_MOST_LEVELS], t
 /* Changes the mesh to those, interpolating new patches, and balances it again. */
 ts_status ts_regrid(ts_mesh *mesh, ts_error *err);
 
-/* Sets the mesh's rate from its patches'. */
-void ts_collect_rate(ts_mesh *mesh);
+/* Of all ranks' patches, as the coarsest level's. */
+double ts_largest_rate(const ts_mesh *mesh);
 #endif

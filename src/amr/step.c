@@ -7,15 +7,17 @@
 #include "amr/phase.h"
 #include "amr/regrid.h"
 #include "base/interrupt.h"
-#include "comm/comm.h"
 
 enum { VALUES = TS_RK_STAGES + 1 };
 
-/* Which slot has values[index] of a level's step. The first and last trade places at each step. */
+/* Which slot has values[index] of a level's step. The present values are never written, so that the
+ * coarsest level's step can be taken again: the results go to the next two slots by turns. */
 static int slot_of(const ts_mesh *mesh, int level, int64_t step, int index)
 {
-    if (index > 0 && index < TS_RK_STAGES) return index + 1;
-    return (int)((mesh->levels[level].slot + step + (index > 0)) % 2);
+    const int turning = ts_turning_slots(&mesh->setup), present = mesh->levels[level].slot;
+    if (index > 0 && index < TS_RK_STAGES) return turning + index - 1;
+    const int64_t done = step + (index > 0);
+    return done ? (present + 2 - (int)(done % 2)) % turning : present;
 }
 
 /* The input of a fine stage, from the dense output of the coarse step that is `part` done, as
@@ -42,6 +44,7 @@ static void stage_from_slopes(double part, int stage, double *k)
 static void coarse_weights(const ts_mesh *mesh, double part, int stage, double weights[VALUES])
 {
     if (mesh->stages == 1) {
+        if (mesh->caution) part = 0;
         memcpy(weights, (double[VALUES]){1 - part, [TS_RK_STAGES] = part},
                VALUES * sizeof *weights);
         return;
@@ -87,6 +90,7 @@ static ts_patch_step step_of(const ts_phase *phase, const ts_patch *patch)
 {
     const ts_mesh *mesh = phase->mesh;
     ts_patch_step step = {.stage = phase->stage,
+                          .first_order = mesh->caution == TS_FIRST_ORDER,
                           .dt = ldexp(mesh->dt, -phase->level),
                           .fluxes = patch->keeps_fluxes ? ts_patch_fluxes(mesh, patch, phase->step)
                                                         : NULL};
@@ -115,8 +119,11 @@ static ts_status update_patch(const ts_phase *phase, ts_patch *patch, double *ro
 
 static ts_status correct_patch(const ts_phase *phase, ts_patch *patch, double *room, ts_error *err)
 {
-    return ts_correct_patch(phase->mesh, phase->level, patch, phase->written, phase->step, room,
-                            err);
+    const ts_mesh *mesh = phase->mesh;
+    const int level = phase->level;
+    ts_restrict_children(mesh, level, patch, phase->written,
+                         slot_of(mesh, level + 1, 2 * phase->step + 1, TS_RK_STAGES), room);
+    return ts_correct_fluxes(mesh, level, patch, phase->written, phase->step, err);
 }
 
 static void submit_level(ts_graph *graph, ts_mesh *mesh, int l, int64_t step)
@@ -153,37 +160,64 @@ static void step_loop(ts_graph *graph, void *mesh)
     submit_level(graph, mesh, 0, 0);
 }
 
-static ts_status take_step(ts_mesh *mesh, double until, ts_error *err)
+static ts_status try_step(ts_mesh *mesh, double longest, double until, ts_error *err)
 {
-    if (mesh->broken)
-        return TS_FAIL(err, TS_INVALID, "an earlier step failed half way; load a checkpoint");
-    const double stable =
-        mesh->setup.fixed_dt > 0 ? mesh->setup.fixed_dt : mesh->setup.courant / mesh->rate;
-    const bool last = until - mesh->time <= stable * (1 + 1e-9);
-    mesh->dt = last ? until - mesh->time : stable;
-    if (!(mesh->time + mesh->dt > mesh->time) || !isfinite(mesh->dt))
+    mesh->dt = until - mesh->time <= longest * (1 + 1e-9) ? until - mesh->time : longest;
+    if (isinf(mesh->dt))
+        return TS_FAIL(err, TS_INVALID, "no wave moves, so give 'dt', or the time to reach");
+    if (!(mesh->time + mesh->dt > mesh->time))
         return TS_FAIL(err, TS_INVALID, "at time %g the step is %g, which cannot advance it",
                        mesh->time, mesh->dt);
-    const ts_status status = ts_graph_run(mesh->graph, step_loop, mesh, err);
-    /* A lone level's present values are not written during its step. */
-    mesh->broken = status && mesh->depth > 1;
-    if (status) return status;
-    mesh->levels[0].slot ^= 1;
-    mesh->time = last ? until : mesh->time + mesh->dt;
-    mesh->steps++;
-    for (int l = 0; l < mesh->depth; l++) mesh->cell_updates += mesh->levels[l].leaf_cells << l;
-    ts_collect_rate(mesh);
-    const int64_t interval = mesh->setup.levels > 1 ? mesh->setup.regrid_interval : 0;
-    return interval && mesh->steps % interval == 0 ? ts_regrid(mesh, err) : TS_OK;
+    return ts_graph_run(mesh->graph, step_loop, mesh, err);
 }
 
-/* Fine levels overwrite their values as they go, so an interrupt waits for the step's end. */
+/* Waves can speed up within a step, as when a shock forms or gas flows in. A step that they outran
+ * is taken again, shorter. One that left unfit values is taken with more caution too. */
+static ts_status take_step(ts_mesh *mesh, double until, ts_error *err)
+{
+    enum { STEPS_FROM_REST = 1024, MOST_FAILURES = 5, MOST_CUT = 8 };
+    const double courant = mesh->setup.courant, fixed = mesh->setup.fixed_dt;
+    const double expected =
+        mesh->rate > 0 ? mesh->rate : courant * STEPS_FROM_REST / (until - mesh->time);
+    double longest = fixed > 0 ? fixed : courant / expected;
+    for (int failures = 0;;) {
+        mesh->caution = failures < TS_FIRST_ORDER ? (ts_caution)failures : TS_FIRST_ORDER;
+        const ts_status status = try_step(mesh, longest, until, err);
+        mesh->caution = TS_NO_CAUTION;
+        if (status == TS_INVALID && ++failures <= (fixed > 0 ? TS_FIRST_ORDER : MOST_FAILURES)) {
+            if (fixed == 0) longest = mesh->dt / (1 << failures);
+            continue;
+        }
+        if (status) return status;
+        const double rate = ts_largest_rate(mesh);
+        if (fixed > 0 || rate * mesh->dt <= fmax(1, 1.25 * courant)) {
+            /* Speeds that pass through zero say nothing of the step after. */
+            mesh->rate = rate > 0 ? fmax(rate, expected / 2) : expected;
+            return TS_OK;
+        }
+        longest = fmax(courant / rate, mesh->dt / MOST_CUT);
+    }
+}
+
 ts_status ts_mesh_step(ts_mesh *mesh, double until, ts_error *err)
 {
-    if (mesh->setup.levels == 1) return take_step(mesh, until, err);
-    ts_status status = ts_agree(ts_poll_interrupt(err), err);
+    const ts_mesh_setup *s = &mesh->setup;
+    const double last_dt = mesh->dt;
+    ts_status status = take_step(mesh, until, err);
+    if (status) {
+        mesh->dt = last_dt;
+        return status;
+    }
+    mesh->time = mesh->dt == until - mesh->time ? until : mesh->time + mesh->dt;
+    mesh->steps++;
+    for (int l = 0; l < mesh->depth; l++) {
+        mesh->levels[l].slot = slot_of(mesh, l, (INT64_C(1) << l) - 1, TS_RK_STAGES);
+        mesh->cell_updates += mesh->levels[l].leaf_cells << l;
+    }
+    if (s->levels == 1 || !s->regrid_interval || mesh->steps % s->regrid_interval) return TS_OK;
+    /* A regrid cannot stop half way. */
     ts_hold_interrupts(true);
-    if (!status) status = take_step(mesh, until, err);
+    status = ts_regrid(mesh, err);
     ts_hold_interrupts(false);
     return status;
 }

@@ -144,8 +144,10 @@ ts_simulation *ts_enter_simulation(lua_State *L, const char *function)
     luaL_checktype(L, STATE, LUA_TTABLE);
     if (!sim->compiled.functions) ts_raise(L, "%s: the equations are not compiled", function);
     if (sim->mesh->broken)
-        ts_raise(L, "%s: a step failed half way, so the values are lost; load a checkpoint",
-                 function);
+        ts_raise(
+            L,
+            "%s: a change of the mesh failed half way, so the values are lost; load a checkpoint",
+            function);
     lua_getfield(L, STATE, "quantities");
     const int count = (int)lua_rawlen(L, -1);
     const char **names = lua_newuserdatauv(L, (size_t)count * sizeof *names, 0);

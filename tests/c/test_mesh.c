@@ -53,6 +53,12 @@ static ts_status inflow(const ts_physics *physics, const ts_placed_cells *p, int
     return set_exact(physics, p, err);
 }
 
+static bool admits_all(const ts_physics *physics, const ts_cells *cells)
+{
+    (void)physics, (void)cells;
+    return true;
+}
+
 static ts_status find_rate(const ts_physics *physics, const ts_placed_cells *p, ts_scheme scheme,
                            double *rate, ts_error *err)
 {
@@ -198,6 +204,7 @@ static measures solve(problem p)
     const ts_physics physics = {.cost = {p.volumes, 4 * p.differences},
                                 .update = {update_volumes, update_differences},
                                 .rate = find_rate,
+                                .admits = admits_all,
                                 .initial = set_exact,
                                 .boundary = inflow,
                                 .flag = flag,

@@ -12,6 +12,7 @@ local CALLER, MOST_UNKNOWNS, MOST_LEVELS, LEAST_RADIATING_CELLS = "simulation", 
 ---@field source fun(s: number[], q: number[], t: number, ...: number)?
 ---@field nonconservative fun(out: number[], q: number[], dq: number[], dir: integer, t: number, ...: number)?
 ---@field riemann fun(f: number[], left: number[], right: number[], dir: integer, t: number, ...: number)?
+---@field jump fun(out: number[], left: number[], right: number[], dir: integer, t: number, ...: number)?
 ---@field primitive fun(w: number[], q: number[])? the variables whose slopes are limited
 ---@field conserved fun(q: number[], w: number[])? the inverse of `primitive`
 ---@field rhs fun(out: number[], q: number[], dq: number[][], ddq: number[][][], t: number, ...: number)?
@@ -32,6 +33,7 @@ local EQUATIONS = {
   source = "function",
   nonconservative = "function",
   riemann = "function",
+  jump = "function",
   primitive = "function",
   conserved = "function",
   rhs = "function",
@@ -131,12 +133,20 @@ local function name_quantities(s, equations)
   end
 end
 
+local COMPANIONS =
+  { { "primitive", "conserved" }, { "conserved", "primitive" }, { "riemann", "flux" }, { "jump", "nonconservative" } }
+
 local function read_equations(s, given)
   local equations = check.options(CALLER, given, EQUATIONS)
   if equations.in_dimension then equations = check.options(CALLER, equations.in_dimension(s.dimension), EQUATIONS) end
   require_fields("the equations need", equations, { "unknowns", "max_speed" })
-  if (equations.primitive == nil) ~= (equations.conserved == nil) then
-    check.raise("%s: the equations need both 'primitive' and 'conserved', or neither", CALLER)
+  for _, pair in ipairs(COMPANIONS) do
+    if equations[pair[1]] and not equations[pair[2]] then
+      check.raise("%s: equations that have '%s' need '%s' too", CALLER, pair[1], pair[2])
+    end
+  end
+  if equations.rhs and equations.source and not (equations.flux or equations.nonconservative) then
+    check.raise("%s: 'rhs' is the whole of dQ/dt, so 'source' would go unused; add it in 'rhs'", CALLER)
   end
   s.equations = equations
   name_quantities(s, equations)

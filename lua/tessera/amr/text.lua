@@ -49,7 +49,7 @@ local function equations_in_use(s, diagnostic)
   if diagnostic then return { max_speed = e.max_speed } end
   local used = { max_speed = e.max_speed, project = e.project }
   if s.volumes then
-    used.riemann, used.primitive, used.conserved = e.riemann, e.primitive, e.conserved
+    used.riemann, used.jump, used.primitive, used.conserved = e.riemann, e.jump, e.primitive, e.conserved
   end
   if s.differences then
     used.rhs, used.drift, used.background = e.rhs, e.drift, e.background
@@ -74,6 +74,7 @@ local function add_equations(terms, s, e, list, out, where)
   along_axes("drift", e.drift, { q }, 1)
   along_axes("nonconservative", e.nonconservative, { out, q, list("dq") })
   along_axes("riemann", e.riemann, { out, list("left"), list("right") })
+  along_axes("jump", e.jump, { out, list("left"), list("right") })
   local dq, ddq = derivatives(s, e.drift)
   terms:add("rhs", e.rhs, { out, q, dq, ddq, where })
   terms:add("source", e.source, { out, q, where })
@@ -156,6 +157,9 @@ local function settings(s, e, diagnostic, compiled)
     HAS_SOURCE = e.source ~= nil,
     HAS_NONCONSERVATIVE = e.nonconservative ~= nil,
     HAS_RIEMANN = e.riemann ~= nil,
+    HAS_JUMP = e.jump ~= nil,
+    HAS_NONNEGATIVE = #(s.equations.nonnegative or {}) > 0,
+    HAS_PROJECT = e.project ~= nil,
     HAS_PRIMITIVE = e.primitive ~= nil,
     ["IS_POSITIVE(n)"] = has_sign(s, "positive"),
     ["IS_NONNEGATIVE(n)"] = has_sign(s, "nonnegative"),

@@ -1,9 +1,11 @@
--- Shallow water over a bottom b. With the surface s = h + b, the force g h grad s is split into the
--- flux g s^2 / 2 and the product -g b grad s. Both vanish in a lake at rest, on any mesh.
+-- Shallow water over a bottom b. With the surface s = h + b, the force is the product g h grad s,
+-- which vanishes in a lake at rest on any mesh, and on dry land.
 local check = require("tessera.check")
 local support = require("tessera.amr.equations.support")
 
 local water = {}
+
+local MOST_FROUDE = 50
 
 local function shallow_water_in(dimension, options)
   if dimension > 2 then check.raise("shallow_water: the domain has 1 or 2 axes, not %d", dimension) end
@@ -36,26 +38,38 @@ local function shallow_water_in(dimension, options)
     for k = 1, last - 1 do
       f[k] = u * q[k]
     end
-    f[1 + dir] = f[1 + dir] + 0.5 * g * surface(q) ^ 2
   end
 
-  function e.nonconservative(out, q, dq, dir) out[1 + dir] = -g * q[last] * surface(dq) end
+  function e.nonconservative(out, q, dq, dir) out[1 + dir] = g * math.max(q[1], 0.0) * surface(dq) end
   function e.max_speed(q, dir) return math.abs(q[1 + dir] * reciprocal(q[1])) + math.sqrt(g * math.max(q[1], 0.0)) end
 
-  -- Rusanov's flux of the water that stands above the higher of the two bottoms.
+  -- A face passes only the water that stands above the higher of its two bottoms (Audusse et al., 2004).
+  local function above_sill(q, other) return math.max(q[1] - math.max(other[last] - q[last], 0.0), 0.0) end
+
+  function e.jump(out, left, right, dir)
+    out[1 + dir] = 0.5 * g * (above_sill(right, left) ^ 2 - above_sill(left, right) ^ 2)
+  end
+
+  -- Rusanov's flux of that water.
   function e.riemann(f, left, right, dir)
-    local sill, n = math.max(left[last], right[last]), 1 + dir
-    local hl, hr = math.max(surface(left) - sill, 0.0), math.max(surface(right) - sill, 0.0)
-    local wl, wr = {}, {}
+    local wl, wr, n = {}, {}, 1 + dir
     e.primitive(wl, left)
     e.primitive(wr, right)
     local speed = math.max(e.max_speed(left, dir), e.max_speed(right, dir))
-    local from_left, from_right = 0.5 * hl * (wl[n] + speed), 0.5 * hr * (wr[n] - speed)
+    local from_left = 0.5 * above_sill(left, right) * (wl[n] + speed)
+    local from_right = 0.5 * above_sill(right, left) * (wr[n] - speed)
     f[1] = from_left + from_right
     for k = 2, last - 1 do
       f[k] = from_left * wl[k] + from_right * wr[k]
     end
-    f[n] = f[n] + 0.25 * g * (surface(left) ^ 2 + surface(right) ^ 2)
+  end
+
+  -- Dry land keeps no momentum, and a film no speed that would shorten everyone's step.
+  function e.project(q)
+    local most = MOST_FROUDE * q[1] * math.sqrt(g * math.max(q[1], 0.0))
+    for k = 2, last - 1 do
+      q[k] = math.max(-most, math.min(q[k], most))
+    end
   end
   return e
 end
