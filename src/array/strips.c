@@ -1,12 +1,14 @@
 #include "array/strips.h"
 
+#include <math.h>
 #include <omp.h>
 
 #include "array/common.h"
+#include "base/clock.h"
 #include "base/interrupt.h"
 #include "base/threads.h"
 
-enum { WORTH_A_TEAM = 64 * TS_STRIP };
+enum { WORTH_A_TEAM = 64 * TS_STRIP, SURELY_WORTH_A_TEAM = 1024 * TS_STRIP };
 
 ts_elements ts_elements_of(const ts_array *a, ts_access access)
 {
@@ -117,18 +119,26 @@ static ts_status run_share(int64_t first, int64_t end, ts_piece_body *body, cons
     return status;
 }
 
-ts_status ts_for_pieces(int64_t pieces, int64_t elements, ts_piece_body *body, const void *context,
-                        ts_error *err)
+/* What the latest two teams took beyond their leader's share: microseconds on an idle machine, and
+ * over a hundred where other processes hold the cores. */
+static _Thread_local double team_delays[2];
+
+static ts_status run_team(int64_t first, int64_t end, ts_piece_body *body, const void *context,
+                          ts_error *err)
 {
-    if (pieces < 2 || elements < WORTH_A_TEAM) return run_share(0, pieces, body, context, err);
     ts_status status = TS_OK;
     int earliest = TS_MAX_THREADS;
+    double delay = -ts_seconds();
 #pragma omp parallel num_threads(ts_thread_count())
     {
         const int part = omp_get_thread_num(), parts = omp_get_num_threads();
+        const int64_t count = end - first;
+        const double start = ts_seconds();
         ts_error own_err;
         const ts_status own =
-            run_share(pieces * part / parts, pieces * (part + 1) / parts, body, context, &own_err);
+            run_share(first + count * part / parts, first + count * (part + 1) / parts, body,
+                      context, &own_err);
+        if (part == 0) delay -= ts_seconds() - start;
         if (own) {
 #pragma omp critical(ts_strip_failure)
             if (part < earliest) {
@@ -138,7 +148,30 @@ ts_status ts_for_pieces(int64_t pieces, int64_t elements, ts_piece_body *body, c
             }
         }
     }
+    team_delays[1] = team_delays[0];
+    team_delays[0] = delay + ts_seconds();
     return status;
+}
+
+/* The delays fade while no team starts, so that one is tried again now and then. */
+static bool repays_a_team(double seconds)
+{
+    if (seconds > 2 * fmin(team_delays[0], team_delays[1])) return true;
+    for (int i = 0; i < 2; i++) team_delays[i] *= 0.97;
+    return false;
+}
+
+ts_status ts_for_pieces(int64_t pieces, int64_t elements, ts_piece_body *body, const void *context,
+                        ts_error *err)
+{
+    if (pieces < 2 || elements < WORTH_A_TEAM) return run_share(0, pieces, body, context, err);
+    if (pieces / 4 < ts_thread_count() || elements >= SURELY_WORTH_A_TEAM)
+        return run_team(0, pieces, body, context, err);
+    const double start = ts_seconds();
+    const ts_status status = run_share(0, 1, body, context, err);
+    if (status) return status;
+    const bool shared = repays_a_team((ts_seconds() - start) * (double)(pieces - 1));
+    return (shared ? run_team : run_share)(1, pieces, body, context, err);
 }
 
 typedef struct strip_job {

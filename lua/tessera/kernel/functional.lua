@@ -78,14 +78,13 @@ end
 
 -- The interpreter reads lists far faster than arrays.
 local function store_few(out, f, operands)
-  local lists, given = with_arrays(operands, function(a) return flat(a):totable() end), {}
-  interpreter.parallel_for(#out, function(i)
-    for position = 1, #lists do
-      local list = lists[position]
-      given[position] = list[#list == 1 and 1 or i]
+  local lists = with_arrays(operands, function(a) return flat(a):totable() end)
+  for _, list in ipairs(lists) do
+    for i = #list + 1, #out do
+      list[i] = list[1]
     end
-    out[i] = f(table.unpack(given))
-  end)
+  end
+  out:assign(new.array(interpreter.map(#out, f, lists), { dtype = out.dtype, device = "cpu" }))
 end
 
 ---A new array of f applied to the elements of the others, with broadcasting.

@@ -80,6 +80,31 @@ local function run_in_order(dimensions, visit)
   end
 end
 
+---A list of f applied to the items of some lists, each call as an iteration of a kernel.
+---@param count integer
+---@param f function
+---@param lists table[]
+---@return table
+function interpreter.map(count, f, lists)
+  local iteration, results, rest = {}, {}, {}
+  local _ <close> = enter(iteration)
+  local first, second, operands = lists[1], lists[2], #lists
+  for i = 1, count do
+    iteration.private = nil
+    if operands == 1 then
+      results[i] = f(first[i])
+    elseif operands == 2 then
+      results[i] = f(first[i], second[i])
+    else
+      for position = 1, operands do
+        rest[position] = lists[position][i]
+      end
+      results[i] = f(table.unpack(rest))
+    end
+  end
+  return results
+end
+
 -- A coroutine for each iteration of one group.
 local function start_group(range, id, call)
   local group = { id = id, sizes = range.group, arrays = {}, bytes = {} }
