@@ -30,7 +30,7 @@ describe("progress", function()
   end
 
   it("is a few plain lines in a log, about the outermost work", function()
-    local code, out, err = shell.run("sh " .. slow_fit(""))
+    local code, out, err = shell.run_with_progress("sh " .. slow_fit(""))
     assert.same({ 0, "done\n" }, { code, out })
     assert.matches("fit: %d+%% in %d+ s, about [%w ]+ left\n", err)
     assert.not_matches("fit: [01]%% in %d s, about", err)
@@ -52,7 +52,7 @@ describe("progress", function()
 
   it(
     "is silent under --quiet",
-    function() assert.same({ 0, "done\n", "" }, { shell.run("sh " .. slow_fit("--quiet")) }) end
+    function() assert.same({ 0, "done\n", "" }, { shell.run_with_progress("sh " .. slow_fit("--quiet")) }) end
   )
 end)
 

@@ -8,7 +8,7 @@ end
 shell.tessera = shell.quote(assert(os.getenv("TESSERA_BIN"), "TESSERA_BIN is not set"))
 
 -- Returns the exit code, stdout and stderr of a shell command.
-function shell.run(command)
+function shell.run_with_progress(command)
   local log = os.tmpname()
   local pipe = assert(io.popen(("{ %s\n} 2>%s"):format(command, shell.quote(log))))
   local out = pipe:read("a")
@@ -16,6 +16,15 @@ function shell.run(command)
   local file <close> = assert(io.open(log))
   os.remove(log)
   return how == "signal" and -code or code, out, file:read("a")
+end
+
+-- The same without the lines of progress, which a busy machine adds to any job's.
+function shell.run(command)
+  local code, out, err = shell.run_with_progress(command)
+  local function drop_progress(line)
+    if line:find("^[%w _]+: %d+%%.* in %d+ %a") or line:find("^[%w _]+: ended after %d") then return "" end
+  end
+  return code, out, (err:gsub("[^\n]*\n", drop_progress))
 end
 
 -- The same for `tessera -e code`, followed by more of the command line.
