@@ -111,14 +111,16 @@ ts_substitute(TS_GLOBAL char *room, BLOCKS(l), BLOCKS(b), i64 band, i64 band_str
         store(block, bs.dtype, start + j * step, x[j]);
 }
 
-/* The sum of the squares in each of COLUMN_GROUPS runs of columns; a group takes one. */
+/* The sum of the squares in each run of columns, cut as by ts_column_group; a group takes one. */
 TS_KERNEL_UP_TO(TS_GROUP) ts_column_squares(TS_GLOBAL char *room, BLOCKS(a), BLOCKS(out))
 {
     TS_SHARED f64 sums[TS_GROUP];
     TS_GLOBAL const char *block = BLOCK(a);
     const i64 run = TS_GROUP_ID(0);
-    const i64 first = (run * as.columns + COLUMN_GROUPS - 1) / COLUMN_GROUPS;
-    const i64 end = ((run + 1) * as.columns + COLUMN_GROUPS - 1) / COLUMN_GROUPS;
+    const i64 grain = THIN * COLUMN_GROUPS;
+    const i64 first = (run * as.columns + grain - 1) / grain * THIN;
+    const i64 next = ((run + 1) * as.columns + grain - 1) / grain * THIN;
+    const i64 end = next < as.columns ? next : as.columns;
     f64 sum = 0;
     for (i64 i = TS_LOCAL_ID(0); i < as.rows; i += TS_GROUP) {
         for (i64 j = first; j < end; j++) {

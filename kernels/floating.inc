@@ -57,7 +57,7 @@ static void TS_NAME(solve)(const ts_block *b, const void *l, void *scratch, doub
     for (int64_t i = 0; i < to.rows; i += PANEL_ROWS) {
         for (int64_t j = 0; j < to.columns; j += TS_PANEL_COLUMNS) {
             const TS_REAL *rows = TS_NAME(packed_row)(l, j, to.columns);
-            TS_NAME(solve_columns)(&to, i, j, rows, x, &squares[j * TS_COLUMN_GROUPS / to.columns]);
+            TS_NAME(solve_columns)(&to, i, j, rows, x, &squares[ts_column_group(j, to.columns)]);
         }
         for (int64_t j = 0; j < to.columns; j++) {
             if (to.rows - i >= PANEL_ROWS)

@@ -62,6 +62,13 @@ typedef struct ts_packed_kernels {
 /* Thin right-hand sides are rows of TS_THIN f64 numbers. */
 enum { TS_THIN = 8 };
 
+/* The group of a block's column. Groups are compared between tiles, whatever routine measured them,
+ * so all cut them alike: at multiples of TS_THIN, which no panel straddles. */
+static inline int64_t ts_column_group(int64_t column, int64_t columns)
+{
+    return column / TS_THIN * TS_THIN * TS_COLUMN_GROUPS / columns;
+}
+
 /* Correlation as polynomials in the squared distance s. A piece is chosen by s's exponent and top
  * mantissa bits, and the other bits give its variable, in [-1/2, 1/2). */
 enum { TS_PIECE_TERMS = 8 };

@@ -108,11 +108,9 @@ void ts_low_rank_solve(const ts_tile *l, ts_tile *b)
     const ts_block v = ts_right_factor(b);
     if (b->rank) ts_trsm((ts_triangle){0}, 1, &l->block, &v);
     double squares[TS_COLUMN_GROUPS] = {0};
-    for (int64_t group = 0, first = 0, end; b->rank && group < TS_COLUMN_GROUPS;
-         group++, first = end) {
-        end = ((group + 1) * v.rows + TS_COLUMN_GROUPS - 1) / TS_COLUMN_GROUPS;
-        const ts_block part = ts_block_part(&v, first, 0, end - first, b->rank);
-        squares[group] = ts_block_squares(&part);
+    for (int64_t first = 0; b->rank && first < v.rows; first += TS_THIN) {
+        const ts_block part = ts_block_part(&v, first, 0, ts_min(TS_THIN, v.rows - first), b->rank);
+        squares[ts_column_group(first, v.rows)] += ts_block_squares(&part);
     }
     ts_set_reach(b, squares);
 }

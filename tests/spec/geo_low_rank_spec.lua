@@ -39,6 +39,20 @@ describe("method tlr", function()
     end
   end)
 
+  it("skips no update where a tile's few nonzero columns end a replicate", function()
+    local params = { variance = 2, range = 0.3, smoothness = 0.5, nugget = 0.1 }
+    local sites, options = fields.uniform(1000, 1), { replicate = "copy", trend = "none" }
+    sites.copy = ts.floor(ts.linspace(0, #sites - 1, #sites) / 19)
+    local d = ts.geo.simulate(sites, params, { replicate = "copy", seed = 1 })
+    local p = ts.geo.model(fields.with(options, { data = d })):predict(params, d, { method = "tlr" })
+    for copy = 0, d.copy:max() do
+      local own = ts.eq(d.copy, copy)
+      local part = ts.take(d, own)
+      local wanted = ts.geo.model({ data = part, trend = "none" }):predict(params, part, { precision = "f64" })
+      assert.near(0, ts.abs(p.variance:take(own) - wanted.variance):max(), 2e-5)
+    end
+  end)
+
   it("stores and updates in f64 alone when asked", function()
     local model = ts.geo.model({ data = fields.draw(1500, ROUGH, 2) })
     local mixed = model:loglik(ROUGH, { method = "tlr" })
