@@ -7,7 +7,9 @@
 #include "geo/summand.h"
 
 static const char WHAT[] = "the sites' neighbours";
-static const double DEGREES_APART = 10;
+
+/* A thin ellipse leaves its neighbours sooner as it turns, so past this ratio angles are finer. */
+static const double DEGREES_APART = 10, THINNEST = 1.0 / 8;
 
 /* A sample takes about this many sets each time that the place grows by a factor of e. */
 enum { SAMPLED_PER_SCALE = 400 };
@@ -15,6 +17,11 @@ enum { SAMPLED_PER_SCALE = 400 };
 static double nearest_power_of_two(double ratio)
 {
     return exp2(fmax(-100, fmin(round(log2(ratio)), 100)));
+}
+
+static double first_range(const ts_summand *s, const ts_shape *shape)
+{
+    return fmax(shape->of[s->range[0]], s->angle >= 0 ? shape->of[s->range[1]] : 0);
 }
 
 /* One that ignores the time says nothing of it. */
@@ -25,7 +32,7 @@ static int shortest_summand(const ts_covariance *c, const ts_shape *shape)
         const ts_summand *s = c->summands + k, *rival = c->summands + best;
         if (s->family == TS_FUNCTION) continue;
         const int more_time = (s->time_range >= 0) - (rival->time_range >= 0);
-        if (more_time ? more_time > 0 : shape->of[s->range[0]] < shape->of[rival->range[0]])
+        if (more_time ? more_time > 0 : first_range(s, shape) < first_range(rival, shape))
             best = k;
     }
     return best;
@@ -39,14 +46,18 @@ ts_metric ts_metric_for(const ts_model *model, const ts_shape *shape)
     if (model->has_own_metric) shape = &model->metric_shape;
     metric.summand = shortest_summand(&model->covariance, shape);
     const ts_summand *s = model->covariance.summands + metric.summand;
-    const double first = shape->of[s->range[0]];
+    /* One ellipse has one metric, whichever of its ranges is named first. */
+    const bool swapped = s->angle >= 0 && shape->of[s->range[0]] < shape->of[s->range[1]];
+    const double first = first_range(s, shape);
     for (int k = 1; k < sites->axes.space; k++)
-        metric.ranges[k] = nearest_power_of_two(shape->of[s->range[k]] / first);
+        metric.ranges[k] = nearest_power_of_two(shape->of[s->range[k == swapped ? 0 : k]] / first);
     if (s->time_range >= 0)
         metric.ranges[3] = nearest_power_of_two(shape->of[s->time_range] / sites->time_unit /
                                                 (first / sites->unit));
-    if (s->angle >= 0 && metric.ranges[1] != 1)
-        metric.angle = DEGREES_APART * round(shape->of[s->angle] / DEGREES_APART);
+    if (s->angle < 0 || metric.ranges[1] == 1) return metric;
+    const double step = DEGREES_APART * fmin(metric.ranges[1] / THINNEST, 1);
+    metric.angle = step * round((shape->of[s->angle] + 90 * swapped) / step);
+    metric.angle -= 180 * ceil((metric.angle - 90) / 180);
     return metric;
 }
 

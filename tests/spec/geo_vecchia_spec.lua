@@ -70,6 +70,18 @@ describe("Vecchia's likelihood", function()
     assert.equal(model:loglik(USUAL, neighbours(30)), model:loglik(USUAL, VECCHIA))
   end)
 
+  it("follows a thin ellipse at any angle, however its ranges are named", function()
+    local options = { covariance = "exponential", anisotropy = "geometric" }
+    local thin = { variance = 1, range = 1, range_across = 0.01, angle = 24.9, nugget = 0.01 }
+    local d = ts.geo.simulate(fields.uniform(1200, 1), thin, fields.with(options, { seed = 1 }))
+    local model = ts.geo.model(fields.with(options, { data = d }))
+    local value = model:loglik(thin, VECCHIA)
+    assert.near(model:loglik(thin), value, 1)
+    for _, same in ipairs({ { angle = 204.9 }, { range = 0.01, range_across = 1, angle = -65.1 } }) do
+      assert.near(value, model:loglik(fields.with(thin, same), VECCHIA), 1e-8)
+    end
+  end)
+
   it("does not depend on the order of the rows", function()
     local d = large_draw(700, USUAL, 4)
     local function loglik(data) return ts.geo.model({ data = data }):loglik(USUAL, VECCHIA) end
