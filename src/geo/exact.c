@@ -66,10 +66,9 @@ static ts_status require_dense_room(const ts_exact *exact, int64_t band_rows, ts
 /* The sites are in the order of their replicates, so A is zero beyond a band this wide. */
 static int64_t largest_replicate(const ts_sites *sites)
 {
-    const double *labels = sites->points.axis[sites->axes.replicate];
-    int64_t largest = sites->axes.replicate ? 1 : sites->count;
-    for (int64_t i = 1, run = 1; sites->axes.replicate && i < sites->count; i++) {
-        run = labels[i] == labels[i - 1] ? run + 1 : 1;
+    int64_t largest = 1;
+    for (int64_t i = 1, run = 1; i < sites->count; i++) {
+        run = ts_replicate_at(sites, i) == ts_replicate_at(sites, i - 1) ? run + 1 : 1;
         if (run > largest) largest = run;
     }
     return largest;
@@ -186,8 +185,8 @@ static ts_status factor_mixed(ts_exact *exact, ts_error *err)
     const double steps = ts_cholesky_steps(&exact->factor);
     const double budget =
         fmin(exact->engine.accuracy.tolerance, LARGEST_BUDGET) * exact->engine.caution;
-    const ts_plan plan = {&exact->engine.model->sites, &exact->engine.field, budget / sqrt(steps),
-                          exact->weights};
+    const ts_sites *sites = &exact->engine.model->sites;
+    const ts_plan plan = {sites, sites, &exact->engine.field, budget / sqrt(steps), exact->weights};
     const ts_status status = ts_plan_storage(&exact->factor, &plan, err);
     for (ts_walk w = ts_tiles(&exact->factor);
          exact->engine.accuracy.precision.band_count && ts_next(&w);) {

@@ -107,38 +107,54 @@ done:
     return status == TS_NOT_POSITIVE_DEFINITE ? unresolved(err) : status;
 }
 
-/* Replicates are independent, so a fold's sites in each can be left out apart from the rest.
- * Returns where the piece ends that begins at this entry of f->sites. */
-static int64_t piece_end(const ts_folds *f, const ts_sites *sites, int64_t first)
+/* Replicates are independent, so a fold's sites in each are a piece that is left out by itself. */
+typedef struct member {
+    double replicate;
+    int64_t fold, site;
+} member;
+
+static int compare_pieces(const void *first, const void *second)
 {
-    const int64_t last = f->starts[f->of[f->sites[first]] + 1];
-    if (!sites->axes.replicate) return last;
-    const double *labels = sites->points.axis[sites->axes.replicate];
-    int64_t end = first + 1;
-    while (end < last && labels[f->sites[end]] == labels[f->sites[first]]) end++;
-    return end;
+    const member *a = first, *b = second;
+    if (a->replicate != b->replicate) return a->replicate < b->replicate ? -1 : 1;
+    return (a->fold > b->fold) - (a->fold < b->fold);
+}
+
+/* Takes one piece, and then more while they are few rows and need a small part of the factor. */
+static int64_t batch_length(const member *members, int64_t count, const ts_matrix *l)
+{
+    const int64_t most_rows = ts_inverse_batch(l) / 2;
+    const int64_t most_span = ts_band_end(l, 0) * l->order + most_rows;
+    int64_t length = 0;
+    for (int64_t i = 1; i <= count; i++) {
+        if (length && (i > most_rows || members[i - 1].site - members[0].site > most_span)) break;
+        if (i == count || compare_pieces(members + i - 1, members + i)) length = i;
+    }
+    return length;
 }
 
 static ts_status leave_batches_out(ts_folds *f, ts_exact *exact, ts_dtype dtype, ts_error *err)
 {
-    const int64_t usual = ts_inverse_batch(&exact->factor) / 2;
-    int64_t *rows = ts_allocate(usual + f->largest, sizeof *rows, WHAT, err);
-    ts_status status = ts_agree(rows ? TS_OK : TS_NO_MEMORY, err);
-    ts_progress progress;
     const ts_sites *sites = &exact->engine.model->sites;
     const int64_t all = f->starts[f->count];
+    member *members = ts_allocate(all, sizeof *members, WHAT, err);
+    int64_t *rows = members ? ts_allocate(all, sizeof *rows, WHAT, err) : NULL;
+    ts_status status = ts_agree(rows ? TS_OK : TS_NO_MEMORY, err);
+    for (int64_t i = 0; rows && i < all; i++)
+        members[i] = (member){ts_replicate_at(sites, f->sites[i]), f->of[f->sites[i]], f->sites[i]};
+    if (rows) qsort(members, (size_t)all, sizeof *members, compare_pieces);
+    ts_progress progress;
     ts_progress_begin(&progress, NULL, (double)all);
-    for (int64_t first = 0, end; !status && rows && first < all; first = end) {
-        end = piece_end(f, sites, first);
-        while (end < all && piece_end(f, sites, end) - first <= usual)
-            end = piece_end(f, sites, end);
-        const ts_selection batch = {end - first, rows, f->of};
-        for (int64_t i = 0; i < batch.count; i++) rows[i] = f->sites[first + i];
+    ts_selection batch = {0, rows, f->of};
+    for (int64_t first = 0; !status && rows && first < all; first += batch.count) {
+        batch.count = batch_length(members + first, all - first, &exact->factor);
+        for (int64_t i = 0; i < batch.count; i++) rows[i] = members[first + i].site;
         qsort(rows, (size_t)batch.count, sizeof *rows, compare_sites);
         progress.nested = (double)batch.count;
         status = leave_batch_out(f, exact, dtype, &batch, err);
     }
     ts_progress_end(&progress);
+    free(members);
     free(rows);
     return status;
 }

@@ -9,18 +9,13 @@ static const char WHAT[] = "the sites and targets";
 /* The engine checks a factor on these values. They are too small to add to its logdet's error. */
 static const double FAINT_VALUE = 1e-30;
 
-static double replicate_of(const ts_sites *sites, int64_t i)
-{
-    return sites->axes.replicate ? sites->points.axis[sites->axes.replicate][i] : 0;
-}
-
 /* Each replicate's targets follow its own observations, which keeps the matrix a band. */
 static void merge(const ts_sites *observed, const ts_sites *targets, int64_t *sites)
 {
     for (int64_t i = 0, t = 0; i + t < observed->count + targets->count;) {
         const bool target_next =
             i == observed->count ||
-            (t < targets->count && replicate_of(targets, t) < replicate_of(observed, i));
+            (t < targets->count && ts_replicate_at(targets, t) < ts_replicate_at(observed, i));
         const int64_t site = i + t;
         sites[target_next ? observed->count + t++ : i++] = site;
     }

@@ -73,7 +73,6 @@ void ts_plan_weights(const ts_matrix *a, const ts_correlation_source *source, do
 /* `tolerable` is the root-mean-square rounding error that an entry may have. */
 static ts_dtype narrowest_type(double size, double tolerable)
 {
-
     if (size * 1.7e-3 <= tolerable) return TS_BF16;
     if (fmax(size, 1e-4) * 2.1e-4 <= tolerable) return TS_F16;
     return size * 3e-8 <= tolerable ? TS_F32 : TS_F64;
@@ -109,7 +108,7 @@ static void plan_tiles(const ts_matrix *a, const ts_plan *plan, const ts_box *ro
 ts_status ts_plan_storage(const ts_matrix *a, const ts_plan *plan, ts_error *err)
 {
     ts_box *row_boxes = boxes_of(plan->rows, a->order, err);
-    ts_box *column_boxes = row_boxes ? boxes_of(&plan->field->model->sites, a->order, err) : NULL;
+    ts_box *column_boxes = row_boxes ? boxes_of(plan->columns, a->order, err) : NULL;
     const ts_status status = column_boxes ? TS_OK : TS_NO_MEMORY;
     ts_forget_bands(a);
     if (column_boxes) plan_tiles(a, plan, row_boxes, column_boxes);

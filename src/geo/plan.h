@@ -12,9 +12,9 @@
  * weight of each row of tiles. */
 void ts_plan_weights(const ts_matrix *a, const ts_correlation_source *source, double *weights);
 
-/* The rows of a matrix of correlations, and the field whose sites are its columns. */
+/* The sites of a matrix of correlations, and their field. */
 typedef struct ts_plan {
-    const ts_sites *rows;
+    const ts_sites *rows, *columns;
     const ts_field *field;
     double allowance;
     const double *column_weights; /* of a symmetric matrix, else NULL */

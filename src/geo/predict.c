@@ -28,6 +28,9 @@ typedef struct kriging {
 
     ts_sites batch;   /* borrows from the run */
     ts_points points; /* the batch, placed */
+    ts_window window; /* of the sites that may be correlated with the batch */
+    ts_points sites;  /* those, placed */
+    ts_thin solution; /* borrows their rows of A^-1 basis */
     ts_correlation_source source;
     ts_matrix whitened;   /* k^T L^-T, a row for each target */
     ts_thin products;     /* k^T A^-1 basis */
@@ -40,11 +43,10 @@ static void batch_loop(ts_graph *graph, void *context)
     const kriging *k = context;
     if (k->targets->variances) {
         ts_submit_fill(graph, &k->whitened, &k->source.source);
-        ts_submit_solve_right(graph, &k->exact->factor, &k->whitened, NULL);
+        ts_submit_solve_right(graph, &k->window.l, &k->whitened, NULL);
         ts_submit_row_squares(graph, &k->whitened, &k->squares);
     }
-    ts_submit_source_product(graph, &k->source.source, &k->whitened, &k->exact->audit.solution,
-                             &k->products);
+    ts_submit_source_product(graph, &k->source.source, &k->whitened, &k->solution, &k->products);
 }
 
 /* Rows keep the precision that the factor has. Under "auto", errors in the row of one target
@@ -59,7 +61,9 @@ static ts_status plan_batch(kriging *k, ts_error *err)
             fmin(VARIANCE_TOLERANCE / exact->engine.field.total, 1e-4 * conditional);
         for (ts_walk w = ts_tiles(&k->whitened); ts_next(&w);)
             w.tile->weight = 1 / sqrt((double)w.tile->block.rows);
-        const ts_plan plan = {&k->batch, &exact->engine.field, tolerance, NULL};
+        const ts_sites sites =
+            ts_sites_part(&exact->engine.model->sites, k->window.first, k->window.l.rows);
+        const ts_plan plan = {&k->batch, &sites, &exact->engine.field, tolerance, NULL};
         const ts_status status = ts_plan_storage(&k->whitened, &plan, err);
         if (status) return status;
     } else if (exact->engine.report.shares.storage[TS_F64] < 0.5) {
@@ -86,23 +90,57 @@ static double passes_for(const ts_model *model, const ts_targets *targets, int64
     return each * (double)count / (double)model->n;
 }
 
-static ts_status predict_batch(kriging *k, int64_t first, int64_t count, ts_error *err)
+/* How many sites belong to replicates before this one, or else up to and including it. */
+static int64_t sites_before(const ts_sites *sites, double replicate, bool including)
+{
+    int64_t low = 0;
+    for (int64_t high = sites->count; low < high;) {
+        const int64_t middle = (low + high) / 2;
+        const double own = ts_replicate_at(sites, middle);
+        if (own < replicate || (including && own == replicate))
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+/* Takes up to `most` targets, as long as their replicates need a small part of the factor. */
+static void choose_batch(kriging *k, int64_t first, int64_t most)
+{
+    enum { SPARE_TILES = 4 };
+    const ts_sites *sites = &k->exact->engine.model->sites;
+    const ts_matrix *l = &k->exact->factor;
+    int64_t count = 0, low = sites->count - 1, end = 0;
+    for (; count < most; count++) {
+        const double replicate = ts_replicate_at(&k->run, first + count);
+        if (count && replicate == ts_replicate_at(&k->run, first + count - 1)) continue;
+        const int64_t from = ts_min(low, sites_before(sites, replicate, false));
+        const int64_t own_end = sites_before(sites, replicate, true);
+        const int64_t to = own_end > end ? own_end : end;
+        if (to - from > (ts_band_end(l, 0) + SPARE_TILES) * l->order) break;
+        low = from, end = to;
+    }
+    k->batch = ts_sites_part(&k->run, first, count);
+    k->points = ts_points_from(&k->placed.points, first);
+    k->window = ts_factor_window(l, low, end > low ? end - 1 : low);
+    k->sites = ts_points_from(&k->exact->engine.field.sites.points, k->window.first);
+    k->solution = k->exact->audit.solution;
+    k->solution.parts += k->window.first / l->order;
+    k->solution.part_count = k->window.l.tile_rows;
+    k->source = ts_correlations(&k->exact->engine.field, &k->points, &k->sites);
+}
+
+static ts_status predict_batch(kriging *k, int64_t first, ts_error *err)
 {
     const ts_exact *exact = k->exact;
-    const int64_t order = exact->factor.order;
+    const int64_t order = exact->factor.order, count = k->batch.count, sites = k->window.l.rows;
     const ts_distribution how = {.grid = exact->factor.grid};
     k->progress.nested = passes_for(exact->engine.model, k->targets, count);
-    k->batch = (ts_sites){.count = count,
-                          .points = ts_points_from(&k->run.points, first),
-                          .rows = k->run.rows + first};
-    k->points = ts_points_from(&k->placed.points, first);
-    k->source =
-        ts_correlations(&exact->engine.field, &k->points, &exact->engine.field.sites.points);
     ts_status status = TS_OK;
-    if (k->whitened.rows != count) {
+    if (k->whitened.rows != count || k->whitened.columns != sites) {
         ts_matrix_release(&k->whitened);
-        status = ts_matrix_init_on_ranks(&k->whitened, count, exact->engine.model->n, order, false,
-                                         &how, err);
+        status = ts_matrix_init_on_ranks(&k->whitened, count, sites, order, false, &how, err);
     }
     if (!status && k->targets->variances) status = plan_batch(k, err);
     if (!status)
@@ -140,8 +178,10 @@ static ts_status predict_run(kriging *k, ts_error *err)
     ts_allreduce(&threads, 1, TS_I64, TS_BY_MAX);
     const int64_t batch = l->order * l->grid.rows * (8 + ts_min(2 * threads, 256) / l->tile_rows);
     ts_status status = ts_agree(place_run(k, err), err);
-    for (int64_t first = 0; !status && first < k->run.count; first += batch)
-        status = predict_batch(k, first, ts_min(batch, k->run.count - first), err);
+    for (int64_t first = 0; !status && first < k->run.count; first += k->batch.count) {
+        choose_batch(k, first, ts_min(batch, k->run.count - first));
+        status = predict_batch(k, first, err);
+    }
     ts_sites_release(&k->run);
     return status;
 }

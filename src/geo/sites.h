@@ -60,6 +60,18 @@ static inline ts_points ts_points_from(const ts_points *points, int64_t first)
     return rest;
 }
 
+/* Some of the sites, without their tree. It borrows from them. */
+static inline ts_sites ts_sites_part(const ts_sites *sites, int64_t first, int64_t count)
+{
+    return (ts_sites){count, ts_points_from(&sites->points, first), .rows = sites->rows + first};
+}
+
+/* The replicate's place on its axis, or 0 if there are none. A model's sites are in this order. */
+static inline double ts_replicate_at(const ts_sites *sites, int64_t site)
+{
+    return sites->axes.replicate ? sites->points.axis[sites->axes.replicate][site] : 0;
+}
+
 ts_box ts_sites_box(const ts_sites *sites, int64_t first, int64_t count);
 
 /* The least and the greatest squared distance between a point of a and one of b. */

@@ -95,12 +95,25 @@ void ts_submit_cholesky(ts_graph *graph, const ts_matrix *a)
     submit_steps(graph, a, NULL);
 }
 
+ts_window ts_factor_window(const ts_matrix *l, int64_t first, int64_t last)
+{
+    if (!l->band) return (ts_window){*l, 0};
+    int64_t corner = first / l->order;
+    while (corner % l->grid.rows || corner % l->grid.columns) corner--; /* tiles keep their ranks */
+    ts_window w = {*l, corner * l->order};
+    w.l.tiles += corner / l->grid.rows + corner / l->grid.columns * l->own_tile_rows;
+    w.l.tile_rows = w.l.tile_columns = ts_min(last / l->order + 1, l->tile_rows) - corner;
+    w.l.rows = w.l.columns = ts_min(w.l.tile_rows * l->order, l->rows - w.first);
+    return w;
+}
+
 void ts_submit_solve_right(ts_graph *graph, const ts_matrix *l, const ts_matrix *b,
                            const int64_t *starts)
 {
     for (int64_t i = 0; i < b->tile_rows; i++) {
         const double nt = (double)(l->tile_rows - (starts ? starts[i] : 0));
-        ts_graph_expect(graph, nt * (nt + 1) / 2);
+        const double band = fmin((double)ts_band_end(l, 0), nt);
+        ts_graph_expect(graph, band * (2 * nt - band + 1) / 2);
     }
     for (int64_t k = 0, end = 0; k < l->tile_rows && !ts_graph_failed(graph); k++) {
         while (end < b->tile_rows && (!starts || starts[end] <= k)) end++;

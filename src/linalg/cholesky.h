@@ -26,6 +26,16 @@ ts_status ts_multiply_thin(ts_graph *graph, const ts_matrix *l, const ts_thin *x
 void ts_submit_solve_right(ts_graph *graph, const ts_matrix *l, const ts_matrix *b,
                            const int64_t *starts);
 
+/* A block on the diagonal of a factor, which borrows its tiles. */
+typedef struct ts_window {
+    ts_matrix l;
+    int64_t first; /* the factor's row and column at which it begins */
+} ts_window;
+
+/* A band comes from a block-diagonal A, so a solve for some blocks needs only their part of L. The
+ * window holds at least the rows from `first` to `last`; without a band it is all of L. */
+ts_window ts_factor_window(const ts_matrix *l, int64_t first, int64_t last);
+
 /* The tasks of a dense factorization: one for each tile in each step that changes it. */
 double ts_cholesky_steps(const ts_matrix *a);
 #endif

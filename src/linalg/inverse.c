@@ -1,5 +1,6 @@
 #include "linalg/inverse.h"
 
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -55,6 +56,7 @@ typedef struct inverse_rows {
     const ts_matrix *l;
     ts_selection selection; /* without a list, the rows run from `first` */
     int64_t first;
+    ts_window window; /* outside its columns the rows are zero */
     ts_matrix b;
     int64_t *starts;
     ts_thin squares;
@@ -69,6 +71,7 @@ static int64_t row_at(const inverse_rows *r, int64_t i)
 static void fill_identity(const ts_source *source, int64_t row, int64_t column, const ts_block *out)
 {
     const inverse_rows *r = (const inverse_rows *)source;
+    column += r->window.first;
     for (int64_t j = 0; j < out->columns; j++)
         memset(ts_block_at(out, 0, j), 0, (size_t)out->rows * sizeof(double));
     if (row_at(r, row) >= column + out->columns || row_at(r, row + out->rows - 1) < column) return;
@@ -82,7 +85,7 @@ static ts_status place(const ts_matrix *l, int64_t rows, int64_t columns, bool l
                        ts_dtype dtype, ts_matrix *out, ts_error *err)
 {
     ts_status status = TS_OK;
-    if (out->rows != rows) {
+    if (out->rows != rows || out->columns != columns) {
         ts_matrix_release(out);
         status = ts_matrix_init_on_ranks(out, rows, columns, l->order, lower,
                                          &(ts_distribution){.grid = l->grid}, err);
@@ -99,19 +102,22 @@ static ts_status place(const ts_matrix *l, int64_t rows, int64_t columns, bool l
 static ts_status prepare_rows(inverse_rows *r, ts_dtype dtype, ts_error *err)
 {
     const ts_matrix *l = r->l;
-    const ts_status status = place(l, r->selection.count, l->rows, false, dtype, &r->b, err);
+    const int64_t count = r->selection.count;
+    const int64_t end = ts_band_end(l, row_at(r, count - 1) / l->order) * l->order;
+    r->window = ts_factor_window(l, row_at(r, 0), end - 1);
+    const ts_status status = place(l, count, r->window.l.rows, false, dtype, &r->b, err);
     if (status) return status;
     free(r->starts);
     r->starts = ts_allocate(r->b.tile_rows, sizeof *r->starts, WHAT, err);
     for (int64_t i = 0; r->starts && i < r->b.tile_rows; i++)
-        r->starts[i] = row_at(r, i * l->order) / l->order;
+        r->starts[i] = (row_at(r, i * l->order) - r->window.first) / l->order;
     return ts_agree(r->starts ? TS_OK : TS_NO_MEMORY, err);
 }
 
 static void submit_rows(ts_graph *graph, const inverse_rows *r)
 {
     ts_submit_fill(graph, &r->b, &r->identity);
-    ts_submit_solve_right(graph, r->l, &r->b, r->starts);
+    ts_submit_solve_right(graph, &r->window.l, &r->b, r->starts);
 }
 
 static void diagonal_loop(ts_graph *graph, void *context)
@@ -125,14 +131,14 @@ ts_status ts_inverse_diagonal(ts_graph *graph, const ts_matrix *l, ts_dtype dtyp
                               ts_error *err)
 {
     inverse_rows r = {{fill_identity, NULL}, .l = l};
-    const double n = (double)l->rows;
+    const double n = (double)l->rows, power = l->band ? 1 : 3;
     ts_progress progress;
-    ts_progress_begin(&progress, NULL, n * n * n);
+    ts_progress_begin(&progress, NULL, pow(n, power));
     ts_status status = TS_OK;
     for (; !status && r.first < l->rows; r.first += r.selection.count) {
         const int64_t count = r.selection.count = ts_min(ts_inverse_batch(l), l->rows - r.first);
         const double before = n - (double)r.first, after = before - (double)count;
-        progress.nested = before * before * before - after * after * after;
+        progress.nested = pow(before, power) - pow(after, power);
         if (!(status = prepare_rows(&r, dtype, err)) &&
             !(status = ts_agree(ts_thin_init(&r.squares, count, 1, l->order, err), err)))
             status = ts_thin_accumulate(graph, diagonal_loop, &r, &r.b, &r.squares, err);

@@ -108,7 +108,7 @@ static inline int64_t ts_band_end(const ts_matrix *a, int64_t j)
 /* NULL if the tile is another rank's. */
 static inline ts_tile *ts_tile_at(const ts_matrix *a, int64_t i, int64_t j)
 {
-    if (!ts_is_spread(a)) return &a->tiles[i + j * a->tile_rows];
+    if (!ts_is_spread(a)) return &a->tiles[i + j * a->own_tile_rows];
     if (i % a->grid.rows != a->my_row || j % a->grid.columns != a->my_column) return NULL;
     return &a->tiles[i / a->grid.rows + j / a->grid.columns * a->own_tile_rows];
 }

@@ -25,7 +25,7 @@ static bool next_in_whole(ts_walk *w)
         if (++w->j >= w->box.end_column) return false;
         w->i = a->lower && w->j > w->box.first_row ? w->j : w->box.first_row;
     }
-    w->tile = &a->tiles[w->i + w->j * a->tile_rows];
+    w->tile = &a->tiles[w->i + w->j * a->own_tile_rows];
     return true;
 }
 

@@ -89,6 +89,26 @@ describe("a simulation has the covariance that was asked for:", function()
 end)
 
 describe("replicates", function()
+  it("of any sizes are each predicted from their own rows #ranks #device", function()
+    local P, options = { variance = 1, range = 0.2, smoothness = 0.8, nugget = 0.1 }, { replicate = "copy" }
+    local d, targets = fields.uniform(500, 1), fields.uniform(150, 2)
+    d.copy, targets.copy = ts.floor(ts.linspace(1, 5.5, #d) ^ 2), ts.floor(ts.linspace(1, 30.5, #targets))
+    d = ts.geo.simulate(d, P, fields.with(options, { seed = 1 }))
+    d.value = ts.where(ts.eq(d.copy, 7), 0 / 0, d.value)
+    local model = ts.geo.model(fields.with(options, { data = d, trend = "none" }))
+    local p, each = model:predict(P, targets, { tile = 16 }), model:cross_validate(P, { tile = 16 })
+    assert.near(0, ts.abs(p.variance:take(ts.eq(targets.copy, 7)) - 1):max(), 1e-12)
+    for _, copy in ipairs({ 1, 6, 8, 19, 30 }) do
+      local rows, wanted = ts.eq(d.copy, copy), ts.eq(targets.copy, copy)
+      local alone = ts.geo.model({ data = ts.take(d, rows), trend = "none" })
+      local own, own_each = alone:predict(P, ts.take(targets, wanted)), alone:cross_validate(P)
+      for _, name in ipairs({ "mean", "variance" }) do
+        assert.near(0, ts.abs(p[name]:take(wanted) - own[name]):max(), 2e-5)
+        assert.near(0, ts.abs(each[name]:take(rows) - own_each[name]):max(), 1e-4)
+      end
+    end
+  end)
+
   it("add their likelihoods, in memory that grows only with their number #slow", function()
     local P, SITES, COPIES = { variance = 1, range = 0.2, smoothness = 0.8, nugget = 0.1 }, 250, 800
     local d = fields.uniform(SITES * COPIES, 1)
