@@ -142,10 +142,8 @@ static ts_status build(ts_model *model, const ts_observations *from, ts_error *e
     if (!(model->neighbourhood = ts_allocate_zeroed(1, sizeof(ts_neighbourhood), "a model", err)))
         return TS_NO_MEMORY;
     find_repeated_sites(model, from->values.values);
-    status = ts_trend_init(&model->trend, from->terms, from->covariates, from->values, n,
-                           model->sites.rows, err);
-    model->trend.second_constant = from->coordinates.variable;
-    return status;
+    return ts_trend_init(&model->trend, from->terms, from->coordinates.variable, from->covariates,
+                         from->values, n, model->sites.rows, err);
 }
 
 ts_status ts_model_new(const ts_observations *observations, ts_model **out, ts_error *err)

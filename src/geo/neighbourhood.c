@@ -32,8 +32,7 @@ static int shortest_summand(const ts_covariance *c, const ts_shape *shape)
         const ts_summand *s = c->summands + k, *rival = c->summands + best;
         if (s->family == TS_FUNCTION) continue;
         const int more_time = (s->time_range >= 0) - (rival->time_range >= 0);
-        if (more_time ? more_time > 0 : first_range(s, shape) < first_range(rival, shape))
-            best = k;
+        if (more_time ? more_time > 0 : first_range(s, shape) < first_range(rival, shape)) best = k;
     }
     return best;
 }

@@ -291,7 +291,8 @@ static bool sample_may_mislead(const fitter *f, const summit *s)
 {
     const ts_shape shape = ts_space_shape(&s->space, s->newton.best.x);
     const bool faint =
-        shape.ratio > 3 || shape.range < f->model->spacing * f->model->sites.unit / 2;
+        shape.ratio > 3 ||
+        shape.range < f->model->spacing * ts_space_range_unit(&s->space, TS_RANGE) / 2;
     return f->model->n > TS_MOST_UNSAMPLED &&
            (!isfinite(s->newton.best.value) || (faint && !(s->newton.variances[TS_RANGE] < 0.1)));
 }

@@ -29,6 +29,25 @@ static double time_span(const ts_model *model)
     return (model->reach.time.most > 0 ? sqrt(model->reach.time.most) : 1) * model->sites.time_unit;
 }
 
+/* An axis may have a unit of its own, in which the distances between sites are no guide. So a
+ * range along a much narrower axis than the widest starts, and may end, shorter in proportion. */
+double ts_space_range_unit(const ts_space *space, int p)
+{
+    static const double ALIKE = 4;
+    const ts_model *model = space->model;
+    double widest = 0, own = 0;
+    for (int axis = 0; axis < model->sites.axes.space; axis++) {
+        const double width = model->box.high[axis] - model->box.low[axis];
+        widest = fmax(widest, width);
+        for (int k = 0; k < model->covariance.summand_count; k++) {
+            const ts_summand *s = model->covariance.summands + k;
+            const bool turns = s->angle >= 0 && axis < 2 && (s->range[0] == p || s->range[1] == p);
+            if (s->family != TS_FUNCTION && (s->range[axis] == p || turns)) own = fmax(own, width);
+        }
+    }
+    return model->sites.unit * (own > 0 ? fmin(ALIKE * own / widest, 1) : 1);
+}
+
 static void choose_default_bounds(ts_space *space, const ts_constraints *given, int p)
 {
     const ts_model *model = space->model;
@@ -36,7 +55,8 @@ static void choose_default_bounds(ts_space *space, const ts_constraints *given, 
     const double unit = model->sites.unit, span = time_span(model);
     if (kind->role <= TS_A_NOISE) choose_bounds(space, given, p, 0, INFINITY);
     if (kind->role == TS_A_LENGTH)
-        choose_bounds(space, given, p, model->closest * unit / 100, model->extent * unit * 1000);
+        choose_bounds(space, given, p, model->closest * ts_space_range_unit(space, p) / 100,
+                      model->extent * unit * 1000);
     if (kind->role == TS_A_DURATION)
         choose_bounds(space, given, p,
                       fmin(sqrt(model->reach.time.least) * model->sites.time_unit, span) / 100,
@@ -64,10 +84,8 @@ static void add_further_variables(ts_space *space)
 
 void ts_space_init(ts_space *space, const ts_model *model, const ts_constraints *constraints)
 {
-    *space = (ts_space){.model = model,
-                        .lag = 2 * model->spacing * model->sites.unit,
-                        .offset = FIRST_OFFSET,
-                        .further_offset = 0.01};
+    *space = (ts_space){.model = model, .offset = FIRST_OFFSET, .further_offset = 0.01};
+    space->lag = 2 * model->spacing * ts_space_range_unit(space, TS_RANGE);
     for (int p = 0; p < model->covariance.count; p++) choose_default_bounds(space, constraints, p);
     const double *lower = space->lower.of, *upper = space->upper.of;
     space->least_ratio = lower[TS_NUGGET] / upper[TS_VARIANCE];
@@ -170,10 +188,10 @@ double ts_space_noise_unit(const ts_space *space, const ts_shape *shape)
 void ts_space_adapt(ts_space *space, const ts_shape *shape, double conditional)
 {
     const ts_model *model = space->model;
-    const double shortest = 2 * model->spacing * model->sites.unit;
+    const double unit = ts_space_range_unit(space, TS_RANGE), shortest = 2 * model->spacing * unit;
     const double dimension = log((double)model->n) / log(fmax(model->extent / model->spacing, 2));
     space->lag = shortest;
-    while (space->lag < model->extent * model->sites.unit &&
+    while (space->lag < model->extent * unit &&
            ts_space_noise_unit(space, shape) * pow(space->lag / shortest, dimension) < shape->ratio)
         space->lag *= 1.2;
     space->further_offset = 0.2 * conditional;
@@ -233,16 +251,15 @@ void ts_space_suggest(const ts_space *space, const ts_parameters *given, double 
                       ts_shape *shape)
 {
     const ts_model *model = space->model;
-    const double share = shape->range / (model->extent * model->sites.unit);
+    const double share = shape->range / (model->extent * ts_space_range_unit(space, TS_RANGE));
+    const double length = model->extent * (space->variable_of[TS_RANGE] < 0 ? 0.1 : share);
     shape->one = 1;
     shape->least_variance = shape->most_variance = variance;
     for (int p = TS_USUAL_PARAMETERS; p < model->covariance.count; p++) {
         const ts_role role = kind_of(space, p)->role;
         const double base = role == TS_A_VARIANCE   ? variance
                             : role == TS_A_NOISE    ? variance * shape->ratio
-                            : role == TS_A_LENGTH   ? (space->variable_of[TS_RANGE] < 0
-                                                           ? model->extent * model->sites.unit / 10
-                                                           : shape->range)
+                            : role == TS_A_LENGTH   ? length * ts_space_range_unit(space, p)
                             : role == TS_A_DURATION ? time_span(model) * clamp(share, 0.05, 1)
                                                     : 1;
         const double value = isnan(given->of[p]) ? base * kind_of(space, p)->typical : given->of[p];

@@ -37,6 +37,9 @@ bool ts_space_raise_ratio(ts_space *space, double ratio);
  * this fraction of the field's variance. Points found before no longer mean the same. */
 void ts_space_adapt(ts_space *space, const ts_shape *shape, double conditional);
 
+/* What turns the model's distances into typical values of the range p. */
+double ts_space_range_unit(const ts_space *space, int p);
+
 /* Sets the problem's count and bounds. */
 void ts_space_bounds(const ts_space *space, ts_problem *problem);
 

@@ -81,7 +81,8 @@ ts_status ts_find_starts(const ts_space *space, const ts_parameters *given,
         if (smoothness == shape.smoothness) continue;
         shape = (ts_shape){.smoothness = smoothness};
         /* At one range, a smoother Matérn field reaches further. */
-        const double unit = model->sites.unit / (isinf(smoothness) ? 1 : sqrt(1 + 2 * smoothness));
+        const double unit = ts_space_range_unit(space, TS_RANGE) /
+                            (isinf(smoothness) ? 1 : sqrt(1 + 2 * smoothness));
         for (int j = 0; j < RANGES; j++) {
             const double growth = pow(model->extent / model->spacing / 2, j / (RANGES - 1.0));
             const double range = given_or(&g, TS_RANGE, model->spacing * growth * unit);

@@ -31,7 +31,8 @@ static verdict orthonormalise(ts_trend *trend, int j, int64_t n)
     if (!varies) return CONSTANT;
     const double unit = ldexp(1, ilogb(largest));
     for (int64_t i = 0; i < n; i++) column[i] /= unit;
-    const double centre = trend->terms ? mean_product(trend->basis, column, n) : 0;
+    const double centre =
+        trend->terms && !trend->paired ? mean_product(trend->basis, column, n) : 0;
     for (int64_t i = 0; i < n; i++) column[i] -= centre;
     trend->centres[j] = centre * unit;
     const double spread = sqrt(mean_product(column, column, n));
@@ -67,15 +68,22 @@ static ts_status refuse(verdict v, bool is_values, ts_column column, ts_error *e
                                  : "is a linear combination of the terms before it");
 }
 
-ts_status ts_trend_init(ts_trend *trend, int terms, const ts_column *covariates, ts_column values,
-                        int64_t n, const int64_t *rows, ts_error *err)
+static double first_term(const ts_trend *trend, const ts_column *covariates, int64_t row)
+{
+    return trend->paired ? 1 - covariates[0].values[row] : 1;
+}
+
+ts_status ts_trend_init(ts_trend *trend, int terms, bool paired, const ts_column *covariates,
+                        ts_column values, int64_t n, const int64_t *rows, ts_error *err)
 {
     memset(trend, 0, sizeof *trend);
     trend->terms = terms;
+    trend->paired = paired && terms > 1;
     if (!(trend->basis = ts_allocate(n * (terms + 1), sizeof(double), "the trend", err)))
         return TS_NO_MEMORY;
-    for (int64_t i = 0; i < n; i++) trend->basis[i] = 1;
+    for (int64_t i = 0; i < n; i++) trend->basis[i] = first_term(trend, covariates, rows[i]);
     trend->triangle[0][0] = terms > 0;
+    if (trend->paired) orthonormalise(trend, 0, n);
     for (int j = terms > 0; j <= terms; j++) {
         const ts_column column = j == terms ? values : covariates[j - 1];
         for (int64_t i = 0; i < n; i++) trend->basis[i + j * n] = column.values[rows[i]];
@@ -136,7 +144,8 @@ static void to_basis(const ts_trend *trend, double *terms)
 void ts_trend_terms(const ts_trend *trend, const ts_column *covariates, int64_t row, double *terms)
 {
     for (int j = 0; j < trend->terms; j++)
-        terms[j] = j ? covariates[j - 1].values[row] - trend->centres[j] : 1;
+        terms[j] = j ? covariates[j - 1].values[row] - trend->centres[j]
+                     : first_term(trend, covariates, row);
     to_basis(trend, terms);
 }
 
@@ -160,9 +169,9 @@ void ts_trend_coefficients(const ts_trend *trend, const ts_gls *gls, double vari
     for (int k = 0; k < trend->terms; k++) {
         /* The intercept is the mean where the covariates are zero; a slope is a change of mean. */
         double terms[TS_MOST_TERMS];
-        const bool slope = k > trend->second_constant;
+        const bool slope = k > 0;
         for (int j = 0; j < trend->terms; j++)
-            terms[j] = slope ? j == k : j == 0 ? 1 : (j == k) - trend->centres[j];
+            terms[j] = slope || j == 0 ? j == k : -trend->centres[j];
         to_basis(trend, terms);
         beta[k] = (slope ? centred_mean : ts_trend_mean)(trend, gls, terms);
         errors[k] = sqrt(variance * ts_gls_variance(trend, gls, terms));

@@ -16,17 +16,19 @@ typedef struct ts_column {
 } ts_column;
 
 typedef struct ts_trend {
-    int terms;            /* 0, or the constant and then the covariates */
-    double *basis;        /* n x (terms + 1), of mean square 1: the terms, then the residual */
-    bool second_constant; /* the first covariate marks the rows of a second variable */
+    int terms;     /* 0, or the constant and then the covariates */
+    double *basis; /* n x (terms + 1), of mean square 1: the terms, then the residual */
+    /* The first covariate marks the rows of a second variable. The constant is then the first's
+     * alone and nothing is centred, so that no term mixes the two, whose units may be far apart. */
+    bool paired;
     double centres[TS_MOST_TERMS + 1];
     /* Upper triangular, indexed [column][row]: centred terms and values = basis * triangle. */
     double triangle[TS_MOST_TERMS + 1][TS_MOST_TERMS + 1];
 } ts_trend;
 
 /* Row i of the basis comes from row rows[i] of the columns. There are terms - 1 covariates. */
-ts_status ts_trend_init(ts_trend *trend, int terms, const ts_column *covariates, ts_column values,
-                        int64_t n, const int64_t *rows, ts_error *err);
+ts_status ts_trend_init(ts_trend *trend, int terms, bool paired, const ts_column *covariates,
+                        ts_column values, int64_t n, const int64_t *rows, ts_error *err);
 void ts_trend_release(ts_trend *trend);
 
 /* What one unit of the residual is, in the values' unit. */

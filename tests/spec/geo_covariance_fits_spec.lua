@@ -133,6 +133,27 @@ describe("a fit", function()
     assert.same(both.mean_v:totable(), one.mean:totable())
   end)
 
+  it("does not depend on the units of two variables, or of the axes", function()
+    local d = fields.draw(70, { variance = 1, range = 0.2, smoothness = 0.5, nugget = 0.05 }, 1)
+    local second = ts.rand(#d, { seed = 1 }) - d.value + fields.draw(70, cases.named.replicates.params, 2).value
+    local function pair(unit)
+      local data = { x = d.x, y = d.y, u = d.value / unit, v = second * unit }
+      return ts.geo.model({ data = data, value = { "u", "v" }, covariance = "exponential" }):fit()
+    end
+    local function axes(unit)
+      local data = { x = d.x / unit, y = d.y * unit, value = d.value }
+      return ts.geo.model({ data = data, anisotropy = "axes", covariance = "exponential" }):fit()
+    end
+    for _, fit_in in ipairs({ pair, axes }) do
+      local wanted = fit_in(1).loglik
+      for _, unit in ipairs({ 1e-5, 1e5 }) do
+        local fit = fit_in(unit)
+        assert.is_true(fit.converged)
+        assert.near(wanted, fit.loglik, 0.01)
+      end
+    end
+  end)
+
   it("of a function is that of the family with its formula, in any unit", function()
     local function exponential(d, p) return p.variance * math.exp(-d / p.range) end
     for _, unit in ipairs({ 1e-4, 1e5 }) do

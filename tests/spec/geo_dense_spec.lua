@@ -126,6 +126,19 @@ describe("predict", function()
     })
     assert.near(p.mean[1], p.mean[2], 1e-9)
   end)
+
+  it("runs a linear trend across the date line", function()
+    local d, params = fields.draw(60, P, 1), fields.with(P, { range = 200 })
+    local function results(longitudes)
+      local data = { lat = 30 * d.y, lon = longitudes, value = d.value + 9 * d.x }
+      local own = ts.geo.model({ data = data, trend = "linear" })
+      return own:loglik(params), own:predict(params, { lon = { 175, -175, -150 }, lat = { 5, 5, 5 } }).mean
+    end
+    local wanted, means = results(160 + 40 * d.x)
+    local loglik, across = results((340 + 40 * d.x) % 360 - 180)
+    assert.near(wanted, loglik, 1e-8)
+    assert.near(0, ts.abs(across - means):max(), 1e-8)
+  end)
 end)
 
 describe("simulate", function()

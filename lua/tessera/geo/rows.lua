@@ -93,12 +93,24 @@ local function beside(longitudes, known)
   return (maths.where(maths.lt(longitudes, west) | maths.gt(longitudes, east), longitudes - 360 * turns, longitudes))
 end
 
+-- Data that lie across the seam of their longitudes, as at the date line, are cut in their own gap instead.
+local function join_at_seam(longitudes)
+  local LEAST_GAP, n = 60, #longitudes
+  if n < 2 then return longitudes end
+  local sorted = maths.sort(longitudes)
+  local gaps = sorted:view({ 2, n }) - sorted:view({ 1, n - 1 })
+  local widest = gaps:max()
+  if widest < LEAST_GAP or widest <= 360 - (sorted[n] - sorted[1]) then return longitudes end
+  local edge = sorted[columns.first_marked(maths.eq(gaps, widest))]
+  return (maths.where(maths.le(longitudes, edge), longitudes + 360, longitudes))
+end
+
 local function covariates_of(caller, d, state, coordinates)
   if state.trend ~= "linear" then return columns.list(caller, d, state.covariates) end
   local east = state.space.east
   if not east then return coordinates end
   local longitude, latitude = coordinates[1], coordinates[2]
-  if state.data then longitude = { longitude[1], beside(longitude[2], state.data.coordinates[1][2]) } end
+  if state.data then longitude = { longitude[1], beside(longitude[2], state.data.covariates[east][2]) } end
   return east == 1 and { longitude, latitude } or { latitude, longitude }
 end
 
@@ -163,7 +175,10 @@ function rows.observed(d, state)
     any = any and any | present or present
   end
   local kept = complete & any
-  return rows.take(data, kept), kept
+  data = rows.take(data, kept)
+  local longitude = state.trend == "linear" and data.covariates[state.space.east]
+  if longitude then longitude[2] = join_at_seam(longitude[2]) end
+  return data, kept
 end
 
 local function join(first, second)
