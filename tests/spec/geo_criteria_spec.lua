@@ -172,6 +172,15 @@ describe("a profile interval", function()
     assert.near(1, width({ method = "vecchia", neighbours = 15 }) / width({}), 0.1)
   end)
 
+  it("has ends where the fits of a sum stall on a ridge #slow", function()
+    local case = cases.named["a sum"]
+    local fit = case.model(case.draw(120, 1)):fit()
+    for _, range in ipairs({ fit:interval("range") }) do
+      local loss = fit.loglik - fit.model:fit({ fixed = { range = range }, start = fit.params }).loglik
+      assert.near(CUTS[0.95], loss, 0.05)
+    end
+  end)
+
   it("covers the truth in 95% of fields #slow", function()
     local FIELDS, covered = 200, 0
     for seed = 1, FIELDS do

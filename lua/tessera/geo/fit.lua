@@ -86,6 +86,11 @@ function fits.new(model, layout, result, options)
   return setmetatable(fit, Fit)
 end
 
+---Whether its search ended for want of gain, with nothing in its way.
+---@param fit tessera.geo.Fit
+---@return boolean
+function fits.has_stalled(fit) return fit.reason == REASONS.stalled end
+
 local function check_fit(caller, fit)
   if getmetatable(fit) ~= Fit then check.raise("%s: call it with a colon, as fit:%s(...)", caller, caller) end
 end

@@ -2,11 +2,13 @@
 -- nearly linear in a parameter, or in the logarithm of a positive one, so secants find the ends in a few fits.
 local check = require("tessera.check")
 local core = require("tessera.core.geo_statistics")
+local fits = require("tessera.geo.fit")
 local maths = require("tessera.core.math")
 local models = require("tessera.geo.model")
 local parameters = require("tessera.geo.parameters")
 
 local ROOT_TOLERANCE, MOST_FITS = 0.005, 40
+local MOST_RESTARTS, NO_GAIN = 5, 0.01
 local FARTHEST = 1e4 -- times the estimate, or times a large change in a parameter of either sign
 local LARGEST_GAIN = 0.25 -- in log-likelihood, that a fit's own error may explain
 
@@ -46,9 +48,22 @@ local function smooth_peak(fit, state)
   return (refit(fit, model, fit.params))
 end
 
+-- A search may stall on a ridge, along which other parameters are all but free. Only the height matters here, and
+-- that has been reached once a fresh search from there gains nothing.
+local function profile_fit(fit, name, value, start)
+  local found = refit(fit, fit.model, start, name, value)
+  for _ = 1, MOST_RESTARTS do
+    if not fits.has_stalled(found) then break end
+    local again = refit(fit, fit.model, found.params, name, value)
+    if again.loglik < found.loglik + NO_GAIN then return models.with(found, "converged", true) end
+    found = again
+  end
+  return found
+end
+
 -- Returns the root of the deviance with one parameter fixed, and the fit that found it.
 local function root_at(fit, name, value, start)
-  local found = refit(fit, fit.model, start, name, value)
+  local found = profile_fit(fit, name, value, start)
   local loss = fit.loglik - found.loglik
   if -loss > LARGEST_GAIN + 2 * (fit.accuracy.tolerance or 0.01) then
     local words = "interval: the log-likelihood is %.3g above the fit's at %s = %.6g; fit again with that start"
