@@ -2,7 +2,8 @@
 #ifndef TS_EACH_CPU_H
 #define TS_EACH_CPU_H
 
-#if defined(__x86_64__) && !defined(__clang__) && __GNUC__ >= 12
+/* That choice would come before ThreadSanitizer has started. */
+#if defined(__x86_64__) && !defined(__clang__) && __GNUC__ >= 12 && !defined(__SANITIZE_THREAD__)
 #define FOR_EACH_CPU __attribute__((target_clones("arch=x86-64-v4", "arch=x86-64-v3", "default")))
 #else
 #define FOR_EACH_CPU

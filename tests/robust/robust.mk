@@ -41,7 +41,7 @@ test-asan:
 
 test-tsan:
 	@for name in $(or $(SPEC),test_graph.c tasks_ cholesky_ linalg_ decompositions_); do \
-		$(MAKE) test BUILD=$(BUILD)/tsan SANITIZE=thread SPEC=$$name VARIANTS=plain || exit; done
+		TEST_TIMEOUT=3600 $(MAKE) test BUILD=$(BUILD)/tsan SANITIZE=thread SPEC=$$name VARIANTS=plain || exit; done
 
 soak: all
 	TESSERA_CACHE='$(abspath $(BUILD)/cache)' $(BUILD)/bin/tessera --quiet tests/robust/soak.lua $(ARGS)

@@ -285,7 +285,7 @@ describe("printing #device", function()
 end)
 
 describe("storage #device", function()
-  it("is freed as a loop drops it, under either collector", function()
+  it("is freed as a loop drops it, under either collector #memory", function()
     for _, mode in ipairs({ "incremental", "generational" }) do
       local _, peak = shell.eval(("collectgarbage(%q)"):format(mode) .. [[
         local kept

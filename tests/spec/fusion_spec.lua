@@ -118,19 +118,19 @@ describe("an expression", function()
     assert.same({ 400, 1, 800, 202 }, { u:max(), x:min(), kept[101][#u], kept[102][1] })
   end)
 
-  it("needs no temporaries", function()
+  it("needs no temporaries #memory", function()
     assert.near(1, growth("local r = a + 2 * b - ts.sin(c) assert(r[1] < 3)"), 0.4)
     assert.near(0, growth("assert((a + 2 * b):sum() == 3 * n and ts.dot(a + b, b - c) == 0)"), 0.4)
     assert.near(0, growth("assert((a - b):std() == 0 and ts.gt(a * 2, b):all())"), 0.4)
     assert.near(0, growth("for _ = 1, 5 do a:assign(a + 2 * b * c) b[1] = 0 end assert(a[n] == 11)"), 0.4)
   end)
 
-  it("does not hoard the operands that a script has dropped", function()
+  it("does not hoard the operands that a script has dropped #memory", function()
     assert.is_true(growth("for _ = 1, 24 do a = a + ts.ones(n) end assert(a[1] == 25)") < 9)
     assert.is_true(growth("local t = {} for i = 1, 24 do t[i] = ts.ones(n):view({ 1, 4e4 }) * 2 end") < 9)
   end)
 
-  it("refuses a write when there is no memory for its old value, and loses nothing", function()
+  it("refuses a write when there is no memory for its old value, and loses nothing #memory", function()
     assert.equal("1.0\t8388608.0\n", output_of([[
       local a, kept = ts.ones(1 << 23), {}
       for i = 1, 40 do kept[i] = a * (i / 40) end

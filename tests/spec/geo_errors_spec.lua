@@ -123,7 +123,7 @@ describe("ts.geo refuses", function()
     assert.matches('"tlr".*"vecchia"', select(2, pcall(huge.loglik, huge, P)))
   end)
 
-  it("one too large for a limit on the process", function()
+  it("one too large for a limit on the process #memory", function()
     local code = "ts.geo.simulate(ts.geo.locations(40000), { variance = 1, range = 1, smoothness = 1 })"
     local status, _, err =
       shell.run(("ulimit -v 4000000; %s --threads 2 -e %s"):format(shell.tessera, shell.quote(code)))

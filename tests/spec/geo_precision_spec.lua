@@ -126,7 +126,7 @@ describe("precision by bands", function()
     end
   end)
 
-  it("really stores the tiles at their size", function()
+  it("really stores the tiles at their size #memory", function()
     local function peak(precision)
       local _, out = shell.eval(([[
         local d = ts.geo.locations(6000, { seed = 1 })

@@ -118,7 +118,7 @@ describe("lu, cholesky and solve", function()
     check_lu(ts.tile.from(random({ 47, 20 }, "f64"), { tile = 8 }))
   end)
 
-  it("give the same bits on any number of threads, and under a limit on address space", function()
+  it("give the same bits on any number of threads, and under a limit on address space #memory", function()
     local code = shell.quote([[local a, L = ts.randn({ 400, 400 }, { seed = 1 }), ts.linalg
       local s = L.matmul(a, a:transpose())
       local top = a:view({ 1, 99 }, {})
