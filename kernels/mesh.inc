@@ -17,11 +17,12 @@ typedef struct context {
     ts_mesh_call call;
     TS_OWN_SLOTS(slots);
     double inverse[3], origin[3];
+    i64 fetched; /* numbers of each list that the CPU fetches ahead */
 } context;
 
 #define BEGIN(c, given)                                                                            \
     context c;                                                                                     \
-    c.call = *(given);                                                                             \
+    c.call = *(given), c.fetched = 0;                                                              \
     TS_TAKE_SLOTS(c.slots, (given)->slots);                                                        \
     EACH(axis, 3)                                                                                  \
     c.inverse[axis] = 1 / c.call.spacing[axis], c.origin[axis] = c.call.first[axis] + 0.5

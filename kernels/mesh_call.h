@@ -12,6 +12,7 @@ typedef struct ts_mesh_call {
     int level, stage, choice; /* a side, a scheme, a quantity, or whether refined or first order */
     unsigned sides;
     TS_GLOBAL double *values[5], *fluxes, *scratch;
+    TS_GLOBAL const double *ahead;
 
     /* On a device: the sweeps to skip, the work item's number in its patch, and its own row. */
     int skipped, item;

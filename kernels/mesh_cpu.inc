@@ -48,6 +48,22 @@ static int report_unfit(ts_mesh_call *call, cell *p, const double *q)
         for (int j = 0; j < (c).call.count[1]; j++)                                                \
             for (int i = 0; i < (c).call.count[0]; i++)
 
+/* While a small patch is worked on, the room for its results and the next patch's values are
+ * fetched, a few cache lines for each vector. */
+TS_HELPER void fetch_ahead(context *c)
+{
+    enum { LINE = 8, MOST_NUMBERS = 1 << 14 };
+    if (HAS_DIFFERENCES || HAS_DIAGNOSTIC || FIELDS * PATCH_CELLS > MOST_NUMBERS ||
+        c->fetched >= FIELDS * PATCH_CELLS)
+        return;
+    EACH(n, (FIELDS + 3) / 4)
+    {
+        __builtin_prefetch(c->call.values[4] + c->fetched, 0, 2);
+        __builtin_prefetch(c->call.ahead + c->fetched, 0, 2);
+        c->fetched += LINE;
+    }
+}
+
 /* Leaves in `most` the largest value of `work`, a function of a cell and then the other arguments,
  * over a box. A row's last vector overlaps the one before, so the work must be repeatable. A term's
  * fault is found again, and returned. */
@@ -60,6 +76,7 @@ static int report_unfit(ts_mesh_call *call, cell *p, const double *q)
             for (int j = y0; j < y1; j++)                                                          \
                 _Pragma("GCC unroll 1") for (int start = x0; start < end; start += WIDTH)          \
                 {                                                                                  \
+                    fetch_ahead(&(c));                                                             \
                     const int first = start < end - WIDTH ? start : end - WIDTH;                   \
                     _Pragma("omp simd") for (int lane = 0; lane < WIDTH; lane++) work##_lane(      \
                         &(c), first + lane, j, k, &lanes[lane], &faults[lane], ##__VA_ARGS__);     \

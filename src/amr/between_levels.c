@@ -2,6 +2,8 @@
 
 #include <math.h>
 
+#include "base/each_cpu.h"
+
 typedef struct stencil {
     int64_t first; /* counted in the level that it reads */
     int points;
@@ -169,9 +171,9 @@ static inline double mean_of_children(const double *fine, const int64_t apart[3]
            8;
 }
 
-static void average(const ts_mesh *mesh, ts_cells coarse, ts_cells fine)
+static inline __attribute__((always_inline)) void average_of(int dimension, ts_cells coarse,
+                                                             ts_cells fine)
 {
-    const int dimension = mesh->setup.dimension;
     const int64_t apart[3] = {1, dimension > 1 ? fine.stride[1] : 0,
                               dimension > 2 ? fine.stride[2] : 0};
     TS_EACH_ROW(&coarse, field, j, k)
@@ -181,6 +183,13 @@ static void average(const ts_mesh *mesh, ts_cells coarse, ts_cells fine)
 #pragma omp simd
         for (int64_t i = 0; i < coarse.count[0]; i++) out[i] = mean_of_children(in + 2 * i, apart);
     }
+}
+
+FOR_EACH_CPU static void average(int dimension, const ts_cells *coarse, const ts_cells *fine)
+{
+    if (dimension == 1) average_of(1, *coarse, *fine);
+    if (dimension == 2) average_of(2, *coarse, *fine);
+    if (dimension == 3) average_of(3, *coarse, *fine);
 }
 
 void ts_restrict_children(const ts_mesh *mesh, int level, const ts_patch *patch, int slot,
@@ -196,7 +205,7 @@ void ts_restrict_children(const ts_mesh *mesh, int level, const ts_patch *patch,
         const ts_cells to =
             ts_cells_part(ts_patch_values(mesh, patch, slot), ts_child_box(mesh, child));
         if (fine->scheme == TS_FINITE_VOLUMES)
-            average(mesh, to, from);
+            average(mesh->setup.dimension, &to, &from);
         else
             resample(mesh, &to, from, coarsening, room);
     }

@@ -48,9 +48,10 @@ static inline int64_t ts_floor_divide(int64_t a, int64_t b)
 }
 
 /* The box may reach into cells around the view, if there are any. */
-static inline ts_cells ts_cells_part(ts_cells c, ts_cell_box box)
+static inline __attribute__((always_inline)) ts_cells ts_cells_part(ts_cells c, ts_cell_box box)
 {
     c.data = ts_cell(&c, 0, box.low[0], box.low[1], box.low[2]);
+#pragma GCC unroll 3
     for (int axis = 0; axis < 3; axis++) {
         c.count[axis] = box.high[axis] - box.low[axis];
         c.first[axis] += box.low[axis];

@@ -102,7 +102,8 @@ static ts_status update(const ts_physics *physics, function f, const ts_patch_st
 {
     ts_mesh_call call = call_on(physics, &step->in, step->first_order);
     call.dt = step->dt, call.stage = step->stage, call.sides = step->sides;
-    call.fluxes = step->fluxes, call.scratch = step->scratch, call.rate = *rate;
+    call.fluxes = step->fluxes, call.scratch = step->scratch, call.rate = *rate,
+    call.ahead = step->ahead;
     memcpy(call.values, step->values, sizeof call.values);
     const ts_status status = run(physics, f, &call, err);
     *rate = call.rate;

@@ -47,8 +47,9 @@ static ts_cell_box box_of(const ts_mesh *mesh, const ts_patch *patch, int64_t gh
     return ts_box_grown(box, mesh->setup.dimension, ghosts);
 }
 
-static ts_cells part_at(const ts_cells *c, ts_cell_box box)
+static inline __attribute__((always_inline)) ts_cells part_at(const ts_cells *c, ts_cell_box box)
 {
+#pragma GCC unroll 3
     for (int axis = 0; axis < 3; axis++)
         box.low[axis] -= c->first[axis], box.high[axis] -= c->first[axis];
     return ts_cells_part(*c, box);
@@ -120,7 +121,7 @@ static void blend(const ts_mesh *mesh, const ts_cells *to, const ts_patch *patch
     ts_blend slots = {0};
     for (int slot = 0; slot < TS_MOST_SLOTS; slot++) {
         if (weights[slot] == 0) continue;
-        slots.offsets[slots.count] = slot * ts_mesh_slot_size(mesh);
+        slots.offsets[slots.count] = slot * mesh->slot_size;
         slots.weights[slots.count++] = weights[slot];
     }
     ts_cells_blend(to, &from, &slots);
@@ -146,6 +147,25 @@ static ts_status interpolate(const ts_mesh *mesh, int level, const ts_patch *pat
     return status;
 }
 
+/* Takes from a set of directions the first, and as many as make one box with it. The coarse cells
+ * that they read overlap widely. */
+static ts_cell_box take_joined(uint32_t *directions, const ts_cell_box boxes[TS_NEIGHBOURS])
+{
+    const int first = __builtin_ctz(*directions);
+    uint32_t taken = 1U << first;
+    ts_cell_box box = boxes[first];
+    for (int axis = 0, apart = 1; axis < 3; axis++, apart *= 3) {
+        uint32_t next = taken << apart;
+        for (int n = 1; ts_direction_offset(first, axis) + n <= 1 && (*directions & next) == next;
+             n++, next <<= apart) {
+            taken |= next;
+            box.high[axis] = boxes[first + n * apart].high[axis];
+        }
+    }
+    *directions &= ~taken;
+    return box;
+}
+
 ts_moment ts_present_moment(const ts_mesh *mesh, int level)
 {
     ts_moment now = {mesh->levels[level].slot, mesh->time, {0}};
@@ -160,8 +180,9 @@ ts_status ts_gather(const ts_mesh *mesh, int level, const ts_patch *patch, const
     for (int axis = 0; axis < 3; axis++)
         out->cells.first[axis] = patch->at[axis] * mesh->setup.patch[axis];
     const ts_cell_box whole = box_of(mesh, patch, ts_ghost_layers(patch->scheme));
-    ts_status status = TS_OK;
-    for (piece p = pieces_of(mesh, whole); !status && next_piece(mesh, patch, &p);) {
+    ts_cell_box boxes[TS_NEIGHBOURS];
+    uint32_t coarse = 0;
+    for (piece p = pieces_of(mesh, whole); next_piece(mesh, patch, &p);) {
         const int32_t source = patch->neighbours[p.direction];
         if (source != TS_NO_PATCH) {
             const ts_cells to = part_at(&out->cells, p.box);
@@ -169,10 +190,15 @@ ts_status ts_gather(const ts_mesh *mesh, int level, const ts_patch *patch, const
                 ts_patch_values(mesh, &mesh->levels[level].patches[source], moment->slot),
                 p.in_patch);
             ts_cells_copy(&to, &from);
-        } else if (ts_borders_coarser(mesh, level, patch, p.direction)) {
-            status = interpolate(mesh, level, patch, moment, &out->cells, p.box, room, err);
+        } else if (level > 0 && ts_borders_coarser(mesh, level, patch, p.direction)) {
+            coarse |= 1U << p.direction;
+            boxes[p.direction] = p.box;
         }
     }
+    ts_status status = TS_OK;
+    while (!status && coarse)
+        status = interpolate(mesh, level, patch, moment, &out->cells, take_joined(&coarse, boxes),
+                             room, err);
     return status ? status : fill_outside(mesh, out, whole, err);
 }
 

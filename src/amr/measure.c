@@ -68,6 +68,7 @@ static ts_totals combined(const ts_mesh *mesh, const ts_totals *t)
             all.least = fmin(all.least, t->least), all.most = fmax(all.most, t->most);
         }
     }
+    if (isnan(squares)) all.least = all.most = NAN;
     return (ts_totals){(double)integral, (double)squares, all.least, all.most};
 }
 
@@ -117,21 +118,32 @@ static bool overlap(const ts_survey *survey, int level, const ts_patch *patch, t
     return true;
 }
 
+static inline void spread_row(double *to, const double *from, int64_t count, int64_t skipped,
+                              int shift)
+{
+#pragma omp simd
+    for (int64_t x = 0; x < count; x++) to[x] = from[(x + skipped) >> shift] + 0.0;
+}
+
 static void spread(const ts_survey *survey, int level, const ts_cells *values, ts_cell_box wanted)
 {
     const flattening *f = survey->context;
     const ts_cells all = ts_cells_in(f->out, 1, f->box);
     const int shift = halvings(survey, level, 0);
+    const int64_t count = wanted.high[0] - wanted.low[0];
     for (int64_t z = wanted.low[2]; z < wanted.high[2]; z++) {
         for (int64_t y = wanted.low[1]; y < wanted.high[1]; y++) {
-            double *to = ts_cell(&all, 0, 0, y - all.first[1], z - all.first[2]);
-            const double *from =
-                ts_cell(values, 0, 0, (y >> halvings(survey, level, 1)) - values->first[1],
-                        (z >> halvings(survey, level, 2)) - values->first[2]);
-            for (int64_t x = wanted.low[0]; x < wanted.high[0]; x++)
-                to[x - all.first[0]] = f->quantity == TS_LEVEL_OF_CELL
-                                           ? level + 1
-                                           : from[(x >> shift) - values->first[0]] + 0.0;
+            double *to =
+                ts_cell(&all, 0, wanted.low[0] - all.first[0], y - all.first[1], z - all.first[2]);
+            const double *from = ts_cell(values, 0, (wanted.low[0] >> shift) - values->first[0],
+                                         (y >> halvings(survey, level, 1)) - values->first[1],
+                                         (z >> halvings(survey, level, 2)) - values->first[2]);
+            if (f->quantity == TS_LEVEL_OF_CELL)
+                for (int64_t x = 0; x < count; x++) to[x] = level + 1;
+            else if (shift == 0)
+                spread_row(to, from, count, 0, 0);
+            else
+                spread_row(to, from, count, wanted.low[0] & ((1 << shift) - 1), shift);
         }
     }
 }

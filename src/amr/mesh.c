@@ -84,6 +84,11 @@ static ts_status check_setup(const ts_mesh_setup *s, bool differences, ts_error 
     return ts_memory_require(bytes / ts_rank_count(), "the coarsest level", err);
 }
 
+static int64_t in_lines(int64_t count)
+{
+    return (count + LINE - 1) / LINE * LINE;
+}
+
 static ts_status set_up(ts_mesh *mesh, ts_error *err)
 {
     ts_mesh_setup *s = &mesh->setup;
@@ -99,6 +104,7 @@ static ts_status set_up(ts_mesh *mesh, ts_error *err)
                 ldexp((s->high[axis] - s->low[axis]) / (double)s->cells[axis], -halvings);
         }
     }
+    mesh->slot_size = in_lines(s->fields * ts_box_cells(ts_box_of_size(s->patch)));
     const ts_status status = ts_graph_new(&mesh->graph, err);
     if (!status) ts_graph_prefer(mesh->graph, s->device);
     if (!status && !s->device) ts_graph_avoid_devices(mesh->graph);
@@ -132,30 +138,6 @@ void ts_mesh_free(ts_mesh *mesh)
     ts_post_free(mesh->post);
     ts_graph_free(mesh->graph);
     free(mesh);
-}
-
-static int64_t patch_cells(const ts_mesh *mesh)
-{
-    return ts_box_cells(ts_box_of_size(mesh->setup.patch));
-}
-
-static int64_t in_lines(int64_t count)
-{
-    return (count + LINE - 1) / LINE * LINE;
-}
-
-int64_t ts_mesh_slot_size(const ts_mesh *mesh)
-{
-    return in_lines(mesh->setup.fields * patch_cells(mesh));
-}
-
-ts_cells ts_patch_values(const ts_mesh *mesh, const ts_patch *patch, int slot)
-{
-    const ts_mesh_setup *s = &mesh->setup;
-    ts_cells values = ts_cells_in(patch->data + slot * ts_mesh_slot_size(mesh), s->fields,
-                                  ts_box_of_size(s->patch));
-    for (int axis = 0; axis < 3; axis++) values.first[axis] = patch->at[axis] * s->patch[axis];
-    return values;
 }
 
 static int64_t ghost_layers(const ts_mesh *mesh, int axis)
@@ -220,7 +202,7 @@ int64_t ts_mesh_flux_size(const ts_mesh *mesh)
 
 double *ts_patch_fluxes(const ts_mesh *mesh, const ts_patch *patch, int64_t step)
 {
-    return patch->data + ts_slot_count(&mesh->setup, mesh->stages) * ts_mesh_slot_size(mesh) +
+    return patch->data + ts_slot_count(&mesh->setup, mesh->stages) * mesh->slot_size +
            step % 2 * ts_mesh_flux_size(mesh);
 }
 
@@ -234,8 +216,8 @@ ts_cell_box ts_child_box(const ts_mesh *mesh, int child)
 
 ts_status ts_patch_allocate(ts_mesh *mesh, ts_patch *patch, ts_error *err)
 {
-    const int64_t size = ts_slot_count(&mesh->setup, mesh->stages) * ts_mesh_slot_size(mesh) +
-                         2 * ts_mesh_flux_size(mesh);
+    const int64_t size =
+        ts_slot_count(&mesh->setup, mesh->stages) * mesh->slot_size + 2 * ts_mesh_flux_size(mesh);
     if (!patch->data) patch->data = ts_pool_take(&mesh->blocks, (size_t)size * sizeof(double), err);
     return patch->data ? TS_OK : TS_NO_MEMORY;
 }

@@ -97,6 +97,7 @@ typedef struct ts_mesh {
     ts_mesh_setup setup;
     const ts_physics *physics;
     int stages, depth; /* depth counts the levels that have patches */
+    int64_t slot_size; /* from one slot of a patch to the next */
     ts_level levels[TS_MOST_LEVELS];
     double time, dt, rate; /* the rate is of the coarsest level */
     ts_caution caution;    /* of the step that is being taken */
@@ -149,8 +150,17 @@ static inline int ts_slot_count(const ts_mesh_setup *setup, int stages)
 }
 
 /* A slot of a patch that has data here. The level's `slot` has the present values. */
-ts_cells ts_patch_values(const ts_mesh *mesh, const ts_patch *patch, int slot);
-int64_t ts_mesh_slot_size(const ts_mesh *mesh); /* from one slot to the next */
+static inline __attribute__((always_inline)) ts_cells
+ts_patch_values(const ts_mesh *mesh, const ts_patch *patch, int slot)
+{
+    const int64_t *n = mesh->setup.patch;
+    return (ts_cells){patch->data + slot * mesh->slot_size,
+                      mesh->setup.fields,
+                      {n[0], n[1], n[2]},
+                      {1, n[0], n[0] * n[1]},
+                      n[0] * n[1] * n[2],
+                      {patch->at[0] * n[0], patch->at[1] * n[1], patch->at[2] * n[2]}};
+}
 
 /* The layout of a patch with its ghost cells, in `room`; and the numbers that it takes. */
 ts_cells ts_mesh_padded(const ts_mesh *mesh, double *room);

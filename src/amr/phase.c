@@ -63,13 +63,15 @@ void ts_post_free(ts_post *post)
 
 ts_status ts_run_batch(const ts_task *task, ts_worker *worker, ts_error *err)
 {
-    const ts_phase *phase = task->context;
-    const ts_mesh *mesh = phase->mesh;
+    ts_phase phase = *(const ts_phase *)task->context;
+    const ts_mesh *mesh = phase.mesh;
     const size_t bytes = (size_t)(TS_ROOM_PATCHES * ts_mesh_padded_size(mesh)) * sizeof(double);
     double *room = ts_scratch(worker, bytes + mesh->physics->scratch_bytes, err);
     ts_status status = room ? TS_OK : TS_NO_MEMORY;
-    for (int64_t i = task->row; !status && i < task->column; i++)
-        status = phase->action(phase, ts_phase_patch(phase, i), room, err);
+    for (int64_t i = task->row; !status && i < task->column; i++) {
+        phase.next = i + 1 < task->column ? ts_phase_patch(&phase, i + 1) : NULL;
+        status = phase.action(&phase, ts_phase_patch(&phase, i), room, err);
+    }
     return status;
 }
 

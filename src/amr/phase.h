@@ -26,6 +26,7 @@ struct ts_phase {
     ts_moment moment;
     int64_t step; /* of this level, within the coarsest level's */
     int stage;
+    const ts_patch *next; /* in the batch, or NULL */
 
     int written; /* the slot that the routes carry */
     const ts_routes *routes[2];

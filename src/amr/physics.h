@@ -46,6 +46,7 @@ typedef struct ts_patch_step {
 
     unsigned sides; /* bit 2 axis + (0 or 1) is set where the patch lies on the domain's edge */
     void *scratch;
+    const double *ahead; /* the values that this thread reads next, to fetch meanwhile */
 } ts_patch_step;
 
 typedef struct ts_physics ts_physics;

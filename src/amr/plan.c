@@ -7,14 +7,26 @@
 
 static const double COST_AT_REST = 0.1; /* of a step, for its restriction */
 
+/* The children of the patch in that direction that touch this one. */
+static int facing_children(const ts_mesh *mesh, int direction)
+{
+    static const int upper_half[] = {0xaa, 0xcc, 0xf0};
+    int children = (1 << (1 << mesh->setup.dimension)) - 1;
+    for (int axis = 0; axis < 3; axis++) {
+        const int offset = ts_direction_offset(direction, axis);
+        if (offset) children &= offset < 0 ? upper_half[axis] : ~upper_half[axis];
+    }
+    return children;
+}
+
 /* A stage of RK4 needs its neighbours' stages, so with differences every patch is stepped. */
 static bool may_rest(const ts_mesh *mesh, const ts_level *level, const ts_patch *patch)
 {
-    const int all = (1 << (1 << mesh->setup.dimension)) - 1;
     bool rests = mesh->stages == 1;
     for (int direction = 0; rests && direction < TS_NEIGHBOURS; direction++) {
         const int32_t beside = patch->neighbours[direction];
-        rests = beside == TS_NO_PATCH || level->patches[beside].covered == all;
+        rests = beside == TS_NO_PATCH ||
+                !(facing_children(mesh, direction) & ~level->patches[beside].covered);
     }
     return rests;
 }

@@ -110,6 +110,7 @@ static ts_status update_patch(const ts_phase *phase, ts_patch *patch, double *ro
     if (phase->stage >= ts_stages(patch->scheme)) return TS_OK;
     ts_patch_step step = step_of(phase, patch);
     step.scratch = room + TS_ROOM_PATCHES * ts_mesh_padded_size(mesh);
+    step.ahead = ts_patch_values(mesh, phase->next ? phase->next : patch, phase->moment.slot).data;
     ts_status status = ts_gather(mesh, phase->level, patch, &phase->moment, room, &step.in, err);
     if (!status)
         status = mesh->physics->update[patch->scheme](mesh->physics, &step, &patch->rate, err);
