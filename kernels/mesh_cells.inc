@@ -13,6 +13,7 @@ int set_initial(ts_mesh_call *call)
         cell p = cell_at(&c, i, j, k);
         double q[FIELDS];
         if (TERM(&p, initial, q, p.where + 1)) return report(call, &p);
+        if (HAS_NONNEGATIVE && !is_admissible(&p, q)) return report_unfit(call, &p, q);
         store_viewed(&c, i, j, k, q);
     }
     return 0;

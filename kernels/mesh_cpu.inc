@@ -29,9 +29,7 @@ static int report_unfit(ts_mesh_call *call, cell *p, const double *q)
     int number = 0;
     for (; number < QUANTITIES; number++) {
         call->unfit = quantity(p, number, q);
-        if ((number < FIELDS && 0 * call->unfit != 0) ||
-            (IS_POSITIVE(number) && !(call->unfit > 0)))
-            break;
+        if ((number < FIELDS && 0 * call->unfit != 0) || !has_sign(number, call->unfit)) break;
     }
     if (number == QUANTITIES) call->unfit = rate_of(p, q);
     report(call, p);

@@ -88,6 +88,17 @@ describe("a user's equations", function()
     assert.matches("amr_spec.lua:%d+: too late %(at time %d+", message)
   end)
 
+  it("can add to a library's, and ask for the finest level with true", function()
+    local equations = ts.amr.advection({ velocity = 1 })
+    function equations.source(s) s[1] = 1 end
+    equations.derived = { root = function(q) return math.sqrt(q[1] - 2.5) end }
+    local changes = { equations = equations, levels = 3, refine = function(_, _, x) return x < 0.1 end }
+    local sim = ts.amr.simulation(fields.with(options, changes)):run({ to = 0.25 })
+    assert.near(2.25, sim:integral("u"), 1e-12)
+    assert.equal(3, #sim.patches)
+    assert.equal("nan", tostring(sim:max("root")):match("nan"))
+  end)
+
   it("are refused with the cause where they cannot work", function()
     local function refused(text, changes, terms)
       changes.equations = fields.with(options.equations, terms or {})
@@ -106,6 +117,9 @@ describe("a user's equations", function()
     refused("that have 'jump' need 'nonconservative' too", {}, { jump = function() end })
     local only_rhs = { unknowns = { "u" }, max_speed = math.abs, rhs = print, source = print }
     refuses("'source' would go unused", ts.amr.simulation, fields.with(options, { equations = only_rhs }))
+    refused("'flux' must write into its first argument", {}, { flux = function(_, q) return q[1] end })
+    refused("'initial' must write into its first argument", { initial = function(_, x) return { x } end })
+    refused("'odd' lists unknowns", {}, { derived = { size = math.abs }, odd = { size = "x" } })
     refused("only by an atomic", {}, { source = function() counts[1] = 1 end })
     local sim = ts.amr.simulation(options)
     refuses("give the time to reach", sim.run, sim)

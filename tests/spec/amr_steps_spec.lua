@@ -120,6 +120,10 @@ describe("a shore", function()
     assert.near(0, water({ initial = island }):run({ to = 1 }):norm("momentum_x"), 1e-12)
   end)
 
+  it("cannot start with a negative depth #slow", function()
+    refuses("depth is -1, which is negative", water, { initial = function(q) q[1] = -1 end })
+  end)
+
   it("moves up and down a bowl as Thacker found, on a refined mesh far above the datum", function()
     local frequency = math.sqrt(8 * 9.81)
     local function depth(x, phase) return math.max(0.25 - 4 * (x - 0.5 - 0.1 * math.cos(phase)) ^ 2, 0) end

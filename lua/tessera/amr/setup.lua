@@ -136,9 +136,23 @@ end
 local COMPANIONS =
   { { "primitive", "conserved" }, { "conserved", "primitive" }, { "riemann", "flux" }, { "jump", "nonconservative" } }
 
+-- Fields that stand beside `in_dimension` replace those that it gives, or add to its tables by name.
+local function overlaid(under, over)
+  local all = {}
+  for _, fields in ipairs({ under, over }) do
+    for name, value in next, fields do
+      local by_name = name == "derived" or name == "diagnostics" or name == "odd"
+      all[name] = by_name and type(all[name]) == "table" and overlaid(all[name], value) or value
+    end
+  end
+  return all
+end
+
 local function read_equations(s, given)
   local equations = check.options(CALLER, given, EQUATIONS)
-  if equations.in_dimension then equations = check.options(CALLER, equations.in_dimension(s.dimension), EQUATIONS) end
+  if equations.in_dimension then
+    equations = overlaid(check.options(CALLER, equations.in_dimension(s.dimension), EQUATIONS), equations)
+  end
   require_fields("the equations need", equations, { "unknowns", "max_speed" })
   for _, pair in ipairs(COMPANIONS) do
     if equations[pair[1]] and not equations[pair[2]] then
@@ -160,9 +174,9 @@ local function read_equations(s, given)
     if not check.value(CALLER, "an entry of 'odd'", axes, "string"):match("^[xyz]*$") then
       check.raise("%s: an entry of 'odd' names axes, as 'x' or 'xy' do, not '%s'", CALLER, axes)
     end
-    s.odd_axes[setup.quantity(CALLER, s, name)] = (axes:find("x") and 1 or 0)
-      + (axes:find("y") and 2 or 0)
-      + (axes:find("z") and 4 or 0)
+    local number = setup.quantity(CALLER, s, name)
+    if number > s.fields then check.raise("%s: 'odd' lists unknowns, and '%s' is not one", CALLER, name) end
+    s.odd_axes[number] = (axes:find("x") and 1 or 0) + (axes:find("y") and 2 or 0) + (axes:find("z") and 4 or 0)
   end
 end
 

@@ -5,15 +5,17 @@ local support = require("tessera.amr.equations.support")
 local text = {}
 
 local LIMITERS = { mc = 0, minmod = 1, constant = 2 }
+local FINEST = 1000 -- beyond any mesh's last level
 
 local Terms = {}
 Terms.__index = Terms
 
 -- A term that is not given does nothing; the schemes leave it out where that matters.
 function Terms:add(name, f, parameters, results, what)
-  self.list[#self.list + 1] =
+  local term =
     { name = "term_" .. name, f = f, parameters = parameters, results = results, what = what or ("'%s'"):format(name) }
-  if not f then self.absent[#self.absent + 1] = table.remove(self.list).name end
+  table.insert(f and self.list or self.absent, term)
+  return term
 end
 
 -- A term whose first argument in C chooses among versions: `version(n)` gives add's later arguments.
@@ -104,7 +106,7 @@ local function list_terms(s, used, diagnostic)
   local steps, criterion = not diagnostic or nil, s.refine
   terms:add("initial", steps and s.initial, { out, { "place", shape = { s.dimension }, spread = true } })
   terms:add("above", steps and s.gradient and support.reader(criterion, "above"), {}, 1)
-  terms:add("refine", steps and not s.gradient and s.levels > 1 and criterion, { list("q"), where }, 1)
+  terms:add("refine", steps and not s.gradient and s.levels > 1 and criterion, { list("q"), where }, 1).truth = FINEST
   terms:add("constants", steps and s.differences and support.unpacker(s.constants), {}, #s.constants)
   local dq, ddq = derivatives(s)
   local what = ("'%s'"):format(diagnostic)
@@ -151,7 +153,7 @@ local function settings(s, e, diagnostic, compiled)
     RADIAL_AXES = s.radial_axes,
     LIMITER = LIMITERS[s.limiter],
     LANES = compiled.has_side_effects and 1 or 8,
-    CAN_FAULT = compiled.text:find("TS_STOP", 1, true) or compiled.text:find("TS_POLL", 1, true) or false,
+    CAN_FAULT = (compiled.text:find("TS_STOP", 1, true) or compiled.text:find("TS_POLL", 1, true)) ~= nil,
     SUITS_DEVICES = compiled.suits_devices,
     HAS_FLUX = e.flux ~= nil,
     HAS_SOURCE = e.source ~= nil,
@@ -177,13 +179,12 @@ function text.of(s, diagnostic)
   local terms = list_terms(s, used, diagnostic)
   local compiled, lines = inline.compile(terms.list), {}
   local defined = settings(s, used, diagnostic, compiled)
-  defined.CAN_FAULT = defined.CAN_FAULT and true
   for name, value in pairs(defined) do
     lines[#lines + 1] = ("#define %s %s"):format(name, value == true and 1 or value or 0)
   end
   table.sort(lines)
-  for _, name in ipairs(terms.absent) do
-    lines[#lines + 1] = ("#define %s(...) 0"):format(name)
+  for _, term in ipairs(terms.absent) do
+    lines[#lines + 1] = ("#define %s(...) 0"):format(term.name)
   end
   return ("%s\n%s\n%s\n"):format(table.concat(lines, "\n"), compiled.text, table.concat(terms.lines, "\n")), compiled
 end

@@ -209,6 +209,7 @@ end
 HANDLERS["return"] = function(P, frame, i)
   local list = read_run(P, frame, i)
   P.state:open(frame.results)
+  if not frame.caller then P.returned = P.returned or list[1] end
   for n, v in ipairs(frame.results_used and list or {}) do
     P.state:set(frame.results, n, v)
   end

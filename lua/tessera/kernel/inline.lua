@@ -11,7 +11,8 @@
 --   { name, keys = { "range" } }  a table of named floats, at name[0 ..]
 --   { name, shape = {n}, written } a list of zeros, which is stored when the function returns;
 --                                 with `read`, it starts with its values
--- `fields` adds named parameters to a list. One with `c = false` is not passed in C.
+-- `fields` adds named parameters to a list. One with `c = false` is not passed in C. A result of true is 1, or
+-- the term's `truth`.
 local Program = require("tessera.kernel.program")
 local calls = require("tessera.kernel.calls")
 local compile = require("tessera.kernel.compile")
@@ -67,19 +68,26 @@ local function declaration(p)
   return ("%s %s"):format(values.C_TYPES[p.kind or "float"], p[1])
 end
 
-local function store(P, target, v, what)
+local function store(P, target, v, what, truth)
   v = objects.usable(P, v)
   if v.kind ~= "boolean" and not values.is_number(v) then
     P:fail("%s must be a number, not %s", what, values.describe(v))
   end
-  P:emit("%s = %s;", target, v.kind == "boolean" and v.code or scalars.float(P, v).code)
+  P:emit("%s = %s;", target, v.kind == "boolean" and ("%s ? %d : 0"):format(v.code, truth or 1) or scalars.float(P, v).code)
 end
 
-local function store_list(P, term, p, list)
+local function store_list(P, term, p, list, returned)
+  local untouched = not p.read
   for _, key in ipairs(objects.keys(P, list)) do
     if math.type(key.constant) ~= "integer" or key.constant < 1 or key.constant > p.shape[1] then
       P:fail("%s writes item %s of a list that goes from 1 to %d", term.what, key.constant, p.shape[1])
     end
+  end
+  for i = 1, p.shape[1] do
+    untouched = untouched and P.state:get(list, i).constant == 0
+  end
+  if untouched and returned and (returned.kind == "table" and returned ~= list or values.is_number(returned)) then
+    P:fail("%s must write into its first argument; what it returns is not used", term.what)
   end
   for i = 1, p.shape[1] do
     store(P, ("%s[%d]"):format(p[1], i - 1), P.state:get(list, i), ("item %d that %s writes"):format(i, term.what))
@@ -97,10 +105,10 @@ local function define(unit, term, position)
   local results = calls.call(P, f, arguments, term.results ~= nil)
   P.frame = f.proto and { proto = f.proto, pc = #f.proto.code, depth = 0 }
   for i, p in ipairs(P.state and term.parameters or {}) do
-    if p.written then store_list(P, term, p, lists[i]) end
+    if p.written then store_list(P, term, p, lists[i], not term.results and P.returned) end
   end
   for i = 1, P.state and term.results or 0 do
-    store(P, ("results[%d]"):format(i - 1), results[i] or values.NIL, ("what %s returns"):format(term.what))
+    store(P, ("results[%d]"):format(i - 1), results[i] or values.NIL, ("what %s returns"):format(term.what), term.truth)
   end
   declared[#declared + 1] = term.results and "double *results" or nil
   local signature = ("TS_HELPER int %s(%s)"):format(term.name, table.concat(declared, ", "))
