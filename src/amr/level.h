@@ -19,12 +19,6 @@ static inline int ts_direction_offset(int direction, int axis)
     return direction / (axis == 0 ? 1 : axis == 1 ? 3 : 9) % 3 - 1;
 }
 
-/* The directions of the mesh's dimension lie within this of TS_CENTRE. */
-static inline int ts_direction_reach(const ts_mesh *mesh)
-{
-    return mesh->setup.dimension == 1 ? 1 : mesh->setup.dimension == 2 ? 4 : TS_CENTRE;
-}
-
 /* Wraps a position round periodic axes. False if it lies outside the domain. */
 bool ts_wrap_position(const ts_mesh *mesh, int level, int32_t at[3]);
 

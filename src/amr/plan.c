@@ -74,8 +74,7 @@ static void add_halo(void *context, int level, int32_t patch, ts_cell_box box)
 
 static bool borders_on_another_kind(const ts_mesh *mesh, int l, const ts_patch *patch)
 {
-    const int reach = ts_direction_reach(mesh);
-    for (int direction = TS_CENTRE - reach; direction <= TS_CENTRE + reach; direction++) {
+    for (int direction = 0; direction < TS_NEIGHBOURS; direction++) {
         const int32_t beside = patch->neighbours[direction];
         if (beside == TS_NO_PATCH ? ts_borders_coarser(mesh, l, patch, direction)
                                   : mesh->levels[l].patches[beside].scheme != patch->scheme)

@@ -82,7 +82,7 @@ describe("a user's equations on a device", function()
   end)
 
   on_device("stop with the CPU's message, and keep the last whole step #device #cuda #ranks", function()
-    local wanted, sim = pair(options)
+    local wanted, sim = pair(fields.with(options, { dt = 0.003125 }))
     local function assert_fail_alike(text)
       local message = select(2, pcall(sim.run, sim, { to = 1 }))
       assert.matches(text, message)

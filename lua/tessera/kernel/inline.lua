@@ -73,7 +73,8 @@ local function store(P, target, v, what, truth)
   if v.kind ~= "boolean" and not values.is_number(v) then
     P:fail("%s must be a number, not %s", what, values.describe(v))
   end
-  P:emit("%s = %s;", target, v.kind == "boolean" and ("%s ? %d : 0"):format(v.code, truth or 1) or scalars.float(P, v).code)
+  local code = v.kind == "boolean" and ("%s ? %d : 0"):format(v.code, truth or 1) or scalars.float(P, v).code
+  P:emit("%s = %s;", target, code)
 end
 
 local function store_list(P, term, p, list, returned)
