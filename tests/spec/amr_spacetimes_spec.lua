@@ -74,15 +74,16 @@ describe("the Weyl scalar", function()
     local x, z = 0.7, 0.6
     for _, direction in ipairs({ 1, -1 }) do
       local sim, h, tilt = plane_wave(1, 0.5, direction), 1e-6 * math.cos(z), direction * z / math.sqrt(x * x + z * z)
-      local along, against = ((1 + tilt) / 2) ^ 2, ((1 - tilt) / 2) ^ 2
-      assert.near(-h * (along + against), sim:sample("psi4_real", x, 0, z), 1e-9)
-      assert.near(direction * 0.5 * h * (along - against), sim:sample("psi4_imaginary", x, 0, z), 1e-9)
+      -- A plane wave's Weyl tensor has one component, which turns with the tetrad as cos(theta / 2)^4.
+      local along = ((1 + tilt) / 2) ^ 2
+      assert.near(-h * along, sim:sample("psi4_real", x, 0, z), 1e-9)
+      assert.near(direction * 0.5 * h * along, sim:sample("psi4_imaginary", x, 0, z), 1e-9)
     end
   end)
 
   it("has the modes of a plane wave #slow", function()
     local sim, radius = plane_wave(1, 0, 1), 0.8
-    -- Psi4 = -h (cos(theta / 2)^4 e^(2 i phi) + sin(theta / 2)^4 e^(-2 i phi)).
+    -- Psi4 = -h cos(theta / 2)^4 e^(2 i phi).
     local u = ts.linspace(-0.9999, 0.9999, 10000)
     local wanted = -1e-6 * math.sqrt(5 * math.pi) * 2 * (ts.cos(radius * u) * ((1 + u) / 2) ^ 4):mean()
     assert.near(wanted, ts.amr.psi4(sim, { radius = radius, m = 2 }).re, 0.01 * -wanted)

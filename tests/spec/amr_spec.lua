@@ -93,8 +93,9 @@ describe("a user's equations", function()
     function equations.source(s) s[1] = 1 end
     equations.derived = { root = function(q) return math.sqrt(q[1] - 2.5) end }
     local changes = { equations = equations, levels = 3, refine = function(_, _, x) return x < 0.1 end }
-    local sim = ts.amr.simulation(fields.with(options, changes)):run({ to = 0.25 })
-    assert.near(2.25, sim:integral("u"), 1e-12)
+    local sim = ts.amr.simulation(fields.with(options, changes))
+    local before = sim:integral("u")
+    assert.near(before + 0.25, sim:run({ to = 0.25 }):integral("u"), 1e-12)
     assert.equal(3, #sim.patches)
     assert.equal("nan", tostring(sim:max("root")):match("nan"))
   end)
