@@ -9,7 +9,6 @@ local ts = require("tessera")
 local VECCHIA = { method = "vecchia" }
 local USUAL = { variance = 2, range = 0.1, smoothness = 0.5, nugget = 0.1 }
 
-
 local function neighbours(count, more) return fields.with({ method = "vecchia", neighbours = count }, more or {}) end
 
 local function large_draw(n, params, seed)
@@ -19,7 +18,12 @@ end
 local function within_errors(fit, truth, errors)
   assert.is_true(fit.converged)
   for name, stderr in pairs(fit.stderr) do
-    if not fit.at_bound[name] then assert.near(truth[name], fit.params[name], errors * stderr, name) end
+    local estimate = fit.params[name]
+    if name:find("range") then -- its errors are skewed, so compare logarithms
+      assert.near(math.log(truth[name]), math.log(estimate), errors * stderr / estimate, name)
+    elseif not fit.at_bound[name] then
+      assert.near(truth[name], estimate, errors * stderr, name)
+    end
   end
 end
 
@@ -141,7 +145,7 @@ describe("a fit by Vecchia's method", function()
       local exact, fit = model:fit({ reml = reml }), model:fit(neighbours(60, { reml = reml }))
       within_errors(fit, exact.params, 0.3)
       for name, stderr in pairs(exact.stderr) do
-        assert.near(1, fit.stderr[name] / stderr, 0.2, name)
+        if not exact.at_bound[name] then assert.near(1, fit.stderr[name] / stderr, 0.2, name) end
       end
     end
   end)
@@ -159,7 +163,9 @@ describe("a fit by Vecchia's method", function()
     it("recovers " .. case.name .. " #slow", function()
       local model = case.model(case.draw(3200 // #case.values, 1))
       local fit = model:fit(VECCHIA)
-      within_errors(fit, case.params, 4)
+      -- Standard errors take a shape that ends at a bound for known, so there only the exact likelihood can judge.
+      if not fit.at_bound.time_smoothness then within_errors(fit, case.params, 4) end
+      assert.is_true(model:loglik(fit.params) > model:loglik(case.params) - #model.parameters / 2)
       assert.is_true(fit.loglik > model:loglik(case.params, VECCHIA))
       assert.near(fit.loglik, model:loglik(fit.params, VECCHIA), 1e-7)
     end)

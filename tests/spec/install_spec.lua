@@ -148,6 +148,7 @@ describe("packaging", function()
     for name, path in run("cd %s && ldd bin/* libexec/* lib/tessera/*", root):gmatch("(%S+)%.so%S* => (%S+)") do
       assert.is_true(glibc[name] or path:sub(1, #root) == root, path)
     end
-    assert.matches("%d+ passed, 0 failed", run("%s/share/tessera/run-specs netcdf_write", root))
+    local command = "env -u VARIANTS -u TESSERA_TEXT_COMPILER %s/share/tessera/run-specs netcdf_write"
+    assert.matches("%d+ passed, 0 failed", run(command, root))
   end)
 end)
