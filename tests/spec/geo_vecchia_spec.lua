@@ -19,7 +19,7 @@ local function within_errors(fit, truth, errors)
   assert.is_true(fit.converged)
   for name, stderr in pairs(fit.stderr) do
     local estimate = fit.params[name]
-    if name:find("range") then -- its errors are skewed, so compare logarithms
+    if name:find("range") and not fit.at_bound[name] then -- its errors are skewed, so compare logarithms
       assert.near(math.log(truth[name]), math.log(estimate), errors * stderr / estimate, name)
     elseif not fit.at_bound[name] then
       assert.near(truth[name], estimate, errors * stderr, name)
