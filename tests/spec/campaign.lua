@@ -21,12 +21,12 @@ local function chosen_groups(campaign, is_wanted)
   return groups
 end
 
--- Runs a random share of the wanted groups' cases. Returns the faults, a line each, and how many passed.
+-- Runs a random share of the wanted groups' cases. Raises the faults, or returns how many passed.
 return function(name, share, is_wanted)
   local root = scratch.run("pwd"):gsub("\n", "")
   local campaign, folder, first = require(name), scratch.path(name), 1
   local groups = chosen_groups(campaign, is_wanted)
-  scratch.run("rm -rf '%s' && mkdir '%s' && touch '%s/report'", folder, folder, folder)
+  scratch.run("mkdir '%s' && touch '%s/report'", folder, folder)
   while groups[1] do
     local code, _, err = shell.run(
       ("cd %s && OMP_NUM_THREADS=2 %s-faulty --quiet %s %s %d %s %d %s </dev/null >/dev/null"):format(
@@ -51,5 +51,8 @@ return function(name, share, is_wanted)
   for line in io.lines(folder .. "/report") do
     if line:find("^%.*$") then passed = passed + #line else faults[#faults + 1] = line end
   end
-  return table.concat(faults, "\n"), passed
+  scratch.remove()
+  assert(#faults == 0, table.concat(faults, "\n"))
+  assert(passed > 0 or os.getenv("ONLY"), "no case ran")
+  return passed
 end
