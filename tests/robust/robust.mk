@@ -22,7 +22,7 @@ TSAN_OBJECTS := $(filter-out $(KERNEL_OBJECT)%,$(filter $(BUILD)/obj/src/task/% 
 SCHEDULES := $(BUILD)/obj/tests/robust/schedules.o
 
 ifeq ($(SANITIZE),address)
-$(ASAN_OBJECTS) $(BUILD)/obj/tests/robust/faults.o: TS_CFLAGS += -O0 -g1 -fsanitize=address,undefined
+$(ASAN_OBJECTS) $(BUILD)/obj/tests/robust/faults.o: TS_CFLAGS += -O0 -g1 -Wno-error -fsanitize=address,undefined
 override LDFLAGS += -fsanitize=address,undefined
 export CASE_SECONDS ?= 60
 export TESSERA_KERNELS ?= baseline
@@ -37,7 +37,7 @@ export TSAN_OPTIONS ?= halt_on_error=1:allocator_may_return_null=1:ignore_nonins
 endif
 
 test-asan:
-	@TEST_TIMEOUT=3600 $(MAKE) test-full BUILD=$(BUILD)/asan SANITIZE=address WERROR=
+	@TEST_TIMEOUT=3600 $(MAKE) test-full BUILD=$(BUILD)/asan SANITIZE=address
 
 test-tsan:
 	@for name in $(or $(SPEC),test_graph.c tasks_ cholesky_ linalg_ decompositions_); do \
