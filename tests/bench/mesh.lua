@@ -17,12 +17,24 @@ local function job(threads, tries, ...)
   return best
 end
 
+-- The best run of each case, {threads, arguments...}. They take turns, since a core's speed drifts.
+local function in_turns(rounds, ...)
+  local best = {}
+  for _ = 1, rounds do
+    for position, case in ipairs({ ... }) do
+      local result = job(case[1], 1, table.unpack(case, 2))
+      if not best[position] or result.rate > best[position].rate then best[position] = result end
+    end
+  end
+  return table.unpack(best)
+end
+
 local function compare(work, ours, theirs, target)
   local detail = ("%.3g against %.3g million a second"):format(ours / 1e6, theirs / 1e6)
   harness.report(work, detail, ours / theirs, target and "at least", target)
 end
 
-local blast = job(1, 3, "to=0.02")
+local blast, threaded, on_ranks = in_turns(8, { 1, "to=0.02" }, { 2, "to=0.02" }, { "ranks", "to=0.02" })
 local peak = harness.fields(harness.lines(os.getenv("TESSERA_BUILD") .. "/peers/peak")[1]).gflops
 compare(("Euler 512^2, over Athena++ at %.0f GFlop/s"):format(peak), blast.rate, ATHENA_RATE * peak / ATHENA_PEAK, 3)
 if harness.options.peers then
@@ -33,9 +45,10 @@ if harness.options.peers then
   local detail = ("%.3g s against %.3g s"):format(blast.seconds, peer.seconds)
   harness.report("  the same, in time to the end", detail, peer.seconds / blast.seconds)
 end
-compare("  2 threads over one", job(2, 3, "to=0.02").rate, blast.rate, 1.8)
-compare("  2 ranks over one", job("ranks", 3, "to=0.02").rate, blast.rate, 1.8)
-compare("a user's flux over the library's", job(1, 5, "case=own").rate, job(1, 5, "case=rusanov").rate, 0.95)
+compare("  2 threads over one", threaded.rate, blast.rate, 1.8)
+compare("  2 ranks over one", on_ranks.rate, blast.rate, 1.8)
+local own, library = in_turns(15, { 1, "case=own" }, { 1, "case=rusanov" })
+compare("a user's flux over the library's", own.rate, library.rate, 0.95)
 
 local ADAPTIVE = { "case=point", "to=0.04", "cells=128", "levels=4" }
 local adaptive, uniform = job(2, 2, table.unpack(ADAPTIVE)), job(2, 1, "case=point", "to=0.04", "cells=1024")
@@ -55,9 +68,9 @@ for _, where in ipairs({ 2, "ranks" }) do
 end
 
 local PUNCTURE = { "case=puncture", "cells=64", "steps=3" }
-local puncture = job(1, 2, table.unpack(PUNCTURE))
+local puncture, shared = in_turns(3, { 1, table.unpack(PUNCTURE) }, { 2, table.unpack(PUNCTURE) })
 compare("CCZ4 64^3, over AthenaK's reported rate", puncture.rate, ATHENAK_RATE, 5)
-compare("  2 threads over one", job(2, 2, table.unpack(PUNCTURE)).rate, puncture.rate, 1.8)
+compare("  2 threads over one", shared.rate, puncture.rate, 1.8)
 local refined = job(1, 1, "case=puncture", "cells=32", "levels=3", "steps=2")
 compare("  on 3 levels, over uniform", refined.rate, puncture.rate)
 local cache = harness.lines("mktemp", "-d")[1]

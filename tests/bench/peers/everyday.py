@@ -5,6 +5,7 @@ For each line "N EXPRESSION" of its input, it prints the best time and the resul
 import math
 import os
 import sys
+import time
 import timeit
 
 import matplotlib.figure
@@ -155,8 +156,8 @@ def write_snapshots(u):
     with create_netcdf("snapshots.nc", u) as data:
         data.createDimension("time", None)
         variable = data.createVariable("u", "f8", ("time", "y", "x"))
-        for time in range(4):
-            variable[time] = u.T
+        for step in range(4):
+            variable[step] = u.T
             data.sync()
 
 
@@ -192,10 +193,21 @@ def best_time(timer):
     return min([first] + timer.repeat(max(2, int(seconds / first)), calls)) / calls
 
 
+def wait_for_threads():
+    """OpenBLAS's threads spin on after a call, on the cores that the other side is timed on next."""
+    while True:
+        start = time.process_time()
+        time.sleep(0.005)
+        if time.process_time() - start < 0.001:
+            return
+
+
 inputs = {}
 for line in sys.stdin:
     size, expression = line.strip().split(" ", 1)
     names = inputs.setdefault(size, dict(globals(), n=int(size)))
     make_inputs(expression, names)
     total = checksum(eval(expression, names))
-    print(f"seconds={best_time(timeit.Timer(expression, globals=names)):.6g} checksum={total:.12g}", flush=True)
+    least = best_time(timeit.Timer(expression, globals=names))
+    wait_for_threads()
+    print(f"seconds={least:.6g} checksum={total:.12g}", flush=True)
