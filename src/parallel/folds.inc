@@ -98,7 +98,7 @@ static void dot_c128(int64_t count, const void *left, const void *right, void *o
             int64_t best = 0;                                                                      \
             T leader = x[0];                                                                       \
             for (int64_t i = 1; i < count && leader == leader; i++) {                              \
-                best = (x[i] beats leader) | (x[i] != x[i]) ? i : best;                            \
+                best = ((x[i] beats leader) | (x[i] != x[i])) ? i : best;                          \
                 leader = x[best];                                                                  \
             }                                                                                      \
             return best;                                                                           \

@@ -182,7 +182,7 @@ static inline f64 quick_remainder(f64 x, f64 y)
 {
     const f64 size = fabs(y), first = fma(-trunc(fabs(x) / size), size, fabs(x));
     const f64 rest = copysign(first < 0 ? first + size : first, x);
-    return (rest != 0) & ((rest < 0) != (y < 0)) ? rest + y : rest;
+    return ((rest != 0) & ((rest < 0) != (y < 0))) ? rest + y : rest;
 }
 
 static inline c128 plain_product(c128 x, c128 y)
@@ -269,6 +269,7 @@ UNARY(square, f64, (x * x)) UNARY(square, f32, (x * x))
 QUICK_LOOP(square, c128, c128, 1, complex_product(x, x), plain_product(x, x), creal(r) == creal(r))
 UNARY(cube, f64, (x * x * x)) UNARY(cube, f32, (x * x * x))
 UNARY(root, f64, is_finite(x) ? sqrt(x + 0) : fabs(x))
+/* NOLINTNEXTLINE(performance-type-promotion-in-math-fn): OpenCL has no sqrtf */
 UNARY(root, f32, is_finite(x) ? (f32)sqrt(x + 0) : (f32)fabs(x))
 LOOP(abs2, c128, f64, 1, creal(x) * creal(x) + cimag(x) * cimag(x))
 UNARY(abs, i64, x < 0 ? (i64)(0 - (u64)x) : x) UNARY(abs, f64, fabs(x))

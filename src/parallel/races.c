@@ -131,7 +131,7 @@ typedef struct progression {
 
 static progression progression_of(const analysis *a, const ts_array *array, int64_t symbol)
 {
-    if (symbol >= UNKNOWN_INDEX)
+    if (symbol >= UNKNOWN_INDEX) /* NOLINTNEXTLINE(*.NullDereference): such a symbol has an array */
         return (progression){1, 1, (double)array->shape[symbol - UNKNOWN_INDEX] - 1};
     if (symbol < a->range->rank)
         return (progression){(double)a->range->first[symbol], (double)a->range->step[symbol],
