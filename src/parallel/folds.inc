@@ -132,4 +132,14 @@ enum { EXTREME_BYTES = 128 };
 #define TOTALS(name) FOLD(name, i64) FOLD(name, f64) FOLD(name, c128) \
     SCAN(name, i64) SCAN(name, f64) SCAN(name, c128)
 TOTALS(add) TOTALS(multiply) EXTREMES(minimum, <) EXTREMES(maximum, >)
+
+#define ORDERING(name) [TS_I64] = name##_i64, [TS_F64] = name##_f64
+#define EVERY_REAL(name) {ORDERING(name), [TS_F32] = name##_f32, [TS_I32] = name##_i32, \
+    [TS_U8] = name##_u8, [TS_BOOL] = name##_u8}
+#define ALL(name) {ORDERING(name), [TS_C128] = name##_c128}
+#define FOLDS \
+    {ALL(fold_add), ALL(fold_multiply), EVERY_REAL(fold_minimum), EVERY_REAL(fold_maximum)}, \
+    {ALL(scan_add), ALL(scan_multiply), {ORDERING(scan_minimum)}, {ORDERING(scan_maximum)}}, \
+    {[TS_MINIMUM] = EVERY_REAL(locate_minimum), [TS_MAXIMUM] = EVERY_REAL(locate_maximum)}, \
+    {[TS_F64] = dot_f64, [TS_F32] = dot_f32, [TS_C128] = dot_c128}
     /* clang-format on */

@@ -296,8 +296,7 @@ ORDERED(is, (x == y) | (x != x))
 #ifdef __AVX2__
 #include "parallel/quicksort.inc"
 #else
-#define sort_narrow NULL
-#define sort_wide NULL
+#define SORTS .sort_32_bits = NULL
 #endif
 
 #define ENTRY(dtype, loop) [dtype] = {loop, loop##_text, NULL}
@@ -311,10 +310,6 @@ ORDERED(is, (x == y) | (x != x))
 #define ANALYTIC_ENTRY(f) {#f, 1, TS_ARITHMETIC, {FLOATS(f), COMPLEX(f)}},
 #define REAL_ENTRY(f) {#f, 1, TS_ARITHMETIC, {FLOATS(f)}},
 #define ROUNDING_ENTRY(f) {#f, 1, TS_ARITHMETIC, {FLOATS(f), INT(same)}},
-#define ORDERING(name) [TS_I64] = name##_i64, [TS_F64] = name##_f64
-#define EVERY_REAL(name) {ORDERING(name), [TS_F32] = name##_f32, [TS_I32] = name##_i32, \
-    [TS_U8] = name##_u8, [TS_BOOL] = name##_u8}
-#define ALL(name) {ORDERING(name), [TS_C128] = name##_c128}
 
 static const ts_operation operations[] = {
     [TS_ADD] = {"+", 2, TS_ARITHMETIC, {CHECKED(add), FLOATS(add), COMPLEX(add)}},
@@ -358,11 +353,5 @@ static const ts_operation operations[] = {
     ROUNDING_FUNCTIONS(ROUNDING_ENTRY)
     {0}};
 
-const ts_loop_set TS_LOOP_SET = {
-    operations,
-    {ALL(fold_add), ALL(fold_multiply), EVERY_REAL(fold_minimum), EVERY_REAL(fold_maximum)},
-    {ALL(scan_add), ALL(scan_multiply), {ORDERING(scan_minimum)}, {ORDERING(scan_maximum)}},
-    {[TS_MINIMUM] = EVERY_REAL(locate_minimum), [TS_MAXIMUM] = EVERY_REAL(locate_maximum)},
-    {[TS_F64] = dot_f64, [TS_F32] = dot_f32, [TS_C128] = dot_c128},
-    sort_narrow, sort_wide};
+const ts_loop_set TS_LOOP_SET = {operations, FOLDS, SORTS};
 /* clang-format on */

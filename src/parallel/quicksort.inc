@@ -356,3 +356,5 @@ static void sort_wide(int64_t count, void *values, void *spare, const ts_keying 
 {
     sort_values(2, count, values, spare, *k);
 }
+
+#define SORTS sort_narrow, sort_wide
