@@ -22,10 +22,10 @@ TSAN_OBJECTS := $(filter-out $(KERNEL_OBJECT)%,$(filter $(BUILD)/obj/src/task/% 
 SCHEDULES := $(BUILD)/obj/tests/robust/schedules.o
 
 ifeq ($(SANITIZE),address)
-$(ASAN_OBJECTS) $(BUILD)/obj/tests/robust/faults.o: TS_CFLAGS += -O0 -g1 -Wno-error -fsanitize=address,undefined
+$(ASAN_OBJECTS) $(BUILD)/obj/tests/robust/faults.o: TS_CFLAGS += -g1 -Wno-error -fsanitize=address,undefined \
+	$(if $(filter %baseline.o,$@),-O0,-O1)
 override LDFLAGS += -fsanitize=address,undefined
 export CASE_SECONDS ?= 60
-export TESSERA_KERNELS ?= baseline
 export ASAN_OPTIONS ?= allocator_may_return_null=1:detect_leaks=0
 export UBSAN_OPTIONS ?= halt_on_error=1:print_stacktrace=1
 else ifeq ($(SANITIZE),thread)
@@ -36,8 +36,12 @@ export OMP_NUM_THREADS := 4
 export TSAN_OPTIONS ?= halt_on_error=1:allocator_may_return_null=1:ignore_noninstrumented_modules=1
 endif
 
+ASAN_MAKE = TEST_TIMEOUT=3600 $(MAKE) BUILD=$(BUILD)/asan SANITIZE=address
+
+# The checked baseline kernels are too slow for the slow specs, and get the quick ones.
 test-asan:
-	@TEST_TIMEOUT=3600 $(MAKE) test-full BUILD=$(BUILD)/asan SANITIZE=address
+	@$(ASAN_MAKE) test-full
+	@TESSERA_KERNELS=baseline $(ASAN_MAKE) test VARIANTS=plain
 
 test-tsan:
 	@for name in $(or $(SPEC),test_graph.c tasks_ cholesky_ linalg_ decompositions_); do \
