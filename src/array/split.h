@@ -117,7 +117,7 @@ ts_status ts_split_gather(const ts_split *a, bool everywhere, ts_array *out, ts_
 ts_status ts_split_recut(const ts_split *to, const ts_split *from, ts_error *err);
 
 /* Digests for a meeting. The first says which array and which view of it a is. The second covers a
- * plain array's values, if they are few and on the host, and so cost little beside the meeting. */
+ * plain array's values, if they are few and contiguous, and so cost little beside the meeting. */
 uint64_t ts_split_digest(const ts_split *a, uint64_t seed);
 uint64_t ts_operand_digest(const ts_array *a, uint64_t seed);
 

@@ -93,7 +93,7 @@ uint64_t ts_operand_digest(const ts_array *a, uint64_t seed)
 {
     enum { MOST_COMPARED = 4096 };
     const int64_t count = ts_array_count(a);
-    if (count == 0 || count > MOST_COMPARED || ts_array_device(a) || !ts_array_is_contiguous(a) ||
+    if (count == 0 || count > MOST_COMPARED || !ts_array_is_contiguous(a) ||
         ts_array_fetch(a, &(ts_error){0}))
         return seed + (uint64_t)count;
     return XXH3_64bits_withSeed(ts_array_acquire(a, TS_READ),

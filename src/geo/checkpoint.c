@@ -7,10 +7,11 @@
 #include <string.h>
 
 enum { VERSION = 2, STORED_TYPES = 4, STORED_ARITHMETICS = 4, WIDTH_WITHOUT_TREND = 29 };
-enum { EXACT = 1, APPROXIMATE = 2, RESULT = 3, CHANGE = 4 }; /* a record's first number */
+/* A record's first number. A reader passes over the kinds that it does not look for. */
+enum { EXACT = 1, APPROXIMATE = 2, RESULT = 3, CHANGE = 4, DEVICE_UPDATES = 5 };
 
 _Static_assert(TS_USUAL_PARAMETERS == 4 && TS_MOST_PARAMETERS == 24 && TS_MOST_BANDS == 8 &&
-                   TS_FLOAT_TYPES == 4 && TS_ARITHMETICS == 3,
+                   TS_FLOAT_TYPES == 4 && TS_ARITHMETICS == 3 && TS_UPDATE_KINDS == 6,
                "a change to these needs a new format version");
 
 /* Where each part of the heading starts. */
@@ -253,19 +254,38 @@ ts_status ts_checkpoint_record(ts_checkpoint *checkpoint, ts_evaluation evaluati
     return ts_journal_append(&checkpoint->journal, c.numbers, err);
 }
 
+/* The shares of the arithmetics that only devices have lie just before the result, unless zero. */
+static void pass_device_updates(cursor *c, ts_fit *fit)
+{
+    reals(c, fit->report.shares.updates + STORED_ARITHMETICS, 2);
+}
+
+static bool is_from_end(const ts_checkpoint *checkpoint, int64_t back, double kind, cursor *out)
+{
+    if (checkpoint->journal.count < back) return false;
+    *out = reader(checkpoint, checkpoint->journal.count - back);
+    return out->numbers[0] == kind;
+}
+
 bool ts_checkpoint_result(const ts_checkpoint *checkpoint, ts_fit *out)
 {
-    if (checkpoint->journal.count == 0) return false;
-    cursor c = reader(checkpoint, checkpoint->journal.count - 1);
-    if (c.numbers[0] != RESULT) return false;
+    cursor c;
+    if (!is_from_end(checkpoint, 1, RESULT, &c)) return false;
     pass_result(&c, out, checkpoint);
+    if (is_from_end(checkpoint, 2, DEVICE_UPDATES, &c)) pass_device_updates(&c, out);
     out->replayed = out->evaluations;
     return true;
 }
 
 ts_status ts_checkpoint_finish(ts_checkpoint *checkpoint, ts_fit fit, ts_error *err)
 {
-    cursor c = {.at = 1, .numbers = {RESULT}};
+    cursor c = {.at = 1, .numbers = {DEVICE_UPDATES}}, last;
+    pass_device_updates(&c, &fit);
+    if (c.numbers[1] + c.numbers[2] > 0 && !is_from_end(checkpoint, 1, DEVICE_UPDATES, &last)) {
+        const ts_status status = ts_journal_append(&checkpoint->journal, c.numbers, err);
+        if (status) return status;
+    }
+    c = (cursor){.at = 1, .numbers = {RESULT}};
     pass_result(&c, &fit, checkpoint);
     return ts_journal_append(&checkpoint->journal, c.numbers, err);
 }

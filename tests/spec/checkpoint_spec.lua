@@ -52,7 +52,7 @@ describe("a checkpoint", function()
     end)
   end
 
-  it("evaluates nothing once the fit has finished #ranks", function()
+  it("evaluates nothing once the fit has finished #ranks #device", function()
     local fit = fit_with(scratch.write("done", whole))
     assert.same(outcome(model:fit()), outcome(fit))
     assert.equal(fit.evaluations, fit.replayed)

@@ -5,7 +5,7 @@ local lstsq, matmul = ts.linalg.lstsq, ts.linalg.matmul
 
 -- A matrix of the given rank, right-hand sides, and the answer V S^-1 U^H b.
 local function problem(m, n, rank, dtype)
-  local values = ts.linspace(4, 1, math.max(rank, 2)):view({ 1, rank })
+  local values = ts.linspace(4, 1, math.max(rank, 2), { device = "cpu" }):view({ 1, rank })
   local a, u, v = o.with_values(values:totable(), m, n, dtype)
   local b = o.random(m, 3, dtype)
   return a:astype(dtype), b, matmul(v / values:transpose(), matmul(u:adjoint(), o.wide(b)))

@@ -25,7 +25,7 @@ function orthogonal.random(m, n, dtype, seed) return ratios.random({ m, n }, dty
 
 -- A product of three reflections.
 function orthogonal.unitary(n, dtype, seed)
-  local q = ts.eye(n)
+  local q = ts.eye(n, { device = "cpu" })
   for i = 1, 3 do
     local v = wide(orthogonal.random(n, 1, dtype, seed + 2 * i))
     q = q - matmul(matmul(q, v), v:adjoint()) * (2 / ts.norm(v) ^ 2)
@@ -37,7 +37,7 @@ end
 function orthogonal.with_values(values, m, n, dtype)
   local u = orthogonal.unitary(m, dtype, 10):view({}, { 1, #values })
   local v = n and orthogonal.unitary(n, dtype, 20):view({}, { 1, #values }) or u
-  return matmul(u * ts.array({ values }), v:adjoint()), u, v
+  return matmul(u * ts.array({ values }, { device = "cpu" }), v:adjoint()), u, v
 end
 
 function orthogonal.hermitian(n, dtype)
