@@ -8,7 +8,7 @@
 enum { N = TS_MOST_VARIABLES, MOST_ITERATIONS = 40, MOST_SHRINKS = 4, MOST_RETREATS = 6 };
 
 static const double STEP_IN_ERRORS = 0.1, LONGEST_STEP = 0.35, UNINFORMED_STEP = 0.02;
-static const double LEAST_CURVATURE = 1e-6;
+static const double LEAST_CURVATURE = 1e-6, SADDLE_CURVATURE = 0.01, NEGLIGIBLE_DRIFT = 0.03;
 
 /* The Hessian is wanted so near the optimum that standard errors are within about 2%. */
 static const double SMALL_GAIN = 1e-3, SMALL_MOVE = 0.025, NEGLIGIBLE_GAIN = 2e-5;
@@ -32,6 +32,7 @@ typedef struct search {
     axes axes;
     double length[N]; /* of the step along each axis */
     bool cramped;     /* one of those had to shrink */
+    bool definite;    /* the latest information is positive definite */
     ts_sample ahead[N], behind[N];
 } search;
 
@@ -253,14 +254,20 @@ static bool quick_step(search *s)
     return true;
 }
 
+/* A flat axis leaves a function its variance if a unit step along it, which is a factor of e in a
+ * parameter, moves the function by a small part of its standard error. */
 static double variance_along(const axes *a, const double *gradient)
 {
-    double variance = 0;
+    double variance = 0, adrift = 0;
     for (int k = 0; k < a->count; k++) {
-        const double slope = dot(gradient, a->direction[k]);
-        variance += a->curvature[k] > 0 ? slope * slope / a->curvature[k] : NAN;
+        const double slope = dot(gradient, a->direction[k]), curvature = a->curvature[k];
+        if (!(curvature > -SADDLE_CURVATURE)) return NAN;
+        if (curvature > LEAST_CURVATURE)
+            variance += slope * slope / curvature;
+        else
+            adrift += slope * slope;
     }
-    return variance;
+    return adrift <= pow(NEGLIGIBLE_DRIFT, 2) * variance ? variance : NAN;
 }
 
 double ts_newton_variance(const ts_problem *problem, ts_newton *newton, const double *gradient)
@@ -273,6 +280,7 @@ static void estimate_variances(search *s)
 {
     ts_newton *newton = s->newton;
     const axes a = principal_axes(s->problem->count, newton->information, newton->held);
+    s->definite = a.count == 0 || a.curvature[0] > 0;
     for (int o = 0; o < TS_OUTPUTS; o++) {
         double gradient[N] = {0};
         for (int k = 0; k < s->axes.count; k++)
@@ -349,6 +357,6 @@ ts_status ts_newton_maximise(const ts_problem *problem, ts_newton *newton, ts_er
         if ((goes_on = trusted_step(&s, coarse))) newton->outcome = TS_STALLED;
     }
     /* Beside points that have no value, steps shrink until they measure only noise. */
-    if (s.cramped && isnan(newton->variances[0])) newton->outcome = TS_BLOCKED;
+    if (s.cramped && !s.definite) newton->outcome = TS_BLOCKED;
     return s.status;
 }

@@ -40,7 +40,7 @@ typedef struct ts_newton {
     bool informed; /* whether that is a fair guess on entry; if not, it is ignored */
     ts_outcome outcome;
     bool held[TS_MOST_VARIABLES]; /* at a bound */
-    double variances[TS_OUTPUTS]; /* NaN where the information is not positive definite */
+    double variances[TS_OUTPUTS]; /* NaN at a saddle, or for one that a flat axis moves */
 } ts_newton;
 
 /* Starts from newton->best, which has a finite value. */

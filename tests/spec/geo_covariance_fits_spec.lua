@@ -169,6 +169,17 @@ describe("a fit", function()
     end
   end)
 
+  it("with a parameter that does nothing gives the others the errors that they have without it", function()
+    local options = { covariance = "exponential", coords = { "x", "y" }, seed = 1 }
+    local d = ts.geo.simulate(cases.sites(150, 1), { variance = 2, range = 0.1, nugget = 0.1 }, options)
+    local function model_of(terms) return ts.geo.model({ data = d, coords = { "x", "y" }, covariance = terms }) end
+    local alone = model_of("exponential"):fit({ fixed = { nugget = 0.1 } })
+    local fit = model_of({ "exponential", "gaussian" }):fit({ fixed = { nugget = 0.1, variance2 = 1e-12 } })
+    assert.near(1, fit.stderr.variance / alone.stderr.variance, 0.05)
+    assert.near(1, fit.stderr.range / alone.stderr.range, 0.05)
+    assert.matches("range2[^\n]*the likelihood is flat", tostring(fit))
+  end)
+
   it("of format version 2 still opens, from a file or a checkpoint", function()
     local old = dofile("tests/spec/fixtures/version_2.lua")
     local model = ts.geo.model(old.model)
