@@ -84,19 +84,26 @@ end
 
 models.with = with
 
----Checks options that may name a method, and fills in that method's defaults.
+---Fills in the defaults of the method that checked options name.
+---@param caller string
+---@param options table
+---@param variables integer
+---@return table
+function models.for_method(caller, options, variables)
+  if options.method == "vecchia" then
+    return with(options, "neighbours", options.neighbours or variables * USUAL_NEIGHBOURS)
+  end
+  if options.neighbours then check.raise([[%s: option 'neighbours' is for method = "vecchia"]], caller) end
+  return options
+end
+
 ---@param caller string
 ---@param options table?
 ---@param known table
 ---@param variables integer
 ---@return table
 function models.check_options(caller, options, known, variables)
-  options = check.options(caller, options, known)
-  if options.method == "vecchia" then
-    return with(options, "neighbours", options.neighbours or variables * USUAL_NEIGHBOURS)
-  end
-  if options.neighbours then check.raise([[%s: option 'neighbours' is for method = "vecchia"]], caller) end
-  return options
+  return models.for_method(caller, check.options(caller, options, known), variables)
 end
 
 local function describe_repeat(state)
