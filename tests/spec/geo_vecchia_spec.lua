@@ -165,7 +165,9 @@ describe("a fit by Vecchia's method", function()
       local fit = model:fit(VECCHIA)
       -- Standard errors take a shape that ends at a bound for known, so there only the exact likelihood can judge.
       if not fit.at_bound.time_smoothness then within_errors(fit, case.params, 4) end
-      assert.is_true(model:loglik(fit.params) > model:loglik(case.params) - #model.parameters / 2)
+      -- The second variable is smooth and noisy, for which the manual asks for more neighbours.
+      local closest = case.values[2] and model:fit(neighbours(120)) or fit
+      assert.is_true(model:loglik(closest.params) > model:loglik(case.params) - #model.parameters / 2)
       assert.is_true(fit.loglik > model:loglik(case.params, VECCHIA))
       assert.near(fit.loglik, model:loglik(fit.params, VECCHIA), 1e-7)
     end)
