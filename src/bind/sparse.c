@@ -76,7 +76,7 @@ static const double *check_numbers(lua_State *L, int arg, ts_dtype dtype, int64_
 
 static int32_t check_index(lua_State *L, const char *name, int64_t k, double index, int64_t extent)
 {
-    if (index >= 1 && index <= (double)extent && index == floor(index)) return (int32_t)index - 1;
+    if (index >= 1 && index <= (double)extent && index == (int32_t)index) return (int32_t)index - 1;
     ts_raise(L, "sparse: %s[%lld] is %.15g, but a %s is a whole number from 1 to %lld%s", name,
              (long long)k + 1, isnan(index) ? fabs(index) : index, *name == 'i' ? "row" : "column",
              (long long)extent, index == 0 ? " (indices start at 1)" : "");
@@ -99,12 +99,13 @@ static int l_list(lua_State *L)
     ts_entries *entries = push_entries(L);
     ts_error err;
     ts_check_status(L, "sparse", ts_entries_reserve(entries, count, &err), &err);
+    ts_entry *items = ts_list_extend(&entries->list, count);
     for (int64_t k = 0; k < count; k++) {
         const double *value = values + (counts[1] < 0 ? 0 : k << is_complex);
         const ts_entry e = {check_index(L, "i", k, i[k], rows),
                             check_index(L, "j", k, j[k], columns), value[0],
                             is_complex ? value[1] : 0};
-        *(ts_entry *)ts_list_extend(&entries->list, 1) = e;
+        items[k] = e;
         if (e.row >= reach[0]) reach[0] = e.row + 1;
         if (e.column >= reach[1]) reach[1] = e.column + 1;
     }
@@ -203,18 +204,27 @@ static int l_triplets(lua_State *L) /* (A, per_rank, most) */
     const int64_t count = ts_csr_count(rows) < most ? ts_csr_count(rows) : most;
     int64_t *i = push_block(L, "triplets", self, TS_I64, 1, &count).data;
     int64_t *j = push_block(L, "triplets", self, TS_I64, 1, &count).data;
-    const ts_block values = push_block(L, "triplets", self, a->dtype, 1, &count);
-    memset(i, 0, (size_t)count * sizeof *i); /* first counts the rows that start at each entry */
-    for (int64_t row = rows->begin; row < rows->end && ts_csr_start(rows, row) < count; row++)
-        i[ts_csr_start(rows, row)]++;
-    for (int64_t k = 0, row = rows->begin; k < count; k++) {
-        i[k] = row += i[k], j[k] = rows->columns[k] + 1;
-        ts_block_put(&values, k, 0, ts_csr_value(rows, k));
-    }
+    ts_csr_places(rows, count, i, j);
+    const ts_array *values = ts_push_result_on(L, "triplets", self->device, a->dtype, 1, &count);
+    ts_array held = rows->numbers;
+    ts_array_slice(&held, 0, 0, count, 1);
+    ts_error err;
+    ts_check_status(L, "triplets", ts_array_initialize(values, &held, &err), &err);
     return 3;
 }
 
-static int l_diagonal(lua_State *L) /* (A, out) */
+static int l_whole_diagonal(lua_State *L) /* (A) -> nothing, if it is distributed */
+{
+    const ts_sparse_object *self = check_self(L, "diagonal");
+    const ts_sparse *a = self->matrix;
+    if (a->ranks > 1) return 0;
+    const int64_t count = a->rows < a->columns ? a->rows : a->columns;
+    const ts_block to = push_block(L, "diagonal", self, a->dtype, 1, &count);
+    for (int64_t i = 0; i < count; i++) ts_block_put(&to, i, 0, ts_csr_at(&a->held, i, i));
+    return 1;
+}
+
+static int l_split_diagonal(lua_State *L) /* (A, out) */
 {
     const ts_sparse *a = ts_check_sparse(L, "diagonal")->matrix;
     const ts_vector out = ts_check_vector(L, 2, "diagonal", "the result");
@@ -244,13 +254,12 @@ static int l_adjoint(lua_State *L)
     return transposed(L, "adjoint", true);
 }
 
-static int l_values(lua_State *L) /* (A) -> a copy of the values that this rank holds */
+static int l_values(lua_State *L) /* (A) -> the values that this rank holds, only for reading */
 {
     const ts_sparse *a = check_self(L, "sparse")->matrix;
     const ts_array values = ts_sparse_values(a);
-    const ts_array *copy = ts_push_result_on(L, "sparse", NULL, a->dtype, 1, values.shape);
-    ts_error err;
-    ts_check_status(L, "sparse", ts_array_initialize(copy, &values, &err), &err);
+    ts_push_view(L, &values);
+    ts_check_contiguous(L, -1, a->dtype);
     return 1;
 }
 
@@ -259,7 +268,8 @@ static int l_with_values(lua_State *L) /* (A, values) */
     const ts_sparse_object *self = check_self(L, "sparse");
     const ts_dtype dtype = ts_check_pending(L, 2)->dtype;
     int64_t count;
-    const double *values = check_numbers(L, 2, ts_wide_dtype(dtype), &count);
+    check_numbers(L, 2, ts_wide_dtype(dtype), &count);
+    const ts_array *values = ts_check_array(L, 2);
     luaL_argcheck(L, count == ts_csr_count(&self->matrix->held) && ts_wide_dtype(dtype) != TS_I64,
                   2, "not the matrix's values");
     ts_error err;
@@ -338,7 +348,8 @@ int ts_open_sparse(lua_State *L)
                                          {"new", l_new},
                                          {"toarray", l_toarray},
                                          {"triplets", l_triplets},
-                                         {"diagonal", l_diagonal},
+                                         {"whole_diagonal", l_whole_diagonal},
+                                         {"split_diagonal", l_split_diagonal},
                                          {"transpose", l_transpose},
                                          {"adjoint", l_adjoint},
                                          {"to", l_to},

@@ -1,11 +1,8 @@
 #include "sparse/arithmetic.h"
 
-#include <string.h>
-
 ts_array ts_sparse_values(const ts_sparse *a)
 {
-    ts_array values = a->held.memory;
-    values.dtype = a->held.is_complex ? TS_C128 : TS_F64;
+    ts_array values = a->held.numbers;
     values.shape[0] = ts_csr_count(&a->held);
     return values;
 }
@@ -14,53 +11,58 @@ static ts_status finish(ts_status status, const ts_sparse *a, ts_dtype dtype, ts
                         ts_sparse **out, ts_error *err)
 {
     const ts_sparse like = {0, a->rows, a->columns, .dtype = dtype, .ranks = a->ranks};
-    if (!status) status = ts_csr_round(rows, dtype, err);
     return ts_sparse_adopt(status, &like, rows, out, err);
 }
 
-static void drop_zeros(const ts_csr *a)
+/* Which matrix has the next column follows no pattern, so nothing branches on that: the other gives
+ * its first value, times zero. */
+static inline __attribute__((always_inline)) void add_rows(ts_csr a, double sign, ts_csr b,
+                                                           ts_csr sum, bool real)
 {
-    int64_t k = 0, kept = 0;
-    while (k < ts_csr_count(a) && ts_csr_value(a, k) != 0) k++;
-    if (k == ts_csr_count(a)) return;
-    k = 0;
-    for (int64_t i = 1; i <= a->end - a->begin; i++) {
-        for (; k < a->starts[i]; k++)
-            if (ts_csr_value(a, k) != 0) ts_csr_set(a, kept++, a->columns[k], ts_csr_value(a, k));
-        a->starts[i] = kept;
+    static double none[2];
+    const double weights[2][2] = {{0, 1}, {0, sign}};
+    if (real) a.is_complex = b.is_complex = sum.is_complex = false;
+    if (!ts_csr_count(&a)) a.values = none;
+    if (!ts_csr_count(&b)) b.values = none;
+    for (int64_t i = 1, p = 0, q = 0, kept = 0; i <= a.end - a.begin; i++) {
+        for (const int64_t a_end = a.starts[i], b_end = b.starts[i]; p + q < a_end + b_end;) {
+            const int64_t left = (uint32_t)(a.columns[p] | (a_end - p - 1) >> 63);
+            const int64_t right = (uint32_t)(b.columns[q] | (b_end - q - 1) >> 63);
+            const int64_t from_a = (left - right - 1) >> 63, from_b = (right - left - 1) >> 63;
+            const double complex value = weights[0][-from_a] * ts_csr_value(&a, p & from_a) +
+                                         weights[1][-from_b] * ts_csr_value(&b, q & from_b);
+            if (real ? creal(value) != 0 : value != 0)
+                ts_csr_set(&sum, kept++, left < right ? left : right, value);
+            p -= from_a, q -= from_b;
+        }
+        sum.starts[i] = kept;
     }
 }
 
-ts_status ts_sparse_with_values(const ts_sparse *a, const double *values, ts_dtype dtype,
+static ts_status without_zeros(const ts_csr *a, ts_csr *out, ts_error *err)
+{
+    const ts_status status = ts_csr_new(a->begin, a->end, ts_csr_count(a), a->is_complex, out, err);
+    for (int64_t i = 1, k = 0, kept = 0; !status && i <= a->end - a->begin; i++) {
+        for (; k < a->starts[i]; k++)
+            if (ts_csr_value(a, k) != 0) ts_csr_set(out, kept++, a->columns[k], ts_csr_value(a, k));
+        out->starts[i] = kept;
+    }
+    return status;
+}
+
+ts_status ts_sparse_with_values(const ts_sparse *a, const ts_array *values, ts_dtype dtype,
                                 ts_sparse **out, ts_error *err)
 {
-    const ts_csr *from = &a->held;
-    const int64_t count = ts_csr_count(from);
-    ts_csr rows;
-    const ts_status status =
-        ts_csr_new(from->begin, from->end, count, ts_is_complex(dtype), &rows, err);
-    if (!status) {
-        memcpy(rows.starts, from->starts, (size_t)(from->end - from->begin + 1) * sizeof(int64_t));
-        memcpy(rows.columns, from->columns, (size_t)count * sizeof *rows.columns);
-        memcpy(rows.values, values, (size_t)(count << rows.is_complex) * sizeof *values);
-        drop_zeros(&rows);
-    }
+    ts_csr given = a->held, rows;
+    given.numbers = *values;
+    given.values = ts_array_acquire(values, TS_READ);
+    given.is_complex = ts_is_complex(dtype);
+    ts_status status = TS_OK;
+    if (ts_csr_is_clean(&given))
+        rows = ts_csr_part(&given, given.begin, given.end);
+    else if (!(status = without_zeros(&given, &rows, err)))
+        status = ts_csr_round(&rows, dtype, err);
     return finish(status, a, dtype, &rows, out, err);
-}
-
-/* Writes the sum of row i from `kept` on, and returns where it ends. */
-static int64_t add_row(const ts_csr *a, double sign, const ts_csr *b, int64_t i, const ts_csr *sum,
-                       int64_t kept)
-{
-    const int64_t a_end = a->starts[i + 1], b_end = b->starts[i + 1];
-    for (int64_t p = a->starts[i], q = b->starts[i]; p < a_end || q < b_end;) {
-        const int32_t left = p < a_end ? a->columns[p] : INT32_MAX;
-        const int32_t right = q < b_end ? b->columns[q] : INT32_MAX;
-        double complex value = left <= right ? ts_csr_value(a, p++) : 0;
-        if (right <= left) value += sign * ts_csr_value(b, q++);
-        if (value != 0) ts_csr_set(sum, kept++, left < right ? left : right, value);
-    }
-    return kept;
 }
 
 ts_status ts_sparse_add(const ts_sparse *a, double sign, const ts_sparse *b, ts_dtype dtype,
@@ -68,10 +70,10 @@ ts_status ts_sparse_add(const ts_sparse *a, double sign, const ts_sparse *b, ts_
 {
     const ts_csr *left = &a->held, *right = &b->held;
     ts_csr rows;
-    const ts_status status =
-        ts_csr_new(left->begin, left->end, ts_csr_count(left) + ts_csr_count(right),
-                   ts_is_complex(dtype), &rows, err);
-    for (int64_t i = 0; !status && i < left->end - left->begin; i++)
-        rows.starts[i + 1] = add_row(left, sign, right, i, &rows, rows.starts[i]);
+    ts_status status = ts_csr_new(left->begin, left->end, ts_csr_count(left) + ts_csr_count(right),
+                                  ts_is_complex(dtype), &rows, err);
+    if (!status && rows.is_complex) add_rows(*left, sign, *right, rows, false);
+    if (!status && !rows.is_complex) add_rows(*left, sign, *right, rows, true);
+    if (!status) status = ts_csr_round(&rows, dtype, err);
     return finish(status, a, dtype, &rows, out, err);
 }

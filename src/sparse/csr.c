@@ -4,19 +4,29 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "array/common.h"
 #include "array/on_device.h"
+#include "base/each_cpu.h"
 #include "base/interrupt.h"
+
+enum { LANES = 16, MOST_RANKED = 32 * LANES, MOST_CACHED = 1 << 17 };
 
 ts_status ts_csr_new(int64_t begin, int64_t end, int64_t count, bool is_complex, ts_csr *out,
                      ts_error *err)
 {
     *out = (ts_csr){begin, end, .is_complex = is_complex};
-    const int64_t reals = count << is_complex, starts = end - begin + 1;
-    const int64_t words = reals + starts + (count + 1) / 2;
-    const ts_status status = ts_array_new_on(NULL, TS_I64, 1, &words, &out->memory, err);
-    if (status) return status;
-    out->values = ts_array_acquire(&out->memory, TS_WRITE);
-    out->starts = memset(out->values + reals, 0, (size_t)starts * sizeof(int64_t));
+    const int64_t starts = end - begin + 1, words = starts + (count + LANES + 1) / 2;
+    ts_status status = ts_array_new_on(NULL, TS_I64, 1, &words, &out->pattern, err);
+    if (!status)
+        status =
+            ts_array_new_on(NULL, is_complex ? TS_C128 : TS_F64, 1, &count, &out->numbers, err);
+    if (status) {
+        ts_csr_release(out);
+        return status;
+    }
+    out->values = ts_array_acquire(&out->numbers, TS_WRITE);
+    out->starts =
+        memset(ts_array_acquire(&out->pattern, TS_WRITE), 0, (size_t)starts * sizeof(int64_t));
     out->columns = (int32_t *)(out->starts + starts);
     return TS_OK;
 }
@@ -26,13 +36,15 @@ ts_csr ts_csr_part(const ts_csr *a, int64_t begin, int64_t end)
     ts_csr part = *a;
     part.begin = begin, part.end = end;
     if (begin < end) part.starts += begin - a->begin;
-    part.memory = ts_array_share(&a->memory);
+    part.pattern = ts_array_share(&a->pattern);
+    part.numbers = ts_array_share(&a->numbers);
     return part;
 }
 
 void ts_csr_release(ts_csr *a)
 {
-    ts_array_release(&a->memory);
+    ts_array_release(&a->pattern);
+    ts_array_release(&a->numbers);
     *a = (ts_csr){0};
 }
 
@@ -43,18 +55,31 @@ static int by_column(const void *left, const void *right)
     return a->column != b->column ? a->column - b->column : a->row - b->row;
 }
 
-static void sort_row(ts_entry *row, int64_t count)
+/* Each column's place in a stable order, found by counting, since no branch could be predicted. */
+FOR_EACH_CPU static void rank_columns(const uint32_t *columns, int count, int32_t *ranks)
 {
-    if (count > 32) {
-        qsort(row, (size_t)count, sizeof *row, by_column);
-        return;
+    for (int first = 0; first < count; first += LANES) {
+        int32_t before[LANES] = {0};
+        for (int other = 0; other < count; other++) {
+#pragma omp simd
+            for (int k = 0; k < LANES; k++)
+                before[k] += columns[other] < columns[first + k] + (other < first + k);
+        }
+        memcpy(ranks + first, before, sizeof before);
     }
-    for (int64_t i = 1; i < count; i++) {
-        const ts_entry moved = row[i];
-        int64_t j = i;
-        for (; j > 0 && row[j - 1].column > moved.column; j--) row[j] = row[j - 1];
-        row[j] = moved;
+}
+
+static void sort_row(const ts_csr *a, int64_t first, int64_t count, ts_entry *row)
+{
+    int32_t ranks[MOST_RANKED];
+    const bool ranked = count <= MOST_RANKED;
+    if (ranked) rank_columns((const uint32_t *)a->columns + first, (int)count, ranks);
+    for (int64_t k = 0; k < count; k++) {
+        const double complex value = ts_csr_value(a, first + k);
+        row[ranked ? ranks[k] : k] =
+            (ts_entry){(int32_t)k, a->columns[first + k], creal(value), cimag(value)};
     }
+    if (!ranked) qsort(row, (size_t)count, sizeof *row, by_column);
 }
 
 static bool is_settled(const ts_csr *a, int64_t first, int64_t end)
@@ -77,11 +102,7 @@ static ts_status settle_row(const ts_csr *a, int64_t first, int64_t end, int64_t
     const ts_status status = ts_list_reserve(scratch, count, err);
     if (status) return status;
     ts_entry *row = scratch->items;
-    for (int64_t k = 0; k < count; k++) {
-        const double complex value = ts_csr_value(a, first + k);
-        row[k] = (ts_entry){(int32_t)k, a->columns[first + k], creal(value), cimag(value)};
-    }
-    sort_row(row, count);
+    sort_row(a, first, count, row);
     for (int64_t k = 0; k < count;) {
         ts_entry sum = row[k];
         while (++k < count && row[k].column == sum.column) sum.re += row[k].re, sum.im += row[k].im;
@@ -128,12 +149,30 @@ ts_status ts_csr_from(const ts_entries *entries, int64_t begin, int64_t end, ts_
     return status;
 }
 
+FOR_EACH_CPU bool ts_csr_is_clean(const ts_csr *a)
+{
+    const double *x = a->values;
+    const int64_t count = ts_csr_count(a);
+    int64_t faults = 0;
+    if (a->is_complex) {
+#pragma omp simd reduction(| : faults)
+        for (int64_t k = 0; k < count; k++)
+            faults |= !is_finite(x[2 * k]) | !is_finite(x[2 * k + 1]) |
+                      ((x[2 * k] == 0) & (x[2 * k + 1] == 0));
+    } else {
+#pragma omp simd reduction(| : faults)
+        for (int64_t k = 0; k < count; k++) faults |= !is_finite(x[k]) | (x[k] == 0);
+    }
+    return !faults;
+}
+
 ts_status ts_csr_round(const ts_csr *a, ts_dtype dtype, ts_error *err)
 {
     const int64_t count = ts_csr_count(a) << a->is_complex;
     const bool single = dtype == TS_F32 || dtype == TS_C64;
     int64_t k = 0, row = a->begin;
     for (int64_t i = 0; single && i < count; i++) a->values[i] = (float)a->values[i];
+    if (ts_csr_is_clean(a)) return TS_OK;
     while (k < count && isfinite(a->values[k])) k++;
     if (k == count) return TS_OK;
     while (ts_csr_start(a, row + 1) <= k >> a->is_complex) row++;
@@ -152,13 +191,33 @@ ts_status ts_csr_transpose(const ts_csr *a, int64_t columns, bool conjugate, ts_
     for (int64_t k = 0; k < count; k++) to.starts[from.columns[k]]++;
     for (int64_t j = 0; j < columns; j++) to.starts[j + 1] += to.starts[j];
     for (int64_t i = from.end; i-- > 0;) {
-        for (int64_t k = from.starts[i]; k < from.starts[i + 1]; k++) {
+        for (int64_t k = from.starts[i + 1]; k-- > from.starts[i];) {
+            if (count > MOST_CACHED && k >= LANES)
+                __builtin_prefetch(
+                    to.values + ((to.starts[from.columns[k - LANES]] - 1) << to.is_complex), 1);
             const double complex z = ts_csr_value(&from, k);
             ts_csr_set(&to, --to.starts[from.columns[k]], i,
                        conjugate ? __builtin_complex(creal(z), 0 - cimag(z)) : z);
         }
     }
     return TS_OK;
+}
+
+/* A short row writes whole vectors, and the rows after it write over the surplus. */
+FOR_EACH_CPU void ts_csr_places(const ts_csr *a, int64_t count, int64_t *rows, int64_t *columns)
+{
+    const int64_t *start = a->starts;
+    for (int64_t row = a->begin + 1; *start < count; row++, start++) {
+        int64_t k = *start;
+        const int64_t end = least(start[1], count);
+        for (; k < end && k + LANES <= count; k += LANES) {
+#pragma omp simd
+            for (int l = 0; l < LANES; l++) rows[k + l] = row;
+        }
+        for (; k < end; k++) rows[k] = row;
+    }
+#pragma omp simd
+    for (int64_t k = 0; k < count; k++) columns[k] = a->columns[k] + 1;
 }
 
 ts_status ts_csr_list(const ts_csr *a, int64_t begin, int64_t end, ts_entries *out, ts_error *err)
@@ -177,17 +236,15 @@ ts_status ts_csr_list(const ts_csr *a, int64_t begin, int64_t end, ts_entries *o
 
 int64_t ts_csr_find(const ts_csr *a, int64_t row, int64_t column)
 {
-    int64_t low = ts_csr_start(a, row), high = ts_csr_start(a, row + 1);
-    if (low == high || a->columns[low] >= column) return low;
-    if (a->columns[high - 1] < column) return high;
-    while (low < high) {
-        const int64_t middle = (low + high) / 2;
-        if (a->columns[middle] < column)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
+    int64_t low = ts_csr_start(a, row), count = ts_csr_start(a, row + 1) - low;
+    for (; count > LANES; count -= count / 2)
+        low += a->columns[low + count / 2] < column ? count / 2 : 0;
+    const int32_t *columns = a->columns + low;
+    int32_t before = 0;
+#pragma omp simd reduction(+ : before)
+    for (int32_t k = 0; k < LANES; k++)
+        before += (k < (int32_t)count) & (columns[k] < (int32_t)column);
+    return low + before;
 }
 
 double complex ts_csr_at(const ts_csr *a, int64_t row, int64_t column)

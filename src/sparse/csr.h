@@ -12,9 +12,9 @@ typedef struct ts_csr {
     int64_t begin, end;
     bool is_complex;
     int64_t *starts;
-    int32_t *columns;
-    double *values;  /* pairs, if complex */
-    ts_array memory; /* one reference to all three */
+    int32_t *columns;          /* with room after the last, so that loops may read whole vectors */
+    double *values;            /* pairs, if complex */
+    ts_array pattern, numbers; /* references to the first two, and to the values */
 } ts_csr;
 
 /* Room for the rows and `count` entries, with all starts zero. */
@@ -28,6 +28,12 @@ ts_status ts_csr_from(const ts_entries *entries, int64_t begin, int64_t end, ts_
 
 /* Rounds the values of new rows to the type. One that is not finite is an error. */
 ts_status ts_csr_round(const ts_csr *a, ts_dtype dtype, ts_error *err);
+
+/* Whether all the values are finite and not zero. */
+bool ts_csr_is_clean(const ts_csr *a);
+
+/* Writes the row and the column, from 1, of each of the first `count` entries. */
+void ts_csr_places(const ts_csr *a, int64_t count, int64_t *rows, int64_t *columns);
 
 /* Of a whole matrix with that many columns. */
 ts_status ts_csr_transpose(const ts_csr *a, int64_t columns, bool conjugate, ts_csr *out,

@@ -6,13 +6,14 @@
 #define XXH_INLINE_ALL
 #include <xxhash.h>
 
+#include "array/common.h"
 #include "base/interrupt.h"
 #include "base/memory.h"
 #include "kernels/sparse_layout.h"
 
 /* A step is made only where at least this many rows have an entry for it. */
 enum { FEWEST_IN_A_RUN = 5, FEWEST_IN_A_GATHER = 3 };
-enum { CHUNK_WORK = 1 << 14, MOST_REMEMBERED = 1 << 16, NO_ENTRY = -1 };
+enum { CHUNK_WORK = 1 << 14, MOST_REMEMBERED = 1 << 16, TALLIES = 1024 };
 
 typedef struct known_set {
     uint32_t place, hash; /* the place counts from 1 */
@@ -27,32 +28,45 @@ typedef struct builder {
     known_set *remembered; /* by their hashes */
     uint64_t hash_mask;
     int64_t work, chunk_work;
+    /* After a slice with gathers, the next one's entries are tallied by a hash of their diagonal,
+     * which tells quickly that most are in no run. The layout is the same either way. */
+    bool sifts;
+    uint8_t tallies[TALLIES];
 } builder;
+
+typedef struct entry {
+    const double *value;
+    int64_t column; /* among the own columns */
+} entry;
+
+static const double ZERO[2];
+static const entry NO_ENTRY = {ZERO, -1};
 
 /* A row of the slice in hand. */
 typedef struct lane {
     int64_t at, end; /* its entries in the own columns */
-    int64_t *spare, spares;
+    entry *spare;    /* these end with NO_ENTRY */
+    int64_t spares;
 } lane;
 
-static void store(const builder *b, int64_t k, void *to)
+static inline void store(const builder *b, entry e, void *values, int64_t place)
 {
-    const double complex value = k == NO_ENTRY ? 0 : ts_csr_value(b->a, k);
+    const double complex value = __builtin_complex(e.value[0], b->a->is_complex ? e.value[1] : 0);
     switch (b->dtype) {
-    case TS_F64: *(double *)to = creal(value); break;
-    case TS_F32: *(float *)to = (float)creal(value); break;
-    case TS_C128: *(double complex *)to = value; break;
-    default: *(float complex *)to = (float complex)value;
+    case TS_F64: ((double *)values)[place] = creal(value); break;
+    case TS_F32: ((float *)values)[place] = (float)creal(value); break;
+    case TS_C128: ((double complex *)values)[place] = value; break;
+    default: ((float complex *)values)[place] = (float complex)value;
     }
 }
 
 /* Sharing values with a recent step saves those of constant coefficients, and often those of one
  * triangle of a symmetric matrix. */
-static void add_step(builder *b, int64_t column, const int64_t entries[TS_SLICE])
+static void add_step(builder *b, int64_t column, const entry entries[TS_SLICE])
 {
     ts_list *sets = &b->lists[TS_SETS];
     char *set = ts_list_extend(sets, 1);
-    for (int l = 0; l < TS_SLICE; l++) store(b, entries[l], set + l * (sets->size / TS_SLICE));
+    for (int l = 0; l < TS_SLICE; l++) store(b, entries[l], set, l);
     const uint64_t hash = XXH3_64bits(set, sets->size);
     known_set *known = &b->remembered[hash & b->hash_mask];
     if (known->place && known->hash == hash >> 32 &&
@@ -64,50 +78,70 @@ static void add_step(builder *b, int64_t column, const int64_t entries[TS_SLICE]
         (ts_slice_step){(int)column, known->place - 1};
 }
 
-static void add_loose(builder *b, int section, int64_t row, int64_t k, int64_t column)
+static void add_loose(builder *b, int section, int64_t row, entry e)
 {
     ts_list *rows = &b->lists[section], *columns = rows + 1, *values = rows + 2;
     if (rows->count == 0 || ((ts_loose_row *)rows->items)[rows->count - 1].row != row)
         *(ts_loose_row *)ts_list_extend(rows, 1) =
             (ts_loose_row){(unsigned)columns->count, (int)row};
-    *(int32_t *)ts_list_extend(columns, 1) = (int32_t)column;
-    store(b, k, ts_list_extend(values, 1));
+    *(int32_t *)ts_list_extend(columns, 1) = (int32_t)e.column;
+    store(b, e, values->items, values->count++);
 }
 
-static int64_t own_column(const builder *b, int64_t k)
+static entry entry_at(const builder *b, int64_t k, int64_t first_column)
 {
-    return b->a->columns[k] - b->first_column;
+    return (entry){b->a->values + (k << b->a->is_complex), b->a->columns[k] - first_column};
+}
+
+static uint8_t *tally_of(builder *b, int64_t k, int64_t row)
+{
+    return &b->tallies[(uint64_t)(b->a->columns[k] - row) % TALLIES];
 }
 
 /* Leaves the row's ghosts in the border. */
 static lane open_lane(builder *b, int64_t row)
 {
     const ts_csr *a = b->a;
-    const int64_t i = a->begin + row;
-    if (i >= a->end) return (lane){0};
-    lane l = {.at = ts_csr_find(a, i, b->first_column),
-              .end = ts_csr_find(a, i, b->first_column + b->columns)};
-    for (int64_t k = ts_csr_start(a, i); k < l.at; k++)
-        add_loose(b, TS_BORDER, row, k, a->columns[k]);
-    for (int64_t k = l.end; k < ts_csr_start(a, i + 1); k++)
-        add_loose(b, TS_BORDER, row, k, a->columns[k]);
-    l.spare = ts_list_extend(&b->spare, l.end - l.at);
+    const int64_t rows = a->end - a->begin, end = a->starts[least(row + 1, rows)];
+    lane l = {.at = a->starts[least(row, rows)], .end = end};
+    for (; l.at < end && a->columns[l.at] < b->first_column; l.at++)
+        add_loose(b, TS_BORDER, row, entry_at(b, l.at, 0));
+    while (l.end > l.at && a->columns[l.end - 1] >= b->first_column + b->columns) l.end--;
+    for (int64_t k = l.end; k < end; k++) add_loose(b, TS_BORDER, row, entry_at(b, k, 0));
+    for (int64_t k = l.at; b->sifts && k < l.end; k++) {
+        uint8_t *tally = tally_of(b, k, row);
+        *tally += *tally < FEWEST_IN_A_RUN;
+    }
+    l.spare = ts_list_extend(&b->spare, l.end - l.at + 1);
     return l;
+}
+
+/* The column of the lane's next entry that may be in a run. Those before it become spare. */
+static inline int64_t next_for_run(builder *b, int64_t row, lane *l)
+{
+    for (; l->at < l->end; l->at++) {
+        const entry e = entry_at(b, l->at, b->first_column);
+        if (!b->sifts || *tally_of(b, l->at, row) == FEWEST_IN_A_RUN) return e.column;
+        l->spare[l->spares++] = e;
+    }
+    l->spare[l->spares] = NO_ENTRY;
+    return INT64_MAX;
 }
 
 /* Goes through the slice's diagonals from the left. */
 static int add_runs(builder *b, int64_t row, lane lanes[TS_SLICE])
 {
     for (int runs = 0;;) {
-        int64_t tops[TS_SLICE], entries[TS_SLICE], top = INT64_MAX;
+        int64_t tops[TS_SLICE], top = INT64_MAX;
         for (int l = 0; l < TS_SLICE; l++) {
-            tops[l] = lanes[l].at < lanes[l].end ? own_column(b, lanes[l].at) - l : INT64_MAX;
-            if (tops[l] < top) top = tops[l];
+            tops[l] = next_for_run(b, row + l, &lanes[l]) - l;
+            top = least(top, tops[l]);
         }
-        if (top == INT64_MAX) return runs;
+        if (top > INT32_MAX) return runs;
+        entry entries[TS_SLICE];
         int count = 0;
         for (int l = 0; l < TS_SLICE; l++) {
-            entries[l] = tops[l] == top ? lanes[l].at++ : NO_ENTRY;
+            entries[l] = tops[l] == top ? entry_at(b, lanes[l].at++, b->first_column) : NO_ENTRY;
             count += tops[l] == top;
         }
         if (count >= FEWEST_IN_A_RUN && top >= 0 && top + TS_SLICE <= b->columns) {
@@ -116,43 +150,45 @@ static int add_runs(builder *b, int64_t row, lane lanes[TS_SLICE])
             continue;
         }
         for (int l = 0; l < TS_SLICE; l++)
-            if (entries[l] != NO_ENTRY) lanes[l].spare[lanes[l].spares++] = entries[l];
+            if (tops[l] == top) lanes[l].spare[lanes[l].spares++] = entries[l];
     }
 }
 
 typedef struct gather {
-    int64_t entries[TS_SLICE], least, most;
+    entry entries[TS_SLICE];
+    int64_t least, most;
     int count;
 } gather;
 
-static gather gather_at(const builder *b, const lane lanes[TS_SLICE], int64_t position)
+/* The rows' lengths follow no pattern, so nothing here branches on them. */
+static inline void gather_at(const lane lanes[TS_SLICE], int64_t position, gather *g)
 {
-    gather g = {.least = INT64_MAX};
+    uint64_t low = UINT64_MAX;
+    g->most = g->count = 0;
     for (int l = 0; l < TS_SLICE; l++) {
-        g.entries[l] = position < lanes[l].spares ? lanes[l].spare[position] : NO_ENTRY;
-        if (g.entries[l] == NO_ENTRY) continue;
-        const int64_t column = own_column(b, g.entries[l]);
-        if (column < g.least) g.least = column;
-        if (column > g.most) g.most = column;
-        g.count++;
+        g->entries[l] = lanes[l].spare[least(position, lanes[l].spares)];
+        const int64_t column = g->entries[l].column;
+        low = (uint64_t)column < low ? (uint64_t)column : low;
+        g->most = column > g->most ? column : g->most;
+        g->count += column >= 0;
     }
-    return g;
+    g->least = (int64_t)low;
 }
 
 static void add_gathers(builder *b, int64_t row, const lane lanes[TS_SLICE], ts_slice *slice)
 {
+    gather g;
     for (; slice->gathers < UINT16_MAX; slice->gathers++) {
-        const gather g = gather_at(b, lanes, slice->gathers);
+        gather_at(lanes, slice->gathers, &g);
         if (g.count < FEWEST_IN_A_GATHER) break;
         slice->wide |= g.most - g.least > UINT16_MAX;
     }
     for (int position = 0; position < slice->gathers; position++) {
-        const gather g = gather_at(b, lanes, position);
+        gather_at(lanes, position, &g);
         add_step(b, g.least - row, g.entries);
         void *offsets = ts_list_extend(&b->lists[TS_OFFSETS], 1 + slice->wide);
         for (int l = 0; l < TS_SLICE; l++) {
-            const int64_t offset =
-                g.entries[l] == NO_ENTRY ? 0 : own_column(b, g.entries[l]) - g.least;
+            const int64_t offset = g.entries[l].column - least(g.least, g.entries[l].column);
             if (slice->wide)
                 ((uint32_t *)offsets)[l] = (uint32_t)offset;
             else
@@ -177,7 +213,7 @@ static void share_steps(builder *b, ts_slice *slice)
 static ts_status make_room(builder *b, int64_t entries, ts_error *err)
 {
     b->spare.count = 0;
-    ts_status status = ts_list_reserve(&b->spare, entries, err);
+    ts_status status = ts_list_reserve(&b->spare, entries + TS_SLICE, err);
     for (int s = 0; !status && s < TS_SECTIONS; s++) {
         status = ts_list_reserve(&b->lists[s], (s < TS_TAILS ? entries * 2 / 3 : entries) + 2, err);
         if (b->lists[s].count + entries >= UINT32_MAX)
@@ -197,23 +233,25 @@ static void begin_chunk(builder *b, int64_t row)
 static ts_status add_slice(builder *b, int64_t row, ts_error *err)
 {
     const ts_csr *a = b->a;
-    const int64_t end = row + TS_SLICE < a->end - a->begin ? row + TS_SLICE : a->end - a->begin;
+    const int64_t end = least(row + TS_SLICE, a->end - a->begin);
     const int64_t entries = a->starts[end] - a->starts[row];
     const ts_status status = make_room(b, entries, err);
     if (status) return status;
     if (row == 0 || b->work - b->chunk_work >= CHUNK_WORK) begin_chunk(b, row);
     b->work += entries + TS_SLICE;
+    if (b->sifts) memset(b->tallies, 0, sizeof b->tallies);
     lane lanes[TS_SLICE];
     for (int l = 0; l < TS_SLICE; l++) lanes[l] = open_lane(b, row + l);
     ts_slice slice = {.step = (unsigned)b->lists[TS_STEPS].count,
                       .offsets = (unsigned)b->lists[TS_OFFSETS].count};
     slice.runs = add_runs(b, row, lanes);
     add_gathers(b, row, lanes, &slice);
+    b->sifts = slice.gathers > 1;
     share_steps(b, &slice);
     *(ts_slice *)ts_list_extend(&b->lists[TS_SLICES], 1) = slice;
     for (int l = 0; l < TS_SLICE; l++)
         for (int64_t s = slice.gathers; s < lanes[l].spares; s++)
-            add_loose(b, TS_TAILS, row + l, lanes[l].spare[s], own_column(b, lanes[l].spare[s]));
+            add_loose(b, TS_TAILS, row + l, lanes[l].spare[s]);
     return row % 65536 ? TS_OK : ts_poll_interrupt(err);
 }
 
@@ -276,8 +314,7 @@ ts_status ts_sliced_new(const ts_csr *rows, int64_t first_column, int64_t end_co
                                        index,
                                        size,
                                        sizeof(ts_chunk)};
-    builder b = {rows, first_column, end_column - first_column, dtype,
-                 .spare.size = sizeof(int64_t)};
+    builder b = {rows, first_column, end_column - first_column, dtype, .spare.size = sizeof(entry)};
     for (int s = 0; s < TS_SECTIONS; s++) b.lists[s].size = sizes[s];
     *out = (ts_sliced){dtype, .rows = rows->end - rows->begin};
     *ghosts = (ts_list){.size = index};

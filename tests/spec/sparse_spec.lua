@@ -51,6 +51,37 @@ describe("ts.sparse", function()
     refuses("do not match", function() return A + B:transpose() end)
   end)
 
+  it("orders rows of any length, and sums each place in the order listed", function()
+    for _, length in ipairs({ 2, 15, 16, 17, 49, 512, 513, 700 }) do
+      local is, js, values, sums = {}, {}, {}, {}
+      for k = 1, length do
+        is[k], js[k], values[k] = 2, k * k % 53 + 1, 1 / k
+        sums[js[k]] = (sums[js[k]] or 0) + 1 / k
+      end
+      local expected = { {}, {}, {} }
+      for column = 1, 53 do
+        for part, value in ipairs(sums[column] and { 2, column, sums[column] } or {}) do
+          table.insert(expected[part], value)
+        end
+      end
+      local A = ts.sparse(is, js, values, { 4, 53 })
+      local i, j, found = A:triplets()
+      assert.same(expected, { i:totable(), j:totable(), found:totable() })
+      assert.same({ 0, sums[2], 0, 0 }, A:diagonal():totable())
+    end
+  end)
+
+  it("leaves a matrix as it was when one scaled from it loses entries, and outlives it", function()
+    local A = ts.sparse({ 1, 1, 2 }, { 1, 2, 2 }, { 1e-300, 3, 5 })
+    local small, doubled = A * 1e-100, 2 * A
+    assert.same({ 2, { { 0, 3 * 1e-100 }, { 0, 5 * 1e-100 } } }, { small.nnz, small:toarray():totable() })
+    assert.same({ { 1e-300, 3 }, { 0, 5 } }, A:toarray():totable())
+    assert.error_matches(function() return A * 1e308 end, "entry %(1, 2%) is infinite")
+    A = nil -- luacheck: ignore
+    collectgarbage()
+    assert.same({ { 2e-300, 6 }, { 0, 10 } }, doubled:toarray():totable())
+  end)
+
   it("names what is wrong", function()
     refuses("i[2] is 0, but a row is a whole number from 1 to 2 (indices start at 1)",
       ts.sparse, { 1, 0 }, { 1, 1 }, 1, 2)

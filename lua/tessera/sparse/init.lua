@@ -38,10 +38,12 @@ local SparseMatrix = {
 
 ---@return tessera.Array
 function SparseMatrix:diagonal()
-  local facts = core.facts(self, "diagonal")
-  local options = { dtype = facts.dtype, device = facts.device, distributed = facts.distributed or nil }
-  local out = new.zeros(math.min(facts.shape[1], facts.shape[2]), options)
-  core.diagonal(self, out)
+  local out = core.whole_diagonal(self)
+  if out then return out end
+  local facts = core.facts(self)
+  local options = { dtype = facts.dtype, device = facts.device, distributed = true }
+  out = new.zeros(math.min(facts.shape[1], facts.shape[2]), options)
+  core.split_diagonal(self, out)
   return out
 end
 
