@@ -104,8 +104,9 @@ bool ts_array_is_contiguous(const ts_array *a)
 
 bool ts_array_same_shape(const ts_array *a, const ts_array *b)
 {
-    return a->rank == b->rank &&
-           memcmp(a->shape, b->shape, (size_t)a->rank * sizeof *a->shape) == 0;
+    bool same = a->rank == b->rank;
+    for (int axis = 0; same && axis < a->rank; axis++) same = a->shape[axis] == b->shape[axis];
+    return same;
 }
 
 bool ts_array_same_view(const ts_array *a, const ts_array *b)

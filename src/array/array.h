@@ -4,8 +4,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-#include "base/dtype.h"
-#include "base/error.h"
+#include "array/convert.h"
 
 enum { TS_MAX_RANK = 8 };
 
@@ -60,6 +59,7 @@ ts_status ts_array_assign(const ts_array *target, const ts_array *source, ts_err
 
 /* The same for a target that was just made: on failure its elements are undefined. */
 ts_status ts_array_initialize(const ts_array *target, const ts_array *source, ts_error *err);
+ts_status ts_array_fill(const ts_array *target, ts_scalar value, ts_error *err);
 
 /* Makes *out the rows of a that `rows` lists, counting from 1, or marks, if it is a mask. A mask of
  * a's whole shape picks elements, in column-major order. */

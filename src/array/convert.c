@@ -5,6 +5,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "array/common.h"
 #include "base/each_cpu.h"
 #include "base/half.h"
 
@@ -35,7 +36,7 @@
 FOR_EACH_CPU static void move(ts_run to, ts_run from, int64_t count)
 {
     if (to.stride == 1 && from.stride == 1) {
-        memcpy(to.data, from.data, (size_t)count * ts_dtype_size(to.dtype));
+        memmove(to.data, from.data, (size_t)count * ts_dtype_size(to.dtype));
         return;
     }
     switch (to.dtype) {
@@ -188,12 +189,8 @@ static ts_status check_fit(ts_dtype dtype, ts_run from, int64_t count, ts_error 
     return check_integers(dtype, from, count, err);
 }
 
-ts_status ts_convert(ts_run to, ts_run from, int64_t count, ts_error *err)
+static ts_status convert_strip(ts_run to, ts_run from, int64_t count, ts_error *err)
 {
-    if (to.dtype == from.dtype) {
-        move(to, from, count);
-        return TS_OK;
-    }
     ts_strip widened, crossed;
     if (from.dtype != ts_wide_dtype(from.dtype)) {
         if (take_shortcut(to, from, count)) return TS_OK;
@@ -211,6 +208,30 @@ ts_status ts_convert(ts_run to, ts_run from, int64_t count, ts_error *err)
         from = next;
     }
     narrow(to, from, count);
+    return TS_OK;
+}
+
+static ts_run advanced(ts_run run, int64_t count)
+{
+    run.data = (char *)run.data + count * run.stride * (int64_t)ts_dtype_size(run.dtype);
+    return run;
+}
+
+ts_status ts_convert(ts_run to, ts_run from, int64_t count, ts_error *err)
+{
+    ts_scalar once;
+    if (to.dtype != from.dtype && from.stride == 0 && count > 1) {
+        if (convert_strip((ts_run){&once.as, to.dtype, 0}, from, 1, err)) return TS_INVALID;
+        from = (ts_run){&once.as, to.dtype, 0};
+    }
+    if (to.dtype == from.dtype) {
+        move(to, from, count);
+        return TS_OK;
+    }
+    for (int64_t done = 0; done < count; done += TS_STRIP)
+        if (convert_strip(advanced(to, done), advanced(from, done), least(count - done, TS_STRIP),
+                          err))
+            return TS_INVALID;
     return TS_OK;
 }
 

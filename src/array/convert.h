@@ -43,7 +43,7 @@ static inline bool ts_conversion_can_fail(ts_dtype to, ts_dtype from)
     return ts_wide_dtype(to) == TS_I64 || ts_wide_dtype(from) == TS_C128;
 }
 
-/* Converts at most TS_STRIP elements. Floating-point types round to the nearest. An integer type
+/* Floating-point types round to the nearest. An integer type
  * refuses a value that it cannot hold exactly, and a real type one with an imaginary part. */
 ts_status ts_convert(ts_run to, ts_run from, int64_t count, ts_error *err);
 

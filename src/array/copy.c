@@ -1,14 +1,28 @@
+#include <string.h>
+
 #include "array/storage.h"
 
 ts_status ts_array_initialize(const ts_array *target, const ts_array *source, ts_error *err)
 {
-    ts_array spread = *source;
+    ts_array spread;
     const bool same = ts_array_same_shape(source, target);
+    if (!same) spread = *source;
     ts_status status = same ? TS_OK : ts_array_broadcast(&spread, target->rank, target->shape, err);
     if (!status) status = ts_array_prepare(target, TS_WRITE, err);
     if (!status && !same && ts_array_count(source) != ts_array_count(target))
         status = ts_array_prepare(source, TS_READ, err);
     return status ? status : ts_store_array(target, source, err);
+}
+
+ts_status ts_array_fill(const ts_array *target, ts_scalar value, ts_error *err)
+{
+    ts_array number;
+    ts_status status = ts_array_new_on(NULL, value.dtype, 0, NULL, &number, err);
+    if (status) return status;
+    memcpy(number.storage->bytes, &value.as, ts_dtype_size(value.dtype));
+    status = ts_array_initialize(target, &number, err);
+    ts_array_release(&number);
+    return status;
 }
 
 static ts_status copy_as(const ts_array *a, ts_dtype dtype, ts_array *out, ts_error *err)

@@ -69,9 +69,9 @@ bool ts_expression_has_room(void)
     return pending_count < MOST_PENDING;
 }
 
-bool ts_expression_any_pending(void)
+uint64_t ts_expression_pending_count(void)
 {
-    return pending_count > 0;
+    return (uint64_t)pending_count;
 }
 
 bool ts_array_is_pending(const ts_array *a)

@@ -55,7 +55,7 @@ ts_status ts_formula_store(const ts_formula *f, const ts_array *target, ts_error
 
 /* False while so many expressions are pending that a write would be slow to find its readers. */
 bool ts_expression_has_room(void);
-bool ts_expression_any_pending(void);
+uint64_t ts_expression_pending_count(void);
 
 bool ts_array_is_pending(const ts_array *a);
 

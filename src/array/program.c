@@ -99,7 +99,8 @@ static void plan_blocks(ts_program *p, const ts_array *like)
     }
     const bool streams = loops > 1 && ts_array_count(like) > MOST_CACHED / p->widest;
     const int64_t bytes = streams ? STREAMED_BYTES : CACHED_BYTES;
-    p->block = steps > 1 ? least(TS_STRIP, bytes / least(p->widest, sizeof(double))) : TS_STRIP;
+    p->block =
+        (steps > 1 ? bytes : TS_STRIP * (int64_t)sizeof(double)) / least(p->widest, sizeof(double));
     p->scratch_bytes = 0;
     for (int i = 0; i < p->count - 1; i++) {
         p->steps[i].offset = p->scratch_bytes;
@@ -217,10 +218,8 @@ const void *ts_program_read(const ts_program *p, ts_span span, void *room, ts_er
 typedef struct store_job {
     const ts_program *program;
     ts_elements target;
-    int64_t count;
+    int64_t count, piece;
 } store_job;
-
-enum { STORED_AT_ONCE = 8 * TS_STRIP };
 
 static ts_status store_span(const store_job *job, ts_span span, ts_error *err)
 {
@@ -237,7 +236,7 @@ static ts_status store_span(const store_job *job, ts_span span, ts_error *err)
 static ts_status store_piece(const void *context, int64_t piece, ts_error *err)
 {
     const store_job *job = context;
-    const int64_t first = piece * STORED_AT_ONCE, end = least(first + STORED_AT_ONCE, job->count);
+    const int64_t first = piece * job->piece, end = least(first + job->piece, job->count);
     const ts_span all = {first, end - first};
     const ts_dtype dtype = job->program->steps[job->program->count - 1].dtype;
     const int64_t step = ts_span_room(&job->target, all, dtype, NULL) ? all.count : TS_STRIP;
@@ -249,9 +248,11 @@ static ts_status store_piece(const void *context, int64_t piece, ts_error *err)
 
 ts_status ts_program_store(const ts_program *p, const ts_array *target, ts_error *err)
 {
+    enum { PIECE_BYTES = 64 << 10 };
     /* Acquired as for reading, since the program's own expression may still count as a reader. */
-    const store_job job = {p, ts_elements_of(target, TS_READ), ts_array_count(target)};
+    const store_job job = {p, ts_elements_of(target, TS_READ), ts_array_count(target),
+                           PIECE_BYTES / least(p->widest, sizeof(double))};
     if (target->storage->sides) ts_sides_acquire_host(target, TS_WRITE);
     const int64_t words = job.count / (int64_t)sizeof(double) * p->widest;
-    return ts_for_pieces(shares(job.count, STORED_AT_ONCE), words, store_piece, &job, err);
+    return ts_for_pieces(shares(job.count, job.piece), words, store_piece, &job, err);
 }

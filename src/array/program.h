@@ -44,8 +44,7 @@ void ts_program_of_formula(ts_program *p, const ts_formula *f, const ts_array *l
 /* The steps of an array or, if that is NULL, of a formula, with no array brought to the host. */
 void ts_program_for_device(ts_program *p, const ts_array *a, const ts_formula *f, ts_dtype dtype);
 
-/* The span's values, where they already lie or else in `room`; NULL on failure. The span may
- * be longer than a strip, unless the program only converts an array. */
+/* The span's values, where they already lie or else in `room`; NULL on failure. */
 const void *ts_program_read(const ts_program *p, ts_span span, void *room, ts_error *err);
 
 /* Writes all the values into a target that has been prepared for it. */

@@ -18,14 +18,50 @@ static ts_status run_store(ts_pass pass, bool *failed, ts_error *err)
     return ts_pass_run(&pass, failed, err);
 }
 
+/* The elements, if there are `count` and they lie in order on the host alone; else NULL. */
+static inline void *plain_elements(const ts_array *a, int64_t count)
+{
+    const ts_storage *s = a->storage;
+    int64_t stride = 1;
+    for (int axis = 0; axis < a->rank; stride *= a->shape[axis++])
+        if (a->shape[axis] != 1 && a->strides[axis] != stride) return NULL;
+    if (stride != count || !s->bytes || s->sides || s->promised) return NULL;
+    return s->bytes + a->offset * (int64_t)ts_dtype_size(a->dtype);
+}
+
+/* One strip of such elements takes less time than planning a program would. */
+static bool store_strip(const ts_formula *f, const ts_array *target, ts_status *status,
+                        ts_error *err)
+{
+    const int64_t count = ts_array_count(target);
+    void *out = plain_elements(target, count);
+    if (!out || count == 0 || count > TS_STRIP || target->dtype != f->produced) return false;
+    ts_strip rooms[TS_MAX_OPERANDS];
+    const void *in[TS_MAX_OPERANDS];
+    for (int i = 0; i < f->arity; i++) {
+        const ts_operand *x = &f->operands[i];
+        const ts_run from = x->array ? (ts_run){plain_elements(x->array, count), x->array->dtype, 1}
+                                     : (ts_run){(void *)&x->number.as, x->number.dtype, 0};
+        if (!from.data) return false;
+        in[i] = from.stride && from.dtype == f->read[i] ? from.data : &rooms[i];
+        if (in[i] != from.data && ts_convert((ts_run){&rooms[i], f->read[i], 1}, from, count, err))
+            return false;
+    }
+    *status = f->definition.guard ? f->definition.guard->check(count, in, err) : TS_OK;
+    if (!*status) f->definition.loop(count, out, in);
+    return true;
+}
+
 ts_status ts_formula_store(const ts_formula *f, const ts_array *target, ts_error *err)
 {
+    ts_status status;
     if (f->device && (ts_array_worker(target) || ts_formula_worker(f))) {
         bool failed;
-        const ts_status status = run_store(
-            (ts_pass){.formula = f, .dtype = f->produced, .target = target}, &failed, err);
+        status = run_store((ts_pass){.formula = f, .dtype = f->produced, .target = target}, &failed,
+                           err);
         if (status || !failed) return status;
     }
+    if (store_strip(f, target, &status, err)) return status;
     ts_program program;
     ts_program_of_formula(&program, f, target);
     return ts_program_store(&program, target, err);
@@ -33,14 +69,12 @@ ts_status ts_formula_store(const ts_formula *f, const ts_array *target, ts_error
 
 static ts_status store_on_host(const ts_array *target, const ts_array *source, ts_error *err)
 {
-    if (source->rank == 0 && source->dtype != target->dtype && ts_array_count(target) > TS_STRIP) {
-        ts_array number; /* converted once */
-        ts_status status = ts_array_new_on(NULL, target->dtype, 0, NULL, &number, err);
-        if (!status) status = store_on_host(&number, source, err);
-        if (!status) status = store_on_host(target, &number, err);
-        ts_array_release(&number);
-        return status;
-    }
+    const int64_t count = ts_array_count(target);
+    const ts_run to = {plain_elements(target, count), target->dtype, 1};
+    const ts_run from = {plain_elements(source, source->rank ? count : 1), source->dtype,
+                         source->rank > 0};
+    if (to.data && from.data && count > 0 && count <= TS_STRIP)
+        return ts_convert(to, from, count, err);
     ts_program program;
     ts_program_spread(&program, source, target);
     return ts_program_store(&program, target, err);

@@ -14,7 +14,7 @@ typedef struct ts_elements {
 } ts_elements;
 
 typedef struct ts_span {
-    int64_t first, count; /* count is at most TS_STRIP wherever values change type */
+    int64_t first, count;
 } ts_span;
 
 ts_elements ts_elements_of(const ts_array *a, ts_access access);

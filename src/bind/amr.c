@@ -104,6 +104,7 @@ static int l_new(lua_State *L) /* new(layout) -> simulation, patch sizes */
     luaL_checktype(L, 1, LUA_TTABLE);
     const ts_physics physics = {.cost = {number_in(L, 1, "costs", 1), number_in(L, 1, "costs", 2)}};
     ts_mesh_setup setup = read_setup(L, physics.cost[TS_DIFFERENCES] > 0);
+    ts_report_bytes(L, 16 << 20); /* a guess, since a mesh grows as it runs */
     ts_simulation *sim =
         ts_push_object(L, sizeof *sim + (size_t)setup.fields, 0, SIMULATION, release_simulation);
     for (int field = 0; field < setup.fields; field++)

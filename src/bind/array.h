@@ -33,7 +33,6 @@ void ts_assign(lua_State *L, const char *function, const ts_array *target, int a
 
 /* Tells the collector of the storage and the pending arrays made since last time. */
 void ts_pace_collector(lua_State *L);
-void ts_report_pending(const ts_array *a);
 
 /* Collects before an array of this size takes the last room on a device. */
 void ts_leave_room(lua_State *L, ts_device *device, ts_dtype dtype, int rank, const int64_t *shape);

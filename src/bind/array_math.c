@@ -1,31 +1,28 @@
 /* Operators, and functions of each element. */
-#include <string.h>
-
 #include "bind/split.h"
 #include "parallel/elementwise.h"
 
-static ts_operand read_operand(lua_State *L, int arg, const char *function)
+static void read_operand(lua_State *L, int arg, const char *function, ts_operand *x)
 {
-    ts_operand x = {0};
+    x->array = ts_test_pending(L, arg);
+    if (x->array && x->array->rank) return;
+    *x = (ts_operand){0};
     if (lua_isboolean(L, arg)) {
-        x.number.dtype = TS_BOOL;
-        *(uint8_t *)&x.number.as = (uint8_t)lua_toboolean(L, arg);
-    } else if (!ts_to_scalar(L, arg, &x.number)) {
-        x.array = ts_test_pending(L, arg);
-        if (!x.array) x.array = ts_check_operand(L, arg, function);
+        x->number.dtype = TS_BOOL;
+        *(uint8_t *)&x->number.as = (uint8_t)lua_toboolean(L, arg);
+    } else if (!ts_to_scalar(L, arg, &x->number)) {
+        x->array = ts_check_operand(L, arg, function);
     }
-    return x;
 }
 
 int ts_apply(lua_State *L, int first, const char *function, const ts_operation *op,
              const ts_dtype *dtype)
 {
     ts_operand operands[TS_MAX_OPERANDS];
-    for (int i = 0; i < op->arity; i++) operands[i] = read_operand(L, first + i, function);
+    for (int i = 0; i < op->arity; i++) read_operand(L, first + i, function, &operands[i]);
     ts_array *out = ts_push_array(L);
     ts_error err;
     TS_MAKE(L, function, out, ts_elementwise(op, operands, dtype, out, &err), &err);
-    if (ts_array_is_pending(out)) ts_report_pending(out);
     if (out->rank == 0 && out->dtype != TS_C128)
         ts_push_element(L, ts_array_acquire(out, TS_READ), out->dtype);
     return 1;
@@ -47,7 +44,7 @@ static int l_function(lua_State *L)
                  op->arity == 1 ? "" : "s", lua_gettop(L));
     if (ts_any_split(L))
         return ts_forward_split(L, "tessera.split.pieces", "elementwise", op->name);
-    const bool is_equality = strcmp(op->name, "eq") == 0 || strcmp(op->name, "ne") == 0;
+    const bool is_equality = op == ts_operation_of(TS_EQ) || op == ts_operation_of(TS_NE);
     if (!is_equality || !(is_text(L, 1) || is_text(L, 2)))
         return ts_apply(L, 1, op->name, op, NULL);
     lua_pushstring(L, op->name);
@@ -73,7 +70,7 @@ static int l_not(lua_State *L)
         lua_pushboolean(L, true);
     else
         lua_pushinteger(L, dtype == TS_U8 ? UINT8_MAX : -1);
-    return ts_apply(L, 1, "operator ~", ts_find_operation("~"), NULL);
+    return ts_apply(L, 1, "operator ~", ts_operation_of(TS_XOR), NULL);
 }
 
 static int l_compare(lua_State *L)
@@ -88,10 +85,10 @@ static int l_astype(lua_State *L)
     lua_settop(L, 1);
     if (dtype == TS_BOOL) {
         lua_pushinteger(L, 0);
-        return ts_apply(L, 1, "astype", ts_find_operation("ne"), &dtype);
+        return ts_apply(L, 1, "astype", ts_operation_of(TS_NE), &dtype);
     }
     if (ts_wide_dtype(dtype) == TS_I64 && ts_wide_dtype(a->dtype) == TS_F64)
-        return ts_apply(L, 1, "astype", ts_find_operation("trunc"), &dtype);
+        return ts_apply(L, 1, "astype", ts_operation_of(TS_TRUNC), &dtype);
     ts_check_operand(L, 1, "astype");
     const ts_array *out =
         ts_push_result_on(L, "astype", ts_array_device(a), dtype, a->rank, a->shape);
@@ -108,7 +105,7 @@ static int l_adjoint(lua_State *L)
     lua_getfield(L, 1, "transpose");
     lua_insert(L, 1);
     lua_call(L, lua_gettop(L) - 1, 1);
-    return ts_apply(L, 1, "adjoint", ts_find_operation("conj"), &dtype);
+    return ts_apply(L, 1, "adjoint", ts_operation_of(TS_CONJ), &dtype);
 }
 
 void ts_add_math_methods(lua_State *L)

@@ -1,9 +1,14 @@
-/* Where arrays meet Lua's garbage collector, which sees only their small userdata. */
-#include <limits.h>
-
+/* Where arrays meet Lua's garbage collector, which sees only their small userdata.
+ *
+ * Most arrays die young. In the generational mode, which the command sets, a step frees those in
+ * about a microsecond, so that the next results reuse memory that is still in the cache. Steps
+ * never reach what has grown old, so a full collection follows any lasting growth. */
 #include "bind/array.h"
+#include "bind/objects.h"
 
-static uint64_t unreported_bytes;
+enum { LEAST_STEP_BYTES = 96 << 10, PENDING_PER_STEP = 32 };
+
+static uint64_t hidden_bytes; /* reported since the last full collection */
 
 static uint64_t bytes_held(void)
 {
@@ -24,47 +29,59 @@ void ts_reclaim(lua_State *L)
 /* An expression can let go of its operands only while there is room for its own values. */
 void ts_leave_room(lua_State *L, ts_device *device, ts_dtype dtype, int rank, const int64_t *shape)
 {
-    if (!ts_expression_any_pending()) return;
+    if (!ts_expression_pending_count()) return;
     double bytes = (double)ts_dtype_size(dtype);
     for (int axis = 0; axis < rank; axis++) bytes *= (double)shape[axis];
     if (2 * bytes > (double)ts_device_available(device)) ts_reclaim(L);
 }
 
-/* Steps can fall behind, and in generational mode they never reach an array that has grown old. */
-static void collect_if_doubled(lua_State *L)
+/* The growth of a quantity since its least value. */
+static uint64_t rise(uint64_t *least, uint64_t now)
 {
-    enum { SLACK_BYTES = 32 << 20 };
-    static uint64_t least_held;
-    if (bytes_held() < least_held) least_held = bytes_held();
-    if (bytes_held() <= 2 * least_held + heap_bytes(L) + SLACK_BYTES) return;
-    ts_reclaim(L);
-    least_held = bytes_held();
+    if (now < *least) *least = now;
+    return now - *least;
 }
 
-static uint64_t bytes_of(const ts_array *a)
+static void collect_if_grown(lua_State *L, uint64_t heap)
 {
-    return (uint64_t)ts_array_count(a) * ts_dtype_size(a->dtype);
+    enum { SLACK_BYTES = 3 << 20, HOARDED_BYTES = 32 << 20 };
+    static uint64_t least_total, least_pending, least_held;
+    const uint64_t grown = rise(&least_total, bytes_held() + heap) + hidden_bytes;
+    const bool doubled = rise(&least_held, bytes_held()) > least_held + heap + HOARDED_BYTES;
+    if (rise(&least_pending, ts_expression_pending_count()) < 2 * (uint64_t)PENDING_PER_STEP &&
+        grown < heap / 2 + SLACK_BYTES)
+        return;
+    lua_gc(L, LUA_GCCOLLECT);
+    if (doubled) ts_expression_free_operands(), least_held = bytes_held();
+    least_total = bytes_held() + heap_bytes(L);
+    least_pending = ts_expression_pending_count();
+    hidden_bytes = 0;
 }
 
-/* It has no bytes yet, but it keeps its operands until it is collected. */
-void ts_report_pending(const ts_array *a)
+/* At worst a step visits the whole heap, so the arrays between two are in proportion to it. */
+static uint64_t step_bytes(uint64_t heap)
 {
-    unreported_bytes += bytes_of(a) / 8;
+    return heap / 8 > LEAST_STEP_BYTES ? heap / 8 : LEAST_STEP_BYTES;
 }
 
 void ts_pace_collector(lua_State *L)
 {
-    static uint64_t seen;
-    const uint64_t allocated = ts_array_bytes_allocated();
-    unreported_bytes += allocated - seen;
-    seen = allocated;
-    const uint64_t kilobytes = unreported_bytes / 1024;
-    /* A step may be a whole cycle, which takes longer than filling an array of the heap's size. */
-    if (kilobytes < 1024 || (kilobytes < 4096 && unreported_bytes < 6 * heap_bytes(L))) return;
-    unreported_bytes = 0;
+    static uint64_t next_step, least_pending;
+    if (ts_array_bytes_allocated() < next_step &&
+        rise(&least_pending, ts_expression_pending_count()) < PENDING_PER_STEP)
+        return;
     if (lua_gc(L, LUA_GCISRUNNING) != 1) return;
-    lua_gc(L, LUA_GCSTEP, kilobytes < INT_MAX ? (int)kilobytes : INT_MAX);
-    collect_if_doubled(L);
+    lua_gc(L, LUA_GCSTEP, 0);
+    const uint64_t heap = heap_bytes(L);
+    collect_if_grown(L, heap);
+    next_step = ts_array_bytes_allocated() + step_bytes(heap);
+    least_pending = ts_expression_pending_count();
+}
+
+void ts_report_bytes(lua_State *L, uint64_t bytes)
+{
+    hidden_bytes += bytes;
+    if (lua_gc(L, LUA_GCISRUNNING) == 1) collect_if_grown(L, heap_bytes(L));
 }
 
 /* Most readers are the dropped temporaries of some expression, and only a collection can tell. It
@@ -72,8 +89,9 @@ void ts_pace_collector(lua_State *L)
 static void drop_dead_readers(lua_State *L, const ts_array *a)
 {
     enum { EVALUATED_PER_BYTE_COLLECTED = 8 };
-    if (lua_gc(L, LUA_GCISRUNNING) == 1 &&
-        ts_array_reader_bytes(a) > EVALUATED_PER_BYTE_COLLECTED * heap_bytes(L))
+    if (lua_gc(L, LUA_GCISRUNNING) != 1) return;
+    if (ts_array_reader_bytes(a) > step_bytes(heap_bytes(L))) lua_gc(L, LUA_GCSTEP, 0);
+    if (ts_array_reader_bytes(a) > EVALUATED_PER_BYTE_COLLECTED * heap_bytes(L))
         lua_gc(L, LUA_GCCOLLECT);
 }
 

@@ -28,6 +28,7 @@ static choices read_options(lua_State *L, int arg, const char *function, const t
         ts_raise(L, "%s: give the shape as one list, as in {2, 3}", function);
     ts_check_options(L, arg, function, known);
     choices c = {.device = ts_default_device(), .dtype = dtype};
+    if (!lua_istable(L, arg)) return c;
     if (ts_get_option(L, arg, "like")) {
         const ts_array *like = ts_check_pending(L, -1);
         c.dtype = like->dtype;
@@ -68,28 +69,23 @@ static ts_array *push_shaped(lua_State *L, int options, const char *function,
     return push_chosen(L, function, c, rank, shape);
 }
 
-/* Fills a with the value on top of the stack, and pops it. */
-static int fill(lua_State *L, const ts_array *a, const char *function)
+static int fill(lua_State *L, const ts_array *a, const char *function, ts_scalar value)
 {
     ts_error err;
-    const ts_array *value = ts_check_operand(L, lua_gettop(L), function);
-    TS_RETRY(L, function, ts_array_initialize(a, value, &err), &err);
-    lua_pop(L, 1);
+    TS_RETRY(L, function, ts_array_fill(a, value, &err), &err);
     return 1;
 }
 
+static const ts_scalar ZERO = {TS_F64, {.f64 = 0}}, ONE = {TS_F64, {.f64 = 1}};
+
 static int l_zeros(lua_State *L)
 {
-    const ts_array *a = push_shaped(L, 2, "zeros", shaped_options, TS_F64);
-    lua_pushnumber(L, 0);
-    return fill(L, a, "zeros");
+    return fill(L, push_shaped(L, 2, "zeros", shaped_options, TS_F64), "zeros", ZERO);
 }
 
 static int l_ones(lua_State *L)
 {
-    const ts_array *a = push_shaped(L, 2, "ones", shaped_options, TS_F64);
-    lua_pushnumber(L, 1);
-    return fill(L, a, "ones");
+    return fill(L, push_shaped(L, 2, "ones", shaped_options, TS_F64), "ones", ONE);
 }
 
 static int l_full(lua_State *L)
@@ -99,9 +95,7 @@ static int l_full(lua_State *L)
         ts_raise(L, "full: the value must be a number, not %s", ts_describe(L, 2));
     const ts_dtype numeric = value.dtype == TS_C128 ? TS_C128 : TS_F64;
     const ts_dtype dtype = lua_isboolean(L, 2) ? TS_BOOL : numeric;
-    const ts_array *a = push_shaped(L, 3, "full", shaped_options, dtype);
-    lua_pushvalue(L, 2);
-    return fill(L, a, "full");
+    return fill(L, push_shaped(L, 3, "full", shaped_options, dtype), "full", value);
 }
 
 static int l_eye(lua_State *L)
@@ -109,13 +103,11 @@ static int l_eye(lua_State *L)
     const int64_t n = ts_check_integer(L, 1, "eye", "the order");
     const choices c = read_options(L, 2, "eye", type_options, TS_F64);
     const ts_array *a = push_chosen(L, "eye", c, 2, (const int64_t[]){n, n});
-    lua_pushnumber(L, 0);
-    fill(L, a, "eye");
+    fill(L, a, "eye", ZERO);
     ts_array diagonal = *a;
     diagonal.rank = 1;
     diagonal.strides[0] = n + 1;
-    lua_pushnumber(L, 1);
-    return fill(L, &diagonal, "eye");
+    return fill(L, &diagonal, "eye", ONE);
 }
 
 static int l_rand(lua_State *L)
@@ -162,8 +154,9 @@ static int l_array(lua_State *L)
     }
     if (!c.names_device) c.device = ts_array_device(source);
     const ts_array *a = push_chosen(L, "array", c, source->rank, source->shape);
-    lua_pushvalue(L, 1);
-    return fill(L, a, "array");
+    ts_error err;
+    ts_check_operand(L, 1, "array");
+    TS_RETRY(L, "array", ts_array_initialize(a, source, &err), &err);
     return 1;
 }
 

@@ -144,7 +144,7 @@ static int l_stream(lua_State *L)
     lua_pop(L, 1);
     if (!device) return 1;
     /* A driver's stream is dear, and the collector cannot tell. */
-    lua_gc(L, LUA_GCSTEP, 64);
+    ts_report_bytes(L, 256 << 10);
     ts_error err;
     ts_check_status(L, "stream", ts_stream_new(device, &object->stream, &err), &err);
     return 1;

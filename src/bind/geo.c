@@ -145,7 +145,7 @@ static int l_model(lua_State *L)
     lua_setiuservalue(L, -2, 1);
     ts_error err;
     ts_check_status(L, function, ts_model_new(&from, &object->model, &err), &err);
-    lua_gc(L, LUA_GCSTEP, (int)ts_min(64 + *count * (10 + from.terms) / 128, INT32_MAX));
+    ts_report_bytes(L, (uint64_t)((256 << 10) + 8 * *count * (10 + from.terms)));
     if (!from.values.values || object->model->repeated[0] < 0) return 1;
     lua_pushinteger(L, object->model->repeated[0] + 1);
     lua_pushinteger(L, object->model->repeated[1] + 1);

@@ -10,4 +10,7 @@ void ts_set_integer(lua_State *L, const char *field, int64_t value);
 /* Pushes zeroed memory that the collector gives to `release`, which may be called again. */
 void *ts_push_object(lua_State *L, size_t size, int user_values, const char *type,
                      lua_CFunction release);
+
+/* Tells the collector of an object that holds about this much memory outside of arrays. */
+void ts_report_bytes(lua_State *L, uint64_t bytes);
 #endif

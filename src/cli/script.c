@@ -134,6 +134,7 @@ static int run_protected(lua_State *L)
 {
     const ts_command *command = lua_touserdata(L, 1);
     open_libraries(L, command);
+    lua_gc(L, LUA_GCGEN, 0, 0); /* see bind/array_memory.c */
     ts_open_named_device(L);
     ts_watch_interrupts(L);
     set_arguments(L, command);

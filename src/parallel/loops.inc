@@ -215,7 +215,7 @@ static inline f32 within_one_f32(f32 x)
 #define ANALYTIC_FUNCTIONS(X) X(sqrt) X(exp) X(log) X(tan) X(asin) X(acos) X(atan) X(sinh) X(cosh)
 #define BOUNDED_FUNCTIONS(X) X(sin) X(cos) X(tanh)
 #define REAL_FUNCTIONS(X) X(log2) X(log1p) X(expm1) X(erf) X(erfc)
-#define ROUNDING_FUNCTIONS(X) X(floor) X(ceil) X(round) X(trunc)
+#define ROUNDING_FUNCTIONS(X) X(floor) X(ceil) X(round)
 
 #define REAL_LOOP(f) LIBRARY(f, 1, x)
 #define ANALYTIC_LOOPS(f) REAL_LOOP(f) UNARY(f, c128, c##f(x))
@@ -225,7 +225,7 @@ static inline f32 within_one_f32(f32 x)
 ANALYTIC_FUNCTIONS(ANALYTIC_LOOPS)
 BOUNDED_FUNCTIONS(BOUNDED_LOOPS)
 REAL_FUNCTIONS(REAL_LOOP)
-ROUNDING_FUNCTIONS(REAL_LOOP)
+ROUNDING_FUNCTIONS(REAL_LOOP) REAL_LOOP(trunc)
 /* libmvec's is inexact at powers of ten. */
 QUICK_LOOP(log10, f64, f64, 1, log10(x), log10(x), fabs(r - rint(r)) > 1e-12)
 QUICK_LOOP(log10, f32, f32, 1, (f32)log10(x), log10f(x), fabsf(r - rintf(r)) > 1e-4F)
@@ -326,13 +326,14 @@ static const ts_operation operations[] = {
     [TS_CONJ] = {"conj", 1, TS_ARITHMETIC, {INT(same), REAL(same), COMPLEX(conj)}},
     [TS_EQ] = {"eq", 2, TS_TESTING, {INTS(eq), FLOATS(eq), COMPLEX(eq)}},
     [TS_NE] = {"ne", 2, TS_TESTING, {INTS(ne), FLOATS(ne), COMPLEX(ne)}},
+    [TS_XOR] = {"~", 2, TS_BITWISE, {INTS(xor)}},
+    [TS_TRUNC] = ROUNDING_ENTRY(trunc)
     [TS_EQ_OR_NAN] = {"eq or NaN", 2, TS_TESTING, {INTS(is), FLOATS(is)}},
     {"//", 2, TS_DIVIDING, {CHECKED(quotient), REAL(quotient)}},
     {"%", 2, TS_DIVIDING, {CHECKED(remainder), REAL(remainder)}},
     {"unary -", 1, TS_ARITHMETIC, {INT(negate), FLOATS(negate), COMPLEX(negate)}},
     {"&", 2, TS_BITWISE, {INTS(and)}},
     {"|", 2, TS_BITWISE, {INTS(or)}},
-    {"~", 2, TS_BITWISE, {INTS(xor)}},
     {"atan2", 2, TS_ARITHMETIC, {FLOATS(atan2)}},
     {"hypot", 2, TS_ARITHMETIC, {FLOATS(hypot)}},
     {"complex", 2, TS_PAIRING, {REAL(pair)}},

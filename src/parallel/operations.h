@@ -38,6 +38,8 @@ typedef enum ts_operator {
     TS_CONJ,
     TS_EQ,
     TS_NE,
+    TS_XOR,
+    TS_TRUNC,
     TS_EQ_OR_NAN /* also true where the first operand is NaN */
 } ts_operator;
 
