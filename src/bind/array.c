@@ -358,29 +358,6 @@ static int l_row_indices(lua_State *L) /* row_indices(indices_or_mask, row_count
     return 1;
 }
 
-/* broadcast(caller, a, ...) -> their common shape, and views of that many elements, for reading */
-static int l_broadcast(lua_State *L)
-{
-    const char *caller = luaL_checkstring(L, 1);
-    const int count = lua_gettop(L) - 1;
-    ts_array layout = {0};
-    ts_error err;
-    luaL_checkstack(L, count + LUA_MINSTACK, NULL);
-    ts_check_readable(L, 2);
-    for (int i = 0; i < count; i++)
-        ts_check_status(L, caller, ts_array_join_shapes(&layout, ts_check_readable(L, i + 2), &err),
-                        &err);
-    ts_check_status(L, caller, ts_check_extents(layout.rank, layout.shape, &err), &err);
-    ts_array **views = (ts_array **)lua_newuserdatauv(L, (size_t)count * sizeof(ts_array *), 0);
-    push_shape(L, &layout);
-    for (int i = 0; i < count; i++) {
-        views[i] = ts_push_view(L, ts_check_readable(L, i + 2));
-        ts_array_broadcast(views[i], layout.rank, layout.shape, &err);
-    }
-    ts_arrays_merge_axes(count, views);
-    return count + 1;
-}
-
 static int l_bytes_allocated(lua_State *L)
 {
     lua_pushinteger(L, (lua_Integer)ts_array_bytes_allocated());
@@ -418,10 +395,11 @@ static void register_metatable(lua_State *L, const void *key)
 
 int ts_open_array(lua_State *L)
 {
-    static const luaL_Reg functions[] = {
-        {"is_array", l_is_array},       {"row_indices", l_row_indices},
-        {"broadcast", l_broadcast},     {"bytes_allocated", l_bytes_allocated},
-        {"bytes_moved", l_bytes_moved}, {NULL, NULL}};
+    static const luaL_Reg functions[] = {{"is_array", l_is_array},
+                                         {"row_indices", l_row_indices},
+                                         {"bytes_allocated", l_bytes_allocated},
+                                         {"bytes_moved", l_bytes_moved},
+                                         {NULL, NULL}};
     lua_getglobal(L, "ipairs");
     lua_newtable(L);
     lua_call(L, 1, 1);

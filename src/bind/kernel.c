@@ -354,7 +354,7 @@ static int l_typed(lua_State *L) /* typed(range, f, ...) -> a plan that says wha
 {
     request r;
     read_launch(L, "parallel_for", false, &r);
-    r.signature.typing = true;
+    r.signature.typing = TS_TYPING_KERNEL;
     ts_push_compiled(L, ts_find_kernel(L, r.caller, &r.signature));
     lua_getiuservalue(L, -1, 2);
     return 1;

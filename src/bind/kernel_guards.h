@@ -27,13 +27,17 @@ typedef struct ts_input_guard {
     int64_t parent, step, key, class, slot, layout;
 } ts_input_guard;
 
+/* A function that never runs, whose plan only says what it returns: for an index and the arguments,
+ * or for an element of each. */
+enum { TS_TYPING_KERNEL = 1, TS_TYPING_ELEMENTS };
+
 /* What a kernel is compiled for, besides its inputs. */
 typedef struct ts_signature {
     int64_t roots, rank, unit_steps, group[TS_MOST_DIMENSIONS], reduces, guesses;
     int64_t on_device;
     int64_t origin; /* tells scripts apart, where a failure may outlast the launch; else 0 */
     int64_t task;   /* it is one call, with no index, whose arrays are not acquired yet */
-    int64_t typing; /* it never runs, and its plan only says what it returns */
+    int64_t typing; /* one of those above, or 0 */
 } ts_signature;
 
 /* A userdata. Its user values are the guards' keys and constants, in pairs, and the plan. */

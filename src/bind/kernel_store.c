@@ -50,6 +50,7 @@ void ts_push_request(lua_State *L, const ts_signature *signature)
     lua_pushboolean(L, signature->on_device != 0), lua_setfield(L, -2, "on_device");
     lua_pushboolean(L, signature->task != 0), lua_setfield(L, -2, "task");
     lua_pushboolean(L, signature->typing != 0), lua_setfield(L, -2, "typing");
+    lua_pushboolean(L, signature->typing == TS_TYPING_ELEMENTS), lua_setfield(L, -2, "of_elements");
     lua_pushcfunction(L, l_layout_of), lua_setfield(L, -2, "layout_of");
     if (!signature->group[0]) return;
     lua_newtable(L);

@@ -11,6 +11,7 @@
     X(array) \
     X(blas) \
     X(constructors) \
+    X(map) \
     X(math) \
     X(csv) \
     X(decompositions) \

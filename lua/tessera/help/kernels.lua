@@ -27,7 +27,7 @@ print(ts.explain(#x, function(i) x[i] = i end))]],
   },
   {
     usage = "ts.map(f, a, ...)",
-    text = [[A new array of f, compiled, applied to the elements of the others, with broadcasting.]],
+    text = [[A new array of f applied to the elements of the others, with broadcasting.]],
     example = [[print(ts.map(function(x, y) return x * y + 1 end, ts.array { 1, 2 }, 10))]],
   },
   {

@@ -162,6 +162,7 @@ end
 
 -- Notes what a test has shown in the states where it holds and where it fails.
 local function learn(P, frame, i, test, x, y, holds, fails)
+  holds.path, fails.path = { from = holds.path, test = test, holds = true }, { from = fails.path, test = test }
   if test.uniform then
     holds:fix(test.code, test)
     fails:fix(test.code, P:compute("boolean", "!$1", test))

@@ -2,7 +2,8 @@
 --
 -- A request is { roots, rank, unit_steps, group, reduces, guesses, on_device, layout_of }. Its roots
 -- are the kernel, `op`, `init` and then the launch's other arguments, with their count in `n`.
--- With `task`, the function takes no indices, and its totals are just what it returns.
+-- With `task`, the function takes no indices, and its totals are just what it returns. With
+-- `of_elements`, it takes none either, and an element of each argument that is an array.
 local Program = require("tessera.kernel.program")
 local State = require("tessera.kernel.state")
 local builtin_of = require("tessera.kernel.library")
@@ -10,6 +11,7 @@ local calls = require("tessera.kernel.calls")
 local emit = require("tessera.kernel.emit")
 local forms = require("tessera.kernel.forms")
 local inputs = require("tessera.kernel.inputs")
+local memory = require("tessera.kernel.memory")
 local plan = require("tessera.kernel.plan")
 local reduction = require("tessera.kernel.reduction")
 local scalars = require("tessera.kernel.scalars")
@@ -37,7 +39,9 @@ local function new_program(unit, fast)
 end
 
 local function root(P, position)
-  local name = position == 1 and (P.unit.request.task and "the task's function" or "the kernel")
+  local request = P.unit.request
+  local callee = request.task and "the task's function" or request.of_elements and "this function" or "the kernel"
+  local name = position == 1 and callee
     or position == 2 and "op"
     or position == 3 and "init"
     or "argument " .. position - 3
@@ -54,15 +58,24 @@ local function declare_indices(P)
   end
 end
 
+local function element_of(P, v, argument)
+  if v.kind ~= "array" then return v end
+  local kind = memory.TYPES[v.array.dtype].kind
+  if kind == "complex" then return { kind = kind, re = P:variable("float"), im = P:variable("float") } end
+  local element = P:variable(kind)
+  element.argument, element.dtype = argument, v.array.dtype
+  return element
+end
+
 local function version(unit, fast)
-  local P, arguments = new_program(unit, fast), {}
-  for d, dimension in ipairs(unit.request.task and {} or unit.dimensions) do
+  local P, arguments, of_elements = new_program(unit, fast), {}, unit.request.of_elements
+  for d, dimension in ipairs((unit.request.task or of_elements) and {} or unit.dimensions) do
     arguments[d] = scalars.stepped(P, dimension.first, { code = "t" .. d, recipe = true }, dimension.step)
     arguments[d].form = dimension.form
   end
   local f = root(P, 1)
   for position = 4, unit.request.roots.n do
-    arguments[#arguments + 1] = root(P, position)
+    arguments[#arguments + 1] = of_elements and element_of(P, root(P, position), position - 3) or root(P, position)
   end
   local results = calls.call(P, f, arguments, unit.request.reduces or unit.request.typing or unit.request.task)
   if unit.request.reduces or unit.request.task then
@@ -117,13 +130,18 @@ local function build(request)
 end
 
 ---The kernel's plan, with the host's C text in `source` and, for devices, what they run in `device`.
----With `typing` it has instead the `kind` of the first result, and the words for that in `found`.
+---With `typing` it has instead the `dtype` for the first result, if there is one, and the words for that
+---result in `found`. With `of_elements` it may have a `formula` of so many `steps`.
 function compile.kernel(request)
   local unit, programs, out, numbers = build(request)
   if request.typing then
-    local result = programs.results and programs.results[1] or { kind = "nil" }
-    if result.kind == "optional" and result.may_be_nil then result = result.value end
-    out.source, out.kind, out.found = "", result.kind, result.reason or ("is " .. values.describe(result))
+    local returned = programs.results and programs.results[1] or { kind = "nil" }
+    local result = returned.kind == "optional" and returned.may_be_nil and returned.value or returned
+    out.source, out.dtype = "", values.DTYPES[result.kind]
+    out.found = result.reason or ("is " .. values.describe(result))
+    if request.of_elements then
+      out.formula, out.steps = require("tessera.kernel.formula").of(programs.checked, returned)
+    end
     return out
   end
   local parts = { emit.describe(unit, numbers) }

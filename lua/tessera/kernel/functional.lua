@@ -5,15 +5,12 @@ local check = require("tessera.check")
 local interpreter = require("tessera.kernel.interpreter")
 local is_split = require("tessera.core.split").is_split
 local kernel = require("tessera.core.kernel")
+local mapping = require("tessera.core.map")
 local new = require("tessera.core.constructors")
 
 local functional = {}
 
--- Work on fewer elements is done before a C compiler could start. The function is still
--- translated, so that it is accepted or refused alike at every size.
-local FEWEST_COMPILED = 2000
-
-local DTYPES = { integer = "i64", float = "f64", boolean = "bool", complex = "c128" }
+local FEWEST_COMPILED = mapping.FEWEST_COMPILED
 
 local function count_of(shape)
   local count = 1
@@ -30,7 +27,7 @@ local function flat(a) return a:reshape(count_of(a.shape)) end
 -- The dtype for what f(1, ...) returns.
 local function result_dtype(caller, f, ...)
   local result = kernel.typed(1, f, ...)
-  return DTYPES[result.kind]
+  return result.dtype
     or check.raise("%s: the function must return a number or a boolean, but its result %s", caller, result.found)
 end
 
@@ -47,8 +44,6 @@ local function elements(i, j, k, first, ...)
 end
 
 local function apply(i, j, k, f, ...) return (f(elements(i, j, k, ...))) end
-
-local function sample(i, f, ...) return apply(i, nil, nil, f, ...) end
 
 -- By the number of axes.
 local STORES = {
@@ -87,49 +82,38 @@ local function store_few(out, f, operands)
   out:assign(new.array(interpreter.map(#out, f, lists), { dtype = out.dtype, device = "cpu" }))
 end
 
----A new array of f applied to the elements of the others, with broadcasting.
----@param f function
----@param ... tessera.Array|number|boolean
----@return tessera.Array
-function functional.map(f, ...)
+local function map_by_calls(f, ...)
   check.value("map", "the first argument", f, "function")
-  local operands, narrow, model = table.pack(...), true, nil
+  local operands, model = table.pack(...), nil
   for _, a in ipairs(operands) do
     if is_split(a) then
       return require("tessera.split.pieces").elementwise("map", function(...) return functional.map(f, ...) end, ...)
     end
-  end
-  for _, a in ipairs(operands) do
     model = model or is_array(a) and a or nil
   end
   for position = 1, operands.n do
     local a = operands[position]
-    if a == a then check.value("map", "argument " .. position + 1, a, "array|number|boolean|table") end
+    if type(a) ~= "number" then check.value("map", "argument " .. position + 1, a, "array|number|boolean|table") end
     if type(a) == "table" then operands[position] = new.array(a, { device = model and model.device }) end
   end
-  local given = {}
+  local views = { mapping.lay_out(f, table.unpack(operands)) }
+  local out, merged = table.remove(views, 1), table.remove(views, 1)
   for position, a in ipairs(operands) do
-    if is_array(a) then
-      narrow, given[#given + 1] = narrow and (a.dtype == "f32" or a.dtype == "c64"), a
-    else
-      operands[position] = { a }
-    end
+    operands[position] = is_array(a) and table.remove(views, 1) or { a }
   end
-  if #given == 0 then check.raise("map: at least one argument after the function must be an array") end
-  local samples = with_arrays(operands, function(a) return #a.shape == 1 and a or new.zeros(1, { like = a }) end)
-  local dtype = result_dtype("map", sample, f, table.unpack(samples))
-  local views = { arrays.broadcast("map", table.unpack(given)) }
-  local shape = table.remove(views, 1)
-  local out = new.zeros(shape, { like = model, dtype = narrow and ({ f64 = "f32", c128 = "c64" })[dtype] or dtype })
-  local merged = out:reshape(views[1].shape)
-  operands = with_arrays(operands, function() return table.remove(views, 1) end)
-  if count_of(shape) < FEWEST_COMPILED then
+  if count_of(out.shape) < FEWEST_COMPILED then
     store_few(flat(out), f, operands)
   else
     store_all(merged, f, operands)
   end
   return out
 end
+
+---A new array of f applied to the elements of the others, with broadcasting.
+---@param f function
+---@param ... tessera.Array|number|boolean
+---@return tessera.Array
+function functional.map(f, ...) return mapping.by_formula(f, ...) or map_by_calls(f, ...) end
 
 local function element(i, a) return a[i] end
 

@@ -66,7 +66,6 @@ end
 local function bind_arguments(caller, f, rank, ...)
   check.value(caller, "the kernel", f, "function")
   local count = rank + select("#", ...)
-  if count == 1 then return function(point) return f(point[1]) end end
   local arguments = table.move({ ... }, 1, count - rank, rank + 1, {})
   return function(point) return f(table.unpack(table.move(point, 1, rank, 1, arguments), 1, count)) end
 end

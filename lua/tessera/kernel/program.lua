@@ -103,14 +103,20 @@ function Program:compute(kind, template, ...)
     uniform, repeatable = uniform and operand.uniform, repeatable and (operand.uniform or operand.recipe)
   end
   local expression = template:gsub("%$(%d+)", function(i) return operands[tonumber(i)].code end)
-  if not uniform then return self:evaluate(kind, expression, repeatable and true) end
+  if not uniform then
+    local variable = self:evaluate(kind, expression, repeatable and true)
+    variable.template, variable.operands = template, operands
+    return variable
+  end
   if kind == "float" and template:find("*", 1, true) then expression = ("ts_unfused(%s)"):format(expression) end
   local uniforms, key = self.unit.uniforms, kind .. expression
   if not uniforms[key] then
     uniforms[key] = self:new_name("k")
     uniforms[#uniforms + 1] = ("const %s %s = %s;"):format(values.C_TYPES[kind], uniforms[key], expression)
   end
-  return { kind = kind, code = uniforms[key], uniform = true, sources = sources_of(operands) }
+  local value = { kind = kind, code = uniforms[key], uniform = true, sources = sources_of(operands) }
+  value.template, value.operands = template, operands
+  return value
 end
 
 ---The value of a C expression, at this point of this iteration. One that follows from the indices

@@ -4,7 +4,8 @@
 -- share contents until one of them writes. An edge is a state, and a hole for the statements that
 -- carry it to its destination. `fixed` has, by dimension, the one value that tests such as `i == 1`
 -- have left to an index of the launch; and by a uniform test's code, that test or its negation,
--- whichever holds here.
+-- whichever holds here. `path` says how a state is reached, unless it always is: `from` another path,
+-- where a `test` `holds` or not; or by any of a list of paths.
 local alternatives = require("tessera.kernel.alternatives")
 local complex = require("tessera.kernel.complex")
 local scalars = require("tessera.kernel.scalars")
@@ -27,7 +28,7 @@ end
 
 function State:copy()
   self.owned = {}
-  return setmetatable({ contents = copy_of(self.contents), owned = {}, fixed = self.fixed }, State)
+  return setmetatable({ contents = copy_of(self.contents), owned = {}, fixed = self.fixed, path = self.path }, State)
 end
 
 function State:fix(key, value)
@@ -186,9 +187,10 @@ function Merger:differing(list, depth)
   local kind, mixed = scalars.common_kind(list)
   if kind then
     local variable = P:variable(kind)
-    variable.mixed = mixed
+    variable.mixed, variable.edges = mixed, {}
     for i, edge in ipairs(self.edges) do
       assign(P, edge, variable, list[i])
+      variable.edges[i] = { path = edge.state.path, value = edge.moves[#edge.moves][2] }
     end
     return variable
   elseif all(list, values.is_numeric) then
@@ -221,10 +223,18 @@ function Merger:value(list, depth)
   return merged
 end
 
+local function joined_path(edges)
+  local paths = map(edges, function(edge) return edge.state.path or {} end)
+  local first, second = paths[1], paths[2]
+  if #paths == 2 and first.test and first.test == second.test and first.from == second.from then return first.from end
+  return paths
+end
+
 ---The state after the edges meet, and the set of the values that were made for it. Notes on each
 ---edge the assignments that it needs. `is_live` says which of `frame`'s registers still matter.
 function State.merge(P, edges, frame, is_live)
   local merger = setmetatable({ P = P, edges = edges, state = edges[1].state:copy(), fresh = {} }, Merger)
+  merger.state.path = joined_path(edges)
   for dimension, value in pairs(edges[1].state.fixed) do
     local function agrees(edge) return values.same(value, edge.state.fixed[dimension] or values.NIL) end
     if not all(edges, agrees) then merger.state:fix(dimension, nil) end

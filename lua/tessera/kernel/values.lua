@@ -2,6 +2,8 @@
 --
 --   integer, float, boolean  `code` is a C name or literal. `known` marks a constant, whose value is
 --                            `constant`. `uniform` marks one that is the same in every iteration.
+--                            For formula.lua, it has the `template` and `operands` that made it, the
+--                            `edges` that it merges, or the `argument` whose element it is.
 --   complex                  `re` and `im` are floats.
 --   nil, string              constants.
 --   array, shape             `array`, and the `indices` that have been applied.
@@ -15,6 +17,7 @@
 local values = {}
 
 values.NIL = { kind = "nil", known = true }
+values.DTYPES = { integer = "i64", float = "f64", boolean = "bool", complex = "c128" }
 values.C_TYPES = { integer = "i64", float = "double", boolean = "int" }
 
 local function literal(value)

@@ -22,7 +22,7 @@ function kernel.parallel_reduce(range, f, ...) end
 ---@return string
 function kernel.explain(range, f, ...) end
 
----The `kind` of what f returns in this launch, and the words for that in `found`. It runs nothing.
+---The `dtype` for what f returns in this launch, and the words for that in `found`. It runs nothing.
 ---@param range tessera.LaunchRange
 ---@param f function
 ---@param ... any
