@@ -51,6 +51,14 @@ support.on_each_device("ts.map", function()
     assert.same({ { 2, 4, 6 }, { 70, 20, 30 } }, { first:totable(), ts.map(scale, x):totable() })
   end)
 
+  it("takes complex numbers, given or captured", function()
+    local shift = ts.complex(0, 1)
+    local function f(x, z) return x * z + shift end
+    for _, n in ipairs({ 3, 3000 }) do
+      assert.equal(ts.complex(2 * n, 1 - n), ts.map(f, iota(n), ts.complex(2, -1))[n])
+    end
+  end)
+
   it("blames the function's line", function()
     local lookup = iota(3)
     blames("index 4", function()

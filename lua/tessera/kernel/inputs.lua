@@ -61,6 +61,7 @@ local function import_array(P, input)
   local unit, a = P.unit, input.value
   input.slot, input.class = unit.slots, #a.shape == 0 and "complex" or "array"
   if input.class == "complex" then
+    input.layout = unit.layout_of(a)
     return { kind = "complex", re = inputs.slot(unit, "float"), im = inputs.slot(unit, "float") }
   end
   local array = { input = input, name = input.name, dtype = a.dtype, extents = {}, strides = {} }
