@@ -354,6 +354,11 @@ static bool reaches_halo(const ts_split *a)
     return reaches;
 }
 
+ts_status ts_split_pad_for(const ts_split *a, ts_error *err)
+{
+    return reaches_halo(a) ? ts_split_pad(a->store, 0, err) : TS_OK;
+}
+
 ts_status ts_split_piece(const ts_split *a, int i, ts_array *out, ts_error *err)
 {
     ts_split_store *store = a->store;
@@ -362,9 +367,8 @@ ts_status ts_split_piece(const ts_split *a, int i, ts_array *out, ts_error *err)
         *out = ts_array_share(&store->pieces[i]);
         return TS_OK;
     }
-    const ts_status status = reaches_halo(a) ? ts_split_pad(store, 0, err)
-                                             : ts_array_prepare(&store->pieces[i], TS_READ, err);
-    if (status) return status;
+    ts_status status = ts_split_pad_for(a, err);
+    if (status || (status = ts_array_prepare(&store->pieces[i], TS_READ, err))) return status;
     const ts_planes planes = ts_split_planes(a, ts_first_piece(&store->form.home) + i);
     ts_array piece = ts_split_frame(a, i);
     ts_array_slice(&piece, piece.rank - 1, planes.begin, planes.end - planes.begin, 1);

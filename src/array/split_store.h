@@ -31,6 +31,10 @@ ts_split ts_split_root(ts_split_store *store);
 /* Pads the pieces, to at least this depth. */
 ts_status ts_split_pad(ts_split_store *store, int64_t depth, ts_error *err);
 
+/* Pads the pieces if the view reaches into a halo. Ranks must stay alike in that, so it is for
+ * those that hold none of the view too. */
+ts_status ts_split_pad_for(const ts_split *a, ts_error *err);
+
 /* A local piece with all its padding, which has been evaluated, cut to these planes. */
 ts_array ts_split_slab(const ts_split_store *store, int i, ts_planes planes);
 

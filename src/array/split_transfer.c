@@ -276,7 +276,7 @@ static ts_status add_fetch(ts_traffic *traffic, const ts_array *to, int to_rank,
                            ts_planes wanted, ts_error *err)
 {
     const ts_split_home *home = &a->store->form.home;
-    ts_status status = TS_OK;
+    ts_status status = ts_split_pad_for(a, err);
     for (int64_t at = wanted.begin, count; !status && at < wanted.end; at += count) {
         const int q = owner_of(a, at), j = local_place(home, q);
         const ts_planes held = ts_split_planes(a, q);

@@ -74,6 +74,14 @@ describe("a launch over split arrays #ranks #device", function()
     end
   end)
 
+  it("runs on an expression's result of which one piece's halo has been read", function()
+    local u = ts.ones({ 1, 6 }, split({ halo = 1 })) + 1
+    local v = ts.zeros({ like = u })
+    assert.equal(0, u[1][0])
+    ts.parallel_for({ 1, 6 }, laplacian, v, u)
+    assert.same({ { -6, -4, -4, -4, -4, -6 } }, v:totable())
+  end)
+
   it("steps a large stencil, whose interior overlaps the exchange", function()
     local m, n = 400, 900
     local u, x = ts.rand({ m, n }, split({ halo = 1, seed = 3 })), ts.zeros({ m + 2, n + 2 })
