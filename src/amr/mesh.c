@@ -27,8 +27,11 @@ static bool size_fits(const ts_mesh_setup *setup, int axis, int64_t size, bool d
 
 int64_t ts_default_patch_size(const ts_mesh_setup *setup, int axis, bool differences)
 {
-    static const double refined[] = {32, 32, 16}, uniform[] = {256, 64, 16};
-    const double ideal = (setup->levels > 1 ? refined : uniform)[setup->dimension - 1];
+    static const struct {
+        double refined, uniform;
+    } sizes[] = {{32, 256}, {32, 64}, {16, 16}};
+    const int row = setup->dimension - 1;
+    const double ideal = setup->levels > 1 ? sizes[row].refined : sizes[row].uniform;
     int64_t best = setup->cells[axis];
     for (int64_t size = 1; size < setup->cells[axis] && (double)size < 64 * ideal; size++)
         if (size_fits(setup, axis, size, differences) &&
