@@ -14,40 +14,28 @@ local CANDIDATES = {
   { "Matern, anisotropic", "matern", "geometric" },
   { "Matern + exponential", { "matern", "exponential" } },
   { "Matern + exponential, anisotropic", { "matern", "exponential" }, "geometric" },
+  { "anisotropic Matern + exponential", { { "matern", anisotropy = "geometric" }, "exponential" } },
+  { "Matern + 2 exponentials, anisotropic", { "matern", "exponential", "exponential" }, "geometric" },
 }
 
-local VECCHIA = { method = "vecchia", neighbours = 30 }
+-- Gaps like the clouds': squares of half a degree, left out in four interleaved folds.
+local GAPS = { folds = ts.floor(2 * train.lon) % 2 + 2 * (ts.floor(2 * train.lat) % 2) }
 
-local function model_of(rows, covariance, anisotropy)
-  return ts.geo.model({
-    data = rows,
-    value = "temp",
-    distance = "euclidean",
-    trend = "linear",
-    covariance = covariance,
-    anisotropy = anisotropy,
-  })
-end
-
--- The CRPS in gaps like the clouds': squares of half a degree, left out in four interleaved folds.
-local function gap_score(params, ...)
-  local fold = ts.floor(2 * train.lon) % 2 + 2 * (ts.floor(2 * train.lat) % 2)
-  local total = 0
-  for number = 0, 3 do
-    local hidden, rest = ts.take(train, ts.eq(fold, number)), ts.take(train, ts.ne(fold, number))
-    total = total + #hidden * ts.geo.score(model_of(rest, ...):predict(params, hidden, VECCHIA), hidden.temp).crps
-  end
-  return total / #train
-end
-
-local function try(name, ...)
-  local model = model_of(train, ...)
-  local fit = model:fit(VECCHIA)
+local function try(name, covariance, anisotropy)
+  local fit = ts.geo
+    .model({
+      data = train,
+      value = "temp",
+      distance = "euclidean",
+      trend = "linear",
+      covariance = covariance,
+      anisotropy = anisotropy,
+    })
+    :fit({ method = "vecchia", neighbours = 30 })
   assert(fit.converged, fit.reason)
   local tried = ts.geo.score(fit:predict(test), test.temp)
-  tried.name, tried.gaps = name, gap_score(fit.params, ...)
-  tried.AIC = 2 * (#model.parameters + #model.terms - fit.loglik)
-  local row = "%-34s AIC %.0f  gaps %.3f | MAE %.3f  RMSE %.3f  CRPS %.3f  coverage %.3f"
+  tried.name, tried.AIC, tried.gaps = name, fit.aic, ts.geo.score(fit:cross_validate(GAPS), train.temp).crps
+  local row = "%-36s AIC %.0f  gaps %.3f | MAE %.3f  RMSE %.3f  CRPS %.3f  coverage %.3f"
   print(row:format(name, tried.AIC, tried.gaps, tried.mae, tried.rmse, tried.crps, tried.coverage))
   return tried
 end
