@@ -5,6 +5,7 @@
 #include <stdint.h>
 
 #include "base/dtype.h"
+#include "base/integers.h"
 #include "kernels/conditioning_layout.h"
 
 /* Column-major numbers of one of the floating-point types. */
@@ -24,16 +25,6 @@ static inline ts_block ts_block_part(const ts_block *block, int64_t row, int64_t
                                      int64_t rows, int64_t columns)
 {
     return (ts_block){ts_block_at(block, row, column), rows, columns, block->leading, block->dtype};
-}
-
-static inline int64_t ts_min(int64_t a, int64_t b)
-{
-    return a < b ? a : b;
-}
-
-static inline int64_t ts_round_up(int64_t count, int64_t multiple)
-{
-    return (count + multiple - 1) / multiple * multiple;
 }
 
 /* How products are formed, whatever their operands' storage. I16 scales each row to 16-bit

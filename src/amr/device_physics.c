@@ -3,8 +3,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/integers.h"
 #include "base/memory.h"
-#include "kernels/kernel_set.h"
 #include "parallel/launch.h"
 
 /* Small, since a scheme takes many registers. */

@@ -5,6 +5,7 @@
 
 #include "amr/level.h"
 #include "amr/phase.h"
+#include "base/integers.h"
 #include "base/memory.h"
 #include "comm/comm.h"
 #include "task/device.h"
@@ -87,11 +88,6 @@ static ts_status check_setup(const ts_mesh_setup *s, bool differences, ts_error 
     return ts_memory_require(bytes / ts_rank_count(), "the coarsest level", err);
 }
 
-static int64_t in_lines(int64_t count)
-{
-    return (count + LINE - 1) / LINE * LINE;
-}
-
 static ts_status set_up(ts_mesh *mesh, ts_error *err)
 {
     ts_mesh_setup *s = &mesh->setup;
@@ -107,7 +103,7 @@ static ts_status set_up(ts_mesh *mesh, ts_error *err)
                 ldexp((s->high[axis] - s->low[axis]) / (double)s->cells[axis], -halvings);
         }
     }
-    mesh->slot_size = in_lines(s->fields * ts_box_cells(ts_box_of_size(s->patch)));
+    mesh->slot_size = ts_round_up(s->fields * ts_box_cells(ts_box_of_size(s->patch)), LINE);
     const ts_status status = ts_graph_new(&mesh->graph, err);
     if (!status) ts_graph_prefer(mesh->graph, s->device);
     if (!status && !s->device) ts_graph_avoid_devices(mesh->graph);
@@ -152,7 +148,7 @@ static int64_t ghost_layers(const ts_mesh *mesh, int axis)
 static ts_cells padded_layout(const ts_mesh *mesh)
 {
     const int64_t *n = mesh->setup.patch;
-    const int64_t row = in_lines(n[0] + 2 * ghost_layers(mesh, 0));
+    const int64_t row = ts_round_up(n[0] + 2 * ghost_layers(mesh, 0), LINE);
     const int64_t plane = row * (n[1] + 2 * ghost_layers(mesh, 1));
     /* An odd number of lines apart, the fields do not compete for the same sets of the cache. */
     const int64_t field = plane * (n[2] + 2 * ghost_layers(mesh, 2)) | LINE;

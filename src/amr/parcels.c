@@ -5,9 +5,9 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/integers.h"
 #include "base/memory.h"
 #include "base/threads.h"
-#include "kernels/kernel_set.h"
 
 enum { LINE = TS_ALIGNMENT / sizeof(double), NUMBER = sizeof(double) };
 

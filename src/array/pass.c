@@ -159,6 +159,6 @@ ts_device *ts_formula_worker(const ts_formula *f)
 ts_array ts_array_parts(const ts_array *a)
 {
     const int64_t parts = ts_wide_dtype(a->dtype) == TS_C128 ? 2 : 1;
-    const ts_dtype dtype = a->dtype == TS_C128 ? TS_F64 : a->dtype == TS_C64 ? TS_F32 : a->dtype;
+    const ts_dtype dtype = ts_real_dtype(a->dtype);
     return (ts_array){a->storage, dtype, 1, parts * a->offset, {parts * ts_array_count(a)}, {1}};
 }

@@ -7,6 +7,7 @@
 #include "array/expression.h"
 #include "array/split_store.h"
 #include "array/strips.h"
+#include "base/integers.h"
 
 static int64_t exchanges;
 
@@ -119,18 +120,13 @@ static ts_status run(const ts_split *a, ts_traffic *traffic, ts_status status, t
     return ts_split_agree(a, ts_traffic_end(traffic, status, err), err);
 }
 
-static int64_t least(int64_t a, int64_t b)
-{
-    return a < b ? a : b;
-}
-
 /* Fills the periodic halos of one axis, in laps if they are wider than the array. */
 static ts_status wrap_axis(const ts_array *slab, int axis, int64_t halo, ts_error *err)
 {
     const int64_t n = slab->shape[axis] - 2 * halo;
     ts_status status = TS_OK;
     for (int64_t done = 0; !status && done < halo; done += n) {
-        const int64_t width = least(n, halo - done);
+        const int64_t width = ts_min(n, halo - done);
         const int64_t to[] = {halo - done - width, halo + n + done};
         const int64_t from[] = {halo + n - width, halo};
         for (int side = 0; !status && side < 2; side++) {
@@ -155,7 +151,7 @@ static ts_status wrap_some_rows(const void *context, int64_t batch, ts_error *er
     (void)err;
     const row_job *job = context;
     const size_t width = (size_t)job->halo_bytes;
-    for (int64_t i = batch * ROWS_AT_ONCE; i < least((batch + 1) * ROWS_AT_ONCE, job->rows); i++) {
+    for (int64_t i = batch * ROWS_AT_ONCE; i < ts_min((batch + 1) * ROWS_AT_ONCE, job->rows); i++) {
         char *row = job->bytes + i * job->row_bytes, *end = row + job->row_bytes - width;
         memcpy(row, end - width, width);
         memcpy(end, row + width, width);
@@ -221,7 +217,7 @@ static ts_status add_ghosts(ts_traffic *traffic, const ts_split *root, int p, ts
         const int64_t plane = form->periodic[form->rank - 1] ? (at % n + n) % n : at;
         const int q = owner_of(root, plane);
         const int i = local_place(&form->home, p), j = local_place(&form->home, q);
-        count = least(ghosts.end - at, ts_split_owned(root, q).end - plane);
+        count = ts_min(ghosts.end - at, ts_split_owned(root, q).end - plane);
         ts_array to, from;
         if (i >= 0) to = ts_split_slab(root->store, i, (ts_planes){at, at + count});
         if (j >= 0) from = ts_split_slab(root->store, j, (ts_planes){plane, plane + count});
@@ -280,7 +276,7 @@ static ts_status add_fetch(ts_traffic *traffic, const ts_array *to, int to_rank,
     for (int64_t at = wanted.begin, count; !status && at < wanted.end; at += count) {
         const int q = owner_of(a, at), j = local_place(home, q);
         const ts_planes held = ts_split_planes(a, q);
-        count = least(wanted.end, held.end) - at;
+        count = ts_min(wanted.end, held.end) - at;
         ts_array piece = {0}, source, target;
         if (j >= 0 && !(status = ts_split_piece(a, j, &piece, err)))
             status = ts_array_prepare(&piece, TS_READ, err);

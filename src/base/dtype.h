@@ -26,6 +26,18 @@ static inline bool ts_is_complex(ts_dtype dtype)
     return dtype == TS_C128 || dtype == TS_C64;
 }
 
+/* The type of a magnitude, or of a complex number's parts. */
+static inline ts_dtype ts_real_dtype(ts_dtype dtype)
+{
+    return dtype == TS_C128 ? TS_F64 : dtype == TS_C64 ? TS_F32 : dtype;
+}
+
+/* Whether BLAS and LAPACK have routines for it. */
+static inline bool ts_is_blas_dtype(ts_dtype dtype)
+{
+    return dtype == TS_F64 || dtype == TS_F32 || ts_is_complex(dtype);
+}
+
 static inline size_t ts_dtype_size(ts_dtype dtype)
 {
     static const uint8_t sizes[TS_DTYPES] = {8, 4, 2, 2, 8, 4, 1, 1, 16, 8};

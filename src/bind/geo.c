@@ -94,8 +94,7 @@ ts_accuracy ts_geo_accuracy(lua_State *L, int arg, const char *function, const t
                  accuracy.tolerance);
     accuracy.restricted = ts_get_option(L, arg, "reml") && lua_toboolean(L, -1);
     const int64_t order = accuracy.tile ? accuracy.tile : ts_default_tile_order(model->n);
-    accuracy.placement =
-        ts_option_placement(L, arg, function, ts_groups_for(model->n, order), NULL);
+    accuracy.placement = ts_option_placement(L, arg, function, ts_divide_up(model->n, order), NULL);
     ts_collect_for_tiles(L);
     return accuracy;
 }

@@ -259,7 +259,7 @@ static int l_cholesky(lua_State *L)
     if (!overwrite) tiling = ts_resident(tiling);
     if (tiling.device)
         tiling.placement = ts_option_placement(
-            L, 2, "cholesky", ts_groups_for(a.dense.rows, tiling.order), tiling.device);
+            L, 2, "cholesky", ts_divide_up(a.dense.rows, tiling.order), tiling.device);
     ts_factorization *f = ts_push_factorization(L, false, &a.dense);
     ts_error err;
     ts_status status = ts_factor_cholesky(&a.dense, &bands, &tiling, overwrite, f, &err);

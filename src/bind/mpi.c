@@ -67,7 +67,7 @@ static int l_combine_array(lua_State *L) /* combine_array(a, op) */
 {
     const ts_array *a = check_packed(L, 1);
     const ts_combination how = check_combination(L, 2);
-    const ts_dtype part = a->dtype == TS_C128 ? TS_F64 : a->dtype == TS_C64 ? TS_F32 : a->dtype;
+    const ts_dtype part = ts_real_dtype(a->dtype);
     luaL_argcheck(L, part == TS_F64 || part == TS_F32 || part == TS_I64 || part == TS_I32, 1,
                   "narrow type");
     ts_allreduce(ts_array_acquire(a, TS_READ_WRITE), ts_array_count(a) * (part == a->dtype ? 1 : 2),

@@ -9,11 +9,6 @@ static bool is_one_of(char letter, const char *letters)
     return letter && strchr(letters, letter);
 }
 
-static bool is_blas_type(ts_dtype dtype)
-{
-    return dtype == TS_F64 || dtype == TS_F32 || ts_is_complex(dtype);
-}
-
 static ts_status refuse(const char *routine, ts_error *err)
 {
     return TS_FAIL(err, TS_INVALID, "a device's %s got a wrong type, letter or size", routine);
@@ -43,7 +38,7 @@ ts_status ts_device_gemm_batch(ts_stream *stream, const ts_device_product *produ
 {
     ts_device_product p = *product;
     const ts_dtype result = p.dtype == TS_F16 || p.dtype == TS_BF16 ? TS_F32 : p.dtype;
-    if (!is_blas_type(result) || !is_one_of(p.op_a, "NTC") || !is_one_of(p.op_b, "NTC"))
+    if (!ts_is_blas_dtype(result) || !is_one_of(p.op_a, "NTC") || !is_one_of(p.op_b, "NTC"))
         return refuse("gemm", err);
     if (p.m == 0 || p.n == 0 || count <= 0) return TS_OK;
     if (!ts_is_complex(p.dtype)) p.alpha = creal(p.alpha), p.beta = creal(p.beta);
@@ -69,7 +64,7 @@ ts_status ts_device_gemm(ts_stream *stream, const ts_device_product *product, ts
 ts_status ts_device_syrk(ts_stream *stream, const ts_device_rank_update *update, ts_error *err)
 {
     const ts_device_rank_update *u = update;
-    if (!is_blas_type(u->dtype) || !is_one_of(u->uplo, "LU") ||
+    if (!ts_is_blas_dtype(u->dtype) || !is_one_of(u->uplo, "LU") ||
         !is_one_of(u->op, ts_is_complex(u->dtype) ? "NC" : "NTC"))
         return refuse("syrk", err);
     if (u->n == 0) return TS_OK;
@@ -82,7 +77,7 @@ ts_status ts_device_syrk(ts_stream *stream, const ts_device_rank_update *update,
 static ts_status triangular(ts_stream *stream, const ts_device_triangular *t, bool solves,
                             ts_error *err)
 {
-    if (!is_blas_type(t->dtype) || !is_one_of(t->side, "LR") || !is_one_of(t->uplo, "LU") ||
+    if (!ts_is_blas_dtype(t->dtype) || !is_one_of(t->side, "LR") || !is_one_of(t->uplo, "LU") ||
         !is_one_of(t->op, "NTC") || !is_one_of(t->diagonal, "NU"))
         return refuse(solves ? "trsm" : "trmm", err);
     if (t->m == 0 || t->n == 0) return TS_OK;
@@ -106,7 +101,7 @@ ts_status ts_device_trmm(ts_stream *stream, const ts_device_triangular *product,
 ts_status ts_device_potrf(ts_stream *stream, ts_dtype dtype, int64_t n, ts_device_matrix a,
                           ts_place info, ts_error *err)
 {
-    if (!is_blas_type(dtype)) return refuse("potrf", err);
+    if (!ts_is_blas_dtype(dtype)) return refuse("potrf", err);
     if (n == 0) return ts_device_zero(stream, info, sizeof(int32_t), err);
     ts_status status = use(stream, a, dtype, 'N', n, n, err);
     if (!status) status = use(stream, (ts_device_matrix){info, 1}, TS_I32, 'N', 1, 1, err);

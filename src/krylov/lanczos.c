@@ -43,11 +43,6 @@ typedef struct verdict {
     bool done, close;
 } verdict;
 
-static int least(int a, int b)
-{
-    return a < b ? a : b;
-}
-
 static ts_vector *own(const lanczos *l, int j)
 {
     return &l->s->vectors[l->locked + j];
@@ -188,7 +183,7 @@ static ts_status judge(lanczos *l, bool measures, verdict *v)
     for (int j = 0; j < l->locked; j++)
         target = fmin(target, ts_subspace_target(l->s, l->found[j]));
     *v = (verdict){0};
-    for (int j = 0; j < least(l->wanted, l->size); j++, v->entering++) {
+    for (int j = 0; j < ts_min(l->wanted, l->size); j++, v->entering++) {
         double residual = measures ? 0 : predict(l, j);
         values[j] = ts_unfiltered(&l->filter, l->ritz[j]);
         const ts_status status =
@@ -287,7 +282,7 @@ static ts_status run_round(lanczos *l, verdict *v)
     while (!status && !l->s->out->end && !(status = fill(l))) {
         const bool full = l->size == l->room;
         if (l->filter.degree == 1) note_extremes(l);
-        status = restart(l, least(l->size, (l->wanted + l->basis) / 2)) ?: judge(l, false, v);
+        status = restart(l, (int)ts_min(l->size, (l->wanted + l->basis) / 2)) ?: judge(l, false, v);
         if (!status && v->close) status = judge(l, true, v);
         if (status || v->done) break;
         if (full)

@@ -347,14 +347,7 @@ ts_status ts_solver_run(ts_solver *solver, const ts_linear_problem *problem, ts_
         if (!s.reason) methods[solver->plan.method](&s);
     }
     ts_progress_end(&s.progress);
-    *out = (ts_solution){ts_wide(&s, s.best),
-                         s.least_truth,
-                         s.reason,
-                         s.iterations,
-                         solver->history,
-                         s.dtype == TS_C128  ? TS_F64
-                         : s.dtype == TS_C64 ? TS_F32
-                                             : s.dtype,
-                         find_suspect(&s)};
+    *out = (ts_solution){ts_wide(&s, s.best), s.least_truth,          s.reason,        s.iterations,
+                         solver->history,     ts_real_dtype(s.dtype), find_suspect(&s)};
     return s.status;
 }

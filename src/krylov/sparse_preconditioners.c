@@ -9,11 +9,6 @@
 #include "sparse/incomplete.h"
 #include "tile/blas.h"
 
-static int64_t least(int64_t a, int64_t b)
-{
-    return a < b ? a : b;
-}
-
 /* `block` and `inverse` are square. False if the first is singular. */
 static bool invert_block(const ts_csr *a, int64_t first, const ts_block *block,
                          const ts_block *inverse)
@@ -41,14 +36,14 @@ static ts_status invert_blocks(const ts_csr *rows, int64_t order, const ts_csr *
     ts_number *room = ts_allocate(2 * order * order, sizeof *room, "block Jacobi", err);
     ts_status status = room ? TS_OK : TS_NO_MEMORY;
     for (int64_t first = rows->begin, count = 0; !status && first < rows->end; first += order) {
-        const int64_t n = least(order, rows->end - first);
+        const int64_t n = ts_min(order, rows->end - first);
         const ts_block block = {room, n, n, n, dtype}, inverse = {room + n * n, n, n, n, dtype};
         status =
             invert_block(rows, first, &block, &inverse)
                 ? ts_poll_interrupt(err)
                 : TS_FAIL(err, TS_INVALID, "the diagonal's block of rows %lld to %lld is singular",
                           (long long)first + 1, (long long)(first + n));
-        for (int64_t i = first; !status && i < least(first + n, out->end); i++) {
+        for (int64_t i = first; !status && i < ts_min(first + n, out->end); i++) {
             if (i < out->begin) continue;
             for (int64_t j = 0; j < n; j++) {
                 const ts_number value = ts_block_get(&inverse, i - first, j);
@@ -66,9 +61,9 @@ ts_status ts_block_jacobi(const ts_sparse *a, int64_t order, ts_sparse **out, ts
     const int64_t begin = a->held.begin, end = a->held.end;
     ts_csr rows, inverse = {0};
     ts_status status = ts_sparse_rows(
-        a, begin / order * order, least((end + order - 1) / order * order, a->rows), &rows, err);
+        a, begin / order * order, ts_min((end + order - 1) / order * order, a->rows), &rows, err);
     if (status) return status;
-    status = ts_csr_new(begin, end, (end - begin) * least(order, a->rows), rows.is_complex,
+    status = ts_csr_new(begin, end, (end - begin) * ts_min(order, a->rows), rows.is_complex,
                         &inverse, err);
     if (!status) status = invert_blocks(&rows, order, &inverse, err);
     ts_csr_release(&rows);

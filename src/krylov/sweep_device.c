@@ -20,7 +20,7 @@ static ts_status compile(ts_piece *piece, ts_dtype dtype, ts_error *err)
         {"f32", "", "(f32)"},
         {"u16", "ts_f16_to_float", "ts_float_to_f16"},
         {"u16", "ts_bf16_to_float", "ts_float_to_bf16"}};
-    const char *const *part = parts[dtype == TS_C128 ? TS_F64 : dtype == TS_C64 ? TS_F32 : dtype];
+    const char *const *part = parts[ts_real_dtype(dtype)];
     char *text;
     if (asprintf(&text,
                  "#define TS_COMPLEX %d\n#define TS_STORED %s\n#define TS_LOAD(x) (f64)%s(x)\n"

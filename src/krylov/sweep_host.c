@@ -41,11 +41,6 @@ static ts_pass_kernels *chosen_passes(void)
     return chosen;
 }
 
-static int64_t least(int64_t a, int64_t b)
-{
-    return a < b ? a : b;
-}
-
 /* At least `size` elements: whole runs if they are short, else whole cache lines. */
 static int64_t round_up(const ts_runs *runs, int64_t size)
 {
@@ -70,18 +65,18 @@ static ts_rectangle rectangle_at(const ts_runs *runs, int64_t position, int64_t 
     if (runs->axes == 1) return (ts_rectangle){position, room, 1, 0};
     const int64_t length = runs->extents[0], along = position % length;
     const int64_t first = ts_run_offset(runs, position);
-    if (along || room < length) return (ts_rectangle){first, least(length - along, room), 1, 0};
+    if (along || room < length) return (ts_rectangle){first, ts_min(length - along, room), 1, 0};
     const int64_t rows_left = runs->extents[1] - position / length % runs->extents[1];
-    return (ts_rectangle){first, length, least(rows_left, room / length), runs->strides[1]};
+    return (ts_rectangle){first, length, ts_min(rows_left, room / length), runs->strides[1]};
 }
 
 static void run_part(const host_sweep *sweep, int64_t part)
 {
     ts_pair sums[TS_SCALARS];
     memset(sums, 0, (size_t)sweep->sums * sizeof *sums);
-    const int64_t end = least((part + 1) * sweep->part, sweep->runs->count);
+    const int64_t end = ts_min((part + 1) * sweep->part, sweep->runs->count);
     for (int64_t at = part * sweep->part; at < end;) {
-        const ts_rectangle r = rectangle_at(sweep->runs, at, least(sweep->block, end - at));
+        const ts_rectangle r = rectangle_at(sweep->runs, at, ts_min(sweep->block, end - at));
         ts_pair *next = sums;
         for (const bound_step *s = sweep->steps; s < sweep->steps + sweep->count; s++) {
             s->kernel(&s->operands, &r, s->sums ? next : NULL);
@@ -97,7 +92,7 @@ static void run_share(const host_sweep *sweep, int thread, int threads)
     const int64_t begin = sweep->parts * thread / threads;
     const int64_t stretch = sweep->backwards ? STRETCH / sweep->part + 1 : sweep->parts;
     for (int64_t end = sweep->parts * (thread + 1) / threads; end > begin; end -= stretch)
-        for (int64_t part = end - least(stretch, end - begin); part < end; part++)
+        for (int64_t part = end - ts_min(stretch, end - begin); part < end; part++)
             run_part(sweep, part);
 }
 

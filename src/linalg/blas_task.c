@@ -25,11 +25,6 @@ static ts_status run_call(const ts_task *task, ts_worker *worker, ts_error *err)
     return ts_blas_blame(call, call->routine->run(call, tiles, worker, err), err);
 }
 
-static bool has_blas_type(ts_dtype dtype)
-{
-    return dtype == TS_F64 || dtype == TS_F32 || ts_is_complex(dtype);
-}
-
 static ts_status check_operand(char letter, const ts_task_operand *operand, ts_dtype first,
                                ts_block *block, ts_error *err)
 {
@@ -47,7 +42,7 @@ static ts_status check_operand(char letter, const ts_task_operand *operand, ts_d
             name);
     if (name == 'P' && a->dtype != TS_I64)
         return TS_FAIL(err, TS_INVALID, "the pivots must be i64, not %s", type);
-    if (name != 'P' && !has_blas_type(a->dtype))
+    if (name != 'P' && !ts_is_blas_dtype(a->dtype))
         return TS_FAIL(err, TS_INVALID, "%c must be f64, f32, c128 or c64, not %s", name, type);
     if (name != 'P' && a->dtype != first)
         return TS_FAIL(err, TS_INVALID, "the matrices must have one type, not %s and %s",

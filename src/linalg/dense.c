@@ -15,11 +15,6 @@
 static const double LEAST_SHARED_FLOPS = 2e6, LEAST_SPREAD_FLOPS = 1e9;
 enum { MOST_KEPT_BYTES = 64 << 20 };
 
-static int64_t larger(int64_t a, int64_t b)
-{
-    return a > b ? a : b;
-}
-
 ts_tiling ts_choose_tiling(const ts_dense *a, const ts_dense *b, double flops, int64_t order,
                            const ts_tiling *wanted, bool may_spread)
 {
@@ -33,12 +28,12 @@ ts_tiling ts_choose_tiling(const ts_dense *a, const ts_dense *b, double flops, i
                                             (may_spread && flops >= LEAST_SPREAD_FLOPS));
     tiling.at_once = !tiling.order && !tiling.spread && flops < LEAST_SHARED_FLOPS;
     if (tiling.at_once)
-        order = larger(larger(a->rows, a->columns), b ? larger(b->rows, b->columns) : 0);
+        order = ts_max(ts_max(a->rows, a->columns), b ? ts_max(b->rows, b->columns) : 0);
     if (!tiling.device && a->entries.storage) tiling.device = ts_array_device(&a->entries);
     tiling.open = !tiling.order && !tiling.spread && !tiling.device;
     if (tiling.device && !tiling.at_once)
         order = ts_min(order, ts_device_tile_order(tiling.device, INT64_MAX));
-    if (!tiling.order) tiling.order = larger(order, 1);
+    if (!tiling.order) tiling.order = ts_max(order, 1);
     return tiling;
 }
 

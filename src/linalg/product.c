@@ -19,24 +19,19 @@ double ts_dense_cost(ts_dtype working, double multiply_adds, double entries)
     return words * ((ts_is_complex(working) ? 4 : 2) * multiply_adds + 12 * entries);
 }
 
-static int64_t tiles_of(int64_t extent, int64_t order)
-{
-    return (extent + order - 1) / order;
-}
-
 /* The order that cuts an extent evenly, into at least 2 or 4 parts. It follows the shape alone, so
  * that ranks agree on it, and a result has the same bits on any number of threads. */
 static int64_t even_order(int64_t extent, int64_t most)
 {
-    const int64_t least = extent < 250 ? 2 : 4, needed = tiles_of(extent, most);
-    const int64_t order = tiles_of(extent, needed > least ? needed : least);
+    const int64_t least = extent < 250 ? 2 : 4, needed = ts_divide_up(extent, most);
+    const int64_t order = ts_divide_up(extent, ts_max(needed, least));
     return order < 2 * GRAIN ? 2 * GRAIN : ts_round_up(order, order < 6 * GRAIN ? 16 : GRAIN);
 }
 
 /* A thin product only streams its matrix, which goes fastest in long columns. */
 int64_t ts_product_order(int64_t m, int64_t n, int64_t k)
 {
-    const int64_t longer = m > n ? m : n;
+    const int64_t longer = ts_max(m, n);
     if (ts_min(m, n) >= THIN) return even_order(longer, MOST_ORDER);
     if (longer < 2 * GRAIN) return LONG_ORDER;
     return even_order(longer, k < THIN ? 8 * LONG_ORDER : LONG_ORDER);
@@ -48,7 +43,7 @@ int64_t ts_order_in_type(int64_t order, int64_t extent, ts_dtype working)
 {
     if (working != TS_F32 || order < 6 * GRAIN || order > MOST_ORDER) return order;
     const int64_t eighth = ts_min(extent / 8, 22 * GRAIN);
-    return ts_round_up(eighth > order ? eighth : order, 2 * GRAIN);
+    return ts_round_up(ts_max(eighth, order), 2 * GRAIN);
 }
 
 /* Lines of B are independent, so they are what threads share. */
@@ -98,7 +93,7 @@ static void product_loop(ts_graph *graph, void *context)
 static void multiply_by_rows(const ts_gemm_plan *plan, const ts_block *a, const ts_block *b,
                              const ts_block *c)
 {
-    const int64_t rows = ts_round_up(tiles_of(c->rows, ts_thread_count()), 16);
+    const int64_t rows = ts_round_up(ts_divide_up(c->rows, ts_thread_count()), 16);
 #pragma omp parallel for num_threads(ts_thread_count())
     for (int64_t i = 0; i < c->rows; i += rows) {
         const ts_block to = ts_block_part(c, i, 0, ts_min(rows, c->rows - i), 1);
@@ -297,8 +292,8 @@ static bool apply_directly(ts_triangular_plan plan, double alpha, const ts_dense
     for (int64_t i = 0; plan.inverse && !plan.how.unit && i < n; i++)
         if (!can_divide(ts_block_get(&s.triangle, i, i))) return false;
     if (!shared) return sweep_lines(&s, 0, lines);
-    const int64_t parts = tiles_of(lines, even_order(lines, MOST_ORDER));
-    const int64_t width = ts_round_up(tiles_of(lines, parts), 8);
+    const int64_t parts = ts_divide_up(lines, even_order(lines, MOST_ORDER));
+    const int64_t width = ts_round_up(ts_divide_up(lines, parts), 8);
     bool finite = true;
 #pragma omp parallel for num_threads(ts_thread_count()) reduction(&& : finite) if (cost > COST_OF_A_THREAD * ts_thread_count())
     for (int64_t first = 0; first < lines; first += width)

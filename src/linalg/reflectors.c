@@ -25,18 +25,13 @@ static int64_t line_count(const ts_reflectors *q)
     return is_across(q) ? q->a->tile_rows : q->a->tile_columns;
 }
 
-static int64_t divide_up(int64_t count, int64_t size)
-{
-    return (count + size - 1) / size;
-}
-
 static int64_t segment_tiles(const ts_reflectors *q)
 {
     const ts_matrix *a = q->a;
     if (q->clearing == TS_BELOW_BAND) return line_length(q);
     const int64_t cached = SEGMENT_ENTRIES / ts_min(a->order, a->columns);
     const int64_t wide = ts_min(4 * a->columns, MOST_SEGMENT_ROWS);
-    return divide_up(cached > wide ? cached : wide, a->order);
+    return ts_divide_up(ts_max(cached, wide), a->order);
 }
 
 typedef struct planner {
@@ -61,13 +56,13 @@ static void plan_panel(const ts_reflectors *q, int64_t k, planner *p)
     const int64_t stride = q->clearing == TS_BELOW_BAND ? 1
                            : is_across(q)               ? grid.columns
                                                         : grid.rows;
-    const int64_t segment = segment_tiles(q), share = divide_up(end - top, MOST_CHAINS);
+    const int64_t segment = segment_tiles(q), share = ts_divide_up(end - top, MOST_CHAINS);
     const int64_t chain = share > 2 * segment ? ts_round_up(share, segment) : 2 * segment;
     int64_t chains = 0;
     p->slots = p->heads = 0;
 #define PIVOT(number) (top + (number) / stride * chain * stride + (number) % stride)
     for (int64_t pivot; (pivot = PIVOT(chains)) < end; chains++) {
-        const int64_t length = ts_min(chain, divide_up(end - pivot, stride));
+        const int64_t length = ts_min(chain, ts_divide_up(end - pivot, stride));
         add_step(p,
                  (ts_step){pivot, pivot + stride, ts_min(segment, length) - 1, .stride = stride});
         for (int64_t done = segment; done < length; done += segment)

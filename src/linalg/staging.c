@@ -7,8 +7,7 @@
 
 static int64_t longer_side(int64_t rows, int64_t columns)
 {
-    const int64_t longer = rows > columns ? rows : columns;
-    return longer ? longer : 1;
+    return ts_max(ts_max(rows, columns), 1);
 }
 
 ts_tiling ts_grant(const ts_wishes *wishes, int64_t rows, int64_t columns, bool small,

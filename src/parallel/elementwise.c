@@ -22,11 +22,6 @@ static ts_dtype complex_counterpart(ts_dtype dtype)
     return traits[dtype].bits > 32 ? TS_C128 : TS_C64;
 }
 
-static ts_dtype real_counterpart(ts_dtype dtype)
-{
-    return dtype == TS_C128 ? TS_F64 : dtype == TS_C64 ? TS_F32 : dtype;
-}
-
 static ts_dtype promote(ts_dtype a, ts_dtype b)
 {
     if (a == b) return a;
@@ -60,7 +55,7 @@ typedef struct types {
 static ts_dtype result_dtype(ts_rule rule, ts_dtype dtype)
 {
     if (rule == TS_TESTING) return TS_BOOL;
-    if (rule == TS_MEASURING) return real_counterpart(dtype);
+    if (rule == TS_MEASURING) return ts_real_dtype(dtype);
     return rule == TS_PAIRING ? complex_counterpart(dtype) : dtype;
 }
 

@@ -9,6 +9,7 @@
 #include "array/on_device.h"
 #include "array/split.h"
 #include "base/clock.h"
+#include "base/integers.h"
 #include "base/interrupt.h"
 
 enum { USUAL_GROUP = 256, FIXED_ARGUMENTS = 4, MOST_VALUE_ARGUMENTS = 100 };
@@ -24,11 +25,6 @@ enum { MOST_SCRATCH_BYTES = 256 << 20, MOST_LOCAL_BYTES = 48 << 10, VOTE_BYTES =
 /* In vector operations: a launch that takes seconds looks out for Ctrl-C. */
 static const double LONG_ON_A_CPU = 4e9, LONG_ON_A_GPU = 1e13;
 
-static int64_t least(int64_t a, int64_t b)
-{
-    return a < b ? a : b;
-}
-
 static int64_t parts_of(int64_t count, int64_t size)
 {
     return (count - 1) / size + 1;
@@ -41,7 +37,7 @@ static int64_t bits_for(int64_t count)
 
 static int64_t local_room(const ts_device_facts *facts)
 {
-    return least(facts->local_bytes, MOST_LOCAL_BYTES) - VOTE_BYTES;
+    return ts_min(facts->local_bytes, MOST_LOCAL_BYTES) - VOTE_BYTES;
 }
 
 static int64_t first_group_size(const ts_kernel *k)
@@ -155,8 +151,8 @@ static void shape_groups(ts_device_run *run, int64_t tiles[3])
     int64_t counts[3], shifts[3] = {0}, left = bits_for(run->grid.group[0]);
     count_axes(&k->range, counts);
     for (int axis = 0; axis < axes; axis++) {
-        shifts[axis] = least(left, bits_for(counts[axis]));
-        if (axis == 0) shifts[0] = least(shifts[0], k->plan.crosswise ? 4 : 6);
+        shifts[axis] = ts_min(left, bits_for(counts[axis]));
+        if (axis == 0) shifts[0] = ts_min(shifts[0], k->plan.crosswise ? 4 : 6);
         left -= shifts[axis];
     }
     shifts[0] += left;
@@ -172,8 +168,8 @@ static int64_t most_groups(const ts_device_run *run)
     const int64_t most = run->kernel->plan.totals.count ? REDUCING_GROUPS
                          : run->watched ? run->facts->units * WATCHED_GROUPS_PER_UNIT
                                         : MOST_GROUPS;
-    const int64_t room = least(MOST_SCRATCH_BYTES, (int64_t)(run->facts->memory / 8));
-    return scratch ? least(most, parts_of(room, scratch)) : most;
+    const int64_t room = ts_min(MOST_SCRATCH_BYTES, (int64_t)(run->facts->memory / 8));
+    return scratch ? ts_min(most, parts_of(room, scratch)) : most;
 }
 
 static int64_t lay_out_grid(ts_device_run *run)
@@ -193,8 +189,8 @@ static int64_t lay_out_grid(ts_device_run *run)
     const int64_t most = most_groups(run);
     for (int axis = 0; axis < 3; axis++) {
         const int64_t room =
-            least(most / groups, axis ? MOST_OUTER_GROUPS : TS_MOST_ITEMS / run->grid.group[0]);
-        groups *= run->grid.groups[axis] = least(tiles[axis], room);
+            ts_min(most / groups, axis ? MOST_OUTER_GROUPS : TS_MOST_ITEMS / run->grid.group[0]);
+        groups *= run->grid.groups[axis] = ts_min(tiles[axis], room);
     }
     return groups;
 }
@@ -314,7 +310,7 @@ static ts_status start(ts_device_run *run, bool tune, ts_error *err)
     if (status) return status;
     const int64_t groups = lay_out_grid(run);
     const int64_t partials =
-        k->plan.by_function ? least(ts_ordered_stretches(k), groups * run->grid.group[0]) : groups;
+        k->plan.by_function ? ts_min(ts_ordered_stretches(k), groups * run->grid.group[0]) : groups;
     const int64_t words = TS_FAULT_WORDS + partials * stride;
     if (!run->watched && !stride && !scratch_per_group(run, run->grid.group[0]) &&
         !k->on_devices->values_in_buffer)

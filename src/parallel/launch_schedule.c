@@ -3,7 +3,7 @@
 #include <string.h>
 #include <xxhash.h>
 
-#include "kernels/kernel_set.h"
+#include "base/integers.h"
 #include "parallel/launch.h"
 
 /* In vector operations: the least that repays handing work to another thread, and the most that

@@ -6,6 +6,8 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "base/integers.h"
+
 /* The planes beyond its halo that an array lends to a launch whose cuts are not its own. */
 enum { SLACK = 8 };
 
@@ -25,25 +27,15 @@ static bool is_empty(ts_planes x)
     return x.begin >= x.end;
 }
 
-static int64_t least(int64_t a, int64_t b)
-{
-    return a < b ? a : b;
-}
-
-static int64_t greatest(int64_t a, int64_t b)
-{
-    return a > b ? a : b;
-}
-
 static ts_planes hull(ts_planes x, ts_planes y)
 {
     if (is_empty(x) || is_empty(y)) return is_empty(x) ? y : x;
-    return (ts_planes){least(x.begin, y.begin), greatest(x.end, y.end)};
+    return (ts_planes){ts_min(x.begin, y.begin), ts_max(x.end, y.end)};
 }
 
 static ts_planes common(ts_planes x, ts_planes y)
 {
-    return (ts_planes){greatest(x.begin, y.begin), least(x.end, y.end)};
+    return (ts_planes){ts_max(x.begin, y.begin), ts_min(x.end, y.end)};
 }
 
 static ts_planes every_place(const router *r)
@@ -173,7 +165,7 @@ static int64_t centre(const router *r, int64_t place)
 
 static int64_t group_of(const router *r)
 {
-    return greatest(r->range->group[r->route->dimension], 1);
+    return ts_max(r->range->group[r->route->dimension], 1);
 }
 
 static ts_planes whole_groups(const router *r, ts_planes places)
@@ -181,7 +173,7 @@ static ts_planes whole_groups(const router *r, ts_planes places)
     const int64_t group = group_of(r);
     if (is_empty(places)) return places;
     return (ts_planes){places.begin / group * group,
-                       least((places.end + group - 1) / group * group, every_place(r).end)};
+                       ts_min((places.end + group - 1) / group * group, every_place(r).end)};
 }
 
 /* The place at which piece p takes over from the piece before it. Bisection from the same ends
@@ -205,7 +197,7 @@ static int64_t handover(const router *r, int p)
 static ts_planes counted_places(const router *r, int p)
 {
     const int64_t from = handover(r, p), to = handover(r, p + 1);
-    return (ts_planes){least(from, to), greatest(from, to)};
+    return (ts_planes){ts_min(from, to), ts_max(from, to)};
 }
 
 static ts_planes writing_places(const router *r, int p)
@@ -249,8 +241,8 @@ static int64_t depth_of(const router *r, const ts_element_access *read, int p, t
     const ts_planes planes = common(reach(r, use_of(r, read), places), all);
     if (is_empty(planes)) return 0;
     const ts_planes owned = ts_split_owned(a, p), own = ts_split_planes(a, p);
-    return greatest(planes.begin < owned.begin ? own.begin - planes.begin : 0,
-                    planes.end > owned.end ? planes.end - own.end : 0);
+    return ts_max(planes.begin < owned.begin ? own.begin - planes.begin : 0,
+                  planes.end > owned.end ? planes.end - own.end : 0);
 }
 
 /* False if some read may go deeper than its array allows. */
@@ -270,7 +262,7 @@ static bool find_depths(const router *r)
                 const int64_t depth = depth_of(r, access, p, places);
                 if (depth <= needs[access->array].depth) continue;
                 const int64_t most = deepest(r, access->array);
-                needs[access->array].depth = least(depth, most);
+                needs[access->array].depth = ts_min(depth, most);
                 again = true, within &= depth <= most;
             }
         }
@@ -307,8 +299,8 @@ static ts_planes without(ts_planes places, ts_planes others)
 {
     if (is_empty(others)) return places;
     if (others.begin - places.begin < places.end - others.end)
-        return (ts_planes){greatest(places.begin, others.end), places.end};
-    return (ts_planes){places.begin, least(places.end, others.begin)};
+        return (ts_planes){ts_max(places.begin, others.end), places.end};
+    return (ts_planes){places.begin, ts_min(places.end, others.begin)};
 }
 
 static ts_planes inner_places(const router *r, int p, ts_planes counted)

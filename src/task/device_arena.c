@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-#include "kernels/kernel_set.h"
+#include "base/integers.h"
 #include "task/device.h"
 
 enum { FIRST_ROOMS = 256, LARGEST_FIRST_BUFFER = 1 << 30 };

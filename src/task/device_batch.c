@@ -1,7 +1,7 @@
 /* What a device body may ask of its batch. */
 #include <string.h>
 
-#include "kernels/kernel_set.h"
+#include "base/integers.h"
 #include "task/device_post.h"
 
 typedef struct ts_note {

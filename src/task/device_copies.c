@@ -5,10 +5,10 @@
 #include <time.h>
 
 #include "base/clock.h"
+#include "base/integers.h"
 #include "base/memory.h"
 #include "base/trace.h"
 #include "comm/comm.h"
-#include "kernels/kernel_set.h"
 
 enum { MOST_TRANSFERS = 64, MOST_MOVING_BYTES = 256 << 20, PITCH_GRAIN = 16 };
 

@@ -3,8 +3,8 @@
 #include <stdlib.h>
 
 #include "base/clock.h"
+#include "base/integers.h"
 #include "base/memory.h"
-#include "kernels/kernel_set.h"
 
 /* Data is fetched ahead for as many jobs as a batch is chosen from. */
 enum { MOST_STAGED = 4 * TS_MOST_BATCHED, TABLE_BYTES = 32 << 10 };

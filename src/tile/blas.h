@@ -17,12 +17,6 @@ static inline double ts_size_of(ts_number x)
     return __builtin_fabs(__real__ x) + __builtin_fabs(__imag__ x);
 }
 
-/* The type of a magnitude. */
-static inline ts_dtype ts_real_dtype(ts_dtype dtype)
-{
-    return dtype == TS_C128 ? TS_F64 : dtype == TS_C64 ? TS_F32 : dtype;
-}
-
 /* The part of A that is this part of op(A). */
 static inline ts_block ts_part_of(ts_op op, const ts_block *a, int64_t row, int64_t column,
                                   int64_t rows, int64_t columns)

@@ -81,14 +81,9 @@ typedef struct ts_tile_launch {
 
 void ts_blocks_launch(ts_batch *batch, ts_tile_launch launch);
 
-static inline int64_t ts_groups_for(int64_t count, int64_t each)
-{
-    return (count + each - 1) / each;
-}
-
 static inline int64_t ts_patches_of(const ts_blocks *a)
 {
-    return ts_groups_for(a->rows, TS_PATCH_ROWS) * ts_groups_for(a->columns, TS_PATCH_COLUMNS);
+    return ts_divide_up(a->rows, TS_PATCH_ROWS) * ts_divide_up(a->columns, TS_PATCH_COLUMNS);
 }
 
 /* How a ts_source computes its entries on a device: block t starts at task t's row and column. */

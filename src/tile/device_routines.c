@@ -81,7 +81,7 @@ static void solve_blocks(ts_batch *batch, const ts_blocks *l, const ts_blocks *b
         const int64_t none = 0;
         ts_blocks_launch(batch,
                          (ts_tile_launch){TS_KERNEL_SUBSTITUTE,
-                                          ts_groups_for(b->rows, TS_GROUP),
+                                          ts_divide_up(b->rows, TS_GROUP),
                                           1,
                                           {l, b},
                                           {TS_VALUE_ARGUMENT(b->rows), TS_VALUE_ARGUMENT(none),

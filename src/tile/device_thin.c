@@ -6,7 +6,7 @@
 static void add_product(ts_batch *batch, int64_t operation, double sign, const ts_blocks *a,
                         const ts_blocks *x, const ts_blocks *y)
 {
-    const int64_t groups = ts_groups_for(y->rows / TS_THIN, TS_THIN_OUTPUTS);
+    const int64_t groups = ts_divide_up(y->rows / TS_THIN, TS_THIN_OUTPUTS);
     ts_blocks_launch(batch,
                      (ts_tile_launch){TS_KERNEL_THIN_PRODUCT,
                                       groups,
@@ -51,7 +51,7 @@ static void substitute(ts_batch *batch, const ts_blocks *l, int64_t backward, co
     transposed.leading = TS_THIN;
     ts_blocks_launch(batch,
                      (ts_tile_launch){TS_KERNEL_SUBSTITUTE,
-                                      ts_groups_for(transposed.rows, TS_GROUP),
+                                      ts_divide_up(transposed.rows, TS_GROUP),
                                       1,
                                       {l, &transposed},
                                       {TS_VALUE_ARGUMENT(band), TS_VALUE_ARGUMENT(x->leading),

@@ -261,9 +261,7 @@ ts_shares ts_matrix_shares(const ts_matrix *a)
     for (ts_walk w = ts_tiles(a); ts_next(&w);) {
         const double entries = (double)(w.tile->block.rows * w.tile->block.columns);
         const ts_dtype dtype = w.tile->block.dtype;
-        shares.storage[dtype == TS_C128  ? TS_F64
-                       : dtype == TS_C64 ? TS_F32
-                                         : dtype] += (double)stored_numbers(w.tile);
+        shares.storage[ts_real_dtype(dtype)] += (double)stored_numbers(w.tile);
         shares.stored += (double)stored_numbers(w.tile);
         shares.entries += entries;
         for (int kind = 0; kind < TS_UPDATE_KINDS; kind++)
