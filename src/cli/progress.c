@@ -55,7 +55,7 @@ static const char *name_of(const ts_progress_report *r)
     return r->work->what ? r->work->what : "tasks";
 }
 
-void ts_erase_progress(void)
+static void erase_progress(void)
 {
     if (bar_is_drawn) fputs("\r\033[K", stderr);
     bar_is_drawn = false;
@@ -70,7 +70,7 @@ static bool in_background(void)
 /* The line never reaches the last column: one that wrapped could not be erased. */
 static void draw_bar(const ts_progress_report *r)
 {
-    if (r->ended) ts_erase_progress();
+    if (r->ended) erase_progress();
     if (r->ended || in_background()) return;
     struct winsize size = {0};
     ioctl(STDERR_FILENO, TIOCGWINSZ, &size);

@@ -5,7 +5,4 @@
 
 /* Turns the display of this thread's work on or off. */
 void ts_show_progress(bool shown);
-
-/* Makes room for other output during the work. The next report draws the bar again. */
-void ts_erase_progress(void);
 #endif

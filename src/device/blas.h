@@ -15,7 +15,6 @@ typedef struct ts_device_matrix {
  * the sums are f32. Tensor cores want leading dimensions that 8 divides. */
 typedef struct ts_device_product {
     ts_dtype dtype;  /* of A and B */
-    bool tf32;       /* lets tensor cores round f32 operands to 11 bits */
     char op_a, op_b; /* 'N', 'T' or 'C' */
     int64_t m, n, k;
     double _Complex alpha, beta;

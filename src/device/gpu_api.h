@@ -118,7 +118,6 @@
 /* CUDA's plan is an int, and HIP's a pointer: on a little-endian machine one word serves both. */
 #define TS_GPU_WIDENED_TYPES(X) X(fft_plan, uintptr_t, cufftHandle, hipfftHandle)
 
-/* hipBLAS refuses tf32, so plain f32 stands in. */
 #define TS_GPU_LIBRARY_CONSTANTS(X) \
     X(blas_no_memory, CUBLAS_STATUS_ALLOC_FAILED, 3, HIPBLAS_STATUS_ALLOC_FAILED, 2) \
     X(solver_no_memory, CUSOLVER_STATUS_ALLOC_FAILED, 2, HIPSOLVER_STATUS_ALLOC_FAILED, 2) \
@@ -140,7 +139,6 @@
     X(c64, CUDA_C_32F, 4, HIP_C_32F, 4) \
     X(f64_sums, CUBLAS_COMPUTE_64F, 70, HIPBLAS_COMPUTE_64F, 7) \
     X(f32_sums, CUBLAS_COMPUTE_32F, 68, HIPBLAS_COMPUTE_32F, 2) \
-    X(tf32_sums, CUBLAS_COMPUTE_32F_FAST_TF32, 77, HIPBLAS_COMPUTE_32F, 2) \
     X(any_algorithm, CUBLAS_GEMM_DEFAULT, -1, HIPBLAS_GEMM_DEFAULT, 160) \
     X(fft_c128, CUFFT_Z2Z, 0x69, HIPFFT_Z2Z, 0x69) \
     X(fft_c64, CUFFT_C2C, 0x29, HIPFFT_C2C, 0x29) \

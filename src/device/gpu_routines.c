@@ -193,9 +193,7 @@ static ts_status multiply(const call *c, const ts_device_product *p, int count, 
 {
     const struct constants *k = c->k;
     const blas_type in = type_of(c, p->dtype), out = ts_dtype_size(p->dtype) == 2 ? k->f32 : in;
-    const blas_sums sums = is_wide(p->dtype)               ? k->f64_sums
-                           : p->tf32 && p->dtype == TS_F32 ? k->tf32_sums
-                                                           : k->f32_sums;
+    const blas_sums sums = is_wide(p->dtype) ? k->f64_sums : k->f32_sums;
     const scalar alpha = scalar_of(p->dtype, p->alpha), beta = scalar_of(p->dtype, p->beta);
 #define OPERANDS                                                                                   \
     c->own->blas, op_of(c, p->dtype, p->op_a), op_of(c, p->dtype, p->op_b), (int)p->m, (int)p->n,  \

@@ -108,9 +108,9 @@ static int64_t first_half(int64_t n)
 ts_status ts_own_syrk(ts_stream *stream, const ts_device_rank_update *u, ts_error *err)
 {
     const bool plain = u->op == 'N', lower = u->uplo == 'L';
-    ts_device_product p = {u->dtype, false, plain ? 'N' : 'C', plain ? 'C' : 'N', u->n,
-                           u->n,     u->k,  u->alpha,          u->beta,           u->a,
-                           u->a,     u->c};
+    ts_device_product p = {u->dtype, plain ? 'N' : 'C', plain ? 'C' : 'N', u->n, u->n,
+                           u->k,     u->alpha,          u->beta,           u->a, u->a,
+                           u->c};
     if (u->n <= UNSPLIT_UPDATE)
         return multiply(stream, &p, lower ? 1 : -1, 1,
                         &(ts_device_operands){u->a.place, u->a.place, u->c.place}, err);
@@ -181,7 +181,6 @@ ts_status ts_own_triangular(ts_stream *stream, const ts_device_triangular *t, bo
     ts_device_triangular *target = runs_forward(t) ? &second : &first;
     const ts_device_matrix corner = from(t->a, t->dtype, lower ? half : 0, lower ? 0 : half);
     ts_device_product p = {t->dtype,
-                           false,
                            'N',
                            'N',
                            target->m,

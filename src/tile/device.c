@@ -98,7 +98,6 @@ void ts_blocks_gemm(ts_batch *batch, char op_a, char op_b, double _Complex alpha
 {
     if (batch->status) return;
     const ts_device_product product = {a->dtype,
-                                       false,
                                        op_a,
                                        op_b,
                                        c->rows,

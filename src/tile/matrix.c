@@ -195,20 +195,6 @@ ts_status ts_matrix_place(ts_matrix *a, const char *what, ts_error *err)
     return TS_OK;
 }
 
-ts_status ts_matrix_view(ts_matrix *a, const ts_array *array, int64_t order, ts_error *err)
-{
-    ts_status status;
-    if ((status = ts_matrix_init(a, array->shape[0], array->shape[1], order, false, err)) ||
-        (status = ts_array_contiguous(array, array->dtype, &a->storage, err)))
-        return status;
-    const ts_block whole = {ts_array_acquire(&a->storage, TS_READ), a->rows, a->columns, a->rows,
-                            array->dtype};
-    for (ts_walk w = ts_tiles(a); ts_next(&w);)
-        w.tile->block = ts_block_part(&whole, w.i * order, w.j * order, w.tile->block.rows,
-                                      w.tile->block.columns);
-    return TS_OK;
-}
-
 void ts_matrix_release(ts_matrix *a)
 {
     if (a->tiles) empty_tiles(a);

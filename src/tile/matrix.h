@@ -83,9 +83,6 @@ ts_status ts_band_init_on_ranks(ts_matrix *a, int64_t n, int64_t order, int64_t 
  * Collective if the matrix is spread. */
 ts_status ts_matrix_place(ts_matrix *a, const char *what, ts_error *err);
 
-/* Tiles over a contiguous floating-point matrix, sharing its storage. */
-ts_status ts_matrix_view(ts_matrix *a, const ts_array *array, int64_t order, ts_error *err);
-
 void ts_matrix_release(ts_matrix *a); /* accepts a zeroed matrix, and leaves one */
 
 static inline bool ts_is_spread(const ts_matrix *a)

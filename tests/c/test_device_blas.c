@@ -117,8 +117,8 @@ static void check_gemm(char op_a, char op_b, int64_t m, int64_t n, int64_t k, in
     matrix c = random_matrix(result, 'N', m, n * count);
     for (int64_t j = 0; j < c.columns && beta == 0; j++) AT(c, m - 1, j) = NAN;
     send(&a), send(&b), send(&c);
-    const ts_device_product p = {dtype, false,      op_a, op_b,     m,        n,
-                                 k,     draw() + 2, beta, a.device, b.device, c.device};
+    const ts_device_product p = {dtype,      op_a, op_b,     m,        n,       k,
+                                 draw() + 2, beta, a.device, b.device, c.device};
     ts_device_operands *places = calloc(count, sizeof *places);
     for (int i = 0; i < count; i++) {
         const int64_t first = n * (count - 1 - i);
@@ -267,7 +267,7 @@ static void refuses_a_matrix_that_does_not_fit(void)
 {
     matrix a = random_matrix(TS_F64, 'N', 9, 9);
     send(&a);
-    ts_device_product p = {TS_F64, false, 'N', 'N', 9, 99, 9, 1, 0, a.device, a.device, a.device};
+    ts_device_product p = {TS_F64, 'N', 'N', 9, 99, 9, 1, 0, a.device, a.device, a.device};
     REFUSED(TS_INVALID, "outside", ts_device_gemm(stream, &p, &err));
     p.n = 1, p.m = 12;
     REFUSED(TS_INVALID, "wrong", ts_device_gemm(stream, &p, &err));

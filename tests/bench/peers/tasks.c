@@ -8,6 +8,7 @@
 
 #include "base/clock.h"
 #include "base/threads.h"
+#include "linalg/dense.h"
 #include "tile/tasks.h"
 
 enum { EMPTY_TASKS = 500000, LEAST_ROUNDS = 3 };
@@ -129,7 +130,8 @@ static void cholesky(ts_graph *graph, int64_t n, int64_t order)
     ts_array entries;
     ts_matrix a;
     check(ts_array_new(TS_F64, 2, (int64_t[]){n, n}, &entries, &err), &err);
-    check(ts_matrix_view(&a, &entries, order, &err), &err);
+    const ts_dense dense = {entries, n, .columns = n};
+    check(ts_dense_view(&dense, &(ts_tiling){.order = order}, TS_READ_WRITE, &a, &err), &err);
     double *x = ts_array_acquire(&entries, TS_WRITE), best = INFINITY;
     const int rounds = n > 3000 ? LEAST_ROUNDS : 3 * LEAST_ROUNDS;
     for (int round = 0; round < rounds; round++) {
