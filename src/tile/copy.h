@@ -12,6 +12,7 @@ typedef struct ts_findings {
 } ts_findings;
 
 void ts_note_largest(ts_findings *findings, double largest);
+void ts_note_fault(ts_findings *findings, const ts_matrix *a, int64_t row, int64_t column);
 
 /* B <- op(A), where both have entries. All zeros are a plain copy. */
 typedef struct ts_copy {
@@ -36,22 +37,4 @@ void ts_submit_copy(ts_graph *graph, const ts_copy *copy);
 /* Only measures that part of `from`, less a unit diagonal. */
 void ts_submit_measure(ts_graph *graph, const ts_copy *copy);
 
-/* Entry (i, j) is a fault if it differs from the conjugate of (j, i) by more than
- * tolerance * scales[i] * scales[j], or if either is not finite. */
-typedef struct ts_mirror_check {
-    const ts_matrix *a;
-    double tolerance;
-    const double *scales; /* NULL for ones */
-    double least_scale;
-    ts_findings *findings;
-} ts_mirror_check;
-
-void ts_submit_mirror_check(ts_graph *graph, const ts_mirror_check *check);
-
-/* The same with no messages. A tile whose mirror image is another rank's only adds to the findings'
- * fingerprint, whose sum over the ranks is zero if all such pairs are finite and match exactly. */
-void ts_submit_local_mirror_check(ts_graph *graph, const ts_mirror_check *check);
-
-/* Whether a square block is so near its adjoint that the check could find nothing. */
-bool ts_is_plainly_hermitian(const ts_mirror_check *check, const ts_block *a);
 #endif

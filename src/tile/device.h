@@ -97,7 +97,7 @@ typedef struct ts_device_source {
 extern const ts_device_body ts_device_factor, ts_device_solve, ts_device_update, ts_device_fill,
     ts_device_thin_product, ts_device_thin_solve, ts_device_source_product, ts_device_row_squares;
 extern const ts_device_body ts_device_tile_copy, ts_device_measure,
-    ts_device_compare; /* of copy.h */
+    ts_device_compare; /* of copy.h and symmetry.h */
 
 /* A user's choice for each lower tile, by columns: a device's number from 1, or 0 for any. */
 typedef struct ts_placement {

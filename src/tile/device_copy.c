@@ -1,11 +1,11 @@
-/* The tasks of copy.h on a device, for whole real tiles. The device only says whether a tile has a
- * fault; the CPU then finds its place. */
+/* The tasks of copy.h and symmetry.h on a device, for whole real tiles. The device only says
+ * whether a tile has a fault; the CPU then finds its place. */
 #include <math.h>
 #include <stdlib.h>
 
 #include "base/memory.h"
-#include "tile/copy.h"
 #include "tile/device.h"
+#include "tile/symmetry.h"
 
 enum { DIAGONAL_SHIFT = 32 };
 
