@@ -60,7 +60,7 @@ static ts_cells stored_cells(const ts_mesh *mesh, double *room)
 
 static int64_t patch_numbers(const ts_mesh *mesh)
 {
-    return mesh->setup.fields * stored_cells(mesh, NULL).field_stride;
+    return mesh->setup.fields * ts_patch_cells(mesh);
 }
 
 typedef struct saving {

@@ -103,7 +103,7 @@ static ts_status set_up(ts_mesh *mesh, ts_error *err)
                 ldexp((s->high[axis] - s->low[axis]) / (double)s->cells[axis], -halvings);
         }
     }
-    mesh->slot_size = ts_round_up(s->fields * ts_box_cells(ts_box_of_size(s->patch)), LINE);
+    mesh->slot_size = ts_round_up(s->fields * ts_patch_cells(mesh), LINE);
     const ts_status status = ts_graph_new(&mesh->graph, err);
     if (!status) ts_graph_prefer(mesh->graph, s->device);
     if (!status && !s->device) ts_graph_avoid_devices(mesh->graph);

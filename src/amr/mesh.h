@@ -136,6 +136,11 @@ ts_status ts_mesh_restore(ts_mesh *mesh, const ts_key_list levels[TS_MOST_LEVELS
  * values. */
 ts_status ts_mesh_step(ts_mesh *mesh, double until, ts_error *err);
 
+static inline int64_t ts_patch_cells(const ts_mesh *mesh)
+{
+    return ts_box_cells(ts_box_of_size(mesh->setup.patch));
+}
+
 /* A patch has slots that take turns to hold its present values, and then RK4's three inputs. */
 enum { TS_MOST_SLOTS = 3 + TS_RK_STAGES - 1 };
 

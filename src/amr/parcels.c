@@ -25,7 +25,7 @@ void ts_parcels_release(ts_parcels *parcels)
 
 static int64_t value_count(const ts_mesh *mesh)
 {
-    return mesh->setup.fields * ts_box_cells(ts_box_of_size(mesh->setup.patch));
+    return mesh->setup.fields * ts_patch_cells(mesh);
 }
 
 /* How many of a step's `values` the stage reads. */

@@ -96,8 +96,8 @@ static void plan_patch(ts_mesh *mesh, int l, int32_t index)
     patch->wanted_here |= patch->owner == ts_rank();
     patch->skeleton |= patch->keeps_fluxes || borders_on_another_kind(mesh, l, patch);
     const int children = 1 << mesh->setup.dimension;
-    level->leaf_cells += ts_box_cells(ts_box_of_size(mesh->setup.patch)) *
-                         (children - __builtin_popcount(patch->covered)) / children;
+    level->leaf_cells +=
+        ts_patch_cells(mesh) * (children - __builtin_popcount(patch->covered)) / children;
     if (ts_rank_count() == 1) return;
     ts_visit_ghost_sources(mesh, l, patch, add_halo, &(reading){mesh, patch});
     if (l > 0)

@@ -146,7 +146,7 @@ static ts_status require_room(const ts_mesh *mesh, const ts_key_list *wanted, ts
         added += (double)(wanted[l].count - mesh->levels[l].count);
     const double bytes = added *
                          (double)(mesh->setup.fields * ts_slot_count(&mesh->setup, mesh->stages) *
-                                  ts_box_cells(ts_box_of_size(mesh->setup.patch))) *
+                                  ts_patch_cells(mesh)) *
                          sizeof(double) / ts_rank_count();
     return bytes > UNCHECKED_BYTES ? ts_memory_require(bytes, "the refined mesh", err) : TS_OK;
 }

@@ -94,8 +94,7 @@ static void take_share(const ts_survey *survey, const ts_stretch *stretches, int
 ts_status ts_run_survey(const ts_survey *survey, ts_error *err)
 {
     const ts_mesh *mesh = survey->mesh;
-    const int64_t values =
-        ts_box_cells(ts_box_of_size(mesh->setup.patch)) * (int64_t)sizeof(double);
+    const int64_t values = ts_patch_cells(mesh) * (int64_t)sizeof(double);
     const int64_t longest =
         1 + STRETCH_BYTES / (survey->patch_bytes > values ? survey->patch_bytes : values);
     int64_t own = 0;

@@ -62,12 +62,6 @@ static int protect(const tessera_model *model, const call *c, tessera_error *err
     return status;
 }
 
-static void set_text(lua_State *L, const char *field, const char *text)
-{
-    lua_pushstring(L, text);
-    lua_setfield(L, -2, field);
-}
-
 static void set_column(lua_State *L, const call *c, const char *name, const double *values)
 {
     const int64_t count = c->sites->count;
@@ -123,7 +117,7 @@ static void push_accuracy(lua_State *L, const tessera_accuracy *accuracy)
 {
     lua_newtable(L);
     if (!accuracy) return;
-    set_text(L, "precision", accuracy->precision);
+    ts_set_text(L, "precision", accuracy->precision);
     if (accuracy->tolerance != 0) ts_set_number(L, "tolerance", accuracy->tolerance);
 }
 
@@ -138,9 +132,7 @@ static void push_method(lua_State *L, const call *c)
 /* These read a field of the table on top of the stack. An absent number is NaN. */
 static double get_number(lua_State *L, const char *field)
 {
-    const double value = lua_getfield(L, -1, field) == LUA_TNIL ? NAN : lua_tonumber(L, -1);
-    lua_pop(L, 1);
-    return value;
+    return ts_number_field(L, -1, field, NAN);
 }
 
 static tessera_parameters get_parameters(lua_State *L, const char *field)
@@ -185,7 +177,7 @@ static void get_column(lua_State *L, const char *field, double *out)
 static void set_trend(lua_State *L, const call *c)
 {
     if (!c->sites->covariate_count) {
-        set_text(L, "trend", c->model_options->trend);
+        ts_set_text(L, "trend", c->model_options->trend);
         return;
     }
     if (c->model_options->trend) ts_raise(L, "model: give covariates or a trend, not both");
@@ -211,8 +203,8 @@ static void run_new(lua_State *L, const call *c)
         lua_rawseti(L, -2, i + 1);
     }
     lua_setfield(L, -2, "coords");
-    set_text(L, "covariance", c->model_options->covariance);
-    set_text(L, "distance", c->model_options->distance);
+    ts_set_text(L, "covariance", c->model_options->covariance);
+    ts_set_text(L, "distance", c->model_options->distance);
     set_trend(L, c);
     ts_call_lua(L, "tessera.geo", "model", 1, 1);
     lua_setfield(L, LUA_REGISTRYINDEX, MODEL);
@@ -256,8 +248,7 @@ static void run_predict(lua_State *L, const call *c)
     push_parameters(L, c->parameters);
     push_sites(L, c);
     push_accuracy(L, c->accuracy);
-    lua_pushboolean(L, c->variances != NULL);
-    lua_setfield(L, -2, "variance");
+    ts_set_flag(L, "variance", c->variances != NULL);
     lua_call(L, 4, 1);
     get_column(L, "mean", c->means);
     if (c->variances) get_column(L, "variance", c->variances);

@@ -28,12 +28,7 @@ typedef struct factorization {
 #define RUN(L, function, call)                                                                     \
     do {                                                                                           \
         ts_error err;                                                                              \
-        ts_status status = (call);                                                                 \
-        if (status == TS_NO_MEMORY) {                                                              \
-            ts_reclaim(L);                                                                         \
-            status = (call);                                                                       \
-        }                                                                                          \
-        ts_check_status(L, function, status, &err);                                                \
+        TS_RETRY(L, function, call, &err);                                                         \
     } while (0)
 
 static ts_wishes check_wishes(lua_State *L, int options, const char *function,
@@ -364,8 +359,7 @@ int ts_open_decompositions(lua_State *L)
                   (const luaL_Reg[]){
                       {"__gc", release_factorization}, {"__tostring", l_describe}, {NULL, NULL}},
                   0);
-    lua_pushstring(L, QR);
-    lua_setfield(L, -2, "__metatable");
+    ts_set_text(L, "__metatable", QR);
     luaL_newlib(L, methods);
     lua_setfield(L, -2, "__index");
     luaL_newlib(L, functions);

@@ -24,20 +24,12 @@ static int release_search(lua_State *L)
     return 0;
 }
 
-static int64_t integer_field(lua_State *L, const char *name)
-{
-    lua_getfield(L, OPTIONS, name);
-    const int64_t value = lua_tointeger(L, -1);
-    lua_pop(L, 1);
-    return value;
-}
-
 static ts_eigen_problem read_problem(lua_State *L)
 {
-    ts_eigen_problem p = {.count = (int)integer_field(L, "k"),
-                          .basis = (int)integer_field(L, "basis"),
-                          .most_iterations = integer_field(L, "max_iterations"),
-                          .seed = (uint64_t)integer_field(L, "seed"),
+    ts_eigen_problem p = {.count = (int)ts_integer_field(L, OPTIONS, "k", 0),
+                          .basis = (int)ts_integer_field(L, OPTIONS, "basis", 0),
+                          .most_iterations = ts_integer_field(L, OPTIONS, "max_iterations", 0),
+                          .seed = (uint64_t)ts_integer_field(L, OPTIONS, "seed", 0),
                           .guess_count = (int)lua_rawlen(L, GUESSES)};
     luaL_argcheck(L, p.count > 0 && p.count <= TS_MOST_EIGENPAIRS && p.guess_count <= p.count,
                   OPTIONS, "k");
@@ -46,9 +38,8 @@ static ts_eigen_problem read_problem(lua_State *L)
     p.method = luaL_checkoption(L, -1, NULL, (const char *const[]){"lanczos", "lobpcg", NULL});
     lua_getfield(L, OPTIONS, "which");
     p.largest = luaL_checkoption(L, -1, NULL, (const char *const[]){"smallest", "largest", NULL});
-    lua_getfield(L, OPTIONS, "tol");
-    p.tolerance = lua_tonumber(L, -1);
-    lua_pop(L, 3);
+    lua_pop(L, 2);
+    p.tolerance = ts_number_field(L, OPTIONS, "tol", 0);
     p.a = ts_check_operator(L, MATRIX, "eigs", "A");
     if (!lua_isnil(L, PRECONDITIONER))
         p.preconditioner = ts_check_operator(L, PRECONDITIONER, "eigs", "the preconditioner");
@@ -72,25 +63,19 @@ static void hold_guesses(lua_State *L, ts_eigen_problem *p, const ts_array *shap
     }
 }
 
-static void push_list(lua_State *L, int count, const double *values)
-{
-    lua_createtable(L, count, 0);
-    for (int j = 0; j < count; j++) lua_pushnumber(L, values[j]), lua_rawseti(L, -2, j + 1);
-}
-
 static void push_results(lua_State *L, int count, const ts_eigenpairs *pairs)
 {
     static const char *const reasons[] = {"converged", "iteration limit", "stagnation"};
-    push_list(L, count, pairs->values);
+    ts_push_numbers(L, count, pairs->values);
     lua_createtable(L, count, 0);
     for (int j = 0; j < count; j++)
         ts_push_vector(L, &pairs->vectors[j]), lua_rawseti(L, -2, j + 1);
     lua_createtable(L, 0, 6);
-    lua_pushboolean(L, pairs->end == TS_EIGEN_CONVERGED), lua_setfield(L, -2, "converged");
-    lua_pushstring(L, reasons[pairs->end]), lua_setfield(L, -2, "reason");
+    ts_set_flag(L, "converged", pairs->end == TS_EIGEN_CONVERGED);
+    ts_set_text(L, "reason", reasons[pairs->end]);
     ts_set_integer(L, "iterations", pairs->iterations);
     ts_set_integer(L, "products", pairs->products);
-    push_list(L, count, pairs->residuals), lua_setfield(L, -2, "residuals");
+    ts_push_numbers(L, count, pairs->residuals), lua_setfield(L, -2, "residuals");
 }
 
 static int l_solve(lua_State *L) /* (A, like, precond, options, guesses) -> values, vectors, info */

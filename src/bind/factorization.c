@@ -7,6 +7,7 @@
 
 #include "array/on_device.h"
 #include "bind/linalg.h"
+#include "bind/objects.h"
 
 typedef struct factor {
     ts_factorization f;
@@ -190,8 +191,7 @@ static void make_metatable(lua_State *L, bool lu)
     static const luaL_Reg events[] = {
         {"__gc", l_release}, {"__tostring", l_tostring}, {NULL, NULL}};
     luaL_newlib(L, events);
-    lua_pushstring(L, lu ? "LU factorization" : "Cholesky factorization");
-    lua_setfield(L, -2, "__name");
+    ts_set_text(L, "__name", lu ? "LU factorization" : "Cholesky factorization");
     lua_newtable(L);
     luaL_setfuncs(L, methods + !lu, 0);
     if (!lu) lua_pushcclosure(L, l_index_cholesky, 1);

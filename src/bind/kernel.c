@@ -5,6 +5,7 @@
 #include "bind/array.h"
 #include "bind/device.h"
 #include "bind/kernel_results.h"
+#include "bind/objects.h"
 #include "parallel/split_launch.h"
 
 int ts_open_kernel(lua_State *L);
@@ -65,22 +66,6 @@ static bool read_plain_range(lua_State *L, ts_range *range)
     return range->rank > 0 && items < 0x1p61;
 }
 
-static int64_t integer_field(lua_State *L, const char *name)
-{
-    lua_getfield(L, -1, name);
-    const int64_t value = lua_tointeger(L, -1);
-    lua_pop(L, 1);
-    return value;
-}
-
-static bool flag_field(lua_State *L, const char *name)
-{
-    lua_getfield(L, -1, name);
-    const bool flag = lua_toboolean(L, -1);
-    lua_pop(L, 1);
-    return flag;
-}
-
 /* Pushes op, init and the stream. */
 static void read_full_range(lua_State *L, request *r)
 {
@@ -89,16 +74,16 @@ static void read_full_range(lua_State *L, request *r)
     lua_pushvalue(L, 1);
     ts_call_lua(L, "tessera.kernel.range", "parse", 2, 1);
     const int parsed = lua_gettop(L);
-    *range = (ts_range){.independent = flag_field(L, "independent")};
-    r->async = flag_field(L, "async"), r->future = flag_field(L, "future");
-    r->tune = flag_field(L, "tune"), r->waits = flag_field(L, "waits");
+    *range = (ts_range){.independent = ts_flag_field(L, parsed, "independent")};
+    r->async = ts_flag_field(L, parsed, "async"), r->future = ts_flag_field(L, parsed, "future");
+    r->tune = ts_flag_field(L, parsed, "tune"), r->waits = ts_flag_field(L, parsed, "waits");
     const bool grouped = lua_getfield(L, parsed, "group") == LUA_TTABLE;
     lua_getfield(L, parsed, "dimensions");
     for (int d = 0; d < TS_MOST_DIMENSIONS && lua_rawgeti(L, -1, d + 1) == LUA_TTABLE;
          d++, range->rank++) {
-        range->first[d] = integer_field(L, "first");
-        range->step[d] = integer_field(L, "step");
-        range->count[d] = integer_field(L, "count");
+        range->first[d] = ts_integer_field(L, -1, "first", 0);
+        range->step[d] = ts_integer_field(L, -1, "step", 0);
+        range->count[d] = ts_integer_field(L, -1, "count", 0);
         if (grouped) lua_rawgeti(L, parsed + 1, d + 1), range->group[d] = lua_tointeger(L, -1);
         lua_pop(L, 1 + grouped);
     }
@@ -290,8 +275,7 @@ static int launch(lua_State *L, const char *caller, bool reduces)
         raise_from_compiler(L, "raise_fault", &r.signature, fault.site, fault.details[0],
                             fault.details[1]);
     if (!reduces) return 0;
-    const ts_range_box whole = ts_whole_range(&r.range);
-    const bool empty = ts_box_size(&whole, r.range.rank) == 0;
+    const bool empty = ts_iterations(&r.range) == 0;
     if (!future) return ts_push_totals(L, kernel, totals, TS_ROOT_INIT, empty);
     future->pending = pending;
     ts_future_keep(L, future_index, kernel);

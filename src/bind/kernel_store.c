@@ -4,6 +4,7 @@
 #include <xxhash.h>
 
 #include "bind/kernel_bytecode.h"
+#include "bind/objects.h"
 #include "bind/split.h"
 
 /* Beyond these, code is dropped, to come back from the cache on disk if it is needed again. */
@@ -45,12 +46,12 @@ void ts_push_request(lua_State *L, const ts_signature *signature)
     lua_setfield(L, -2, "roots");
     ts_set_integer(L, "rank", signature->rank);
     ts_set_integer(L, "unit_steps", signature->unit_steps);
-    lua_pushboolean(L, signature->reduces != 0), lua_setfield(L, -2, "reduces");
-    lua_pushboolean(L, signature->guesses != 0), lua_setfield(L, -2, "guesses");
-    lua_pushboolean(L, signature->on_device != 0), lua_setfield(L, -2, "on_device");
-    lua_pushboolean(L, signature->task != 0), lua_setfield(L, -2, "task");
-    lua_pushboolean(L, signature->typing != 0), lua_setfield(L, -2, "typing");
-    lua_pushboolean(L, signature->typing == TS_TYPING_ELEMENTS), lua_setfield(L, -2, "of_elements");
+    ts_set_flag(L, "reduces", signature->reduces != 0);
+    ts_set_flag(L, "guesses", signature->guesses != 0);
+    ts_set_flag(L, "on_device", signature->on_device != 0);
+    ts_set_flag(L, "task", signature->task != 0);
+    ts_set_flag(L, "typing", signature->typing != 0);
+    ts_set_flag(L, "of_elements", signature->typing == TS_TYPING_ELEMENTS);
     lua_pushcfunction(L, l_layout_of), lua_setfield(L, -2, "layout_of");
     if (!signature->group[0]) return;
     lua_newtable(L);
@@ -83,31 +84,15 @@ static const void *read_rows(lua_State *L, int plan, const char *name, size_t si
     ((owner)->name.rows =                                                                          \
          read_rows(L, plan, #name, sizeof *(owner)->name.rows, &(owner)->name.count))
 
-static bool read_flag(lua_State *L, int plan, const char *name)
-{
-    lua_getfield(L, plan, name);
-    const bool flag = lua_toboolean(L, -1);
-    lua_pop(L, 1);
-    return flag;
-}
-
 static ts_kernel_plan read_plan(lua_State *L, int plan)
 {
-    ts_kernel_plan p = {.irregular = read_flag(L, plan, "irregular"),
-                        .crosswise = read_flag(L, plan, "crosswise"),
-                        .by_function = read_flag(L, plan, "by_function"),
-                        .in_sequence = read_flag(L, plan, "in_sequence")};
+    ts_kernel_plan p = {.irregular = ts_flag_field(L, plan, "irregular"),
+                        .crosswise = ts_flag_field(L, plan, "crosswise"),
+                        .by_function = ts_flag_field(L, plan, "by_function"),
+                        .in_sequence = ts_flag_field(L, plan, "in_sequence")};
     READ_ROWS(&p, terms), READ_ROWS(&p, forms), READ_ROWS(&p, symbols), READ_ROWS(&p, assumptions);
     READ_ROWS(&p, accesses), READ_ROWS(&p, loops), READ_ROWS(&p, arrays), READ_ROWS(&p, totals);
     return p;
-}
-
-static int64_t read_integer(lua_State *L, int table, const char *name)
-{
-    lua_getfield(L, table, name);
-    const int64_t value = lua_tointeger(L, -1);
-    lua_pop(L, 1);
-    return value;
 }
 
 /* It lies in a userdata that the plan keeps. */
@@ -117,12 +102,12 @@ static ts_device_code *read_device_code(lua_State *L, int plan)
     const int facts = lua_gettop(L);
     ts_device_code *code = lua_newuserdatauv(L, sizeof *code, 0);
     lua_setfield(L, facts, "code");
-    *code = (ts_device_code){.value_count = read_integer(L, facts, "value_count"),
-                             .unrolled = read_integer(L, facts, "unrolled"),
-                             .private_bytes = read_integer(L, facts, "private_bytes"),
-                             .local_bytes = read_integer(L, facts, "local_bytes"),
-                             .fast_can_fault = read_flag(L, facts, "fast_can_fault"),
-                             .values_in_buffer = read_flag(L, facts, "values_in_buffer")};
+    *code = (ts_device_code){.value_count = ts_integer_field(L, facts, "value_count", 0),
+                             .unrolled = ts_integer_field(L, facts, "unrolled", 0),
+                             .private_bytes = ts_integer_field(L, facts, "private_bytes", 0),
+                             .local_bytes = ts_integer_field(L, facts, "local_bytes", 0),
+                             .fast_can_fault = ts_flag_field(L, facts, "fast_can_fault"),
+                             .values_in_buffer = ts_flag_field(L, facts, "values_in_buffer")};
     int64_t length;
     code->text = read_rows(L, facts, "text", 1, &length);
     code->sites = read_rows(L, facts, "sites", 1, &code->sites_bytes);
@@ -139,7 +124,7 @@ static void push_compiled(lua_State *L, const char *caller, const ts_signature *
     ts_kernel kernel = {read_plan(L, plan), .stale = true};
     const int64_t *constants =
         read_rows(L, plan, "numbers", sizeof *constants, &kernel.plan.number_count);
-    kernel.slot_count = read_integer(L, plan, "slots");
+    kernel.slot_count = ts_integer_field(L, plan, "slots", 0);
     if (signature->on_device) kernel.on_devices = read_device_code(L, plan);
     const int64_t words =
         kernel.slot_count + 2 * kernel.plan.number_count + kernel.plan.arrays.count;

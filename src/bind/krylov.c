@@ -1,5 +1,6 @@
 /* tessera.core.krylov: solvers, for tessera.krylov, which has checked the kinds of the options. */
 
+#include "bind/objects.h"
 #include "bind/operator.h"
 #include "krylov/solver.h"
 
@@ -25,22 +26,6 @@ static int l_free(lua_State *L)
     return 0;
 }
 
-static double number_option(lua_State *L, int options, const char *name, double otherwise)
-{
-    const double value =
-        lua_getfield(L, options, name) == LUA_TNIL ? otherwise : lua_tonumber(L, -1);
-    lua_pop(L, 1);
-    return value;
-}
-
-static int64_t integer_option(lua_State *L, int options, const char *name, int64_t otherwise)
-{
-    const int64_t value =
-        lua_getfield(L, options, name) == LUA_TNIL ? otherwise : lua_tointeger(L, -1);
-    lua_pop(L, 1);
-    return value;
-}
-
 /* new(caller, like, method, precision, options, reserve) */
 static int l_new(lua_State *L)
 {
@@ -50,7 +35,7 @@ static int l_new(lua_State *L)
         ts_check_choice(L, 3, caller, "option 'method'", ts_krylov_method_names),
         ts_check_choice(L, 4, caller, "option 'precision'",
                         (const char *const[]){"f64", "f32", "f16", "bf16", NULL}),
-        integer_option(L, 5, "restart", TS_DEFAULT_RESTART)};
+        ts_integer_field(L, 5, "restart", TS_DEFAULT_RESTART)};
     const bool reserve = lua_toboolean(L, 6);
     boxed_solver *box = lua_newuserdatauv(L, sizeof *box, 0);
     *box = (boxed_solver){0};
@@ -96,29 +81,20 @@ static void read_preconditioner(lua_State *L, const char *caller, ts_linear_prob
         p->preconditioner = TS_BY_OPERATOR;
         p->m = ts_check_operator(L, PRECONDITIONER, caller, "the preconditioner");
     }
-    p->degree = integer_option(L, OPTIONS, "degree", TS_DEFAULT_DEGREE);
-    p->bounds[0] = number_option(L, OPTIONS, "lower", 0);
-    p->bounds[1] = number_option(L, OPTIONS, "upper", 0);
+    p->degree = ts_integer_field(L, OPTIONS, "degree", TS_DEFAULT_DEGREE);
+    p->bounds[0] = ts_number_field(L, OPTIONS, "lower", 0);
+    p->bounds[1] = ts_number_field(L, OPTIONS, "upper", 0);
 }
 
 static void push_info(lua_State *L, const ts_solution *solution)
 {
     lua_createtable(L, 0, 6);
-    lua_pushboolean(L, solution->reason == TS_CONVERGED);
-    lua_setfield(L, -2, "converged");
-    lua_pushstring(L, ts_stop_reason_names[solution->reason]);
-    lua_setfield(L, -2, "reason");
-    lua_pushinteger(L, solution->iterations);
-    lua_setfield(L, -2, "iterations");
-    lua_pushnumber(L, solution->residual);
-    lua_setfield(L, -2, "residual");
-    lua_pushstring(L, ts_dtype_names[solution->precision]);
-    lua_setfield(L, -2, "precision");
-    lua_createtable(L, solution->iterations < INT32_MAX ? (int)solution->iterations + 1 : 0, 0);
-    for (int64_t k = 0; k <= solution->iterations; k++) {
-        lua_pushnumber(L, solution->history[k]);
-        lua_rawseti(L, -2, k + 1);
-    }
+    ts_set_flag(L, "converged", solution->reason == TS_CONVERGED);
+    ts_set_text(L, "reason", ts_stop_reason_names[solution->reason]);
+    ts_set_integer(L, "iterations", solution->iterations);
+    ts_set_number(L, "residual", solution->residual);
+    ts_set_text(L, "precision", ts_dtype_names[solution->precision]);
+    ts_push_numbers(L, solution->iterations + 1, solution->history);
     lua_setfield(L, -2, "history");
 }
 
@@ -136,8 +112,8 @@ static int solve_and_push(lua_State *L)
         ts_check_operator(L, MATRIX, caller, "A"),
         hold_vector(L, RIGHT_SIDE, caller, "b", &box->shape, &held[0]),
         hold_vector(L, GUESS, caller, "x0", &box->shape, &held[1]),
-        number_option(L, OPTIONS, "tol", TS_DEFAULT_TOL),
-        integer_option(L, OPTIONS, "max_iterations", TS_DEFAULT_ITERATIONS),
+        ts_number_field(L, OPTIONS, "tol", TS_DEFAULT_TOL),
+        ts_integer_field(L, OPTIONS, "max_iterations", TS_DEFAULT_ITERATIONS),
         .diagonal = hold_vector(L, DIAGONAL, caller, "the diagonal", &box->shape, &held[2])};
     read_preconditioner(L, caller, &p);
 

@@ -1,16 +1,15 @@
 #include "bind/operator.h"
 
-#include <string.h>
-
 #include "bind/dense.h"
 #include "bind/factorization.h"
+#include "bind/objects.h"
 #include "krylov/dense_operator.h"
 
 static const char OPERATOR[] = "tessera.operator";
 enum { OWNER = 1, ARRAYS, FAILURE }; /* an operator's user values */
 
 typedef struct boxed_operator {
-    ts_linear_map operator;
+    ts_linear_map map;
     void (*release)(void *self);
     double self[]; /* as aligned as Lua makes userdata */
 } boxed_operator;
@@ -45,20 +44,12 @@ static int l_release(lua_State *L)
 ts_linear_map *ts_push_operator(lua_State *L, int owner, size_t bytes, void (*release)(void *self))
 {
     owner = lua_absindex(L, owner);
-    boxed_operator *box = lua_newuserdatauv(L, sizeof *box + bytes, FAILURE);
-    memset(box, 0, sizeof *box + bytes);
-    box->operator=(ts_linear_map){box->self, .order = -1};
+    boxed_operator *box = ts_push_object(L, sizeof *box + bytes, FAILURE, OPERATOR, l_release);
+    box->map = (ts_linear_map){box->self, .order = -1};
     box->release = release;
-    if (luaL_newmetatable(L, OPERATOR)) {
-        lua_pushcfunction(L, l_release);
-        lua_setfield(L, -2, "__gc");
-        lua_pushliteral(L, "operator");
-        lua_setfield(L, -2, "__metatable");
-    }
-    lua_setmetatable(L, -2);
     lua_pushvalue(L, owner);
     lua_setiuservalue(L, -2, OWNER);
-    return &box->operator;
+    return &box->map;
 }
 
 /* The operator stays at `index` of the running C function for as long as it is used. */
@@ -105,7 +96,7 @@ static ts_status apply_function(void *self, const ts_vector *x, const ts_vector 
                     lua_type(L, -1) == LUA_TSTRING ? lua_tostring(L, -1) : "the function failed");
         lua_setiuservalue(L, f->index, FAILURE);
     }
-    return ts_vector_is_split(x) ? ts_split_agree(&x->split, status, err) : status;
+    return ts_vector_agree(x, status, err);
 }
 
 static void push_function(lua_State *L, int index, const char *function, const char *what)
@@ -162,7 +153,7 @@ const ts_linear_map *ts_check_operator(lua_State *L, int index, const char *func
     if (!box) ts_raise(L, "%s: the __operator of %s did not give an operator", function, what);
     lua_replace(L, index);
     lua_settop(L, top);
-    return &box->operator;
+    return &box->map;
 }
 
 void ts_pass_on_failure(lua_State *L, int index)

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "bind/mpi.h"
+#include "bind/objects.h"
 
 typedef struct boxed_split {
     ts_split split;
@@ -270,8 +271,8 @@ static void push_metatable(lua_State *L)
     lua_setfield(L, -2, "__index");
     luaL_setfuncs(L, events, 0);
     ts_add_operators(L);
-    lua_pushliteral(L, "array"), lua_setfield(L, -2, "__name");
-    lua_pushliteral(L, "array"), lua_setfield(L, -2, "__metatable");
+    ts_set_text(L, "__name", "array");
+    ts_set_text(L, "__metatable", "array");
     lua_pushvalue(L, -1), lua_rawsetp(L, LUA_REGISTRYINDEX, &metatable_key);
 }
 

@@ -6,6 +6,7 @@
 #include "bind/device.h"
 #include "bind/kernel_results.h"
 #include "bind/modules.h"
+#include "bind/objects.h"
 #include "bind/split.h"
 #include "comm/comm.h"
 
@@ -308,8 +309,8 @@ static void define_type(lua_State *L, const char *type, const luaL_Reg *methods)
 {
     lua_newtable(L);
     luaL_setfuncs(L, methods, 0);
-    lua_pushstring(L, type), lua_setfield(L, -2, "__name");
-    lua_pushstring(L, type), lua_setfield(L, -2, "__metatable");
+    ts_set_text(L, "__name", type);
+    ts_set_text(L, "__metatable", type);
     lua_rawsetp(L, LUA_REGISTRYINDEX, type);
 }
 

@@ -82,7 +82,7 @@ ts_status ts_space_new(const ts_vector *like, ts_space **out, ts_error *err)
 {
     ts_space *space = ts_allocate_zeroed(1, sizeof *space, "a solver", err);
     ts_status status = space ? set_up(space, like, err) : TS_NO_MEMORY;
-    if (ts_vector_is_split(like)) status = ts_split_agree(&like->split, status, err);
+    status = ts_vector_agree(like, status, err);
     *out = status ? NULL : space;
     if (status || !space) {
         ts_space_free(space);

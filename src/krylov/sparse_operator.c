@@ -3,11 +3,6 @@
 #include "linalg/dense.h"
 #include "sparse/product.h"
 
-static ts_status agree(const ts_vector *v, ts_status status, ts_error *err)
-{
-    return ts_vector_is_split(v) ? ts_split_agree(&v->split, status, err) : status;
-}
-
 static ts_status multiply(ts_sparse *a, const ts_vector *x, const ts_vector *y, double complex *dot,
                           ts_error *err)
 {
@@ -29,7 +24,7 @@ static ts_status multiply(ts_sparse *a, const ts_vector *x, const ts_vector *y, 
     status = ts_sparse_apply(status, product, from, to, dot, err);
     for (int i = 0; i < count; i++) ts_array_release(&from[i]), ts_array_release(&to[i]);
     ts_vector_touch(y);
-    return agree(y, status, err);
+    return ts_vector_agree(y, status, err);
 }
 
 ts_status ts_sparse_times(ts_sparse *a, const ts_vector *x, const ts_vector *y, ts_error *err)
@@ -63,27 +58,21 @@ ts_linear_map ts_sparse_operator(ts_sparse *a)
                            .is_complex = ts_is_complex(a->dtype)};
 }
 
-int64_t ts_local_position(const ts_vector *v, int i)
-{
-    if (!ts_vector_is_split(v)) return i * ts_array_count(&v->array);
-    return ts_piece_position(&v->split, ts_first_piece(&ts_split_form_of(&v->split)->home) + i);
-}
-
 ts_status ts_sparse_write_diagonal(const ts_sparse *a, const ts_vector *out, ts_error *err)
 {
     const int count = ts_vector_pieces(out);
-    const int64_t first = ts_local_position(out, 0);
+    const int64_t first = ts_vector_piece_start(out, 0);
     ts_array mine = {0};
-    ts_status status = ts_sparse_diagonal(a, first, ts_local_position(out, count), &mine, err);
+    ts_status status = ts_sparse_diagonal(a, first, ts_vector_piece_start(out, count), &mine, err);
     for (int i = 0; !status && i < count; i++) {
         ts_array piece, part = mine;
         if ((status = ts_vector_piece(out, i, &piece, err))) break;
-        ts_array_slice(&part, 0, ts_local_position(out, i) - first, ts_array_count(&piece), 1);
+        ts_array_slice(&part, 0, ts_vector_piece_start(out, i) - first, ts_array_count(&piece), 1);
         if (part.shape[0] && !(status = ts_array_reshape(&part, piece.rank, piece.shape, err)))
             status = ts_array_assign(&piece, &part, err);
         ts_array_release(&piece);
     }
     ts_array_release(&mine);
     ts_vector_touch(out);
-    return agree(out, status, err);
+    return ts_vector_agree(out, status, err);
 }

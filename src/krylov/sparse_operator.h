@@ -11,9 +11,6 @@ ts_status ts_sparse_times(ts_sparse *a, const ts_vector *x, const ts_vector *y, 
 /* Fills a vector with the first entries of A's diagonal. */
 ts_status ts_sparse_write_diagonal(const ts_sparse *a, const ts_vector *out, ts_error *err);
 
-/* The position of the first element of a local piece, which may be one past the last. */
-int64_t ts_local_position(const ts_vector *v, int i);
-
 /* Borrows a, which is square. */
 ts_linear_map ts_sparse_operator(ts_sparse *a);
 

@@ -106,8 +106,8 @@ static ts_status factor_for(ts_incomplete *f, const ts_vector *x, ts_error *err)
     const int pieces = ts_vector_pieces(x);
     int64_t stale = pieces != f->pieces;
     for (int i = 0; i <= pieces; i++) {
-        stale |= f->cuts[i] != ts_local_position(x, i);
-        f->cuts[i] = ts_local_position(x, i);
+        stale |= f->cuts[i] != ts_vector_piece_start(x, i);
+        f->cuts[i] = ts_vector_piece_start(x, i);
     }
     if (f->matrix->ranks > 1) ts_allreduce(&stale, 1, TS_I64, TS_BY_MAX);
     if (!stale) return TS_OK;
@@ -157,7 +157,7 @@ static ts_status solve(void *self, const ts_vector *x, const ts_vector *y, ts_er
         ts_array_release(&to);
     }
     ts_vector_touch(y);
-    return ts_vector_is_split(y) ? ts_split_agree(&y->split, status, err) : status;
+    return ts_vector_agree(y, status, err);
 }
 
 ts_linear_map ts_incomplete_operator(ts_incomplete *f)

@@ -2,6 +2,7 @@
 
 #include "array/expression.h"
 #include "array/split_store.h"
+#include "sparse/product.h"
 
 ts_vector ts_vector_share(const ts_vector *v)
 {
@@ -40,12 +41,15 @@ static ts_planes planes_of(const ts_vector *v, int i)
     return ts_split_planes(&v->split, ts_first_piece(&ts_split_form_of(&v->split)->home) + i);
 }
 
+ts_status ts_vector_agree(const ts_vector *v, ts_status status, ts_error *err)
+{
+    return ts_vector_is_split(v) ? ts_split_agree(&v->split, status, err) : status;
+}
+
 int64_t ts_vector_piece_start(const ts_vector *v, int i)
 {
-    if (!ts_vector_is_split(v)) return 0;
-    int64_t start = planes_of(v, i).begin;
-    for (int axis = 0; axis < v->split.whole.rank - 1; axis++) start *= v->split.whole.shape[axis];
-    return start;
+    if (!ts_vector_is_split(v)) return i * ts_array_count(&v->array);
+    return ts_piece_position(&v->split, ts_first_piece(&ts_split_form_of(&v->split)->home) + i);
 }
 
 static bool pieces_match(const ts_vector *a, const ts_vector *b)
@@ -84,5 +88,5 @@ ts_status ts_vector_assign(const ts_vector *to, const ts_vector *from, ts_error 
         status = assign_piece(to, i, from, err);
     ts_vector_touch(to);
     ts_vector_release(&gathered);
-    return ts_vector_is_split(to) ? ts_split_agree(&to->split, status, err) : status;
+    return ts_vector_agree(to, status, err);
 }

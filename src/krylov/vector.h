@@ -37,7 +37,11 @@ int ts_vector_pieces(const ts_vector *v);
 ts_status ts_vector_piece(const ts_vector *v, int i, ts_array *out, ts_error *err);
 void ts_vector_touch(const ts_vector *v);
 
-/* The column-major position, in the whole vector, of a piece's first element. */
+/* ts_agree among the ranks that share v. */
+ts_status ts_vector_agree(const ts_vector *v, ts_status status, ts_error *err);
+
+/* The column-major position, in the whole vector, of a piece's first element. The piece may be one
+ * past this rank's last. */
 int64_t ts_vector_piece_start(const ts_vector *v, int i);
 
 /* Copies between any two arrays of one shape, or from one with no axes, converting the type.

@@ -148,12 +148,12 @@ ts_status ts_dense_work(const ts_tiling *tiling, const char *name, ts_graph_loop
     return status;
 }
 
-static ts_status describe(int64_t rows, int64_t columns, const ts_tiling *tiling, ts_matrix *out,
-                          ts_error *err)
+ts_status ts_tiling_describe(const ts_tiling *tiling, int64_t rows, int64_t columns, bool lower,
+                             ts_matrix *out, ts_error *err)
 {
     if (tiling->spread)
-        return ts_matrix_init_on_ranks(out, rows, columns, tiling->order, false, &tiling->how, err);
-    const ts_status status = ts_matrix_init(out, rows, columns, tiling->order, false, err);
+        return ts_matrix_init_on_ranks(out, rows, columns, tiling->order, lower, &tiling->how, err);
+    const ts_status status = ts_matrix_init(out, rows, columns, tiling->order, lower, err);
     if (tiling->how.lookahead) out->lookahead = tiling->how.lookahead - 1;
     return status;
 }
@@ -191,7 +191,7 @@ ts_status ts_dense_view(const ts_dense *a, const ts_tiling *tiling, ts_access ac
     const bool distributed = ts_is_distributed(a);
     const ts_tiling own = {distributed ? a->order : tiling->order, distributed,
                            .how = {a->how.grid, tiling->how.lookahead}};
-    ts_status status = describe(a->rows, a->columns, &own, out, err);
+    ts_status status = ts_tiling_describe(&own, a->rows, a->columns, false, out, err);
     if ((status = ts_dense_agree(tiling, status, err))) return status;
     const bool adopts = tiling->resident && may_adopt(&a->entries);
     if (adopts) {
@@ -214,7 +214,7 @@ static int64_t padded(int64_t rows, ts_dtype dtype)
 ts_status ts_work_new(ts_dtype dtype, int64_t rows, int64_t columns, const ts_tiling *tiling,
                       ts_matrix *out, ts_error *err)
 {
-    ts_status status = describe(rows, columns, tiling, out, err);
+    ts_status status = ts_tiling_describe(tiling, rows, columns, false, out, err);
     if (status) return status;
     ts_dense own = {.rows = rows, columns, tiling->order};
     if (tiling->spread) own.how.grid = out->grid;

@@ -85,6 +85,10 @@ ts_status ts_dense_agree(const ts_tiling *tiling, ts_status status, ts_error *er
 
 /* The functions that make *out leave it fit for ts_matrix_release, even on failure. */
 
+/* Tiles with no room yet, as ts_matrix_init leaves them, on the tiling's ranks. */
+ts_status ts_tiling_describe(const ts_tiling *tiling, int64_t rows, int64_t columns, bool lower,
+                             ts_matrix *out, ts_error *err);
+
 /* Tiles over a's own entries: a distributed matrix's own tiles, or else the tiling's order. */
 ts_status ts_dense_view(const ts_dense *a, const ts_tiling *tiling, ts_access access,
                         ts_matrix *out, ts_error *err);

@@ -76,11 +76,8 @@ static ts_status make_lower(int64_t n, const ts_precision *bands, ts_factorizati
 {
     const ts_tiling *t = &f->tiling;
     ts_matrix *l = &f->factors;
-    const ts_status status = t->spread
-                                 ? ts_matrix_init_on_ranks(l, n, n, t->order, true, &t->how, err)
-                                 : ts_matrix_init(l, n, n, t->order, true, err);
+    const ts_status status = ts_tiling_describe(t, n, n, true, l, err);
     if (status) return status;
-    if (t->how.lookahead) l->lookahead = t->how.lookahead - 1;
     if (bands->band_count) ts_apply_bands(bands, l);
     for (ts_walk w = ts_tiles(l); !bands->band_count && ts_next(&w);)
         w.tile->block.dtype = f->working;

@@ -10,6 +10,7 @@
 #include "linalg/cholesky.h"
 #include "tile/device.h"
 #include "tile/routines.h"
+#include "tile/tasks.h"
 
 static const char WHAT[] = "the rows of the inverse";
 
@@ -19,7 +20,7 @@ static const double NEGLIGIBLE_UPDATE = 1e-30;
 /* A tile, and a part of `squares`. */
 static ts_status add_row_squares(const ts_task *task, ts_worker *worker, ts_error *err)
 {
-    const ts_block v = ts_widen(worker, &((const ts_tile *)ts_task_data(task, 0))->block, err);
+    const ts_block v = ts_widen(worker, ts_task_block(task, 0), err);
     double *sums = ((const ts_thin_part *)ts_task_data(task, 1))->data;
     if (!v.data) return TS_NO_MEMORY;
     for (int64_t top = 0; top < v.rows; top += TS_LARGEST_DEFAULT_ORDER) {
@@ -68,12 +69,18 @@ static int64_t row_at(const inverse_rows *r, int64_t i)
     return r->selection.rows ? r->selection.rows[i] : r->first + i;
 }
 
+static void fill_zeros(const ts_source *source, int64_t row, int64_t column, const ts_block *out)
+{
+    (void)source, (void)row, (void)column;
+    for (int64_t j = 0; j < out->columns; j++)
+        memset(ts_block_at(out, 0, j), 0, (size_t)out->rows * sizeof(double));
+}
+
 static void fill_identity(const ts_source *source, int64_t row, int64_t column, const ts_block *out)
 {
     const inverse_rows *r = (const inverse_rows *)source;
+    fill_zeros(source, row, column, out);
     column += r->window.first;
-    for (int64_t j = 0; j < out->columns; j++)
-        memset(ts_block_at(out, 0, j), 0, (size_t)out->rows * sizeof(double));
     if (row_at(r, row) >= column + out->columns || row_at(r, row + out->rows - 1) < column) return;
     for (int64_t i = 0; i < out->rows; i++) {
         const int64_t j = row_at(r, row + i) - column;
@@ -152,19 +159,12 @@ ts_status ts_inverse_diagonal(ts_graph *graph, const ts_matrix *l, ts_dtype dtyp
     return status;
 }
 
-static void fill_zeros(const ts_source *source, int64_t row, int64_t column, const ts_block *out)
-{
-    (void)source, (void)row, (void)column;
-    for (int64_t j = 0; j < out->columns; j++)
-        memset(ts_block_at(out, 0, j), 0, (size_t)out->rows * sizeof(double));
-}
-
 /* The updates leave the part with its sign changed. */
 static ts_status keep_groups(const ts_task *task, ts_worker *worker, ts_error *err)
 {
     (void)worker, (void)err;
     const ts_selection *s = task->context;
-    const ts_block *tile = &((const ts_tile *)ts_task_data(task, 0))->block;
+    const ts_block *tile = ts_task_block(task, 0);
     for (int64_t j = 0; j < tile->columns; j++) {
         const int64_t group = s->groups[s->rows[task->column + j]];
         double *column = ts_block_at(tile, 0, j);

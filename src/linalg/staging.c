@@ -24,13 +24,9 @@ ts_tiling ts_grant(const ts_wishes *wishes, int64_t rows, int64_t columns, bool 
 ts_status ts_stage_new(ts_tiling *tiling, ts_dtype dtype, int64_t rows, int64_t columns, bool lower,
                        ts_matrix *out, ts_error *err)
 {
-    const ts_status status =
-        tiling->spread
-            ? ts_matrix_init_on_ranks(out, rows, columns, tiling->order, lower, &tiling->how, err)
-            : ts_matrix_init(out, rows, columns, tiling->order, lower, err);
+    const ts_status status = ts_tiling_describe(tiling, rows, columns, lower, out, err);
     if (status) return status;
     if (tiling->spread) tiling->how.grid = out->grid;
-    if (tiling->how.lookahead) out->lookahead = tiling->how.lookahead - 1;
     for (ts_walk w = ts_tiles(out); ts_next(&w);) w.tile->block.dtype = dtype;
     return ts_matrix_place(out, "the work", err);
 }
@@ -87,7 +83,7 @@ typedef struct loading {
     ts_block from;
     const ts_matrix *to;
     const ts_intake *how;
-    _Atomic double largest; /* infinite after a NaN */
+    ts_findings findings; /* the largest is infinite after a NaN */
 } loading;
 
 /* The tiles lie under each other, so the array is read in runs that the hardware fetches ahead. */
@@ -105,10 +101,8 @@ static ts_status load_run(const ts_task *task, ts_worker *worker, ts_error *err)
         }
     }
     for (int i = 0; i < task->use_count; i++) {
-        double largest = ts_block_largest(ts_task_block(task, i));
-        if (isnan(largest)) largest = INFINITY;
-        for (double seen = l->largest; seen < largest;)
-            if (atomic_compare_exchange_weak(&l->largest, &seen, largest)) break;
+        const double largest = ts_block_largest(ts_task_block(task, i));
+        ts_note_largest(&l->findings, isnan(largest) ? INFINITY : largest);
     }
     return TS_OK;
 }
@@ -147,7 +141,7 @@ static ts_status load_quickly(const ts_tiling *tiling, const ts_dense *a, ts_int
     } else if (!how->op && a->entries.dtype == dtype && a->rows == to->rows) {
         loading l = {ts_dense_block(a, TS_READ), .to = to, .how = how};
         const ts_status status = ts_dense_run(tiling, load_loop, &l, err);
-        how->largest = l.largest;
+        how->largest = l.findings.largest;
         if (isfinite(how->largest) && ts_safe_scale(how->largest, dtype, how->squared) == 1)
             how->sequel = NULL;
         return status;

@@ -89,11 +89,9 @@ static void set_exclusive(const ts_kernel *k, bool exclusive)
 static int64_t copied_bytes(const ts_kernel *k, int64_t input, int threads)
 {
     const ts_array *a = k->arrays[input];
-    const ts_range_box whole = ts_whole_range(&k->range);
     if (k->plan.arrays.rows[input].modes != 1 << TS_MODE_SUM || k->plan.arrays.rows[input].split ||
         !ts_array_is_contiguous(a) || ts_inputs_share_storage(&k->plan, k->arrays) ||
-        ts_array_count(a) > 1 << 22 ||
-        ts_array_count(a) > ts_box_size(&whole, k->range.rank) / threads)
+        ts_array_count(a) > 1 << 22 || ts_array_count(a) > ts_iterations(&k->range) / threads)
         return 0;
     return (ts_array_count(a) * (int64_t)ts_dtype_size(a->dtype) / TS_ALIGNMENT + 1) * TS_ALIGNMENT;
 }

@@ -13,6 +13,12 @@ typedef union ts_slot {
 
 enum { TS_TOTAL_SLOTS = 64, TS_SLOTS_PER_DIMENSION = 4, TS_KEPT_PROOFS = 32 };
 
+static inline int64_t ts_iterations(const ts_range *range)
+{
+    const ts_range_box whole = ts_whole_range(range);
+    return ts_box_size(&whole, range->rank);
+}
+
 /* Where a kernel stopped, as the compiler numbered the places, and the message's details. */
 typedef struct ts_fault {
     int64_t site, details[2];

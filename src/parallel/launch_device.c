@@ -327,10 +327,9 @@ static ts_status start(ts_device_run *run, bool tune, ts_error *err)
 
 static ts_device_run run_of(ts_kernel *kernel, ts_stream *stream)
 {
-    const ts_range_box whole = ts_whole_range(&kernel->range);
     const int rank = kernel->range.rank;
     ts_device_run run = {kernel, stream, .facts = ts_device_facts_of(ts_stream_device(stream))};
-    run.guarded = ts_box_size(&kernel->schedule.interior, rank) < ts_box_size(&whole, rank) ||
+    run.guarded = ts_box_size(&kernel->schedule.interior, rank) < ts_iterations(&kernel->range) ||
                   kernel->schedule.work > (run.facts->is_cpu ? LONG_ON_A_CPU : LONG_ON_A_GPU);
     run.watched = run.guarded || kernel->on_devices->fast_can_fault;
     return run;

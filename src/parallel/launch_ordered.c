@@ -11,16 +11,10 @@
 
 enum { SHORTEST_STRETCH = 128, MOST_STRETCHES = 1 << 15 };
 
-static int64_t iterations(const ts_kernel *k)
-{
-    const ts_range_box whole = ts_whole_range(&k->range);
-    return ts_box_size(&whole, k->range.rank);
-}
-
 int64_t ts_ordered_stretches(const ts_kernel *kernel)
 {
     if (kernel->schedule.chunks <= 1 || ts_reduces_in_sequence(&kernel->plan)) return 1;
-    const int64_t stretches = (iterations(kernel) - 1) / SHORTEST_STRETCH + 1;
+    const int64_t stretches = (ts_iterations(&kernel->range) - 1) / SHORTEST_STRETCH + 1;
     return stretches < MOST_STRETCHES ? stretches : MOST_STRETCHES;
 }
 
@@ -29,7 +23,7 @@ static ts_status run_stretches(ts_device_run *run, int64_t stretches, ts_error *
 {
     const ts_pending *p = run->pending;
     const int64_t words = stretches * ts_total_slots(&run->kernel->plan), word = sizeof(ts_slot);
-    run->layout.length = (iterations(run->kernel) - 1) / stretches + 1;
+    run->layout.length = (ts_iterations(&run->kernel->range) - 1) / stretches + 1;
     run->grid.groups[0] = (stretches - 1) / run->grid.group[0] + 1;
     ts_status status = ts_upload(run->stream, (ts_place){p->record, TS_FAULT_WORDS * word},
                                  p->mirror + TS_FAULT_WORDS, ts_bytes_extent(words * word), err);
@@ -76,7 +70,8 @@ static ts_status try_in_parallel(ts_device_run *run, int64_t stretches, ts_slot 
 ts_status ts_reduce_in_order(ts_device_run *run, int64_t stretches, ts_error *err)
 {
     ts_pending *p = run->pending;
-    const int64_t stride = ts_total_slots(&run->kernel->plan), count = iterations(run->kernel);
+    const int64_t stride = ts_total_slots(&run->kernel->plan),
+                  count = ts_iterations(&run->kernel->range);
     stretches = (count - 1) / ((count - 1) / stretches + 1) + 1; /* none is empty */
     ts_status status;
     if (stretches > 1) {

@@ -22,8 +22,7 @@ static void cut(const ts_range *range, const ts_kernel_plan *plan, double cost, 
 {
     const bool in_order = plan->by_function;
     const bool in_squares = plan->crosswise && !in_order && range->rank > 1 && !range->group[0];
-    const ts_range_box whole = ts_whole_range(range);
-    const double items = (double)ts_box_size(&whole, range->rank), work = items * cost;
+    const double items = (double)ts_iterations(range), work = items * cost;
     const double most = fmin(fmax(USUAL_CHUNKS, work / LARGEST_CHUNK), MOST_CHUNKS);
     double wanted = ceil(items / fmax(1, fmin(floor(work / LEAST_CHUNK), most)));
     const bool several = wanted < items;
@@ -58,8 +57,7 @@ static void keep_whole_groups(const ts_range *range, ts_range_box *box)
 
 static bool covers_most(const ts_range *range, ts_range_box box)
 {
-    const ts_range_box whole = ts_whole_range(range);
-    const int64_t items = ts_box_size(&whole, range->rank);
+    const int64_t items = ts_iterations(range);
     return items < WORTH_RECOMPILING || ts_box_size(&box, range->rank) >= items / 4 * 3;
 }
 
@@ -156,7 +154,7 @@ ts_verdict ts_kernel_prepare(ts_kernel *kernel, const ts_range *range, ts_race *
     kernel->guesses_badly = false;
     kernel->schedule = (ts_schedule){0};
     const ts_range_box whole = ts_whole_range(range);
-    if (ts_box_size(&whole, range->rank) > 0) {
+    if (ts_iterations(range) > 0) {
         ts_footprint footprint;
         ts_footprint_init(&footprint, plan, range, &whole);
         if (checks_races && has_race(kernel, &footprint, range, shares, race)) return TS_RACY;
@@ -169,7 +167,7 @@ ts_verdict ts_kernel_prepare(ts_kernel *kernel, const ts_range *range, ts_race *
         if (cost > LONGEST_ITERATION) s->interior = (ts_range_box){0};
         cut(range, plan, cost, s);
         s->at_once = s->chunks == 1 && s->strip >= range->count[0] &&
-                     ts_box_size(&s->interior, range->rank) == ts_box_size(&whole, range->rank);
+                     ts_box_size(&s->interior, range->rank) == ts_iterations(range);
     }
     memcpy(previous, plan->numbers, bytes);
     kernel->stale = false;

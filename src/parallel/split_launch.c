@@ -61,12 +61,6 @@ static uint64_t hash_indices(ts_kernel *kernel, const ts_range *range)
                 hash(facts, (size_t)(next - facts) * sizeof *facts, range->independent));
 }
 
-static int64_t iterations(const ts_range *range)
-{
-    const ts_range_box whole = ts_whole_range(range);
-    return ts_box_size(&whole, range->rank);
-}
-
 static const analysis *analyse(launch *l, ts_error *err)
 {
     static analysis remembered[REMEMBERED_ROUTES];
@@ -84,14 +78,14 @@ static const analysis *analyse(launch *l, ts_error *err)
     if (!known->route) return NULL;
     known->verdict = ts_kernel_prepare(l->kernel, l->range, &known->race);
     if (known->verdict != TS_RUNNABLE) return known;
-    if (iterations(l->range) > 0)
+    if (ts_iterations(l->range) > 0)
         ts_find_route(plan, l->range, &l->inputs.home, l->inputs.members, known->route);
     return known;
 }
 
 static bool is_written(const launch *l, int64_t i)
 {
-    return l->kernel->plan.arrays.rows[i].modes > 1 << TS_MODE_READ;
+    return ts_input_access(&l->kernel->plan.arrays.rows[i]) & TS_WRITE;
 }
 
 static ts_status check_order(const launch *l, ts_error *err)
@@ -131,7 +125,8 @@ static bool may_overlap(const launch *l)
             if (members[j] && members[j]->store == members[i]->store && is_written(l, j))
                 return false;
     }
-    return exchanges && iterations(l->range) / ts_piece_count(&l->inputs.home) >= WORTH_OVERLAPPING;
+    return exchanges &&
+           ts_iterations(l->range) / ts_piece_count(&l->inputs.home) >= WORTH_OVERLAPPING;
 }
 
 static void spoil(const launch *l, bool only_written)
@@ -264,7 +259,7 @@ static ts_status try_function(launch *l, int piece, ts_error *err)
 {
     ts_planes places = l->route->shares[piece].counted;
     if (places.begin == places.end) return TS_OK;
-    const int64_t across = iterations(l->range) / l->range->count[l->route->dimension];
+    const int64_t across = ts_iterations(l->range) / l->range->count[l->route->dimension];
     if (places.end - places.begin > TRIAL_ITERATIONS / across + 1)
         places.end = places.begin + TRIAL_ITERATIONS / across + 1;
     ts_slot totals[3][TS_TOTAL_SLOTS];
@@ -371,7 +366,7 @@ static ts_status run_routed(launch *l, ts_split_outcome *outcome, ts_error *err)
     outcome->verdict = known->verdict, outcome->race = known->race;
     if (known->verdict != TS_RUNNABLE) return TS_OK;
     l->route = known->route;
-    if (iterations(l->range) == 0) {
+    if (ts_iterations(l->range) == 0) {
         if (l->kernel->plan.totals.count)
             l->kernel->code.start(l->kernel->slots, outcome->totals, true);
         return TS_OK;

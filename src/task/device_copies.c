@@ -355,12 +355,6 @@ static ts_data_copy *pin_existing(const ts_memory *memory, const ts_residence *r
     return copy;
 }
 
-static bool has_bytes(const ts_handle *handle)
-{
-    const ts_region region = handle->kind ? handle->kind->region(handle) : (ts_region){0};
-    return region.width > 0 && region.runs > 0;
-}
-
 ts_status ts_copies_reserve(ts_memory *memory, const ts_task *task, ts_data_copy **out,
                             bool *reserved, ts_error *err)
 {
@@ -369,7 +363,7 @@ ts_status ts_copies_reserve(ts_memory *memory, const ts_task *task, ts_data_copy
     ts_status status = TS_OK;
     *reserved = true;
     for (int i = 0; i < task->use_count && *reserved; i++) {
-        if (out[i] || !has_bytes(task->uses[i].handle)) continue;
+        if (out[i] || ts_handle_bytes(task->uses[i].handle) == 0) continue;
         ts_residence *r = residence_of(task->uses[i].handle, err);
         /* Two uses of other ranks' data may share a replica. */
         if (!(out[i] = pin_existing(memory, r)))
@@ -432,7 +426,7 @@ void ts_handle_forget(ts_handle *handle)
 ts_status ts_handle_adopt(ts_handle *handle, ts_place place, int64_t pitch, ts_error *err)
 {
     ts_handle_forget(handle);
-    if (!has_bytes(handle)) return TS_OK;
+    if (ts_handle_bytes(handle) == 0) return TS_OK;
     handle->stays = true;
     ts_copies_lock();
     ts_memory *memory;

@@ -53,12 +53,6 @@ int ts_devices_with(ts_device *preferred, ts_device *out[TS_MOST_DEVICES])
     return 1;
 }
 
-static int64_t bytes_of(const ts_handle *handle)
-{
-    const ts_region region = handle->kind ? handle->kind->region(handle) : (ts_region){0};
-    return region.width * region.runs;
-}
-
 /* A task goes to the device of what it writes, unless it reads something far larger, or that the
  * user placed. Data with no device is dealt one in turn. */
 static ts_post *post_for(ts_driver *driver, const ts_task *task)
@@ -69,8 +63,9 @@ static ts_post *post_for(ts_driver *driver, const ts_task *task)
     for (int i = 0; driver->post_count > 1 && i < task->use_count; i++) {
         ts_handle *handle = task->uses[i].handle;
         const bool writes = task->uses[i].access & TS_WRITE;
-        const int64_t weight =
-            handle->placed ? INT64_MAX - !writes : bytes_of(handle) * (writes ? WRITE_WEIGHT : 1);
+        const int64_t weight = handle->placed
+                                   ? INT64_MAX - !writes
+                                   : ts_handle_bytes(handle) * (writes ? WRITE_WEIGHT : 1);
         if (weight <= heaviest) continue;
         heaviest = weight;
         anchor = handle;

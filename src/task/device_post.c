@@ -116,11 +116,7 @@ static ts_status lack_of_memory(const ts_post *post, const ts_errand *errand, ts
 {
     const ts_task *task = &errand->job->task;
     int64_t bytes = TS_LANES * workspace_for(errand, 1);
-    for (int i = 0; i < task->use_count; i++) {
-        const ts_handle *handle = task->uses[i].handle;
-        const ts_region region = handle->kind ? handle->kind->region(handle) : (ts_region){0};
-        bytes += region.width * region.runs;
-    }
+    for (int i = 0; i < task->use_count; i++) bytes += ts_handle_bytes(task->uses[i].handle);
     return TS_FAIL(err, TS_NO_MEMORY,
                    "out of memory on %s: one task needs %.3g MiB there; free some arrays "
                    "on that device, or use a smaller '%s'",

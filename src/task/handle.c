@@ -2,6 +2,12 @@
 
 #include <string.h>
 
+int64_t ts_handle_bytes(const ts_handle *handle)
+{
+    const ts_region region = handle->kind ? handle->kind->region(handle) : (ts_region){0};
+    return region.width * region.runs;
+}
+
 void ts_region_copy(ts_region to, ts_region from)
 {
     for (int64_t run = 0; run < from.runs; run++)

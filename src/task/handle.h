@@ -58,6 +58,9 @@ typedef struct ts_use {
     bool f32_suffices; /* for a read from another rank */
 } ts_use;
 
+/* Of its region; none if it has no kind. */
+int64_t ts_handle_bytes(const ts_handle *handle);
+
 void ts_region_copy(ts_region to, ts_region from); /* both of one width and number of runs */
 
 /* Gives `to` the description and the bytes of `from`, in its own region, which is as large. */

@@ -167,7 +167,7 @@ ts_status ts_tile_update(const ts_task *task, ts_worker *worker, ts_error *err)
 static ts_status fill_tile(const ts_task *task, ts_worker *worker, ts_error *err)
 {
     const ts_source *source = task->context;
-    const ts_block *tile = &((const ts_tile *)ts_task_data(task, 0))->block;
+    const ts_block *tile = ts_task_block(task, 0);
     ts_block strip = ts_scratch_block(worker, tile->rows, TS_THIN, err);
     if (!strip.data) return TS_NO_MEMORY;
     for (int64_t j = 0; j < tile->columns; j += TS_THIN) {

@@ -9,6 +9,7 @@
 #include "tile/kernels.h"
 #include "tile/low_rank.h"
 #include "tile/routines.h"
+#include "tile/tasks.h"
 
 static ts_region part_region(const ts_handle *handle)
 {
@@ -111,7 +112,7 @@ ts_status ts_thin_product(const ts_task *task, ts_worker *worker, ts_error *err)
 {
     if (((const ts_tile *)ts_task_data(task, 0))->factored)
         return factored_product(task, worker, err);
-    const ts_block *a = &((const ts_tile *)ts_task_data(task, 0))->block;
+    const ts_block *a = ts_task_block(task, 0);
     const ts_thin_part *x = ts_task_data(task, 1);
     /* One group wants the strip in the first cache; many want fewer passes over themselves. */
     const int64_t width = x->groups == 1 ? TS_THIN : 12 * TS_THIN;
@@ -128,7 +129,7 @@ ts_status ts_thin_solve(const ts_task *task, ts_worker *worker, ts_error *err)
 {
     const ts_thin_operation *operation = task->context;
     const ts_thin_part *x = ts_task_data(task, 1);
-    const ts_block l = ts_widen(worker, &((const ts_tile *)ts_task_data(task, 0))->block, err);
+    const ts_block l = ts_widen(worker, ts_task_block(task, 0), err);
     if (!l.data) return TS_NO_MEMORY;
     for (int64_t group = 0; group < x->groups; group++)
         ts_kernels()->thin_solve(&l, operation->transpose, x->data + group * x->group_stride);
