@@ -107,7 +107,7 @@ static ts_status set_up(ts_mesh *mesh, ts_error *err)
     const ts_status status = ts_graph_new(&mesh->graph, err);
     if (!status) ts_graph_prefer(mesh->graph, s->device);
     if (!status && !s->device) ts_graph_avoid_devices(mesh->graph);
-    return status ? status : ts_post_new(&mesh->post, err);
+    return status ? status : ts_mesh_post_new(&mesh->post, err);
 }
 
 ts_status ts_mesh_new(const ts_mesh_setup *setup, const ts_physics *physics, ts_mesh **out,
@@ -134,7 +134,7 @@ void ts_mesh_free(ts_mesh *mesh)
     if (!mesh) return;
     for (int l = 0; l < TS_MOST_LEVELS; l++) ts_level_release(mesh, &mesh->levels[l]);
     ts_pool_destroy(&mesh->blocks);
-    ts_post_free(mesh->post);
+    ts_mesh_post_free(mesh->post);
     ts_graph_free(mesh->graph);
     free(mesh);
 }

@@ -107,7 +107,7 @@ typedef struct ts_mesh {
 
     ts_graph *graph;
     ts_pool blocks;
-    struct ts_post *post;
+    struct ts_mesh_post *post;
 } ts_mesh;
 
 /* The size of patch that suits the cells along one axis; it divides them. */

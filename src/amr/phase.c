@@ -19,7 +19,7 @@ typedef struct outbox {
 } outbox;
 
 /* The tasks that may run together read a token, and those that must follow them write it. */
-struct ts_post {
+struct ts_mesh_post {
     ts_handle phase, skeleton, arrivals;
     ts_pool phases;
     ts_parcels parcels;
@@ -42,7 +42,7 @@ static void relocate_outbox(ts_handle *handle, void *data, int64_t pitch)
 static const ts_handle_kind OUTBOX = {
     .description_bytes = sizeof(outbox), .region = outbox_region, .relocate = relocate_outbox};
 
-ts_status ts_post_new(ts_post **out, ts_error *err)
+ts_status ts_mesh_post_new(ts_mesh_post **out, ts_error *err)
 {
     *out = ts_allocate_zeroed(1, sizeof **out + (size_t)ts_rank_count() * sizeof(outbox),
                               "the mesh", err);
@@ -52,7 +52,7 @@ ts_status ts_post_new(ts_post **out, ts_error *err)
     return TS_OK;
 }
 
-void ts_post_free(ts_post *post)
+void ts_mesh_post_free(ts_mesh_post *post)
 {
     if (!post) return;
     for (int rank = 0; rank < ts_rank_count(); rank++) free(post->outboxes[rank].numbers);
@@ -100,7 +100,7 @@ static int64_t end_of_batch(const ts_phase *phase, int64_t first, int64_t end)
 static void submit_batches(ts_graph *graph, const ts_phase *phase, int64_t first, int64_t end,
                            int priority)
 {
-    ts_post *post = phase->mesh->post;
+    ts_mesh_post *post = phase->mesh->post;
     const ts_use uses[] = {token(&post->phase, TS_READ), token(&post->skeleton, TS_READ),
                            token(&post->arrivals, TS_READ)};
     const int use_count = priority == TS_SKELETON && ts_rank_count() > 1 ? 3 : 1;
@@ -139,7 +139,7 @@ static ts_status unpack(const ts_task *task, ts_worker *worker, ts_error *err)
 static void submit_unpack(ts_graph *graph, const ts_routes *routes, int64_t first, int slot,
                           int from, int to)
 {
-    ts_post *post = routes->mesh->post;
+    ts_mesh_post *post = routes->mesh->post;
     ts_submit(graph, (ts_task){unpack, TS_MESSAGES, routes, first, slot,
                                TS_USES({&post->outboxes[to].handle, TS_READ, .home = from + 1},
                                        token(&post->arrivals, TS_WRITE)),
@@ -148,7 +148,7 @@ static void submit_unpack(ts_graph *graph, const ts_routes *routes, int64_t firs
 
 static void submit_sends(ts_graph *graph, const ts_routes *routes, int slot)
 {
-    ts_post *post = routes->mesh->post;
+    ts_mesh_post *post = routes->mesh->post;
     for (int64_t i = 0; i < routes->out.count; i = ts_end_of_peer(&routes->out, i)) {
         const int peer = routes->out.items[i].peer;
         ts_submit(graph,
@@ -177,7 +177,7 @@ static ts_status close_phase(const ts_task *task, ts_worker *worker, ts_error *e
 
 static void submit_enclaves(ts_graph *graph, const ts_phase *phase, int64_t first)
 {
-    ts_post *post = phase->mesh->post;
+    ts_mesh_post *post = phase->mesh->post;
     if (phase->step_of && phase->mesh->physics->on_device && !phase->mesh->caution)
         ts_submit_parcels(graph, &post->parcels, phase, first, &post->phase);
     else
@@ -186,7 +186,7 @@ static void submit_enclaves(ts_graph *graph, const ts_phase *phase, int64_t firs
 
 void ts_submit_phase(ts_graph *graph, ts_phase described)
 {
-    ts_post *post = described.mesh->post;
+    ts_mesh_post *post = described.mesh->post;
     ts_error err;
     ts_phase *phase = ts_pool_take(&post->phases, sizeof *phase, &err);
     if (!phase) {

@@ -5,9 +5,9 @@
 #define TS_PHASE_H
 #include "amr/gather.h"
 
-typedef struct ts_post ts_post;
-ts_status ts_post_new(ts_post **out, ts_error *err);
-void ts_post_free(ts_post *post); /* accepts NULL */
+typedef struct ts_mesh_post ts_mesh_post;
+ts_status ts_mesh_post_new(ts_mesh_post **out, ts_error *err);
+void ts_mesh_post_free(ts_mesh_post *post); /* accepts NULL */
 
 typedef struct ts_phase ts_phase;
 

@@ -5,14 +5,14 @@
 #include "parallel/launch.h"
 
 /* As lua/tessera/kernel/inputs.lua describes them, and plan.lua packs them. */
-typedef enum ts_step {
+typedef enum ts_guard_step {
     TS_STEP_ARGUMENT,
     TS_STEP_UPVALUE,
     TS_STEP_FIELD,
     TS_STEP_LENGTH,
     TS_STEP_EXTENT,
     TS_STEP_SIZE
-} ts_step;
+} ts_guard_step;
 typedef enum ts_class {
     TS_CLASS_CONSTANT,
     TS_CLASS_INTEGER,

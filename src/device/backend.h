@@ -10,7 +10,7 @@
 #include "device/fft.h"
 
 typedef struct ts_operations ts_operations;
-typedef struct ts_program ts_program;
+typedef struct ts_device_program ts_device_program;
 
 struct ts_buffer {
     ts_device *device;
@@ -26,10 +26,10 @@ typedef struct ts_buffer_list {
     uint64_t bytes;
 } ts_buffer_list;
 
-typedef struct ts_pool {
+typedef struct ts_buffer_pool {
     ts_buffer_list kept;
     uint64_t used, peak;
-} ts_pool;
+} ts_buffer_pool;
 
 enum { TS_PROGRAM_BUCKETS = 256 };
 
@@ -41,10 +41,10 @@ struct ts_device {
     uint64_t whole_memory, limit; /* what it has, and what a process may take */
     ts_stream *main_stream;       /* NULL until the device is open */
     pthread_mutex_t memory_lock, stream_lock, program_lock;
-    ts_pool pool, pinned_pool;
+    ts_buffer_pool pool, pinned_pool;
     ts_buffer_list pinned;
     ts_stream *streams;
-    ts_program *programs[TS_PROGRAM_BUCKETS];
+    ts_device_program *programs[TS_PROGRAM_BUCKETS];
 };
 
 struct ts_stream {

@@ -39,7 +39,7 @@ static void release(ts_buffer *buffer)
 
 /* A driver may hold a released buffer until its work is done. Waiting for that keeps a loop that
  * runs ahead of the device from filling it. */
-static void keep_at_most(ts_device *device, ts_pool *pool, uint64_t bytes)
+static void keep_at_most(ts_device *device, ts_buffer_pool *pool, uint64_t bytes)
 {
     while (pool->kept.bytes > bytes || pool->kept.count > MOST_KEPT) {
         ts_buffer *buffer = take(&pool->kept, 0);
@@ -55,7 +55,7 @@ static uint64_t left_of(uint64_t whole, uint64_t taken)
     return whole > taken ? whole - taken : 0;
 }
 
-static ts_status allocate(ts_device *device, ts_pool *pool, uint64_t bytes, ts_buffer **out,
+static ts_status allocate(ts_device *device, ts_buffer_pool *pool, uint64_t bytes, ts_buffer **out,
                           ts_error *err)
 {
     const bool pinned = pool == &device->pinned_pool;
@@ -78,7 +78,7 @@ static ts_status allocate(ts_device *device, ts_pool *pool, uint64_t bytes, ts_b
     return status;
 }
 
-static ts_status obtain(ts_device *device, ts_pool *pool, uint64_t bytes, ts_buffer **out,
+static ts_status obtain(ts_device *device, ts_buffer_pool *pool, uint64_t bytes, ts_buffer **out,
                         ts_error *err)
 {
     int i = pool->kept.count - 1;
@@ -90,7 +90,7 @@ static ts_status obtain(ts_device *device, ts_pool *pool, uint64_t bytes, ts_buf
     return status;
 }
 
-static void give_back(ts_pool *pool, ts_buffer *buffer)
+static void give_back(ts_buffer_pool *pool, ts_buffer *buffer)
 {
     ts_device *device = buffer->device;
     pool->used -= buffer->bytes;

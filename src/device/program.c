@@ -14,11 +14,11 @@ TS_EMBED(ts_device_prelude_text, "kernels/device_prelude.h");
 
 enum { USUAL_GROUP = 256, MOST_USEFUL_GROUPS = 1 << 22, MOST_OUTER_GROUPS = 65535 };
 
-struct ts_program {
+struct ts_device_program {
     XXH128_hash_t hash;
     void *module;
     ts_device_kernel *kernels;
-    ts_program *next;
+    ts_device_program *next;
 };
 
 static void keep_text(const char *text, XXH128_hash_t hash)
@@ -44,15 +44,16 @@ static ts_status build(ts_device *device, const char *text, void **module, ts_er
     return status;
 }
 
-static ts_status find_program(ts_device *device, const char *text, ts_program **out, ts_error *err)
+static ts_status find_program(ts_device *device, const char *text, ts_device_program **out,
+                              ts_error *err)
 {
     const XXH128_hash_t hash = XXH3_128bits(text, strlen(text));
-    ts_program **bucket = &device->programs[hash.low64 % TS_PROGRAM_BUCKETS];
+    ts_device_program **bucket = &device->programs[hash.low64 % TS_PROGRAM_BUCKETS];
     for (*out = *bucket; *out; *out = (*out)->next)
         if (XXH128_isEqual((*out)->hash, hash)) return TS_OK;
-    ts_program *program = ts_allocate(1, sizeof *program, "a kernel", err);
+    ts_device_program *program = ts_allocate(1, sizeof *program, "a kernel", err);
     if (!program) return TS_NO_MEMORY;
-    *program = (ts_program){.hash = hash, .next = *bucket};
+    *program = (ts_device_program){.hash = hash, .next = *bucket};
     const ts_status status = build(device, text, &program->module, err);
     if (status) return free(program), status;
     keep_text(text, hash);
@@ -60,7 +61,7 @@ static ts_status find_program(ts_device *device, const char *text, ts_program **
     return TS_OK;
 }
 
-static ts_status find_kernel(ts_device *device, ts_program *program, const char *name,
+static ts_status find_kernel(ts_device *device, ts_device_program *program, const char *name,
                              ts_device_kernel **out, ts_error *err)
 {
     for (*out = program->kernels; *out; *out = (*out)->next)
@@ -80,7 +81,7 @@ static ts_status find_kernel(ts_device *device, ts_program *program, const char 
 static ts_status find(ts_device *device, const char *text, const char *name, ts_device_kernel **out,
                       ts_error *err)
 {
-    ts_program *program;
+    ts_device_program *program;
     const ts_status status = find_program(device, text, &program, err);
     return status ? status : find_kernel(device, program, name, out, err);
 }

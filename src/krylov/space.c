@@ -44,7 +44,7 @@ static ts_status lay_out_split(ts_space *space, const ts_split *like, ts_error *
         memcpy(shape, form->shape, sizeof shape);
         shape[last] = planes.end - planes.begin;
         space->pieces[i] =
-            (ts_piece){form->home.devices[i], .runs = runs_of(form->rank, shape, form->halo)};
+            (ts_space_piece){form->home.devices[i], .runs = runs_of(form->rank, shape, form->halo)};
     }
     const ts_split_form bare = {TS_U8, 2, {0, form->shape[last]}, .home = form->home};
     return ts_split_new(&bare, like, &space->cuts, err);

@@ -3,12 +3,12 @@
 #define TS_KRYLOV_SPACE_PRIVATE_H
 #include "krylov/space.h"
 
-typedef struct ts_piece {
+typedef struct ts_space_piece {
     ts_device *device;
     ts_runs runs;
     ts_buffer *scalars, *partials;
     ts_device_kernel *step[TS_DTYPES], *totals;
-} ts_piece;
+} ts_space_piece;
 
 struct ts_space {
     ts_array shape; /* no storage */
@@ -23,7 +23,7 @@ struct ts_space {
     ts_pair *partials; /* the host's */
     ts_pair scalars[TS_SCALARS];
     int piece_count;
-    ts_piece pieces[TS_MOST_DEVICES];
+    ts_space_piece pieces[TS_MOST_DEVICES];
 };
 
 typedef struct ts_pass_facts {
@@ -51,7 +51,7 @@ typedef struct ts_sweep_work {
 int64_t ts_host_partials(const ts_runs *runs);
 ts_status ts_sweep_on_host(ts_space *space, const ts_sweep_work *work, ts_error *err);
 
-ts_status ts_open_device_piece(ts_space *space, ts_piece *piece, ts_error *err);
+ts_status ts_open_device_piece(ts_space *space, ts_space_piece *piece, ts_error *err);
 ts_status ts_sweep_on_devices(ts_space *space, const ts_sweep_work *work, ts_error *err);
 ts_status ts_fetch_scalars(ts_space *space, ts_error *err);
 

@@ -13,7 +13,7 @@ TS_EMBED(elements_text, "kernels/vector_elements.inc");
 TS_EMBED(passes_text, "kernels/vector_passes.inc");
 TS_EMBED(kernels_text, "kernels/vector_device.inc");
 
-static ts_status compile(ts_piece *piece, ts_dtype dtype, ts_error *err)
+static ts_status compile(ts_space_piece *piece, ts_dtype dtype, ts_error *err)
 {
     static const char *const parts[TS_FLOAT_TYPES][3] = {
         {"f64", "", ""},
@@ -36,7 +36,7 @@ static ts_status compile(ts_piece *piece, ts_dtype dtype, ts_error *err)
     return status;
 }
 
-static ts_status send_scalars(const ts_space *space, const ts_piece *piece, ts_error *err)
+static ts_status send_scalars(const ts_space *space, const ts_space_piece *piece, ts_error *err)
 {
     ts_stream *stream = ts_main_stream(piece->device);
     return ts_upload(stream, (ts_place){piece->scalars, 0}, space->scalars,
@@ -44,7 +44,8 @@ static ts_status send_scalars(const ts_space *space, const ts_piece *piece, ts_e
                ?: ts_stream_wait(stream, err);
 }
 
-static ts_status receive_scalars(const ts_piece *piece, ts_pair out[TS_SCALARS], ts_error *err)
+static ts_status receive_scalars(const ts_space_piece *piece, ts_pair out[TS_SCALARS],
+                                 ts_error *err)
 {
     ts_stream *stream = ts_main_stream(piece->device);
     return ts_download(stream, out, (ts_place){piece->scalars, 0},
@@ -52,14 +53,14 @@ static ts_status receive_scalars(const ts_piece *piece, ts_pair out[TS_SCALARS],
                ?: ts_stream_wait(stream, err);
 }
 
-static int groups_of(const ts_piece *piece)
+static int groups_of(const ts_space_piece *piece)
 {
     enum { LEAST_PER_GROUP = 8 * TS_PASS_GROUP };
     const int64_t groups = piece->runs.count / LEAST_PER_GROUP + 1;
     return groups < TS_PASS_GROUPS ? (int)groups : TS_PASS_GROUPS;
 }
 
-ts_status ts_open_device_piece(ts_space *space, ts_piece *piece, ts_error *err)
+ts_status ts_open_device_piece(ts_space *space, ts_space_piece *piece, ts_error *err)
 {
     const uint64_t bytes = sizeof space->scalars;
     return ts_buffer_new(piece->device, bytes, &piece->scalars, err)
@@ -77,7 +78,8 @@ static ts_status place_of(const ts_vector *v, int i, ts_stream *stream, ts_acces
     return status;
 }
 
-static ts_status launch_step(ts_piece *piece, int i, const ts_step *step, int first, ts_error *err)
+static ts_status launch_step(ts_space_piece *piece, int i, const ts_step *step, int first,
+                             ts_error *err)
 {
     ts_stream *stream = ts_main_stream(piece->device);
     const ts_dtype dtype = ts_vector_whole(step->vectors[0])->dtype;
@@ -100,7 +102,8 @@ static ts_status launch_step(ts_piece *piece, int i, const ts_step *step, int fi
                                    err);
 }
 
-static ts_status launch_sweep(ts_piece *piece, int i, const ts_sweep_work *work, ts_error *err)
+static ts_status launch_sweep(ts_space_piece *piece, int i, const ts_sweep_work *work,
+                              ts_error *err)
 {
     ts_status status = TS_OK;
     for (int s = 0, first = work->first; !status && s < work->count; s++) {

@@ -35,12 +35,12 @@ static int64_t segment_tiles(const ts_reflectors *q)
 }
 
 typedef struct planner {
-    ts_step *steps; /* NULL to count them */
+    ts_panel_step *steps; /* NULL to count them */
     int64_t count, slots, heads;
     bool spells_out; /* an identity gets a head too, so that a device needs nothing but products */
 } planner;
 
-static void add_step(planner *p, ts_step step)
+static void add_step(planner *p, ts_panel_step step)
 {
     step.slot = p->slots++;
     step.head = step.triangular && !p->spells_out ? -1 : p->heads++;
@@ -63,15 +63,16 @@ static void plan_panel(const ts_reflectors *q, int64_t k, planner *p)
 #define PIVOT(number) (top + (number) / stride * chain * stride + (number) % stride)
     for (int64_t pivot; (pivot = PIVOT(chains)) < end; chains++) {
         const int64_t length = ts_min(chain, ts_divide_up(end - pivot, stride));
-        add_step(p,
-                 (ts_step){pivot, pivot + stride, ts_min(segment, length) - 1, .stride = stride});
+        add_step(p, (ts_panel_step){pivot, pivot + stride, ts_min(segment, length) - 1,
+                                    .stride = stride});
         for (int64_t done = segment; done < length; done += segment)
-            add_step(p, (ts_step){pivot, pivot + done * stride, ts_min(segment, length - done),
-                                  stride, .triangular = true});
+            add_step(p,
+                     (ts_panel_step){pivot, pivot + done * stride, ts_min(segment, length - done),
+                                     stride, .triangular = true});
     }
     for (int64_t gap = 1; gap < chains; gap *= 2)
         for (int64_t c = 0; c + gap < chains; c += 2 * gap)
-            add_step(p, (ts_step){PIVOT(c), PIVOT(c + gap), 1, 1, .triangular = true});
+            add_step(p, (ts_panel_step){PIVOT(c), PIVOT(c + gap), 1, 1, .triangular = true});
 #undef PIVOT
 }
 
@@ -125,7 +126,7 @@ static ts_use use_on_line(const ts_matrix *a, bool across, int64_t line, int64_t
 }
 
 /* Lists the step's tiles of one column, or row, but for the pivot. Returns the list's end. */
-static ts_use *list_tiles(ts_use *uses, const ts_step *step, const ts_matrix *a, bool across,
+static ts_use *list_tiles(ts_use *uses, const ts_panel_step *step, const ts_matrix *a, bool across,
                           int64_t line, ts_access access)
 {
     for (int64_t i = 0; i < step->count; i++)
@@ -133,22 +134,22 @@ static ts_use *list_tiles(ts_use *uses, const ts_step *step, const ts_matrix *a,
     return uses;
 }
 
-static ts_use *list_t_and_head(ts_use *uses, const ts_reflectors *q, const ts_step *step, int64_t k,
-                               ts_access access)
+static ts_use *list_t_and_head(ts_use *uses, const ts_reflectors *q, const ts_panel_step *step,
+                               int64_t k, ts_access access)
 {
     *uses++ = ts_tile_use(&q->t, step->slot, k, access);
     if (step->head >= 0) *uses++ = ts_tile_use(&q->heads, step->head, k, access);
     return uses;
 }
 
-static int64_t flags_of(const ts_reflectors *q, const ts_step *step)
+static int64_t flags_of(const ts_reflectors *q, const ts_panel_step *step)
 {
     return is_across(q) * TS_ACROSS + step->triangular * TS_TRIANGULAR +
            (step->head >= 0) * TS_HAS_HEAD;
 }
 
-static void submit_factor(ts_graph *graph, const ts_reflectors *q, const ts_step *step, int64_t k,
-                          int64_t priority)
+static void submit_factor(ts_graph *graph, const ts_reflectors *q, const ts_panel_step *step,
+                          int64_t k, int64_t priority)
 {
     q->uses[0] = use_on_line(q->a, is_across(q), k, step->pivot, TS_READ_WRITE);
     ts_use *end = list_tiles(q->uses + 1, step, q->a, is_across(q), k, TS_READ_WRITE);
@@ -158,8 +159,9 @@ static void submit_factor(ts_graph *graph, const ts_reflectors *q, const ts_step
 }
 
 /* Applies one step to a column of C, or from the right to a row. */
-static void submit_reflect(ts_graph *graph, const ts_reflectors *q, const ts_step *step, int64_t k,
-                           ts_application how, const ts_matrix *c, int64_t line, int64_t priority)
+static void submit_reflect(ts_graph *graph, const ts_reflectors *q, const ts_panel_step *step,
+                           int64_t k, ts_application how, const ts_matrix *c, int64_t line,
+                           int64_t priority)
 {
     q->uses[0] = use_on_line(c, how.right, line, step->pivot, TS_READ_WRITE);
     ts_use *end = list_tiles(q->uses + 1, step, c, how.right, line, TS_READ_WRITE);
@@ -185,7 +187,7 @@ void ts_submit_clear(ts_graph *graph, const ts_reflectors *q, int64_t k)
 {
     const ts_application how = {.right = is_across(q), .adjoint = !is_across(q)};
     const int64_t end = q->clearing == TS_BELOW_BAND ? 0 : line_count(q);
-    for (const ts_step *step = q->steps + q->starts[k]; step < q->steps + q->starts[k + 1];
+    for (const ts_panel_step *step = q->steps + q->starts[k]; step < q->steps + q->starts[k + 1];
          step++) {
         submit_factor(graph, q, step, k,
                       q->downwards ? step->first : ts_step_priority(q->a, k, k) - 1);
@@ -203,7 +205,7 @@ void ts_submit_apply(ts_graph *graph, const ts_reflectors *q, ts_application how
     for (int64_t done = 0; done < q->panels && !ts_graph_failed(graph); done++) {
         const int64_t k = forward ? done : q->panels - 1 - done;
         for (int64_t s = 0; s < q->starts[k + 1] - q->starts[k]; s++) {
-            const ts_step *step =
+            const ts_panel_step *step =
                 q->steps + (forward ? q->starts[k] + s : q->starts[k + 1] - 1 - s);
             for (int64_t line = how.to_identity ? k : 0; line < lines; line++)
                 submit_reflect(graph, q, step, k, how, c, line, 0);

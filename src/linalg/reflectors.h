@@ -8,11 +8,11 @@
 #include "tile/householder.h"
 
 /* One task's share of a panel: it clears `count` tiles, `stride` apart, into the pivot. */
-typedef struct ts_step {
+typedef struct ts_panel_step {
     int64_t pivot, first, count, stride;
     int64_t slot, head; /* its rows of `t` and `heads`; the head may be -1 */
     bool triangular;
-} ts_step;
+} ts_panel_step;
 
 typedef enum ts_clearing {
     TS_BELOW_DIAGONAL, /* QR */
@@ -26,7 +26,7 @@ typedef struct ts_reflectors {
     ts_clearing clearing;
     bool downwards; /* the matrix is so tall that work goes by rows, which then stay in the cache */
     int64_t panels, *starts; /* panel k's steps are those from starts[k] to starts[k + 1] */
-    ts_step *steps;
+    ts_panel_step *steps;
     ts_matrix t, heads;
     ts_use *uses; /* room for one task's */
 } ts_reflectors;

@@ -22,18 +22,18 @@ typedef struct header {
 } header;
 
 /* Data without gaps, which messages and a replica share. */
-typedef struct ts_parcel {
+typedef struct ts_payload {
     void *bytes;
     int64_t size, references;
     ts_shipment *source; /* while the bytes are its handle's own */
     bool pooled;
     ts_device_loan from_device;
-} ts_parcel;
+} ts_payload;
 
 typedef struct transfer {
     struct transfer *next;
     header *header;
-    ts_parcel *parcel;
+    ts_payload *payload;
     ts_message header_message, data_message;
 } transfer;
 
@@ -77,24 +77,25 @@ static void *take(ts_courier *courier, int64_t bytes)
     return room;
 }
 
-static ts_parcel *new_parcel(ts_courier *courier, int64_t size, void *borrowed)
+static ts_payload *new_payload(ts_courier *courier, int64_t size, void *borrowed)
 {
-    ts_parcel *parcel = take(courier, sizeof *parcel);
-    *parcel = (ts_parcel){borrowed ? borrowed : take(courier, size), size, 1, .pooled = !borrowed};
-    if (parcel->pooled) courier->pooled_bytes += size;
-    return parcel;
+    ts_payload *payload = take(courier, sizeof *payload);
+    *payload =
+        (ts_payload){borrowed ? borrowed : take(courier, size), size, 1, .pooled = !borrowed};
+    if (payload->pooled) courier->pooled_bytes += size;
+    return payload;
 }
 
-static void release_parcel(ts_courier *courier, ts_parcel *parcel)
+static void release_payload(ts_courier *courier, ts_payload *payload)
 {
-    if (--parcel->references > 0) return;
-    ts_device_loan_end(parcel->from_device);
-    if (parcel->source) ts_remote_finish(courier->remote, parcel->source);
-    if (parcel->pooled) {
-        courier->pooled_bytes -= parcel->size;
-        ts_pool_give(courier->pool, parcel->bytes);
+    if (--payload->references > 0) return;
+    ts_device_loan_end(payload->from_device);
+    if (payload->source) ts_remote_finish(courier->remote, payload->source);
+    if (payload->pooled) {
+        courier->pooled_bytes -= payload->size;
+        ts_pool_give(courier->pool, payload->bytes);
     }
-    ts_pool_give(courier->pool, parcel);
+    ts_pool_give(courier->pool, payload);
 }
 
 static ts_reader *readers_of(header *h)
@@ -111,20 +112,20 @@ static int64_t size_of(const header *h)
 typedef struct contents {
     header header;
     const void *description;
-    ts_parcel *parcel;
+    ts_payload *payload;
 } contents;
 
 static void post(ts_courier *courier, int to, contents c, const ts_reader *readers, int64_t count)
 {
     c.header.reader_count = count;
     transfer *t = take(courier, sizeof *t);
-    *t = (transfer){courier->sends, take(courier, size_of(&c.header)), .parcel = c.parcel};
+    *t = (transfer){courier->sends, take(courier, size_of(&c.header)), .payload = c.payload};
     *t->header = c.header;
     if (c.description) memcpy(t->header + 1, c.description, (size_t)c.header.description_bytes);
     if (count) memcpy(readers_of(t->header), readers, (size_t)count * sizeof *readers);
     t->header_message = ts_send(to, TS_TASK_HEADERS, t->header, size_of(t->header));
-    t->data_message = ts_send(to, TS_TASK_DATA, c.parcel->bytes, c.header.width * c.header.runs);
-    c.parcel->references++;
+    t->data_message = ts_send(to, TS_TASK_DATA, c.payload->bytes, c.header.width * c.header.runs);
+    c.payload->references++;
     courier->sends = t;
     courier->send_count++;
     courier->headers_to[to]++;
@@ -193,14 +194,14 @@ static bool send_narrowed(ts_courier *courier, const ts_handle *handle, const ts
     ts_handle *copy = take(courier, (int64_t)handle->kind->description_bytes);
     copy->kind = handle->kind;
     memcpy(copy + 1, handle + 1, handle->kind->description_bytes - sizeof *handle);
-    ts_parcel *parcel = new_parcel(courier, region.width * region.runs / 2, NULL);
-    const bool narrowed = handle->kind->narrow(copy, parcel->bytes);
+    ts_payload *payload = new_payload(courier, region.width * region.runs / 2, NULL);
+    const bool narrowed = handle->kind->narrow(copy, payload->bytes);
     if (narrowed) {
         contents c = describe(copy, COPY, NULL);
-        c.parcel = parcel;
+        c.payload = payload;
         spread(courier, c, readers, count);
     }
-    release_parcel(courier, parcel);
+    release_payload(courier, payload);
     ts_pool_give(courier->pool, copy);
     return narrowed;
 }
@@ -218,47 +219,48 @@ void ts_courier_send(ts_courier *courier, ts_shipment *shipment)
     if (on_device) region = (ts_region){on_device, region.width, region.runs, region.width};
     const bool in_place = !lends && (region.runs <= 1 || region.pitch == region.width);
     contents c = describe(use->handle, COPY, lends ? shipment : NULL);
-    ts_parcel *parcel = c.parcel =
-        new_parcel(courier, region.width * region.runs, in_place ? region.data : NULL);
-    parcel->from_device = shipment->from_device;
-    if (parcel->pooled)
-        ts_region_copy((ts_region){parcel->bytes, region.width, region.runs, region.width}, region);
+    ts_payload *payload = c.payload =
+        new_payload(courier, region.width * region.runs, in_place ? region.data : NULL);
+    payload->from_device = shipment->from_device;
+    if (payload->pooled)
+        ts_region_copy((ts_region){payload->bytes, region.width, region.runs, region.width},
+                       region);
     spread(courier, c, shipment->readers, narrowed ? exacting : shipment->count);
-    if (!parcel->pooled)
-        parcel->source = shipment;
+    if (!payload->pooled)
+        payload->source = shipment;
     else if (!lends)
         ts_remote_finish(courier->remote, shipment);
-    release_parcel(courier, parcel);
+    release_payload(courier, payload);
 }
 
 void ts_courier_retire(ts_courier *courier, ts_replica *replica)
 {
     if (replica->loan && !courier->remote->graph->status) {
         contents c = describe(ts_replica_handle(replica), RETURN, replica->loan);
-        c.parcel = replica->parcel;
+        c.payload = replica->payload;
         post(courier, replica->origin, c, NULL, 0);
     }
-    release_parcel(courier, replica->parcel);
+    release_payload(courier, replica->payload);
     ts_pool_give(courier->pool, replica);
 }
 
-static void take_back(ts_courier *courier, header *h, const ts_parcel *parcel)
+static void take_back(ts_courier *courier, header *h, const ts_payload *payload)
 {
     ts_handle *handle = h->loan->job->task.uses->handle;
     ts_handle *returned = (ts_handle *)(h + 1);
-    handle->kind->relocate(returned, parcel->bytes, h->width);
+    handle->kind->relocate(returned, payload->bytes, h->width);
     ts_handle_assign(handle, returned);
     ts_remote_finish(courier->remote, h->loan);
 }
 
-static void take_copy(ts_courier *courier, header *h, ts_parcel *parcel)
+static void take_copy(ts_courier *courier, header *h, ts_payload *payload)
 {
     const ts_reader *readers = readers_of(h);
     const int64_t own = end_of_rank(readers, 0, h->reader_count);
-    spread(courier, (contents){*h, h + 1, parcel}, readers + own, h->reader_count - own);
+    spread(courier, (contents){*h, h + 1, payload}, readers + own, h->reader_count - own);
     ts_replica *replica = take(courier, (int64_t)sizeof *replica + h->description_bytes);
-    *replica = (ts_replica){NULL, parcel, parcel->bytes, h->width, h->origin, h->loan};
-    parcel->references++;
+    *replica = (ts_replica){NULL, payload, payload->bytes, h->width, h->origin, h->loan};
+    payload->references++;
     memcpy(replica + 1, h + 1, (size_t)h->description_bytes);
     ts_remote_deliver(courier->remote, replica, readers, (int)own);
 }
@@ -268,9 +270,9 @@ static void open_message(ts_courier *courier, const transfer *t)
     ts_remote *remote = courier->remote;
     if (remote->abandoned) return;
     if (t->header->purpose == COPY) {
-        take_copy(courier, t->header, t->parcel);
+        take_copy(courier, t->header, t->payload);
     } else if (t->header->purpose == RETURN) {
-        take_back(courier, t->header, t->parcel);
+        take_back(courier, t->header, t->payload);
     } else {
         ts_status none = TS_OK;
         remote->failed_elsewhere |=
@@ -284,8 +286,8 @@ static void begin_receiving(ts_courier *courier, int from, int64_t header_bytes)
     *t = (transfer){courier->receives, .header = take(courier, header_bytes)};
     t->header_message = ts_receive(from, TS_TASK_HEADERS, t->header, header_bytes);
     ts_message_wait(&t->header_message);
-    t->parcel = new_parcel(courier, t->header->width * t->header->runs, NULL);
-    t->data_message = ts_receive(from, TS_TASK_DATA, t->parcel->bytes, t->parcel->size);
+    t->payload = new_payload(courier, t->header->width * t->header->runs, NULL);
+    t->data_message = ts_receive(from, TS_TASK_DATA, t->payload->bytes, t->payload->size);
     courier->receives = t;
     courier->headers_taken++;
 }
@@ -302,7 +304,7 @@ static void advance(ts_courier *courier, transfer **link, bool incoming)
             open_message(courier, t);
         else
             courier->send_count--;
-        release_parcel(courier, t->parcel);
+        release_payload(courier, t->payload);
         ts_pool_give(courier->pool, t->header);
         ts_pool_give(courier->pool, t);
     }
@@ -322,14 +324,14 @@ void ts_courier_poll(ts_courier *courier, bool idle)
 void ts_courier_abandon(ts_courier *courier)
 {
     for (const transfer *t = courier->sends; t; t = t->next) {
-        if (t->parcel->source) ts_remote_finish(courier->remote, t->parcel->source);
-        t->parcel->source = NULL;
+        if (t->payload->source) ts_remote_finish(courier->remote, t->payload->source);
+        t->payload->source = NULL;
     }
     if (courier->remote->failed_elsewhere) return;
-    const contents notice = {{.purpose = FAILURE}, .parcel = new_parcel(courier, 0, NULL)};
+    const contents notice = {{.purpose = FAILURE}, .payload = new_payload(courier, 0, NULL)};
     for (int rank = 0; rank < ts_rank_count(); rank++)
         if (rank != ts_rank()) post(courier, rank, notice, NULL, 0);
-    release_parcel(courier, notice.parcel);
+    release_payload(courier, notice.payload);
 }
 
 void ts_courier_drain(ts_courier *courier, bool failed)

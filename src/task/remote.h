@@ -26,7 +26,7 @@ typedef struct ts_shipment {
 /* A copy of another rank's data. Its description follows it. */
 typedef struct ts_replica {
     _Alignas(16) struct ts_replica *next; /* among those that are spent */
-    struct ts_parcel *parcel;
+    struct ts_payload *payload;
     void *bytes;
     int64_t width;
     int origin;

@@ -87,7 +87,7 @@ static void trim(ts_block *a, bool adjoint, int64_t rows, int64_t columns)
     a->columns = adjoint ? rows : columns;
 }
 
-static void multiply_on_cpu(ts_products *p, const ts_term *wanted)
+static void multiply_on_cpu(ts_products *p, const ts_product_term *wanted)
 {
     on_cpu *cpu = (on_cpu *)p;
     const ts_factor a = wanted->a, b = wanted->b;
@@ -110,9 +110,10 @@ void ts_combine(ts_products *p, int c, ts_effect effect, ts_factor a, ts_factor 
 {
     if (p->status) return;
     const ts_block to = block_of(p, c), left = block_of(p, a.use), right = block_of(p, b.use);
-    p->multiply(p, &(ts_term){c, effect, a, b, ts_min(to.rows, rows_of(&left, a.adjoint)),
-                              ts_min(to.columns, rows_of(&right, !b.adjoint)),
-                              ts_min(rows_of(&left, !a.adjoint), rows_of(&right, b.adjoint))});
+    p->multiply(p,
+                &(ts_product_term){c, effect, a, b, ts_min(to.rows, rows_of(&left, a.adjoint)),
+                                   ts_min(to.columns, rows_of(&right, !b.adjoint)),
+                                   ts_min(rows_of(&left, !a.adjoint), rows_of(&right, b.adjoint))});
 }
 
 void ts_transfer(ts_products *p, int c, ts_effect effect, int a)

@@ -25,7 +25,7 @@ static ts_device_matrix locate(const on_device *d, int task, int use)
     return (ts_device_matrix){{d->room.buffer, d->room.offset + offset}, shape->leading};
 }
 
-static void multiply(ts_products *p, const ts_term *x)
+static void multiply(ts_products *p, const ts_product_term *x)
 {
     const on_device *d = (const on_device *)p;
     const ts_device_product product = {.dtype = p->scratch[0].dtype,

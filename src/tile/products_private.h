@@ -3,17 +3,17 @@
 #define TS_PRODUCTS_PRIVATE_H
 #include "tile/products.h"
 
-typedef struct ts_term {
+typedef struct ts_product_term {
     int c;
     ts_effect effect;
     ts_factor a, b;
     int64_t rows, columns, depth;
-} ts_term;
+} ts_product_term;
 
 /* The first member of each way's own state. */
 struct ts_products {
     const ts_task *task;
-    void (*multiply)(ts_products *p, const ts_term *x);
+    void (*multiply)(ts_products *p, const ts_product_term *x);
     ts_error *err;
     ts_status status;
     ts_block scratch[2];
