@@ -14,6 +14,14 @@ function check.raise(format, ...)
   return runtime.raise(format:format(...))
 end
 
+---A table for the private states of one kind of object, and a function that gives a method its object's state.
+---@param example string a call, as in "sim:%s(...)"
+---@return table states, fun(caller: string, object: any): table
+function check.private_states(example)
+  local states, advice = setmetatable({}, { __mode = "k" }), "%s: call it with a colon, as " .. example
+  return states, function(caller, object) return states[object] or check.raise(advice, caller, caller) end
+end
+
 local function shorten(text)
   return #text > LONGEST_SHOWN and text:sub(1, LONGEST_SHOWN) .. "..." or text
 end

@@ -27,11 +27,7 @@ local ENCODING = "scale_factor add_offset _FillValue _Unsigned missing_value val
 local Snapshots = {}
 
 local metatable = { __name = "snapshots", __index = Snapshots }
-local states = setmetatable({}, { __mode = "k" })
-
-local function state_of(caller, out)
-  return states[out] or check.raise("%s: call it with a colon, as out:%s(...)", caller, caller)
-end
+local states, state_of = check.private_states("out:%s(...)")
 
 local function show_counts(out)
   local state = states[out]

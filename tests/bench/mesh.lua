@@ -5,16 +5,11 @@ local tessera = assert(os.getenv("TESSERA_BIN"), "TESSERA_BIN is not set")
 local JOB = "tests/bench/mesh_job.lua"
 local ATHENA_RATE, ATHENA_PEAK, ATHENAK_RATE = 9.9e6, 119, 1e5
 
--- The best of some runs on that many threads, or on "ranks".
-local function job(threads, tries, ...)
-  local best
-  for _ = 1, tries do
-    local lines = threads == "ranks" and harness.mpirun(2, tessera, "--quiet", JOB, ...)
-      or harness.lines(tessera, "--quiet", "--threads", threads, JOB, ...)
-    local result = harness.fields(lines[1])
-    best = best and best.rate > result.rate and best or result
-  end
-  return best
+-- One run on that many threads, or on "ranks".
+local function run(threads, ...)
+  local lines = threads == "ranks" and harness.mpirun(2, tessera, "--quiet", JOB, ...)
+    or harness.lines(tessera, "--quiet", "--threads", threads, JOB, ...)
+  return harness.fields(lines[1])
 end
 
 -- The best run of each case, {threads, arguments...}. They take turns, since a core's speed drifts.
@@ -22,12 +17,14 @@ local function in_turns(rounds, ...)
   local best = {}
   for _ = 1, rounds do
     for position, case in ipairs({ ... }) do
-      local result = job(case[1], 1, table.unpack(case, 2))
+      local result = run(table.unpack(case))
       if not best[position] or result.rate > best[position].rate then best[position] = result end
     end
   end
   return table.unpack(best)
 end
+
+local function job(threads, tries, ...) return in_turns(tries, { threads, ... }) end
 
 local function compare(work, ours, theirs, target)
   local detail = ("%.3g against %.3g million a second"):format(ours / 1e6, theirs / 1e6)

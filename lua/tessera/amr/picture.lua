@@ -3,6 +3,7 @@ local arrays = require("tessera.core.math")
 local check = require("tessera.check")
 local core = require("tessera.core.amr_output")
 local figures = require("tessera.plot.figures")
+local merged = require("tessera.tables").merged
 local new = require("tessera.core.constructors")
 local region = require("tessera.amr.region")
 local setup = require("tessera.amr.setup")
@@ -16,16 +17,8 @@ local MOST_CELLS = { 1 << 16, 1 << 11 } -- along each axis of a line, and of a p
 local OUTLINE_COLOURS = { 0x999999, 0xFFFFFF, 0xFF4D4D, 0x00E5FF, 0xFF9F1C, 0xFF66FF } -- none is in a colour map
 local OUTLINE_WIDTH = 0.7
 
-local OPTIONS = region.with_options(show.with_options({
-  mesh = { "patches", "levels", "none" },
-  logx = "boolean",
-  clabel = "string",
-  clim = "table",
-  logc = "boolean",
-  colours = { "sequential", "diverging" },
-  equal = "boolean",
-  legend = "boolean",
-}))
+local OWN_OPTIONS = { mesh = { "patches", "levels", "none" }, logx = "boolean", legend = "boolean" }
+local OPTIONS = region.with_options(show.with_options(merged(show.HEATMAP_OPTIONS, OWN_OPTIONS)))
 OPTIONS.per_rank = nil
 
 -- The finest level that has patches, or else the finest of which a picture can show the cells.
@@ -99,9 +92,7 @@ function picture.draw(sim, name, options)
   local is_line = #r.axes == 1
   local style = { title = title, xlabel = region.AXES[r.axes[1]], clabel = s.quantities[quantity] }
   style.ylabel = is_line and style.clabel or region.AXES[r.axes[2]]
-  for key, value in pairs(options) do
-    style[key] = value
-  end
+  style = merged(style, options)
   style.x, style.y = nil, nil
   local figure = (is_line and line or plane)(sim, s, r, region.values(CALLER, sim, r, quantity), style, chosen)
   show.figure(CALLER, quantity, figure, style)

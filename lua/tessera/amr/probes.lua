@@ -1,4 +1,5 @@
 -- Values at fixed points, recorded as a simulation runs.
+local append = require("tessera.tables").append
 local check = require("tessera.check")
 local core = require("tessera.core.amr")
 local csv = require("tessera.csv")
@@ -20,11 +21,7 @@ local GROWTH, LEAST_NEW_ROWS = 1.25, 1000
 ---@class tessera.amr.Probes
 local Probes = {}
 local metatable = { __name = "probes", __index = Probes }
-local states = setmetatable({}, { __mode = "k" })
-
-local function state_of(caller, object)
-  return states[object] or check.raise("%s: call it with a colon, as probes:%s()", caller, caller)
-end
+local states, state_of = check.private_states("probes:%s()")
 
 -- A list's points are known by their numbers, and the others by their names, in sorted order.
 local function read_labels(at)
@@ -57,8 +54,6 @@ local function read_points(s, at, labels)
   return places
 end
 
-local function extend(column, values) table.move(values, 1, #values, #column + 1, column) end
-
 local function record(p, sim)
   local added = { {}, p.labels, table.unpack(p.places) }
   for _, number in ipairs(p.quantities) do
@@ -70,7 +65,7 @@ local function record(p, sim)
     added[1][i] = p.time
   end
   for position, values in ipairs(added) do
-    extend(p.columns[position], values)
+    append(p.columns[position], values)
   end
 end
 

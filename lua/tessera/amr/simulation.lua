@@ -2,6 +2,7 @@
 local check = require("tessera.check")
 local core = require("tessera.core.amr")
 local inline = require("tessera.kernel.inline")
+local merged = require("tessera.tables").merged
 local new = require("tessera.core.constructors")
 local ranks = require("tessera.ranks")
 local setup = require("tessera.amr.setup")
@@ -21,7 +22,7 @@ local simulations = {}
 local Simulation = { __name = "simulation" }
 simulations.Simulation = Simulation
 
-local states = setmetatable({}, { __mode = "k" })
+local states, state_of = check.private_states("sim:%s(...)")
 
 function Simulation:__index(key)
   if Simulation[key] then return Simulation[key] end
@@ -48,9 +49,7 @@ local function load_program(s, number)
 end
 
 ---The state of a simulation: its checked setup, and its `handle` in C.
-function simulations.state(caller, sim)
-  return states[sim] or check.raise("%s: call it with a colon, as sim:%s(...)", caller, caller)
-end
+simulations.state = state_of
 
 -- The user's functions read their captured values anew at each call. Diagnostics can be large, so
 -- each is compiled when it is first wanted. Returns the state and the quantity's number.
@@ -223,10 +222,7 @@ end
 ---@param patch? integer[] in place of the options'
 function simulations.prepare(options, patch)
   local s = ranks.together(setup.read, options)
-  s.patch, s.given, s.written, s.probes = patch or s.patch, {}, {}, {}
-  for name, value in pairs(options) do
-    s.given[name] = value
-  end
+  s.patch, s.given, s.written, s.probes = patch or s.patch, merged(options), {}, {}
   ranks.meet(
     "simulation",
     s.cells,

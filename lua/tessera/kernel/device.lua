@@ -3,15 +3,15 @@
 --
 -- The host computes every uniform value and passes it in `values`, so the device repeats none of
 -- that work, and its indices are those that the launcher has proved in range.
+local append = require("tessera.tables").append
 local device_groups = require("tessera.kernel.device_groups")
 local device_loops = require("tessera.kernel.device_loops")
 local emit = require("tessera.kernel.emit")
 local memory = require("tessera.kernel.memory")
+local product = require("tessera.tables").product
 local reduction = require("tessera.kernel.reduction")
 
 local device = {}
-
-local append = emit.append
 
 -- OpenCL promises 1 KiB of arguments, of which the layout and three buffers take this many words less.
 local MOST_ARGUMENT_WORDS = 100
@@ -72,10 +72,12 @@ function Text:kernel(lines)
   })
 end
 
+local function aligned_bytes(array) return (math.tointeger(array.bytes) + 15) // 16 * 16 end
+
 local function bytes_of(P, space)
   local bytes = 0
   for _, array in ipairs(P.allocations) do
-    bytes = bytes + (array.space == space and (math.tointeger(array.bytes) + 15) // 16 * 16 or 0)
+    bytes = bytes + (array.space == space and aligned_bytes(array) or 0)
   end
   return bytes
 end
@@ -88,7 +90,7 @@ function Text.allocations(_, P, space, qualifier, pool)
       local type = c_type(array)
       lines[#lines + 1] = qualifier and ("%s%s %s[%d];"):format(qualifier, type, array.code, array.count)
         or ("TS_GLOBAL %s *const %s = TS_AT(%s, %s, %d);"):format(type, array.code, type, pool, offset)
-      offset = offset + (math.tointeger(array.bytes) + 15) // 16 * 16
+      offset = offset + aligned_bytes(array)
     end
   end
   return lines
@@ -187,13 +189,11 @@ local function packer(text)
   return emit.define(text.unit, "TS_PACK", lines)
 end
 
----@return table facts what ts_device_code in src/parallel/launch_device.h holds
+---@return table facts what ts_device_code in src/parallel/launch.h holds
 ---@return string packer C text for the host
 function device.emit(unit, programs)
-  local text, fast, checked, items = new_text(unit), programs.fast, programs.checked, 1
-  for _, size in ipairs(unit.request.group or { USUAL_GROUP }) do
-    items = items * size
-  end
+  local text, fast, checked = new_text(unit), programs.fast, programs.checked
+  local items = product(unit.request.group or { USUAL_GROUP })
   local private_bytes = math.max(bytes_of(fast, "private"), bytes_of(checked, "private"))
   -- A GPU reserves a stack for every thread that it can hold, however small the groups are.
   text.private_bytes = private_bytes * math.max(items, USUAL_GROUP) > LARGEST_PRIVATE_SET and private_bytes or 0

@@ -1,13 +1,12 @@
 -- Work groups on a device. Its own barrier must be reached by every work item of a group, at one
 -- place; a kernel's need not be, by those that have returned, failed or lie beyond the range. So a
 -- ts.barrier leaves the body for the one real barrier after it, and the next round resumes there.
+local append = require("tessera.tables").append
 local device_loops = require("tessera.kernel.device_loops")
 local emit = require("tessera.kernel.emit")
 local memory = require("tessera.kernel.memory")
 
 local device_groups = {}
-
-local append = emit.append
 
 -- ts.local_memory lies in the launch's scratch memory, after the private arrays, where the group's
 -- own is too small.

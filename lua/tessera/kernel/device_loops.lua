@@ -1,6 +1,6 @@
 -- The loops that take a device's work items over a range, and that reduce what they find. A place
 -- counts from 0 along a dimension, and is t1, t2 .. in the text.
-local append = require("tessera.kernel.emit").append
+local append = require("tessera.tables").append
 
 local device_loops = {}
 

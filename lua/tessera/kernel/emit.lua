@@ -1,4 +1,5 @@
 -- Programs to C text. The functions' types are in src/parallel/launch.h.
+local append = require("tessera.tables").append
 local groups = require("tessera.kernel.groups")
 local memory = require("tessera.kernel.memory")
 local reduction = require("tessera.kernel.reduction")
@@ -8,8 +9,6 @@ local values = require("tessera.kernel.values")
 local emit = {}
 
 local C_TYPES = values.C_TYPES
-
-local function append(lines, more) return table.move(more, 1, #more, #lines + 1, lines) end
 
 -- Holes dissolve; the marks of loops and barriers stay as tables.
 local function flatten(statements, lines)
@@ -166,18 +165,20 @@ function emit.describe(unit, numbers)
   return define(unit, "TS_DESCRIBE", lines)
 end
 
+---The message of a failure behind its place, as a format for the details.
+function emit.site_format(site) return (site.place and site.place:gsub("%%", "%%%%") .. ": " or "") .. site.message end
+
 ---A line for each site, for a failure that is found when the kernel's function is no longer at hand.
 function emit.sites(unit)
   local lines = {}
   for i, site in ipairs(unit.sites) do
-    local place = site.place and site.place:gsub("%%", "%%%%") .. ": " or ""
-    lines[i] = (site.detail_kind == "float" and "f" or "i") .. (place .. site.message):gsub("%z", " ") .. "\0"
+    lines[i] = (site.detail_kind == "float" and "f" or "i") .. emit.site_format(site):gsub("%z", " ") .. "\0"
   end
   return table.concat(lines)
 end
 
 -- The parts that a device's text shares with the host's.
-emit.append, emit.flatten, emit.declarations, emit.body = append, flatten, declarations, body
+emit.flatten, emit.declarations, emit.body = flatten, declarations, body
 emit.uniform_names, emit.indented, emit.define, emit.with_totals = uniform_names, indented, define, with_totals
 
 return emit

@@ -14,6 +14,7 @@
 -- `fields` adds named parameters to a list. One with `c = false` is not passed in C. A result of true is 1, or
 -- the term's `truth`.
 local Program = require("tessera.kernel.program")
+local append = require("tessera.tables").append
 local calls = require("tessera.kernel.calls")
 local compile = require("tessera.kernel.compile")
 local emit = require("tessera.kernel.emit")
@@ -113,7 +114,7 @@ local function define(unit, term, position)
   end
   declared[#declared + 1] = term.results and "double *results" or nil
   local signature = ("TS_HELPER int %s(%s)"):format(term.name, table.concat(declared, ", "))
-  return emit.define(unit, signature, emit.append(emit.body(P), { "return 0;" })), P
+  return emit.define(unit, signature, append(emit.body(P), { "return 0;" })), P
 end
 
 local function suits_devices(P)
@@ -142,10 +143,9 @@ local function attempt(unit, terms)
     end
   end
   for i, site in ipairs(unit.sites) do
-    local place = site.place and site.place:gsub("%%", "%%%%") .. ": " or ""
-    out.sites[i] = { place .. site.message, site.detail_kind == "float" }
+    out.sites[i] = { emit.site_format(site), site.detail_kind == "float" }
   end
-  out.has_side_effects, out.reads_arrays = next(out.written) ~= nil, #unit.arrays > 0
+  out.has_side_effects = next(out.written) ~= nil
   out.text = ("#define TS_SLOT_COUNT %d\n%s"):format(unit.slots, table.concat(texts, "\n"))
   return out
 end
@@ -158,7 +158,7 @@ local function layout_of(a)
 end
 
 ---Each term is { name, f, what, parameters, results }, where `what` names it to users. The result has the
----`text`, `has_side_effects`, `reads_arrays` and `suits_devices`.
+---`text`, `has_side_effects` and `suits_devices`.
 ---@param terms table[]
 ---@return table
 function inline.compile(terms)

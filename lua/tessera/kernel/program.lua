@@ -129,7 +129,7 @@ function Program:evaluate(kind, expression, repeatable)
   return variable
 end
 
----Numbers a place where the kernel can fail. `%d` in the message stands for the details.
+---Numbers a place where the kernel can fail. Each `%s` in the message stands for a detail.
 function Program:site(message, detail_kind)
   table.insert(self.unit.sites, { place = self:place(), message = message, detail_kind = detail_kind })
   return #self.unit.sites

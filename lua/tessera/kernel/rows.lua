@@ -1,9 +1,9 @@
 -- The loop along a launch's first dimension, which stencils get in a form of their own.
+local append = require("tessera.tables").append
+
 local rows = {}
 
 local LONG_ROW = 1000
-
-local function append(lines, more) return table.move(more, 1, #more, #lines + 1, lines) end
 
 -- The first write whose address follows from the indices alone and steps along a dense row.
 local function row_write(P)

@@ -2,6 +2,7 @@
 local check = require("tessera.check")
 local core = require("tessera.core.krylov")
 local is_split = require("tessera.core.split").is_split
+local merged = require("tessera.tables").merged
 local named = require("tessera.krylov.preconditioners")
 local operands = require("tessera.krylov.operands")
 local ranks = require("tessera.ranks")
@@ -35,16 +36,6 @@ local krylov = {}
 ---@field residual number the true |b - A x| / |b|
 ---@field history number[] the residual at the start and after each iteration
 ---@field precision string in which the solve ended
-
-local function merged(...)
-  local all = {}
-  for _, part in ipairs({ ... }) do
-    for name, value in next, part do
-      all[name] = value
-    end
-  end
-  return all
-end
 
 local NAMES = check.sorted_keys(named)
 local OF_PRECONDITIONERS = {}
@@ -173,11 +164,7 @@ function krylov.eigs(A, options) return require("tessera.krylov.eigs")(A, option
 
 ---@class tessera.Plan
 local Plan = {}
-local states = setmetatable({}, { __mode = "k" })
-
-local function state_of(plan, method)
-  return states[plan] or check.raise("%s: call it with a colon, as solver:%s()", method, method)
-end
+local states, state_of = check.private_states("solver:%s()")
 
 ---Solves A x = b. These options take the place of the plan's.
 ---@param A tessera.LinearMap
@@ -185,7 +172,7 @@ end
 ---@param options? tessera.SolveOptions
 ---@return tessera.Array x, tessera.SolveInfo info
 function Plan:solve(A, b, options)
-  local state = state_of(self, "solve")
+  local state = state_of("solve", self)
   local given = check.options("solve", options, OF_SOLVE)
   options = merged(state.settings, given)
   check_belonging("solve", options.precond, given)
@@ -194,7 +181,7 @@ function Plan:solve(A, b, options)
 end
 
 ---Frees the plan's vectors now.
-function Plan:close() core.free(state_of(self, "close").solver) end
+function Plan:close() core.free(state_of("close", self).solver) end
 
 local plan_metatable = { __index = Plan, __close = Plan.close, __name = "solver" }
 

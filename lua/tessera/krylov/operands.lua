@@ -1,5 +1,6 @@
 -- What the linear solvers and the eigensolvers both make of their arguments.
 local check = require("tessera.check")
+local product = require("tessera.tables").product
 local ranks = require("tessera.ranks")
 local ts = require("tessera")
 
@@ -17,13 +18,7 @@ function operands.vector(caller, what, value)
 end
 
 local function inverse_by_qr(factors)
-  return function(r, z)
-    local whole, count = r:gather(), 1
-    for _, extent in ipairs(r.shape) do
-      count = count * extent
-    end
-    z:assign(factors:solve(whole:reshape({ count })):reshape(r.shape))
-  end
+  return function(r, z) z:assign(factors:solve(r:gather():reshape({ product(r.shape) })):reshape(r.shape)) end
 end
 
 ---A matrix or a preconditioner, in a form that the solvers can apply.

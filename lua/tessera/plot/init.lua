@@ -73,16 +73,8 @@ local SCATTER = joined(PLANE, {
   equal = "boolean",
 })
 local LINE = joined(SCATTER, { points = "boolean", sort = "boolean" })
-local HEATMAP = joined(PLANE, {
-  x = "string|array|table",
-  y = "string|array|table",
-  value = "string",
-  clabel = "string",
-  clim = "table",
-  logc = "boolean",
-  colours = { "sequential", "diverging" },
-  equal = "boolean",
-})
+local HEATMAP =
+  joined(PLANE, joined(show.HEATMAP_OPTIONS, { x = "string|array|table", y = "string|array|table", value = "string" }))
 
 -- An empty table is y only after an empty x.
 local function is_options(value, first)

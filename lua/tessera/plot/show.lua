@@ -18,6 +18,10 @@ local COMMON = {
   per_rank = "boolean",
 }
 
+---The options of a plot with a colour bar.
+show.HEATMAP_OPTIONS =
+  { clabel = "string", clim = "table", logc = "boolean", colours = { "sequential", "diverging" }, equal = "boolean" }
+
 ---The kinds of the shared options, with the caller's own.
 function show.with_options(own)
   for name, kind in pairs(COMMON) do

@@ -2,22 +2,16 @@
 local check = require("tessera.check")
 local core = require("tessera.core.split")
 local is_array = require("tessera.core.array").is_array
+local merged = require("tessera.tables").merged
 local new = require("tessera.core.constructors")
 local pieces = require("tessera.split.pieces")
 
 local construct = {}
 
-local function options_with(more)
-  local known = { dtype = "string", device = "string", distributed = "boolean" }
-  known.halo, known.periodic = "integer|table", "boolean|table"
-  for name, kind in pairs(more) do
-    known[name] = kind
-  end
-  return known
-end
-
-local TYPED, SHAPED = options_with({}), options_with({ like = "array" })
-local RANDOM = options_with({ like = "array", seed = "integer" })
+local TYPED =
+  { dtype = "string", device = "string", distributed = "boolean", halo = "integer|table", periodic = "boolean|table" }
+local SHAPED = merged(TYPED, { like = "array" })
+local RANDOM = merged(SHAPED, { seed = "integer" })
 
 -- One value for each axis. An array of another rank passes on its last axis's.
 local function by_axis(caller, name, given, inherited, rank, kind)
@@ -128,10 +122,7 @@ function makers.linspace(linspace, first, last, n, options)
 end
 
 function makers.array(array, values, given)
-  local options = {}
-  for name, value in pairs(check.options("array", given, TYPED)) do
-    options[name] = value
-  end
+  local options = merged(check.options("array", given, TYPED))
   if not is_array(values) or #values.shape == 0 then values = array(values, { dtype = options.dtype }) end
   return pieces.copy("array", values, options)
 end

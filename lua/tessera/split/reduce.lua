@@ -5,19 +5,14 @@ local is_array = require("tessera.core.array").is_array
 local maths = require("tessera.core.math")
 local new = require("tessera.core.constructors")
 local pieces = require("tessera.split.pieces")
+local product = require("tessera.tables").product
 
 local reduce = {}
 
 local OF_OPERATOR = { ["+"] = "sum", ["*"] = "prod", min = "min", max = "max" }
 local WIDE = { f32 = "f64", f16 = "f64", bf16 = "f64", c64 = "c128" }
 
-local function count_of(a)
-  local count = 1
-  for _, extent in ipairs(a.shape) do
-    count = count * extent
-  end
-  return count
-end
+local function count_of(a) return product(a.shape) end
 
 -- f(piece, its first plane) for each local piece that has elements.
 local function of_local_pieces(a, f)

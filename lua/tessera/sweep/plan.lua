@@ -65,7 +65,7 @@ local function mark_done(self, results)
   local edited = has_rows and not self.options.allow_edited and self.script:edited_since(results)
   if edited then
     support.refuse(
-      "%s has changed since it made the rows of %s; choose another -o, or keep those rows with " .. "--allow-edited",
+      "%s has changed since it made the rows of %s; choose another -o, or keep those rows with --allow-edited",
       edited,
       results.path
     )

@@ -1,5 +1,6 @@
 -- A results file and its folder, FILE.sweep. The file alone says what is done, so deleting a row
 -- makes its run happen again. The folder holds the manifest, the lock, the last rows and the logs.
+local append = require("tessera.tables").append
 local check = require("tessera.check")
 local core = require("tessera.core.sweep")
 local entries = require("tessera.sweep.entries")
@@ -180,10 +181,9 @@ function store:rewrite(kinds, produce)
     sheet.note_kind(self.kinds, name, kind)
     recorded[name] = not self.is_parameter[name] and name ~= "status" and name ~= "seconds" or nil
   end
-  local header = table.move(self.parameters, 1, #self.parameters, 1, {})
-  local names = check.sorted_keys(recorded)
-  table.move(names, 1, #names, #header + 1, header)
-  table.move({ "status", "seconds" }, 1, 2, #header + 1, header)
+  local header = append({}, self.parameters)
+  append(header, check.sorted_keys(recorded))
+  append(header, { "status", "seconds" })
   note_last_rows(self, "")
   core.replace(self.path, function(put)
     put(sheet.header_line(header))

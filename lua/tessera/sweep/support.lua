@@ -30,20 +30,19 @@ end
 ---The file's bytes from `offset`, at most `length` of them; nil and the reason if it cannot be read.
 ---@param path string
 ---@param offset? integer
----@param length? integer
 ---@return string?
 ---@return string? reason
-function support.read(path, offset, length)
+function support.read(path, offset)
   local file <close>, reason = io.open(path, "rb")
   if not file then return nil, reason end
   file:seek("set", offset or 0)
-  local text, failure = file:read(length or "a")
+  local text, failure = file:read("a")
   if failure then return nil, path .. ": " .. failure end
-  return text or ""
+  return text
 end
 
 ---@param path string
----@param mode "wb"|"ab"|"r+b"
+---@param mode "ab"|"r+b"
 ---@param text string
 function support.write(path, mode, text)
   local file <close> = support.must("write", io.open(path, mode))
