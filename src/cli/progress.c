@@ -2,6 +2,7 @@
 
 #include <math.h>
 #include <stdio.h>
+#include <stdio_ext.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/ioctl.h>
@@ -14,6 +15,8 @@ enum { BAR_CELLS = 24, USUAL_COLUMNS = 80 };
 
 /* A log's lines grow further apart, so that a day's job leaves a few hundred. */
 static const double FIRST_GAP = 5, LONGEST_GAP = 300;
+
+static const char ERASE_LINE[] = "\r\033[K";
 
 static bool bar_is_drawn, work_is_logged, estimate_is_owed;
 static double line_due, line_gap;
@@ -57,8 +60,15 @@ static const char *name_of(const ts_progress_report *r)
 
 static void erase_progress(void)
 {
-    if (bar_is_drawn) fputs("\r\033[K", stderr);
+    if (bar_is_drawn) fputs(ERASE_LINE, stderr);
     bar_is_drawn = false;
+}
+
+/* The sequence waits in the buffer of stdout, and so leads whatever the script writes next. */
+static void erase_before_next_output(void)
+{
+    const bool is_buffered = __fbufsize(stdout) != 1;
+    if (isatty(STDOUT_FILENO) && is_buffered && !__fpending(stdout)) fputs(ERASE_LINE, stdout);
 }
 
 static bool in_background(void)
@@ -86,6 +96,7 @@ static void draw_bar(const ts_progress_report *r)
         snprintf(line, sizeof line, "%s %s", name_of(r), words.text);
     fprintf(stderr, "\r%.*s\033[K", room, line);
     bar_is_drawn = true;
+    erase_before_next_output();
 }
 
 static void log_line(const ts_progress_report *r)

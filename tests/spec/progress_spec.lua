@@ -50,6 +50,21 @@ describe("progress", function()
     end
   end)
 
+  it("makes way on a terminal for what a script prints meanwhile", function()
+    if shell.run("command -v script") ~= 0 then return pending("needs util-linux's script") end
+    local code = [[
+      local sim = ts.amr.simulation({
+        equations = { unknowns = { "u" }, flux = function(f, q) f[1] = q[1] end, max_speed = function() return 1 end },
+        domain = { 0, 1 }, cells = 16, initial = function() end })
+      local function each() if sim.steps == 1 then os.execute("sleep 1.1") end io.write("step ", sim.steps, "\n") end
+      sim:run({ steps = 3, each = each })]]
+    local command = shell.quote(("%s -e %s"):format(shell.tessera, shell.quote(code)))
+    local status, screen = shell.run(("TERM=xterm script -qec %s %s"):format(command, scratch.path("typescript")))
+    assert.equal(0, status)
+    assert.matches("\rsimulation %[", screen)
+    assert.equal("step 0\r\nstep 1\r\nstep 2\r\nstep 3\r\n", (screen:gsub("[^\n]*\r\27%[K", "")))
+  end)
+
   it(
     "is silent under --quiet",
     function() assert.same({ 0, "done\n", "" }, { shell.run_with_progress("sh " .. slow_fit("--quiet")) }) end
