@@ -216,7 +216,8 @@ static int l_findfirst(lua_State *L) /* findfirst(mask) or findfirst(f, a) */
                  ts_dtype_names[mask->dtype]);
     ts_array first = {0};
     ts_error err;
-    const ts_status status = TS_TRY_TWICE(L, &first, ts_axis_find(mask, TS_ALL_AXES, &first, &err));
+    const ts_status status =
+        TS_TRY_TWICE(L, &first, ts_axis_find(mask, true, TS_ALL_AXES, &first, &err));
     push_single(L, "findfirst", status, &first, false, &err);
     if (lua_tointeger(L, -1) == TS_NOWHERE) lua_pushnil(L);
     return 1;

@@ -11,6 +11,7 @@
 #include "parallel/axis_device.h"
 
 enum { STRIPS_IN_A_PART = 128, STRIPS_OF_A_LINE = 8, SHORT_ROW = 16, WIDEST_FOLD = 4 * TS_STRIP };
+enum { MOST_CONTESTS = 4096 };
 
 /* The array as `outer` slabs of `length` rows of `inner` neighbouring values. A piece of work takes
  * `width` values of each row in one part of `part` rows, from `slabs` slabs. */
@@ -18,10 +19,13 @@ typedef struct walk {
     int64_t inner, length, outer;
     int64_t width, part, slabs;
     int64_t chunks, parts;
+    int64_t strip;                      /* the values of a line that are folded at once */
+    const char *stored;                 /* the values, if they lie in order and need no work */
     const ts_program *values, *factors; /* a line's values are multiplied by any factors */
     ts_dtype dtype, read;               /* of the running results, and of the values */
     ts_operator op;
-    enum { FOLDS, FINDS, LOCATES } task;
+    enum { FOLDS, FINDS, LOCATES, SCANS } task;
+    bool sought; /* the mark that a search is for */
     ts_elements out;
 } walk;
 
@@ -39,34 +43,51 @@ int64_t ts_axis_length(const ts_array *a, int axis)
     return axis == TS_ALL_AXES ? ts_array_count(a) : a->shape[axis];
 }
 
-/* The array is not empty. */
-static void measure(walk *w, const ts_array *a, int axis, int64_t widest)
+/* Values are folded as they are, where their type has a loop for it. */
+static ts_dtype dtype_to_read(const walk *w, const ts_array *a)
+{
+    const bool has_loop = ts_wide_dtype(a->dtype) == w->dtype && ts_loops()->folds[w->op][a->dtype];
+    return has_loop && w->inner == 1 ? a->dtype : w->dtype;
+}
+
+/* Narrow values take longer strips where they need no room, and their order does not matter. */
+static void read_from(walk *w, const ts_array *a, ts_program *values)
+{
+    ts_program_of_array(values, a, w->read);
+    w->values = values;
+    const bool is_stored =
+        a->dtype == w->read && !ts_array_is_pending(a) && ts_array_is_contiguous(a);
+    w->stored = is_stored ? ts_array_acquire(a, TS_READ) : NULL;
+    const bool chooses = w->op == TS_MINIMUM || w->op == TS_MAXIMUM;
+    const size_t size = is_stored && chooses ? ts_dtype_size(w->read) : sizeof(f64);
+    w->strip = TS_STRIP * (int64_t)(size == 1 ? 8 : size == 4 ? 2 : 1);
+}
+
+/* The array is not empty. The walk has its task, op and type, and with factors the type to read. */
+static void plan(walk *w, const ts_array *a, int axis, int64_t widest, ts_program *values)
 {
     const ts_lines lines = ts_lines_along(a, axis);
     w->inner = lines.inner;
     w->length = lines.length;
     w->outer = lines.outer;
+    if (w->task == SCANS)
+        w->read = w->dtype;
+    else if (!w->factors)
+        w->read = dtype_to_read(w, a);
+    read_from(w, a, values);
     w->chunks = shares(w->inner, widest);
     w->width = w->chunks == 1 ? w->inner : least(widest, 8 * shares(w->inner, 8 * w->chunks));
-    w->part = w->inner == 1 ? STRIPS_OF_A_LINE * TS_STRIP
+    w->part = w->inner == 1 ? STRIPS_OF_A_LINE * w->strip
                             : STRIPS_IN_A_PART * (TS_STRIP / least(TS_STRIP, w->width));
+    if (w->task == SCANS) w->part = w->length;
     w->parts = shares(w->length, w->part);
     w->slabs = w->inner * w->length < TS_STRIP ? TS_STRIP / (w->inner * w->length) : 1;
 }
 
-/* The elements of ordinary work that folding these is worth. Stored values fold several times
- * faster than a team can usefully share them. */
-static int64_t work_of_fold(const ts_program *values, int64_t count)
+static ts_status run(const walk *w, ts_piece_body *body, ts_error *err)
 {
-    return count / (values->count == 1 ? 32 : 8) * values->widest;
-}
-
-static ts_status run(const walk *w, ts_piece_body *body, bool folds, ts_error *err)
-{
-    const int64_t count = w->inner * w->length * w->outer;
-    const bool in_vectors = folds && (w->inner == 1 ? w->length : w->inner) > SHORT_ROW;
     return ts_for_pieces(w->chunks * w->parts * shares(w->outer, w->slabs),
-                         in_vectors ? work_of_fold(w->values, count) : count, body, w, err);
+                         w->inner * w->length * w->outer, body, w, err);
 }
 
 static int64_t position_of(const piece *p, int64_t slab, int64_t row)
@@ -91,6 +112,7 @@ static piece piece_at(const walk *w, int64_t index, ts_strip *room)
 /* Short rows are worked out a strip at a time. Widening cannot fail, nor can a pending array. */
 static const void *read_at(piece *p, int64_t position, int64_t count)
 {
+    if (p->walk->stored) return p->walk->stored + (size_t)position * ts_dtype_size(p->walk->read);
     if (position + count > p->loaded.first + p->loaded.count) {
         const bool rows_adjoin = p->walk->inner <= TS_STRIP;
         ts_error unused;
@@ -100,20 +122,25 @@ static const void *read_at(piece *p, int64_t position, int64_t count)
     return p->values + (size_t)(position - p->loaded.first) * ts_dtype_size(p->walk->read);
 }
 
-/* totals = op(totals, row), or the row itself if it is the first. */
+/* totals = op(totals, row), or the row itself if it is the first. A fold's first row waits where it
+ * is stored, which saves copying it. */
 static void combine_row(piece *p, int64_t slab, int64_t row, void *totals)
 {
     const walk *w = p->walk;
     ts_loop *const loop = ts_loops()->operations[w->op].loops[w->dtype].loop;
     const size_t size = ts_dtype_size(w->dtype);
+    const bool waits = w->stored && w->task == FOLDS && p->rows > 1;
     for (int64_t i = 0; i < p->width; i += TS_STRIP) {
         const int64_t count = least(TS_STRIP, p->width - i);
         const void *values = read_at(p, position_of(p, slab, row) + i, count);
         void *own = (char *)totals + (size_t)i * size;
-        if (row == 0)
+        if (row > 0)
+            loop(count, own,
+                 (const void *const[]){
+                     row == 1 && waits ? read_at(p, position_of(p, slab, 0) + i, count) : own,
+                     values});
+        else if (!waits)
             memcpy(own, values, (size_t)count * size);
-        else
-            loop(count, own, (const void *const[]){own, values});
     }
 }
 
@@ -134,13 +161,13 @@ static void fold_strip(piece *p, ts_span span, void *out)
 
 static ts_span strip_of_line(const piece *p, int64_t slab, int64_t strip)
 {
-    const int64_t row = strip * TS_STRIP;
-    return (ts_span){position_of(p, slab, row), least(TS_STRIP, p->rows - row)};
+    const int64_t row = strip * p->walk->strip;
+    return (ts_span){position_of(p, slab, row), least(p->walk->strip, p->rows - row)};
 }
 
 static void fold_strips(piece *p, int64_t slab, void *totals)
 {
-    for (int64_t i = 0; i < ts_strip_count(p->rows); i++)
+    for (int64_t i = 0; i * p->walk->strip < p->rows; i++)
         fold_strip(p, strip_of_line(p, slab, i),
                    (char *)totals + (size_t)i * ts_dtype_size(p->walk->dtype));
 }
@@ -149,28 +176,42 @@ static int64_t locate_in_line(piece *p, int64_t slab)
 {
     const walk *w = p->walk;
     int64_t strip = 0, extremes[STRIPS_OF_A_LINE]; /* or f64, which has the same size */
-    if (p->rows > TS_STRIP) {
+    if (p->rows > w->strip) {
         fold_strips(p, slab, extremes);
-        strip = ts_loops()->locates[w->op][w->dtype](ts_strip_count(p->rows), extremes);
+        strip = ts_loops()->locates[w->op][w->dtype](shares(p->rows, w->strip), extremes);
         p->loaded = (ts_span){0};
     }
     const ts_span span = strip_of_line(p, slab, strip);
-    return strip * TS_STRIP +
+    return strip * w->strip +
            ts_loops()->locates[w->op][w->read](span.count, read_at(p, span.first, span.count));
+}
+
+static void locate_in_slab(piece *p, int64_t slab, int64_t *out)
+{
+    const walk *w = p->walk;
+    if (w->inner == 1) {
+        *out = locate_in_line(p, slab) + 1;
+        return;
+    }
+    ts_strip leaders;
+    combine_row(p, slab, 0, &leaders);
+    for (int64_t i = 0; i < p->width; i++) out[i] = 1;
+    for (int64_t row = 1; row < p->rows; row++)
+        ts_loops()->contests[w->op][w->dtype](
+            p->width, read_at(p, position_of(p, slab, row), p->width), row + 1, &leaders, out);
 }
 
 static void fold_slab(piece *p, int64_t slab, void *out)
 {
     const walk *w = p->walk;
-    const int64_t strips = ts_strip_count(p->rows);
     double _Complex totals[STRIPS_OF_A_LINE];
     if (w->inner > 1) {
         for (int64_t row = 0; row < p->rows; row++) combine_row(p, slab, row, out);
-    } else if (strips == 1) {
+    } else if (p->rows <= w->strip) {
         fold_strip(p, strip_of_line(p, slab, 0), out);
     } else {
         fold_strips(p, slab, totals);
-        ts_loops()->folds[w->op][w->dtype](strips, totals, out);
+        ts_loops()->folds[w->op][w->dtype](shares(p->rows, w->strip), totals, out);
     }
 }
 
@@ -179,16 +220,18 @@ static int64_t find_in_line(piece *p, int64_t slab)
     for (int64_t row = 0; row < p->rows; row += TS_STRIP) {
         const int64_t count = least(TS_STRIP, p->rows - row);
         const char *marks = read_at(p, position_of(p, slab, row), count);
-        const char *first = memchr(marks, 1, (size_t)count);
+        const char *first = memchr(marks, p->walk->sought, (size_t)count);
         if (first) return p->first_row + row + (first - marks) + 1;
     }
     return TS_NOWHERE;
 }
 
-FOR_EACH_CPU static void note_marks(int64_t count, const char *marks, int64_t row, int64_t *firsts)
+FOR_EACH_CPU static void note_marks(int64_t count, const char *marks, char sought, int64_t row,
+                                    int64_t *firsts)
 {
 #pragma omp simd
-    for (int64_t i = 0; i < count; i++) firsts[i] = least(firsts[i], marks[i] ? row : TS_NOWHERE);
+    for (int64_t i = 0; i < count; i++)
+        firsts[i] = least(firsts[i], marks[i] == sought ? row : TS_NOWHERE);
 }
 
 static void find_in_slab(piece *p, int64_t slab, int64_t *out)
@@ -202,7 +245,7 @@ static void find_in_slab(piece *p, int64_t slab, int64_t *out)
         for (int64_t i = 0; i < p->width; i += TS_STRIP) {
             const int64_t count = least(TS_STRIP, p->width - i);
             const char *marks = read_at(p, position_of(p, slab, row) + i, count);
-            note_marks(count, marks, p->first_row + row + 1, out + i);
+            note_marks(count, marks, p->walk->sought, p->first_row + row + 1, out + i);
         }
     }
 }
@@ -236,7 +279,7 @@ static ts_status fold_piece(const void *context, int64_t index, ts_error *err)
     const int64_t step = w->inner * w->parts * (int64_t)ts_dtype_size(w->out.dtype);
     for (int64_t slab = p.first_slab; slab < p.end_slab; slab++, out += step) {
         if (w->task == LOCATES)
-            *(int64_t *)out = locate_in_line(&p, slab) + 1;
+            locate_in_slab(&p, slab, (int64_t *)out);
         else if (w->task == FINDS)
             find_in_slab(&p, slab, (int64_t *)out);
         else
@@ -245,26 +288,22 @@ static ts_status fold_piece(const void *context, int64_t index, ts_error *err)
     return TS_OK;
 }
 
-/* An extreme is found among the values as they are, where their type has a loop for it. */
-static ts_dtype dtype_to_read(ts_operator op, ts_dtype dtype, const ts_array *a)
-{
-    return ts_wide_dtype(a->dtype) == dtype && ts_loops()->folds[op][a->dtype] ? a->dtype : dtype;
-}
-
 static ts_status fold_into(walk w, const ts_array *a, int axis, const ts_array *out, ts_error *err);
 
 /* Reduces each part, and then the parts' results in the same way. */
-static ts_status fold_parts(walk w, const ts_array *out, ts_error *err)
+static ts_status fold_parts(walk *w, const ts_array *out, ts_error *err)
 {
-    ts_array partial = {0};
-    const int64_t shape[] = {w.inner, w.parts, w.outer};
-    ts_status status =
-        w.parts > 1 ? ts_array_new_on(NULL, out->dtype, 3, shape, &partial, err) : TS_OK;
+    if (w->parts == 1) {
+        w->out = ts_elements_of(out, TS_WRITE);
+        return run(w, fold_piece, err);
+    }
+    ts_array partial;
+    const int64_t shape[] = {w->inner, w->parts, w->outer};
+    ts_status status = ts_array_new_on(NULL, out->dtype, 3, shape, &partial, err);
     if (status) return status;
-    w.out = ts_elements_of(w.parts > 1 ? &partial : out, TS_WRITE);
-    status = run(&w, fold_piece, true, err);
-    if (!status && w.parts > 1)
-        status = fold_into((walk){.op = w.op, .dtype = out->dtype}, &partial, 1, out, err);
+    w->out = ts_elements_of(&partial, TS_WRITE);
+    const walk again = {.op = w->op, .dtype = out->dtype};
+    if (!(status = run(w, fold_piece, err))) status = fold_into(again, &partial, 1, out, err);
     ts_array_release(&partial);
     return status;
 }
@@ -272,11 +311,8 @@ static ts_status fold_parts(walk w, const ts_array *out, ts_error *err)
 static ts_status fold_into(walk w, const ts_array *a, int axis, const ts_array *out, ts_error *err)
 {
     ts_program values;
-    measure(&w, a, axis, WIDEST_FOLD);
-    w.read = w.inner == 1 ? dtype_to_read(w.op, w.dtype, a) : w.dtype;
-    ts_program_of_array(&values, a, w.read);
-    w.values = &values;
-    return fold_parts(w, out, err);
+    plan(&w, a, axis, WIDEST_FOLD, &values);
+    return fold_parts(&w, out, err);
 }
 
 void ts_axis_result_shape(const ts_array *a, int axis, int64_t shape[TS_MAX_RANK])
@@ -327,17 +363,16 @@ ts_status ts_dot_on_host(ts_dtype dtype, const ts_array *a, const ts_array *b, t
     if (status || !ts_array_count(a)) return status ? status : fill(out, 0, err);
     const bool as_they_are = a->dtype == b->dtype && ts_loops()->dots[a->dtype];
     ts_program values, factors;
-    walk w = {.values = &values, .factors = a == b ? &values : &factors, .dtype = dtype};
-    w.op = TS_ADD;
+    walk w = {.factors = a == b ? &values : &factors, .dtype = dtype, .op = TS_ADD};
     w.read = as_they_are ? a->dtype : dtype;
-    ts_program_of_array(&values, a, w.read);
     if (a != b) ts_program_of_array(&factors, b, w.read);
-    measure(&w, a, TS_ALL_AXES, WIDEST_FOLD);
-    return fold_parts(w, out, err);
+    plan(&w, a, TS_ALL_AXES, WIDEST_FOLD, &values);
+    return fold_parts(&w, out, err);
 }
 
 typedef struct search {
     const ts_program *marks;
+    bool sought;
     int64_t skipped;
     _Atomic int64_t *first;
 } search;
@@ -350,20 +385,21 @@ static ts_status search_strip(const void *context, ts_span span, ts_error *err)
     if (span.first >= first) return TS_OK;
     ts_strip room;
     const char *marks = ts_program_read(s->marks, span, &room, err);
-    const char *found = memchr(marks, 1, (size_t)span.count);
+    const char *found = memchr(marks, s->sought, (size_t)span.count);
     const int64_t position = found ? span.first + (found - marks) + 1 : TS_NOWHERE;
     while (position < first && !atomic_compare_exchange_weak(s->first, &first, position)) continue;
     return TS_OK;
 }
 
-ts_status ts_axis_find(const ts_array *mask, int axis, ts_array *out, ts_error *err)
+ts_status ts_axis_find(const ts_array *mask, bool sought, int axis, ts_array *out, ts_error *err)
 {
     ts_status status = ts_axis_new_result(mask, axis, TS_I64, out, err);
     if (status) return status;
     if (ts_array_worker(mask)) return ts_fold_on_device(TS_MINIMUM, true, mask, axis, out, err);
-    if (ts_array_count(mask) && ts_array_count(out) > 1)
-        return fold_into((walk){.op = TS_MINIMUM, .dtype = TS_BOOL, .task = FINDS}, mask, axis, out,
-                         err);
+    if (ts_array_count(mask) && ts_array_count(out) > 1) {
+        const walk w = {.op = TS_MINIMUM, .dtype = TS_BOOL, .task = FINDS, .sought = sought};
+        return fold_into(w, mask, axis, out, err);
+    }
     /* A single search takes stretches that grow, which keeps the work in proportion. */
     _Atomic int64_t first = TS_NOWHERE;
     ts_program marks;
@@ -371,66 +407,66 @@ ts_status ts_axis_find(const ts_array *mask, int axis, ts_array *out, ts_error *
     const int64_t count = ts_array_count(mask);
     for (int64_t done = 0, end; done < count && first == TS_NOWHERE && !status; done = end) {
         end = least(count, TS_STRIP + 16 * done);
-        status = ts_for_strips(end - done, search_strip, &(search){&marks, done, &first}, err);
+        status =
+            ts_for_strips(end - done, search_strip, &(search){&marks, sought, done, &first}, err);
     }
     return status ? status : fill(out, first, err);
 }
 
-typedef struct extremes {
-    const ts_program *values;
-    ts_fold *fold;
-    int64_t count;
-    int64_t *of_strips; /* or f64, which has the same size */
-} extremes;
+/* The walk has left each part's extreme in its `out`. */
+typedef struct sifting {
+    const walk *walk;
+    int64_t *positions;
+} sifting;
 
-static ts_status note_extreme(const void *context, int64_t strip, ts_error *err)
+static ts_status locate_in_best_part(const void *context, int64_t line, ts_error *err)
 {
-    const extremes *e = context;
-    const ts_span span = {strip * TS_STRIP, least(TS_STRIP, e->count - strip * TS_STRIP)};
+    (void)err;
+    const sifting *s = context;
+    const walk *w = s->walk;
+    const int64_t first = line * w->parts;
+    const int64_t part =
+        ts_loops()->locates[w->op][w->dtype](w->parts, ts_element_at(&w->out, first));
     ts_strip room;
-    e->fold(span.count, ts_program_read(e->values, span, &room, err), &e->of_strips[strip]);
+    piece p = piece_at(w, first + part, &room);
+    s->positions[line] = p.first_row + locate_in_line(&p, line) + 1;
     return TS_OK;
 }
 
-/* Finds the strip that holds the extreme, and then looks in that. */
-static ts_status locate_in_whole(ts_operator op, const ts_array *a, int64_t *position,
-                                 ts_error *err)
+static ts_status locate_in_long_lines(walk w, const ts_array *out, ts_error *err)
 {
-    const int64_t count = ts_array_count(a), strips = ts_strip_count(count);
-    const ts_dtype wide = ts_wide_dtype(a->dtype), read = dtype_to_read(op, wide, a);
-    ts_array partial;
-    ts_status status = ts_array_new_on(NULL, wide, 1, &strips, &partial, err);
+    ts_array extremes;
+    ts_status status =
+        ts_array_new_on(NULL, w.dtype, 2, (int64_t[]){w.parts, w.outer}, &extremes, err);
     if (status) return status;
-    ts_program values;
-    ts_program_of_array(&values, a, read);
-    const extremes e = {&values, ts_loops()->folds[op][read], count,
-                        ts_array_acquire(&partial, TS_WRITE)};
-    if (!(status = ts_for_pieces(strips, work_of_fold(&values, count), note_extreme, &e, err))) {
-        const int64_t first = TS_STRIP * ts_loops()->locates[op][wide](strips, e.of_strips);
-        const ts_span span = {first, least(TS_STRIP, count - first)};
-        ts_strip room;
-        const void *strip = ts_program_read(&values, span, &room, err);
-        *position = first + ts_loops()->locates[op][read](span.count, strip) + 1;
-    }
-    ts_array_release(&partial);
+    w.out = ts_elements_of(&extremes, TS_WRITE);
+    const sifting s = {&w, ts_array_acquire(out, TS_WRITE)};
+    if (!(status = run(&w, fold_piece, err)))
+        status = ts_for_pieces(w.outer, w.outer * w.part, locate_in_best_part, &s, err);
+    ts_array_release(&extremes);
     return status;
 }
 
+/* Rows go through one thread, which suits neither short ones nor a great many. */
 bool ts_axis_can_locate(const ts_array *a, int axis)
 {
     if (!ts_array_count(a) || ts_array_worker(a)) return false;
     const ts_lines lines = ts_lines_along(a, axis);
-    return lines.inner == 1 && (lines.outer == 1 || lines.length <= STRIPS_OF_A_LINE * TS_STRIP);
+    return lines.inner == 1 || (lines.inner > SHORT_ROW && lines.length <= MOST_CONTESTS);
 }
 
 ts_status ts_axis_locate(ts_operator op, const ts_array *a, int axis, ts_array *out, ts_error *err)
 {
     const ts_status status = ts_axis_new_result(a, axis, TS_I64, out, err);
     if (status) return status;
-    if (ts_axis_length(a, axis) > TS_STRIP && ts_array_count(out) == 1)
-        return locate_in_whole(op, a, ts_array_acquire(out, TS_WRITE), err);
-    walk w = {.op = op, .dtype = ts_wide_dtype(a->dtype), .task = LOCATES};
-    return fold_into(w, a, axis, out, err);
+    ts_program values;
+    walk w = {.op = op, .dtype = ts_wide_dtype(a->dtype)};
+    plan(&w, a, axis, TS_STRIP, &values);
+    if (w.inner == 1 && w.parts > 1) return locate_in_long_lines(w, out, err);
+    w.task = LOCATES;
+    w.part = w.length;
+    w.parts = 1;
+    return fold_parts(&w, out, err);
 }
 
 static ts_status scan_line(piece *p, int64_t slab, ts_error *err)
@@ -524,14 +560,10 @@ ts_status ts_axis_scan(ts_operator op, const ts_array *a, int axis, const ts_arr
     if (ts_array_count(a) == 0) return TS_OK;
     if (ts_array_worker(a)) return ts_scan_on_device(op, a, axis, out, err);
     ts_program values;
-    walk w = {.op = op, .dtype = ts_wide_dtype(a->dtype), .values = &values};
-    w.read = w.dtype;
-    ts_program_of_array(&values, a, w.dtype);
-    measure(&w, a, axis, TS_STRIP);
-    w.part = w.length;
-    w.parts = 1;
+    walk w = {.op = op, .dtype = ts_wide_dtype(a->dtype), .task = SCANS};
+    plan(&w, a, axis, TS_STRIP, &values);
     w.out = ts_elements_of(out, TS_WRITE);
-    return run(&w, scan_piece, false, err);
+    return run(&w, scan_piece, err);
 }
 
 ts_status ts_axis_gather(const ts_array *a, int axis, ts_dtype dtype, ts_array *lines,

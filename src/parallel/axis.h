@@ -20,8 +20,9 @@ ts_status ts_axis_new_result(const ts_array *a, int axis, ts_dtype dtype, ts_arr
 ts_status ts_axis_fold(ts_operator op, ts_dtype dtype, const ts_array *a, int axis, ts_array *out,
                        ts_error *err);
 
-/* The same for the position, from 1, of a mask's first true value, or TS_NOWHERE. */
-ts_status ts_axis_find(const ts_array *mask, int axis, ts_array *out, ts_error *err);
+/* The same for the position, from 1, of a mask's first value that is `sought`, or TS_NOWHERE. A
+ * device seeks only true. */
+ts_status ts_axis_find(const ts_array *mask, bool sought, int axis, ts_array *out, ts_error *err);
 
 /* The same for the position of the first extreme or NaN among real numbers, in one pass. */
 bool ts_axis_can_locate(const ts_array *a, int axis);

@@ -23,12 +23,12 @@ enum { LANES = 32 }; /* separate running results, which fill vector registers */
     for (; i < count; i++) total = op(total, term(i))
 
 #define VALUE(i) x[i]
-#define FOLD(name, T)                                                                              \
+#define FOLD(name, T, Wide)                                                                        \
     static void fold_##name##_##T(int64_t count, const void *values, void *out)                    \
     {                                                                                              \
         const T *x = values;                                                                       \
-        FOLD_TERMS(T, name##_##T##_of, VALUE);                                                     \
-        *(T *)out = total;                                                                         \
+        FOLD_TERMS(Wide, name##_##Wide##_of, VALUE);                                               \
+        *(Wide *)out = total;                                                                      \
     }
 
 #define SCAN(name, T)                                                                              \
@@ -42,104 +42,167 @@ enum { LANES = 32 }; /* separate running results, which fill vector registers */
     }
 
 #define PRODUCT(i) ((f64)x[i] * (f64)y[i])
+#define SQUARE(i) ((f64)x[i] * (f64)x[i])
 #define DOT(T)                                                                                     \
     static void dot_##T(int64_t count, const void *left, const void *right, void *out)             \
     {                                                                                              \
         const T *x = left, *y = right;                                                             \
-        FOLD_TERMS(f64, add_f64_of, PRODUCT);                                                      \
-        *(f64 *)out = total;                                                                       \
+        if (x == y) {                                                                              \
+            FOLD_TERMS(f64, add_f64_of, SQUARE);                                                   \
+            *(f64 *)out = total;                                                                   \
+        } else {                                                                                   \
+            FOLD_TERMS(f64, add_f64_of, PRODUCT);                                                  \
+            *(f64 *)out = total;                                                                   \
+        }                                                                                          \
     }
 DOT(f64)
 DOT(f32)
 
-#define CROSS_PRODUCT(i) (x[2 * (i)] * y[2 * (i) + 1] - x[2 * (i) + 1] * y[2 * (i)])
+/* `straight` sums re re and im im, and `crossed` re im and im re. */
 static void dot_c128(int64_t count, const void *left, const void *right, void *out)
 {
+    enum { PARTS = LANES / 2 };
     const f64 *x = left, *y = right;
-    dot_f64(2 * count, x, y, out);
-    FOLD_TERMS(f64, add_f64_of, CROSS_PRODUCT);
-    ((f64 *)out)[1] = total;
+    f64 straight[PARTS] = {0}, crossed[PARTS] = {0};
+#define ADD_PAIR(k)                                                                                \
+    straight[k] += x[k] * y[k], straight[(k) + 1] += x[(k) + 1] * y[(k) + 1],                      \
+        crossed[k] += x[k] * y[(k) + 1], crossed[(k) + 1] += x[(k) + 1] * y[k]
+    for (; count >= PARTS / 2; count -= PARTS / 2, x += PARTS, y += PARTS)
+        EACH_LANE(PARTS / 2) ADD_PAIR(2 * (i64)k);
+    for (; count > 0; count--, x += 2, y += 2) ADD_PAIR(0);
+    JOIN_LANES(straight, PARTS, add_f64_of);
+    JOIN_LANES((c128 *)crossed, PARTS / 2, add_c128_of);
+    ((f64 *)out)[0] = straight[0];
+    ((f64 *)out)[1] = crossed[0] - crossed[1];
 }
 
-/* A value may count twice towards an extreme, so the last lanes overlap those before them. NaNs
- * gather in lanes of their own, which leaves the others one instruction each. */
+static const f64 no_number = NAN;
+#define PLUS(x, y) ((x) + (y))
+#define UNORDERED(x, y) (((x) != (x)) | ((y) != (y)))
+
+/* A block is four rows of `lanes` values. A value may count twice towards an extreme, so the last
+ * block overlaps the one before it, and the rows of a short line overlap each other. NaNs are
+ * noted apart, which leaves one instruction for each comparison. With `place`, each lane also notes
+ * the block that gave its value, so that only that block is read again. */
 #define EXTREME(name, T, Wide, Index, lanes, beats)                                                \
-    static inline T name##_among_##T(int64_t count, const T *x)                                    \
+    static inline T better_##name##_##T(T x, T y)                                                  \
     {                                                                                              \
-        T total = x[0], lane[lanes], nan[lanes];                                                   \
-        if (count < (lanes)) {                                                                     \
-            bool any_nan = false;                                                                  \
-            for (int64_t i = 0; i < count; i++) {                                                  \
-                total = x[i] beats total ? x[i] : total;                                           \
-                any_nan |= x[i] != x[i];                                                           \
-            }                                                                                      \
-            for (int64_t i = 0; any_nan && total == total; i++) total = x[i];                      \
-            return total;                                                                          \
+        return x beats y ? x : y;                                                                  \
+    }                                                                                              \
+    static inline int64_t first_##name##_##T(const T *x, Index first, Index end, T extreme)        \
+    {                                                                                              \
+        Index place[lanes];                                                                        \
+        EACH_LANE(lanes) place[k] = end;                                                           \
+        for (; end > first; end -= (lanes)) {                                                      \
+            const Index i = end - (lanes) > first ? end - (lanes) : first;                         \
+            EACH_LANE(lanes) place[k] = is_##T##_of(x[i + k], extreme) ? i + k : place[k];         \
         }                                                                                          \
-        EACH_LANE(lanes) lane[k] = nan[k] = x[count - (lanes) + k];                                \
-        for (const T *end = x + count - (lanes); x < end; x += (lanes)) EACH_LANE(lanes)           \
+        JOIN_LANES(place, lanes, minimum_##Index##_of);                                            \
+        return place[0];                                                                           \
+    }                                                                                              \
+    static inline __attribute__((always_inline))                                                   \
+    T name##_among_##T(int64_t count, const T *x, int64_t *place)                                  \
+    {                                                                                              \
+        const int64_t block = least(count, 4 * (lanes)), last_row = block - (lanes);               \
+        const int64_t rows[] = {least(lanes, last_row), least(2 * (lanes), last_row), last_row};   \
+        T lane[lanes], joined[lanes], nan[lanes];                                                  \
+        Index from[lanes];                                                                         \
+        EACH_LANE(lanes)                                                                           \
+        lane[k] = better_##name##_##T(x[k], x[last_row + k]), nan[k] = 0, from[k] = 0;             \
+        for (int64_t end = 0; end < count; end += block) {                                         \
+            const int64_t i = least(end, count - block);                                           \
+            EACH_LANE(lanes)                                                                       \
             {                                                                                      \
-                const T value = x[k];                                                              \
-                lane[k] = value beats lane[k] ? value : lane[k];                                   \
-                nan[k] = value != value ? value : nan[k];                                          \
+                const T a = x[i + k], b = x[i + rows[0] + k], c = x[i + rows[1] + k],              \
+                        d = x[i + rows[2] + k];                                                    \
+                const T best =                                                                     \
+                    better_##name##_##T(better_##name##_##T(a, b), better_##name##_##T(c, d));     \
+                from[k] = maximum_##Index##_of(from[k], best beats lane[k] ? (Index)i : 0);        \
+                lane[k] = better_##name##_##T(best, lane[k]);                                      \
+                nan[k] = UNORDERED(a, b) | UNORDERED(c, d) ? 1 : nan[k];                           \
             }                                                                                      \
-        EACH_LANE(lanes) lane[k] = nan[k] != nan[k] ? nan[k] : lane[k];                            \
-        JOIN_LANES(lane, lanes, name##_##T##_of);                                                  \
-        return lane[0];                                                                            \
+        }                                                                                          \
+        EACH_LANE(lanes) joined[k] = lane[k];                                                      \
+        JOIN_LANES(joined, lanes, better_##name##_##T);                                            \
+        JOIN_LANES(nan, lanes, PLUS);                                                              \
+        if (nan[0] != 0) {                                                                         \
+            const int64_t first = first_##name##_##T(x, 0, (Index)count, (T)no_number);            \
+            if (place) *place = first;                                                             \
+            return x[first];                                                                       \
+        }                                                                                          \
+        if (!place) return joined[0];                                                              \
+        EACH_LANE(lanes) from[k] = lane[k] == joined[0] ? from[k] : (Index)count;                  \
+        JOIN_LANES(from, lanes, minimum_##Index##_of);                                             \
+        *place = first_##name##_##T(x, from[0], from[0] + (Index)block, joined[0]);                \
+        return joined[0];                                                                          \
     }                                                                                              \
     static void fold_##name##_##T(int64_t count, const void *values, void *out)                    \
     {                                                                                              \
-        *(Wide *)out = name##_among_##T(count, values);                                            \
+        const T *x = values;                                                                       \
+        T total = x[0];                                                                            \
+        bool any_nan = false;                                                                      \
+        if (count >= (lanes)) {                                                                    \
+            *(Wide *)out = name##_among_##T(count, x, NULL);                                       \
+            return;                                                                                \
+        }                                                                                          \
+        for (int64_t i = 0; i < count; i++) {                                                      \
+            total = better_##name##_##T(x[i], total);                                              \
+            any_nan |= x[i] != x[i];                                                               \
+        }                                                                                          \
+        for (int64_t i = 0; any_nan && total == total; i++) total = x[i];                          \
+        *(Wide *)out = total;                                                                      \
     }                                                                                              \
     static int64_t locate_##name##_##T(int64_t count, const void *values)                          \
     {                                                                                              \
         const T *x = values;                                                                       \
-        if (count < LANES) {                                                                       \
-            int64_t best = 0;                                                                      \
-            T leader = x[0];                                                                       \
-            for (int64_t i = 1; i < count && leader == leader; i++) {                              \
-                best = ((x[i] beats leader) | (x[i] != x[i])) ? i : best;                          \
-                leader = x[best];                                                                  \
-            }                                                                                      \
+        int64_t best = 0;                                                                          \
+        T leader = x[0];                                                                           \
+        if (count >= (lanes)) {                                                                    \
+            name##_among_##T(count, x, &best);                                                     \
             return best;                                                                           \
         }                                                                                          \
-        const T extreme = name##_among_##T(count, x);                                              \
-        Index place[LANES];                                                                        \
-        for (int64_t i = 0; extreme != extreme; i++)                                               \
-            if (x[i] != x[i]) return i;                                                            \
-        EACH_LANE(LANES) place[k] = (Index)count;                                                  \
-        for (Index end = (Index)count; end > 0; end -= LANES) {                                    \
-            const Index i = end > LANES ? end - LANES : 0;                                         \
-            EACH_LANE(LANES) place[k] = x[i + k] == extreme ? i + k : place[k];                    \
+        for (int64_t i = 1; i < count && leader == leader; i++) {                                  \
+            best = ((x[i] beats leader) | (x[i] != x[i])) ? i : best;                              \
+            leader = x[best];                                                                      \
         }                                                                                          \
-        JOIN_LANES(place, LANES, minimum_##Index##_of);                                            \
-        return place[0];                                                                           \
+        return best;                                                                               \
+    }
+
+#define CONTEST(name, T, beats)                                                                    \
+    static void contest_##name##_##T(int64_t count, const void *values, int64_t row,               \
+                                     void *leaders, int64_t *rows)                                 \
+    {                                                                                              \
+        const T *x = values;                                                                       \
+        _Pragma("omp simd") for (int64_t i = 0; i < count; i++)                                    \
+        {                                                                                          \
+            const T value = x[i], held = ((T *)leaders)[i];                                        \
+            const int64_t held_row = rows[i];                                                      \
+            const bool wins = (value beats held) | ((value != value) & (held == held));            \
+            ((T *)leaders)[i] = wins ? value : held;                                               \
+            rows[i] = wins ? row : held_row;                                                       \
+        }                                                                                          \
     }
 
 /* clang-format off */
-#ifdef __AVX512F__
-enum { EXTREME_BYTES = 256 };
-#else
-enum { EXTREME_BYTES = 128 };
-#endif
 #define EXTREMES(name, beats) \
-    EXTREME(name, f64, f64, i64, EXTREME_BYTES / 8, beats) \
-    EXTREME(name, i64, i64, i64, EXTREME_BYTES / 8, beats) \
-    EXTREME(name, f32, f64, i32, EXTREME_BYTES / 4, beats) \
-    EXTREME(name, i32, i64, i32, EXTREME_BYTES / 4, beats) \
-    EXTREME(name, u8, i64, i32, EXTREME_BYTES / 2, beats) \
-    SCAN(name, i64) SCAN(name, f64)
-#define TOTALS(name) FOLD(name, i64) FOLD(name, f64) FOLD(name, c128) \
+    EXTREME(name, f64, f64, i64, 8, beats) EXTREME(name, i64, i64, i64, 8, beats) \
+    EXTREME(name, f32, f64, i32, 16, beats) EXTREME(name, i32, i64, i32, 16, beats) \
+    EXTREME(name, u8, i64, i32, 64, beats) \
+    CONTEST(name, i64, beats) CONTEST(name, f64, beats) SCAN(name, i64) SCAN(name, f64)
+#define TOTALS(name) FOLD(name, i64, i64) FOLD(name, f64, f64) FOLD(name, c128, c128) \
     SCAN(name, i64) SCAN(name, f64) SCAN(name, c128)
 TOTALS(add) TOTALS(multiply) EXTREMES(minimum, <) EXTREMES(maximum, >)
+FOLD(add, f32, f64) FOLD(add, i32, i64)
 
 #define ORDERING(name) [TS_I64] = name##_i64, [TS_F64] = name##_f64
 #define EVERY_REAL(name) {ORDERING(name), [TS_F32] = name##_f32, [TS_I32] = name##_i32, \
     [TS_U8] = name##_u8, [TS_BOOL] = name##_u8}
 #define ALL(name) {ORDERING(name), [TS_C128] = name##_c128}
 #define FOLDS \
-    {ALL(fold_add), ALL(fold_multiply), EVERY_REAL(fold_minimum), EVERY_REAL(fold_maximum)}, \
+    {{ORDERING(fold_add), [TS_C128] = fold_add_c128, [TS_F32] = fold_add_f32, [TS_I32] = fold_add_i32}, \
+     ALL(fold_multiply), EVERY_REAL(fold_minimum), EVERY_REAL(fold_maximum)}, \
     {ALL(scan_add), ALL(scan_multiply), {ORDERING(scan_minimum)}, {ORDERING(scan_maximum)}}, \
     {[TS_MINIMUM] = EVERY_REAL(locate_minimum), [TS_MAXIMUM] = EVERY_REAL(locate_maximum)}, \
+    {[TS_MINIMUM] = {ORDERING(contest_minimum)}, [TS_MAXIMUM] = {ORDERING(contest_maximum)}}, \
     {[TS_F64] = dot_f64, [TS_F32] = dot_f32, [TS_C128] = dot_c128}
     /* clang-format on */

@@ -43,7 +43,7 @@ typedef enum ts_operator {
     TS_EQ_OR_NAN /* also true where the first operand is NaN */
 } ts_operator;
 
-/* Each takes from one value to a strip of them, and gives its result in the wide type. A scan goes
+/* Each takes one value or more, and gives its result in the wide type. A scan goes
  * on from *before, unless it is NULL. */
 typedef void ts_fold(int64_t count, const void *values, void *out);
 typedef void ts_scan(int64_t count, const void *values, const void *before, void *out);
@@ -52,9 +52,14 @@ typedef void ts_dot_loop(int64_t count, const void *left, const void *right, voi
 /* The index, from 0, of the first extreme or NaN. */
 typedef int64_t ts_locate(int64_t count, const void *values);
 
-/* Sorts in place, with room for as many in `spare`. An interrupt leaves the values undefined. */
+/* Each value that beats its leader, or is its first NaN, takes its place, and `row` goes in rows.
+ */
+typedef void ts_contest(int64_t count, const void *values, int64_t row, void *leaders,
+                        int64_t *rows);
+
+/* Sorts in place. An interrupt leaves the values undefined. */
 struct ts_keying;
-typedef void ts_value_sort(int64_t count, void *values, void *spare, const struct ts_keying *k);
+typedef void ts_value_sort(int64_t count, void *values, const struct ts_keying *k);
 enum { TS_SORTED_BY_A_TEAM = 1 << 17 }; /* or more values */
 
 /* Each table is indexed by the type that is read. */
@@ -63,6 +68,7 @@ typedef struct ts_loop_set {
     ts_fold *folds[TS_MAXIMUM + 1][TS_DTYPES];
     ts_scan *scans[TS_MAXIMUM + 1][TS_DTYPES];
     ts_locate *locates[TS_MAXIMUM + 1][TS_DTYPES];
+    ts_contest *contests[TS_MAXIMUM + 1][TS_DTYPES];
     ts_dot_loop *dots[TS_DTYPES];
     ts_value_sort *sort_32_bits, *sort_64_bits; /* NULL in the baseline set */
 } ts_loop_set;

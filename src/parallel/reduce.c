@@ -162,9 +162,10 @@ static ts_status find(const ts_array *a, ts_operator op, const ts_array *other, 
     ts_array mask = ts_array_share(a);
     ts_status status = TS_OK;
     const bool has_own_loop = !other && ts_operation_of(op)->loops[a->dtype].loop;
-    if (a->dtype != TS_BOOL || op != TS_NE)
+    const bool as_it_is = a->dtype == TS_BOOL && !other && (op == TS_NE || !ts_array_worker(a));
+    if (!as_it_is)
         status = extend(&mask, op, has_own_loop ? a->dtype : ts_wide_dtype(a->dtype), other, err);
-    if (!status) status = ts_axis_find(&mask, axis, out, err);
+    if (!status) status = ts_axis_find(&mask, !as_it_is || op == TS_NE, axis, out, err);
     ts_array_release(&mask);
     return status;
 }

@@ -317,7 +317,7 @@ static ts_status sort_on_host(ts_keying keying, ts_array keys[2], ts_array posit
 
 typedef struct value_job {
     ts_value_sort *sort;
-    char *values, *spare;
+    char *values;
     int64_t length, line_bytes;
     ts_keying keying;
 } value_job;
@@ -325,23 +325,16 @@ typedef struct value_job {
 static ts_status sort_line_of_values(const void *context, int64_t line, ts_error *err)
 {
     const value_job *j = context;
-    j->sort(j->length, j->values + line * j->line_bytes, j->spare + line * j->line_bytes,
-            &j->keying);
+    j->sort(j->length, j->values + line * j->line_bytes, &j->keying);
     return ts_poll_interrupt(err);
 }
 
-static ts_status sort_values(ts_keying keying, ts_array values[2], ts_array positions[2],
-                             ts_error *err)
+static ts_status sort_values(ts_keying keying, const ts_array *values, ts_error *err)
 {
-    (void)positions;
     const int64_t count = ts_array_count(values), length = values->shape[0];
     const int64_t size = (int64_t)ts_dtype_size(values->dtype);
     const value_job j = {size == 8 ? ts_loops()->sort_64_bits : ts_loops()->sort_32_bits,
-                         ts_array_acquire(values, TS_READ_WRITE),
-                         ts_array_acquire(values + 1, TS_WRITE),
-                         length,
-                         length * size,
-                         keying};
+                         ts_array_acquire(values, TS_READ_WRITE), length, length * size, keying};
     const int64_t shared = length >= TS_SORTED_BY_A_TEAM ? 0 : 8 * count;
     return ts_for_pieces(count / length, shared, sort_line_of_values, &j, err);
 }
@@ -358,14 +351,13 @@ ts_status ts_sort(const ts_array *a, ts_sort_options options, ts_array *out, ts_
     const ts_dtype narrow = wide == TS_F64 ? TS_F32 : TS_I32;
     const ts_dtype dtype = quick && a->dtype != wide ? narrow : wide;
     ts_status status = ts_axis_gather(a, options.axis, dtype, &work[KEYS], err);
-    for (int i = SPARE_KEYS; !status && i < (options.indices ? ARRAYS : POSITIONS); i++)
+    for (int i = SPARE_KEYS; !status && !quick && i < (options.indices ? ARRAYS : POSITIONS); i++)
         status = ts_array_new_on(ts_array_device(a), i == SPARE_KEYS ? dtype : TS_I64, a->rank,
                                  work[KEYS].shape, &work[i], err);
     if (!status && ts_array_count(a))
-        status =
-            (quick                   ? sort_values
-             : ts_array_worker(work) ? ts_sort_on_device
-                                     : sort_on_host)(keying, &work[KEYS], &work[POSITIONS], err);
+        status = quick ? sort_values(keying, &work[KEYS], err)
+                       : (ts_array_worker(work) ? ts_sort_on_device : sort_on_host)(
+                             keying, &work[KEYS], &work[POSITIONS], err);
     ts_array_release(&work[SPARE_KEYS]);
     if (!status)
         status = ts_axis_restore(&work[options.indices ? POSITIONS : KEYS], options.axis,

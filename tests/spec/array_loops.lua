@@ -57,8 +57,36 @@ local function check_order(dtype, n, draw)
   expect("min", values[first_nan or least], a:min())
   expect("max", values[first_nan or most], a:max())
   expect_all("argmax of columns", { a:argmax(), a:argmax() }, ts.zeros({ n, 2 }, { like = a }):assign(a):argmax(1))
+  if n < 1100 then
+    local rows = ts.zeros({ 19, n }, { like = a }):assign(a:reshape({ 1, n }))
+    expect_all("argmin of rows", list_of(19, function() return first_nan or least end), rows:argmin(2))
+    expect_all("argmax of rows", list_of(19, function() return first_nan or most end), rows:argmax(2))
+  end
   table.sort(numbers, descending and function(x, y) return x > y end or nil)
   expect_all("sort", list_of(n, function(i) return numbers[i] or NAN end), ts.sort(a, { descending = descending }))
+end
+
+-- One value stands out, at each edge of a block, strip or part in turn.
+local function check_lone_extreme(dtype, n)
+  for _, place in ipairs({ 1, 2, n // 2 + 1, n - n % 1024, n - n % 8192 + 1, n - 1, n }) do
+    local a = ts.full({ n, 2 }, 9, { dtype = dtype })
+    place = math.max(1, math.min(place, n))
+    a[place][2], a[n][2] = 200, 200
+    expect("a lone max", 200, a:max())
+    expect("a lone argmax", n + place, a:argmax())
+    expect_all("lone argmaxes", { 1, place }, a:argmax(1))
+    expect("a sum", 18 * n + (place == n and 191 or 382), a:sum())
+  end
+end
+
+local function check_zeros(n, descending)
+  local a, signed = vector("f64", n, function() return pick({ 0.0, -0.0, -0.0, 1.0, -1.0 }) end), {}
+  for i, x in ipairs(a:totable()) do
+    signed[i] = x == 0 and 1e-9 / (1 / x < 0 and -1 or 1) or x
+  end
+  table.sort(signed, descending and function(x, y) return x > y end or nil)
+  expect_all("the signs of sorted zeros", list_of(n, function(i) return signed[i] < 0 end),
+    ts.lt(1 / ts.sort(a, { descending = descending }), 0))
 end
 
 local function check_division(dtype, n, draw)
@@ -144,11 +172,19 @@ for _, n in ipairs(LENGTHS) do
   check_division("i32", n, function() return random(1 - (1 << 31), (1 << 31) - 1) // (1 << random(0, 30)) end)
   check_division("u8", n, function() return random(0, 255) end)
   check_division("f64", n, function() return pick({ 1, 0.1, 0.1, 1e15, 1e-310, INF, real() }) * random(-40, 40) end)
+  check_zeros(n, false)
+  check_zeros(n, true)
   check_functions(n)
   check_products(n)
   check_overflow(n)
 end
 check_order("f32", 140001, real)
+check_order("f64", 140001, real)
+for _, dtype in ipairs({ "f64", "f32", "i64", "i32", "u8" }) do
+  for _, n in ipairs({ 5, 37, 300, 8193, 70001 }) do
+    check_lone_extreme(dtype, n)
+  end
+end
 for _, rows in ipairs({ 2, 3, 16, 17, 130, 700, 1100, 4500 }) do
   check_broadcast(rows)
 end
