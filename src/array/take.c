@@ -19,22 +19,38 @@ typedef struct take_job {
     char *out;
 } take_job;
 
+/* With few rows of evenly spaced columns, each row is taken across the span in turn. */
+static inline void gather_across(const take_job *job, ts_span span, size_t size)
+{
+    const int64_t taken = job->taken_rows, step = job->source.strides[0] * (int64_t)size;
+    const int64_t column_step = job->source_rows * step;
+    char *const out = job->out;
+    for (int64_t first = span.first, end = first + span.count;
+         first < least(span.first + taken, end); first++) {
+        const char *from =
+            job->source.data + first / taken * column_step + (job->rows[first % taken] - 1) * step;
+        for (int64_t i = first, offset = 0; i < end; i += taken, offset += column_step)
+            memcpy(out + (size_t)i * size, from + offset, size);
+    }
+}
+
 static inline void gather(const take_job *job, ts_span span, size_t size)
 {
-    const ts_elements *source = &job->source;
+    enum { FEW_ROWS = 16 };
+    if (job->taken_rows < FEW_ROWS && job->source.rank == 1) {
+        gather_across(job, span, size);
+        return;
+    }
+    const int64_t step = job->source.strides[0] * (int64_t)size;
     int64_t row = span.first % job->taken_rows, column = span.first / job->taken_rows;
     char *out = job->out + (size_t)span.first * size;
     for (int64_t left = span.count, count; left > 0; left -= count, row = 0, column++) {
-        const int64_t *rows = job->rows + row, start = column * job->source_rows - 1;
-        const int64_t step = source->strides[0] * (int64_t)size;
-        const char *data = source->data;
+        const int64_t *rows = job->rows + row;
+        const char *top = ts_element_at(&job->source, column * job->source_rows);
         count = least(left, job->taken_rows - row);
-        if (source->rank == 1)
-            for (int64_t i = 0; i < count; i++, out += size)
-                memcpy(out, data + (start + rows[i]) * step, size);
-        else
-            for (int64_t i = 0; i < count; i++, out += size)
-                memcpy(out, ts_element_at(source, start + rows[i]), size);
+#pragma GCC unroll 4
+        for (int64_t i = 0; i < count; i++, out += size)
+            memcpy(out, top + (rows[i] - 1) * step, size);
     }
 }
 
@@ -84,6 +100,11 @@ static inline void compact(char *out, const char *values, const uint8_t *marks, 
         for (run = le64toh(run); run; run &= run - 1, found++)
             memcpy(out + (size_t)found * size,
                    values + (size_t)(i + __builtin_ctzll(run) / 8) * size, size);
+    }
+    while (found + RUN <= wanted) {
+#pragma GCC unroll 8
+        for (int k = 0; k < RUN; k++, found += marks[i++])
+            memcpy(out + (size_t)found * size, values + (size_t)i * size, size);
     }
     for (; found < wanted; found += marks[i++])
         memcpy(out + (size_t)found * size, values + (size_t)i * size, size);
