@@ -1,6 +1,15 @@
 -- What Lua's table library lacks.
 local tables = {}
 
+---{ item(1), ..., item(count) }
+function tables.list_of(count, item)
+  local list = {}
+  for i = 1, count do
+    list[i] = item(i)
+  end
+  return list
+end
+
 ---Adds the items of `more` at the end of `list`, and returns `list`.
 function tables.append(list, more) return table.move(more, 1, #more, #list + 1, list) end
 

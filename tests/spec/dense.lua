@@ -1,4 +1,6 @@
 -- The textbook formulas in plain Lua, as a second opinion on small problems.
+local vector = require("tessera.tables").list_of
+
 local dense = {}
 
 local CORRELATIONS = {
@@ -32,14 +34,6 @@ function dense.rows(d, names)
     end
   end
   return rows
-end
-
-local function vector(n, entry)
-  local v = {}
-  for i = 1, n do
-    v[i] = entry(i)
-  end
-  return v
 end
 
 local function dot(a, b, n)

@@ -1,4 +1,5 @@
 -- Problems for the mesh's specs, with their exact solutions.
+local merged = require("tessera.tables").merged
 local ts = require("tessera")
 
 local flows = { GAMMA = 1.4 }
@@ -48,7 +49,7 @@ end
 
 -- A hot disc in a periodic box, off its centre and in a wind, so that no symmetry hides a fault.
 function flows.blast(options)
-  local all = {
+  local usual = {
     equations = ts.amr.euler(),
     domain = { { 0, 1 }, { 0, 1 } },
     cells = 32,
@@ -58,10 +59,7 @@ function flows.blast(options)
     refine = { gradient = "pressure", above = 0.05 },
     initial = function(q, x, y) flows.set_gas(q, 1, 0.5, 0.25, (x - 0.8) ^ 2 + (y - 0.3) ^ 2 < 0.01 and 10 or 0.1) end,
   }
-  for name, value in pairs(options or {}) do
-    all[name] = value
-  end
-  return all
+  return merged(usual, options)
 end
 
 return flows

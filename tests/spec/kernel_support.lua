@@ -34,14 +34,7 @@ function support.zeros(dtype, shape)
   return ts.zeros(shape, { dtype = dtype })
 end
 
--- { f(1), .., f(n) }
-function support.list(n, f)
-  local list = {}
-  for i = 1, n do
-    list[i] = f(i)
-  end
-  return list
-end
+support.list = require("tessera.tables").list_of
 
 -- The vector 1, 2, .., n.
 function support.iota(n, dtype)

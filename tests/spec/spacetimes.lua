@@ -1,4 +1,5 @@
 -- Solutions of Einstein's equations, for the specs and the long runs.
+local merged = require("tessera.tables").merged
 local ts = require("tessera")
 
 local spacetimes = {}
@@ -79,17 +80,14 @@ end
 
 -- An octant with mirrors, for holes that lie symmetrically about the origin.
 function spacetimes.octant(holes, side, options)
-  local all = {
+  local usual = {
     equations = ts.amr.ccz4({ kappa1 = 1 }),
     domain = { { 0, side }, { 0, side }, { 0, side } },
     boundary = { "reflect", "sommerfeld", "reflect", "sommerfeld", "reflect", "sommerfeld" },
     cells = 32,
     initial = holes.initial,
   }
-  for name, value in pairs(options or {}) do
-    all[name] = value
-  end
-  return ts.amr.simulation(all)
+  return ts.amr.simulation(merged(usual, options))
 end
 
 -- The lapse and K at the horizon of a hole of mass 1, and the areal radius at `innermost`, along the diagonal.

@@ -1,17 +1,12 @@
 -- What the specs of split arrays share. Expected values come from plain Lua or from plain arrays.
 local assert = require("luassert")
+local merged = require("tessera.tables").merged
 local ts = require("tessera")
 
 local support = {}
 
 ---The options that split an array over all that this run has, with more.
-function support.split(more)
-  local options = { distributed = true, device = "all" }
-  for name, value in pairs(more or {}) do
-    options[name] = value
-  end
-  return options
-end
+function support.split(more) return merged({ distributed = true, device = "all" }, more) end
 
 support.pieces = require("tessera.core.split").facts(ts.zeros(1, support.split()))
 support.exchanges = require("tessera.core.split").exchange_count

@@ -1,6 +1,7 @@
 -- Saving a simulation, and loading it into a setup that matches. src/amr/checkpoint.h has the file's layout.
 local check = require("tessera.check")
 local core = require("tessera.core.amr_output")
+local list_of = require("tessera.tables").list_of
 local plain_data = require("tessera.amr.plain_data")
 local probes = require("tessera.amr.probes")
 local ranks = require("tessera.ranks")
@@ -14,14 +15,6 @@ local checkpoint = {}
 local FIXED = { "domain", "cells", "levels", "unknowns", "periodic", "scheme", "patch" }
 local CHANGEABLE = { "boundary", "refine", "limiter", "dissipation", "cfl", "dt", "regrid", "margin" }
 local TOLERANCE = 1e-6 -- for a derived quantity on another processor
-
-local function list_of(count, item)
-  local list = {}
-  for i = 1, count do
-    list[i] = item(i)
-  end
-  return list
-end
 
 local function comparable(value) return type(value) == "function" and "a function" or value end
 

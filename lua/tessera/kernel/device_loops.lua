@@ -1,16 +1,11 @@
 -- The loops that take a device's work items over a range, and that reduce what they find. A place
 -- counts from 0 along a dimension, and is t1, t2 .. in the text.
 local append = require("tessera.tables").append
+local list_of = require("tessera.tables").list_of
 
 local device_loops = {}
 
-local function joined(rank, separator, f)
-  local list = {}
-  for d = 1, rank do
-    list[d] = f(d)
-  end
-  return table.concat(list, separator)
-end
+local function joined(rank, separator, f) return table.concat(list_of(rank, f), separator) end
 
 local function place(d) return "t" .. d end
 
