@@ -41,10 +41,12 @@ ts_status ts_cairo_load(ts_error *err)
     const char *chosen = getenv("TESSERA_CAIRO_LIBRARY");
     void *library = dlopen(chosen && *chosen ? chosen : "libcairo.so.2", RTLD_LAZY);
     complete = library;
-#define FIND(result, name, ...)                                                                    \
-    complete =                                                                                     \
-        complete && (ts_cairo.name = (__typeof__(ts_cairo.name))dlsym(library, "cairo_" #name));
-    TS_CAIRO_FUNCTIONS(FIND)
+#define FIND(name, symbol)                                                                         \
+    complete = complete && (ts_cairo.name = (__typeof__(ts_cairo.name))dlsym(library, symbol));
+#define FIND_IN_CAIRO(result, name, ...) FIND(name, "cairo_" #name)
+#define FIND_IN_ZLIB(result, name, ...) FIND(name, #name)
+    TS_CAIRO_FUNCTIONS(FIND_IN_CAIRO)
+    TS_ZLIB_FUNCTIONS(FIND_IN_ZLIB)
     if (complete) {
         use_bundled_fonts(library);
         return TS_OK;

@@ -27,7 +27,9 @@ typedef struct ts_cairo_extents {
     X(void *, pdf_surface_create_for_stream, ts_cairo_writer *, void *, double, double) \
     X(unsigned char *, image_surface_get_data, void *) \
     X(int, image_surface_get_stride, void *) \
-    X(int, surface_write_to_png_stream, void *, ts_cairo_writer *, void *) \
+    X(int, image_surface_get_width, void *) \
+    X(int, image_surface_get_height, void *) \
+    X(void, surface_flush, void *) \
     X(void, surface_mark_dirty, void *) \
     X(void, surface_finish, void *) \
     X(void, surface_destroy, void *) \
@@ -63,12 +65,19 @@ typedef struct ts_cairo_extents {
     X(void, set_font_size, void *, double) \
     X(void, text_extents, void *, const char *, ts_cairo_extents *) \
     X(void, show_text, void *, const char *)
+
+/* Those of zlib, which cairo brings with it. */
+#define TS_ZLIB_FUNCTIONS(X) \
+    X(unsigned long, compressBound, unsigned long) \
+    X(int, compress2, void *, unsigned long *, const void *, unsigned long, int) \
+    X(unsigned long, crc32, unsigned long, const void *, unsigned)
 /* clang-format on */
 
 /* ts_cairo.stroke is cairo_stroke, and so on, once ts_cairo_load has succeeded. */
 typedef struct ts_cairo_library {
 #define TS_CAIRO_MEMBER(result, name, ...) result (*(name))(__VA_ARGS__);
     TS_CAIRO_FUNCTIONS(TS_CAIRO_MEMBER)
+    TS_ZLIB_FUNCTIONS(TS_CAIRO_MEMBER)
 #undef TS_CAIRO_MEMBER
 } ts_cairo_library;
 extern ts_cairo_library ts_cairo;

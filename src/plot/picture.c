@@ -4,6 +4,7 @@
 
 #include "io/output.h"
 #include "plot/cairo_library.h"
+#include "plot/png.h"
 
 static ts_status check(int status, ts_error *err)
 {
@@ -170,12 +171,11 @@ void ts_picture_text(const ts_picture *p, const char *text, ts_font font, ts_poi
     ts_cairo.restore(p->context);
 }
 
-static int encode(const ts_picture *p)
+static ts_status encode(const ts_picture *p, ts_error *err)
 {
-    if (p->format == TS_PNG)
-        return ts_cairo.surface_write_to_png_stream(p->surface, append, p->encoded);
+    if (p->format == TS_PNG) return ts_write_png(p->surface, p->encoded, err);
     ts_cairo.surface_finish(p->surface);
-    return ts_cairo.surface_status(p->surface);
+    return check(ts_cairo.surface_status(p->surface), err);
 }
 
 ts_status ts_picture_save(const ts_picture *p, const char *path, ts_error *err)
@@ -183,8 +183,9 @@ ts_status ts_picture_save(const ts_picture *p, const char *path, ts_error *err)
     ts_status status;
     ts_output out;
     if ((status = check(ts_cairo.status(p->context), err))) return status;
-    if ((status = check(encode(p), err))) return status;
-    if (fflush(p->encoded)) return TS_FAIL(err, TS_NO_MEMORY, "no memory for the picture");
+    if ((status = encode(p, err))) return status;
+    if (fflush(p->encoded) || ferror(p->encoded))
+        return TS_FAIL(err, TS_NO_MEMORY, "no memory for the picture");
     if ((status = ts_output_begin(&out, path, false, err))) return status;
     if (fwrite(p->bytes, 1, p->size, out.stream) != p->size) status = ts_output_failure(&out, err);
     return ts_output_end(&out, status, err);
