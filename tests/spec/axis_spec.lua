@@ -121,6 +121,14 @@ describe("reductions along an axis", function()
     assert.same({ false, true }, { ts.any({}), ts.all({}) })
   end)
 
+  it("find a mask's one false value along either axis", function()
+    local mask = ts.ones({ 1500, 3 }, { dtype = "bool" })
+    assert.is_true(mask:all())
+    mask[1499][2] = false
+    assert.same({ false, { true, false, true } }, { mask:all(), mask:all(1):totable() })
+    assert.same({ 1499, false }, { mask:all(2):sum(), mask:all(2)[1499] })
+  end)
+
   it("keep a NaN or an overflow to its own line", function()
     local m = ts.array({ { 3e200, 4e200 }, { 3, 4 }, { 3e-200, 4e-200 }, { 1, NAN } })
     assert_lists({ 5, 5, 5 }, (m:norm(2):view({ 1, 3 }) / { 1e200, 1, 1e-200 }):totable(), 1e-14)

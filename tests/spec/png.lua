@@ -8,6 +8,17 @@ local function inflate(zlib)
   return (select(2, shell.run("gzip -dc " .. shell.quote(path))))
 end
 
+local function crc32(bytes)
+  local sum = 0xFFFFFFFF
+  for i = 1, #bytes do
+    sum = sum ~ bytes:byte(i)
+    for _ = 1, 8 do
+      sum = sum >> 1 ~ 0xEDB88320 * (sum & 1)
+    end
+  end
+  return sum ~ 0xFFFFFFFF
+end
+
 local function paeth(left, up, corner)
   local a, b, c = math.abs(up - corner), math.abs(left - corner), math.abs(left + up - 2 * corner)
   return a <= b and a <= c and left or b <= c and up or corner
@@ -26,6 +37,7 @@ return function(path)
   while at < #bytes do
     local length, kind = string.unpack(">I4c4", bytes, at)
     chunks[kind] = (chunks[kind] or "") .. bytes:sub(at + 8, at + 7 + length)
+    assert(crc32(bytes:sub(at + 4, at + 7 + length)) == string.unpack(">I4", bytes, at + 8 + length))
     at = at + 12 + length
   end
   local width, height, depth, colour_type = string.unpack(">I4I4BB", chunks.IHDR)
