@@ -14,7 +14,7 @@
     X(get_vars_text) X(get_vars_string) X(get_vars_double) X(get_vars_longlong) \
     X(def_dim) X(def_var) X(def_var_deflate) X(def_var_fletcher32) X(def_var_chunking) \
     X(put_att_text) X(put_att_double) X(put_att_longlong) \
-    X(put_vara) X(put_vara_double) \
+    X(set_var_chunk_cache) X(put_vara) X(put_vara_double) \
     X(_open) X(abort) X(sync) X(set_fill) X(redef) X(enddef)
 /* clang-format on */
 

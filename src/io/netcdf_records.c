@@ -83,7 +83,7 @@ ts_status ts_netcdf_put_record(int id, const char *path, int64_t index, ts_netcd
 ts_status ts_netcdf_claim(const char *path, ts_netcdf_appender *out, ts_netcdf_finding *found,
                           ts_error *err)
 {
-    *out = (ts_netcdf_appender){.path = path};
+    *out = (ts_netcdf_appender){.path = path, .synced = ts_seconds()};
     *found = TS_NETCDF_ABSENT;
     struct stat file;
     const ts_status status = ts_netcdf_load(err);

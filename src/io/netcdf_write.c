@@ -3,11 +3,12 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "base/each_cpu.h"
 #include "base/interrupt.h"
 #include "base/memory.h"
 #include "io/netcdf_library.h"
 
-enum { DEFLATE_LEVEL = 1, FILL_CANDIDATES = 64 };
+enum { DEFLATE_LEVEL = 1, FILL_CANDIDATES = 64, CHUNK_ELEMENTS = 1 << 16 };
 
 typedef struct variable {
     const ts_netcdf_definition *definition;
@@ -80,20 +81,27 @@ static int define(const ts_netcdf_writer *w, variable *v, nc_type type, int64_t 
     return ts_nc.def_var_fletcher32(w->id, v->id, NC_FLETCHER32);
 }
 
+FOR_EACH_CPU static void widen_extent(const double *values, int64_t count, double sought, extent *e)
+{
+    double least = e->least, most = e->most;
+    int64_t nans = 0, found = 0;
+#pragma omp simd reduction(min : least) reduction(max : most) reduction(| : nans, found)
+    for (int64_t i = 0; i < count; i++) {
+        least = values[i] < least ? values[i] : least;
+        most = values[i] > most ? values[i] : most;
+        nans |= values[i] != values[i];
+        found |= values[i] == sought;
+    }
+    *e = (extent){least, most, e->has_nan || nans, e->has_sought || found};
+}
+
 static ts_status survey(const ts_netcdf_source *source, double sought, extent *out, ts_error *err)
 {
-    extent e = {INFINITY, -INFINITY, false, false};
+    *out = (extent){INFINITY, -INFINITY, false, false};
     ts_status status = TS_OK;
-    for (ts_netcdf_part part = {0}; ts_netcdf_next_part(source, TS_F64, &part, &status, err);) {
-        const double *values = ts_array_acquire(&part.values, TS_READ);
-        for (int64_t i = 0, count = ts_array_count(&part.values); i < count; i++) {
-            e.least = values[i] < e.least ? values[i] : e.least;
-            e.most = values[i] > e.most ? values[i] : e.most;
-            e.has_nan |= isnan(values[i]);
-            e.has_sought |= values[i] == sought;
-        }
-    }
-    *out = e;
+    for (ts_netcdf_part part = {0}; ts_netcdf_next_part(source, TS_F64, &part, &status, err);)
+        widen_extent(ts_array_acquire(&part.values, TS_READ), ts_array_count(&part.values), sought,
+                     out);
     return status;
 }
 
@@ -208,14 +216,27 @@ static ts_status put_values(const ts_netcdf_writer *w, variable *v, const encodi
     return status;
 }
 
-/* A part that is a whole chunk is checksummed and compressed once. HDF5's are under 4 GiB. */
-static int match_chunks(const ts_netcdf_writer *w, variable v, const ts_netcdf_source *source)
+/* The library's own chunks are so large that each pass over one, to copy, compress or checksum it,
+ * goes to main memory, and a reader of one value must take in millions. These are halved along
+ * their longest axis until they fit in the cache. None spans two parts, so each is written once,
+ * and the library need keep none. */
+static int choose_chunks(const ts_netcdf_writer *w, variable v, const ts_netcdf_source *source)
 {
-    const int64_t length = ts_netcdf_part_length(source), count = ts_array_count(source->values);
-    if (!source->fetch || w->growing || !count || count / (int64_t)v.count[0] * length >= 1 << 28)
-        return NC_NOERR;
-    v.count[0] = (size_t)length;
-    return ts_nc.def_var_chunking(w->id, v.id, NC_CHUNKED, v.count);
+    const int rank = v.definition->rank;
+    if (w->growing || !rank || !ts_array_count(source->values)) return NC_NOERR;
+    if (source->fetch) v.count[0] = (size_t)ts_netcdf_part_length(source);
+    for (;;) {
+        size_t elements = 1, *longest = NULL;
+        for (int k = 0; k < rank; k++) {
+            elements *= v.count[k];
+            const bool can_halve = k > 0 || !source->fetch || v.count[k] % 2 == 0;
+            if (can_halve && v.count[k] > (longest ? *longest : 1)) longest = &v.count[k];
+        }
+        if (elements <= CHUNK_ELEMENTS || !longest) break;
+        *longest -= *longest / 2;
+    }
+    const int code = ts_nc.def_var_chunking(w->id, v.id, NC_CHUNKED, v.count);
+    return code ? code : ts_nc.set_var_chunk_cache(w->id, v.id, 1, 1, 1);
 }
 
 static ts_status refuse_complex(const char *name, const ts_array *values, ts_error *err)
@@ -241,7 +262,7 @@ ts_status ts_netcdf_put_numbers(ts_netcdf_writer *w, const ts_netcdf_definition 
     status = definition->pack ? choose_packing(definition, seen, &e, err)
                               : choose_plain(definition, source, seen, &e, err);
     if (status || (status = check(w, name, define(w, &v, e.type, count), err)) ||
-        (status = check(w, name, match_chunks(w, v, source), err)))
+        (status = check(w, name, choose_chunks(w, v, source), err)))
         return status;
     const int code = put_encoding(w, &v, &e);
     status = code == NC_ERANGE

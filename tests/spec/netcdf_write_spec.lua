@@ -35,6 +35,16 @@ describe("write_netcdf", function()
       ':Conventions = "CF-1.9"', "double step ;", "step = 7 ;", "lon = 10, 20, 30 ;")
   end)
 
+  it("cuts a large variable into small chunks, and finds its one NaN", function()
+    local large = ts.rand({ 601, 433 }, { seed = 1 })
+    large[601][433] = 0 / 0
+    local file <close> = write({ u = large })
+    local header = scratch.run("ncdump -hs '%s'", scratch.path("out.nc"))
+    assert.matches("u:_ChunkSizes = 217, 301 ;", header, 1, true)
+    assert.matches("u:_FillValue = NaN", header, 1, true)
+    assert.equal(601 * 433 - 1, ts.eq(file:read("u"), large):sum())
+  end)
+
   it("puts a frame's rows on their grid, in any order and with gaps", function()
     local d = ts.frame({ lat = { 5, -5, 5, -5, -5 }, lon = { 30, 20, 10, 30, 10 }, u = { 6, 3, 2, 5, 1 } })
     frame.meta(d).units.u = "m/s"
