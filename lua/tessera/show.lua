@@ -24,6 +24,11 @@ local function visible(count, most, edge)
   return indices
 end
 
+local spaces = setmetatable({}, { __index = function(known, count)
+  known[count] = (" "):rep(count)
+  return known[count]
+end })
+
 local function width(text)
   return utf8.len(text) or #text
 end
@@ -57,34 +62,36 @@ end
 
 -- Pads numbers so that their decimal points line up.
 local function align_points(cells)
-  local function fraction(cell)
-    return cell == DOTS and 0 or #(cell:match("[.e].*") or "")
+  local fractions, longest = {}, 0
+  for i = 1, #cells do
+    local cell = cells[i]
+    local point = cell ~= DOTS and (cell:find(".", 1, true) or cell:find("e", 1, true))
+    fractions[i] = point and #cell - point + 1 or 0
+    if fractions[i] > longest then longest = fractions[i] end
   end
-  local longest = 0
-  for _, cell in ipairs(cells) do
-    longest = math.max(longest, fraction(cell))
-  end
-  for i, cell in ipairs(cells) do
-    cells[i] = cell .. (" "):rep(longest - fraction(cell))
+  for i = 1, #cells do
+    cells[i] = cells[i] .. spaces[longest - fractions[i]]
   end
 end
 
 -- A column's cells, all of one width, below an optional heading.
 local function column_cells(values, rows, heading)
   local cells, first = {}, rows[1] and values[1]
-  for i, row in ipairs(rows) do
-    cells[i] = row and value_text(values[row]) or DOTS
+  for i = 1, #rows do
+    cells[i] = rows[i] and value_text(values[rows[i]]) or DOTS
   end
   if type(first) == "number" then align_points(cells) end
   if heading then table.insert(cells, 1, plain_text(heading)) end
-  cells.width = 0
-  for _, cell in ipairs(cells) do
-    cells.width = math.max(cells.width, width(cell))
+  local widths, widest, to_the_left = {}, 0, type(first) == "string"
+  for i = 1, #cells do
+    widths[i] = width(cells[i])
+    if widths[i] > widest then widest = widths[i] end
   end
-  for i, cell in ipairs(cells) do
-    local padding = (" "):rep(cells.width - width(cell))
-    cells[i] = type(first) == "string" and cell .. padding or padding .. cell
+  for i = 1, #cells do
+    local padding = spaces[widest - widths[i]]
+    cells[i] = to_the_left and cells[i] .. padding or padding .. cells[i]
   end
+  cells.width = widest
   return cells
 end
 
@@ -108,7 +115,7 @@ local function add_lines(lines, columns)
     for i, column in ipairs(columns) do
       cells[i] = column and column[row] or DOTS
     end
-    lines[#lines + 1] = (GAP .. table.concat(cells, GAP)):gsub(" +$", "")
+    lines[#lines + 1] = (GAP .. table.concat(cells, GAP)):match("^.*[^ ]") or ""
   end
 end
 

@@ -177,13 +177,24 @@ static decimal shortest_by_library(double x)
     return d;
 }
 
+/* 1233 / 4096 is log10(2), near enough for 64 bits. */
+static int count_digits(uint64_t value)
+{
+    const int least = (64 - __builtin_clzll(value | 1)) * 1233 >> 12;
+    return least + ((value | 1) >= fives[least] << least);
+}
+
+/* Two digits a turn, which halves the chain of divisions. */
 static char *put_digits(uint64_t value, char *out)
 {
-    char digits[20];
-    size_t first = sizeof digits;
-    do digits[--first] = (char)('0' + value % 10);
-    while (value /= 10);
-    return mempcpy(out, digits + first, sizeof digits - first);
+    char *const end = out + count_digits(value), *p = end;
+    for (; p - out >= 2; value /= 100) {
+        const unsigned pair = (unsigned)(value % 100);
+        *--p = (char)('0' + pair % 10);
+        *--p = (char)('0' + pair / 10);
+    }
+    if (p > out) *out = (char)('0' + value);
+    return end;
 }
 
 char *ts_format_integer(int64_t value, char out[static TS_DECIMAL_ROOM])
@@ -194,16 +205,17 @@ char *ts_format_integer(int64_t value, char out[static TS_DECIMAL_ROOM])
 
 static char *put_decimal(decimal d, char *out)
 {
-    char digits[20];
-    const int count = (int)(put_digits(d.significand, digits) - digits);
-    const int whole = count + d.exponent;
+    const int count = count_digits(d.significand), whole = count + d.exponent;
     const bool scientific = whole < -3 || d.exponent >= 0;
-    if (!scientific && whole <= 0)
-        return mempcpy(mempcpy(out, "0.000", (size_t)(2 - whole)), digits, (size_t)count);
+    if (!scientific && whole <= 0) {
+        memcpy(out, "0.000", sizeof "0.000");
+        return put_digits(d.significand, out + 2 - whole);
+    }
     const int before = scientific ? 1 : whole;
-    out = mempcpy(out, digits, (size_t)before);
-    if (count > before) *out++ = '.';
-    out = mempcpy(out, digits + before, (size_t)(count - before));
+    put_digits(d.significand, out + 1);
+    memmove(out, out + 1, (size_t)before);
+    out[before] = '.';
+    out += count + (count > before);
     if (!scientific) return out;
     *out++ = 'e';
     *out++ = whole < 1 ? '-' : '+';

@@ -377,16 +377,16 @@ ts_status ts_read_matrix_market(const char *path, ts_entries *out, ts_error *err
 
 static bool write_row(FILE *file, const ts_csr *a, int64_t row)
 {
+    char line[4 * (TS_DECIMAL_ROOM + 1)], *after_row = ts_format_integer(row + 1, line);
+    *after_row++ = ' ';
     for (int64_t k = ts_csr_start(a, row); k < ts_csr_start(a, row + 1); k++) {
-        char line[4 * (TS_DECIMAL_ROOM + 1)], *end = ts_format_integer(row + 1, line);
-        *end++ = ' ';
-        end = ts_format_integer(a->columns[k] + 1, end);
+        char *end = ts_format_integer(a->columns[k] + 1, after_row);
         for (int part = 0; part <= a->is_complex; part++) {
             *end++ = ' ';
             end = ts_format_decimal(a->values[(k << a->is_complex) + part], end);
         }
         *end++ = '\n';
-        if (fwrite(line, (size_t)(end - line), 1, file) != 1) return false;
+        if (fwrite_unlocked(line, (size_t)(end - line), 1, file) != 1) return false;
     }
     return true;
 }

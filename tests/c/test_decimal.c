@@ -90,11 +90,29 @@ static void formats_in_the_fewest_digits(void)
     }
 }
 
+static void check_integer(int64_t value)
+{
+    char ours[TS_DECIMAL_ROOM + 1], theirs[TS_DECIMAL_ROOM];
+    *ts_format_integer(value, ours) = '\0';
+    snprintf(theirs, sizeof theirs, "%lld", (long long)value);
+    CHECK(strcmp(ours, theirs) == 0);
+}
+
+static void formats_integers_of_every_length(void)
+{
+    for (uint64_t ten = 1; ten <= INT64_MAX; ten *= 10)
+        for (int step = -1; step <= 1; step++) check_integer((int64_t)ten + step);
+    for (int bit = 0; bit < 63; bit++) check_integer(-((int64_t)1 << bit));
+    check_integer(INT64_MAX);
+    check_integer(INT64_MIN);
+}
+
 int main(void)
 {
     RUN(parses_to_the_nearest_double);
     RUN(rounds_ties_to_even);
     RUN(refuses_what_is_not_a_number);
     RUN(formats_in_the_fewest_digits);
+    RUN(formats_integers_of_every_length);
     return check_summary();
 }
