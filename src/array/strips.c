@@ -8,7 +8,8 @@
 #include "base/interrupt.h"
 #include "base/threads.h"
 
-enum { WORTH_A_TEAM = 64 * TS_STRIP, SURELY_WORTH_A_TEAM = 1024 * TS_STRIP };
+enum { WORTH_A_TEAM = 64 * TS_STRIP };
+static const double LEAST_SECONDS_AN_ELEMENT = 5e-11; /* reading 8 bytes from the cache */
 
 ts_elements ts_elements_of(const ts_array *a, ts_access access)
 {
@@ -119,7 +120,7 @@ static ts_status run_share(int64_t first, int64_t end, ts_piece_body *body, cons
     return status;
 }
 
-/* What the latest two teams took beyond their leader's share: microseconds on an idle machine, and
+/* What the latest two teams took beyond their longest share: microseconds on an idle machine, and
  * over a hundred where other processes hold the cores. */
 static _Thread_local double team_delays[2];
 
@@ -128,8 +129,9 @@ static ts_status run_team(int64_t first, int64_t end, ts_piece_body *body, const
 {
     ts_status status = TS_OK;
     int earliest = TS_MAX_THREADS;
-    double delay = -ts_seconds();
-#pragma omp parallel num_threads(ts_thread_count())
+    const double begun = ts_seconds();
+    double longest = 0;
+#pragma omp parallel num_threads(ts_thread_count()) reduction(max : longest)
     {
         const int part = omp_get_thread_num(), parts = omp_get_num_threads();
         const int64_t count = end - first;
@@ -138,7 +140,7 @@ static ts_status run_team(int64_t first, int64_t end, ts_piece_body *body, const
         const ts_status own =
             run_share(first + count * part / parts, first + count * (part + 1) / parts, body,
                       context, &own_err);
-        if (part == 0) delay -= ts_seconds() - start;
+        longest = ts_seconds() - start;
         if (own) {
 #pragma omp critical(ts_strip_failure)
             if (part < earliest) {
@@ -149,29 +151,31 @@ static ts_status run_team(int64_t first, int64_t end, ts_piece_body *body, const
         }
     }
     team_delays[1] = team_delays[0];
-    team_delays[0] = delay + ts_seconds();
+    team_delays[0] = ts_seconds() - begun - longest;
     return status;
 }
 
-/* The delays fade while no team starts, so that one is tried again now and then. */
 static bool repays_a_team(double seconds)
 {
-    if (seconds > 2 * fmin(team_delays[0], team_delays[1])) return true;
-    for (int i = 0; i < 2; i++) team_delays[i] *= 0.97;
-    return false;
+    return seconds > 2 * fmin(team_delays[0], team_delays[1]);
 }
 
+/* Unless even the lightest work of this size would repay a team, the first piece is timed. The
+ * delays fade while no team starts, so that one is tried again now and then. */
 ts_status ts_for_pieces(int64_t pieces, int64_t elements, ts_piece_body *body, const void *context,
                         ts_error *err)
 {
-    if (pieces < 2 || elements < WORTH_A_TEAM) return run_share(0, pieces, body, context, err);
-    if (pieces / 4 < ts_thread_count() || elements >= SURELY_WORTH_A_TEAM)
+    if (pieces < 2 || elements < WORTH_A_TEAM || ts_thread_count() == 1)
+        return run_share(0, pieces, body, context, err);
+    if (repays_a_team((double)elements * LEAST_SECONDS_AN_ELEMENT))
         return run_team(0, pieces, body, context, err);
     const double start = ts_seconds();
     const ts_status status = run_share(0, 1, body, context, err);
     if (status) return status;
-    const bool shared = repays_a_team((ts_seconds() - start) * (double)(pieces - 1));
-    return (shared ? run_team : run_share)(1, pieces, body, context, err);
+    if (repays_a_team((ts_seconds() - start) * (double)(pieces - 1)))
+        return run_team(1, pieces, body, context, err);
+    for (int i = 0; i < 2; i++) team_delays[i] *= 0.97;
+    return run_share(1, pieces, body, context, err);
 }
 
 typedef struct strip_job {

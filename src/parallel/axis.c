@@ -86,8 +86,9 @@ static void plan(walk *w, const ts_array *a, int axis, int64_t widest, ts_progra
 
 static ts_status run(const walk *w, ts_piece_body *body, ts_error *err)
 {
-    return ts_for_pieces(w->chunks * w->parts * shares(w->outer, w->slabs),
-                         w->inner * w->length * w->outer, body, w, err);
+    const int64_t words =
+        w->inner * w->length * w->outer / (int64_t)sizeof(f64) * w->values->widest;
+    return ts_for_pieces(w->chunks * w->parts * shares(w->outer, w->slabs), words, body, w, err);
 }
 
 static int64_t position_of(const piece *p, int64_t slab, int64_t row)
