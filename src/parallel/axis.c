@@ -50,16 +50,29 @@ static ts_dtype dtype_to_read(const walk *w, const ts_array *a)
     return has_loop && w->inner == 1 ? a->dtype : w->dtype;
 }
 
+/* The values, if they lie in order and need no work; else NULL. */
+static const char *stored_as(const ts_array *a, ts_dtype dtype)
+{
+    const bool ready = a->dtype == dtype && !ts_array_is_pending(a) && ts_array_is_contiguous(a);
+    return ready ? ts_array_acquire(a, TS_READ) : NULL;
+}
+
+/* The same for a whole array that one call of a loop can take, which needs no walk. */
+static const char *single_strip(ts_operator op, const ts_array *a, const ts_array *out)
+{
+    const bool suits = ts_array_count(out) == 1 && ts_array_count(a) <= TS_STRIP &&
+                       ts_loops()->folds[op][a->dtype];
+    return suits ? stored_as(a, a->dtype) : NULL;
+}
+
 /* Narrow values take longer strips where they need no room, and their order does not matter. */
 static void read_from(walk *w, const ts_array *a, ts_program *values)
 {
     ts_program_of_array(values, a, w->read);
     w->values = values;
-    const bool is_stored =
-        a->dtype == w->read && !ts_array_is_pending(a) && ts_array_is_contiguous(a);
-    w->stored = is_stored ? ts_array_acquire(a, TS_READ) : NULL;
+    w->stored = stored_as(a, w->read);
     const bool chooses = w->op == TS_MINIMUM || w->op == TS_MAXIMUM;
-    const size_t size = is_stored && chooses ? ts_dtype_size(w->read) : sizeof(f64);
+    const size_t size = w->stored && chooses ? ts_dtype_size(w->read) : sizeof(f64);
     w->strip = TS_STRIP * (int64_t)(size == 1 ? 8 : size == 4 ? 2 : 1);
 }
 
@@ -349,6 +362,11 @@ ts_status ts_axis_fold(ts_operator op, ts_dtype dtype, const ts_array *a, int ax
     if (status) return status;
     if (ts_array_worker(a)) return ts_fold_on_device(op, false, a, axis, out, err);
     if (!ts_array_count(a)) return fill(out, op == TS_MULTIPLY, err);
+    const char *strip = ts_wide_dtype(a->dtype) == dtype ? single_strip(op, a, out) : NULL;
+    if (strip) {
+        ts_loops()->folds[op][a->dtype](ts_array_count(a), strip, ts_array_acquire(out, TS_WRITE));
+        return TS_OK;
+    }
     ts_array stored = *a;
     if (a->rank == 2 && a->strides[1] == 1 && a->strides[0] > 1) { /* it is read as it lies */
         ts_array_transpose(&stored);
@@ -460,6 +478,12 @@ ts_status ts_axis_locate(ts_operator op, const ts_array *a, int axis, ts_array *
 {
     const ts_status status = ts_axis_new_result(a, axis, TS_I64, out, err);
     if (status) return status;
+    const char *strip = single_strip(op, a, out);
+    if (strip) {
+        *(int64_t *)ts_array_acquire(out, TS_WRITE) =
+            ts_loops()->locates[op][a->dtype](ts_array_count(a), strip) + 1;
+        return TS_OK;
+    }
     ts_program values;
     walk w = {.op = op, .dtype = ts_wide_dtype(a->dtype)};
     plan(&w, a, axis, TS_STRIP, &values);

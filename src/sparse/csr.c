@@ -9,7 +9,7 @@
 #include "base/each_cpu.h"
 #include "base/interrupt.h"
 
-enum { LANES = 16, MOST_RANKED = 32 * LANES, MOST_CACHED = 1 << 17 };
+enum { LANES = 16, MOST_RANKED = 32 * LANES, MOST_CACHED = 1 << 17, AHEAD = 24 };
 
 ts_status ts_csr_new(int64_t begin, int64_t end, int64_t count, bool is_complex, ts_csr *out,
                      ts_error *err)
@@ -112,16 +112,32 @@ static ts_status settle_row(const ts_csr *a, int64_t first, int64_t end, int64_t
     return TS_OK;
 }
 
+/* Entries that go to scattered rows would each wait for memory. */
+static inline void expect_entry(const ts_csr *a, int64_t row)
+{
+    const int64_t k = ts_csr_start(a, row);
+    __builtin_prefetch(a->values + (k << a->is_complex), 1);
+    __builtin_prefetch(a->columns + k, 1);
+}
+
+static bool holds(const ts_csr *a, const ts_entry *e)
+{
+    return e->row >= a->begin && e->row < a->end;
+}
+
 /* Leaves each row's end in its start. */
-static void spread(const ts_entry *items, int64_t count, const ts_csr *a)
+static void spread(const ts_entry *items, int64_t count, ts_csr a)
 {
     for (const ts_entry *e = items; e < items + count; e++)
-        if (e->row >= a->begin && e->row < a->end) a->starts[e->row - a->begin + 1]++;
-    for (int64_t i = 0; i < a->end - a->begin; i++) a->starts[i + 1] += a->starts[i];
-    for (const ts_entry *e = items; e < items + count; e++)
-        if (e->row >= a->begin && e->row < a->end)
-            ts_csr_set(a, a->starts[e->row - a->begin]++, e->column,
+        if (holds(&a, e)) a.starts[e->row - a.begin + 1]++;
+    for (int64_t i = 0; i < a.end - a.begin; i++) a.starts[i + 1] += a.starts[i];
+    for (const ts_entry *e = items; e < items + count; e++) {
+        if (count > MOST_CACHED && items + count - e > AHEAD && holds(&a, e + AHEAD))
+            expect_entry(&a, e[AHEAD].row);
+        if (holds(&a, e))
+            ts_csr_set(&a, a.starts[e->row - a.begin]++, e->column,
                        __builtin_complex(e->re, e->im));
+    }
 }
 
 ts_status ts_csr_from(const ts_entries *entries, int64_t begin, int64_t end, ts_csr *out,
@@ -134,7 +150,7 @@ ts_status ts_csr_from(const ts_entries *entries, int64_t begin, int64_t end, ts_
         count += items[k].row >= begin && items[k].row < end;
     ts_status status = ts_csr_new(begin, end, count, entries->is_complex, out, err);
     if (status) return status;
-    spread(items, entries->list.count, out);
+    spread(items, entries->list.count, *out);
     ts_list scratch = {.size = sizeof(ts_entry)};
     for (int64_t i = 0, first = 0; !status && i < end - begin; i++) {
         const int64_t last = out->starts[i];
@@ -192,9 +208,7 @@ ts_status ts_csr_transpose(const ts_csr *a, int64_t columns, bool conjugate, ts_
     for (int64_t j = 0; j < columns; j++) to.starts[j + 1] += to.starts[j];
     for (int64_t i = from.end; i-- > 0;) {
         for (int64_t k = from.starts[i + 1]; k-- > from.starts[i];) {
-            if (count > MOST_CACHED && k >= LANES)
-                __builtin_prefetch(
-                    to.values + ((to.starts[from.columns[k - LANES]] - 1) << to.is_complex), 1);
+            if (count > MOST_CACHED && k >= AHEAD) expect_entry(&to, from.columns[k - AHEAD]);
             const double complex z = ts_csr_value(&from, k);
             ts_csr_set(&to, --to.starts[from.columns[k]], i,
                        conjugate ? __builtin_complex(creal(z), 0 - cimag(z)) : z);

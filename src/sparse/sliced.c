@@ -69,7 +69,7 @@ static void add_step(builder *b, int64_t column, const entry entries[TS_SLICE])
     for (int l = 0; l < TS_SLICE; l++) store(b, entries[l], set, l);
     const uint64_t hash = XXH3_64bits(set, sets->size);
     known_set *known = &b->remembered[hash & b->hash_mask];
-    if (known->place && known->hash == hash >> 32 &&
+    if (known->hash == hash >> 32 && known->place &&
         memcmp((char *)sets->items + (known->place - 1) * sets->size, set, sets->size) == 0)
         sets->count--;
     else
