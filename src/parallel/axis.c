@@ -148,11 +148,10 @@ static void combine_row(piece *p, int64_t slab, int64_t row, void *totals)
         const int64_t count = least(TS_STRIP, p->width - i);
         const void *values = read_at(p, position_of(p, slab, row) + i, count);
         void *own = (char *)totals + (size_t)i * size;
+        const void *before =
+            waits && row == 1 ? read_at(p, position_of(p, slab, 0) + i, count) : own;
         if (row > 0)
-            loop(count, own,
-                 (const void *const[]){
-                     row == 1 && waits ? read_at(p, position_of(p, slab, 0) + i, count) : own,
-                     values});
+            loop(count, own, (const void *const[]){before, values});
         else if (!waits)
             memcpy(own, values, (size_t)count * size);
     }
