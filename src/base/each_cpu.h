@@ -8,4 +8,9 @@
 #else
 #define FOR_EACH_CPU
 #endif
+
+typedef enum ts_cpu { TS_BASELINE, TS_AVX2, TS_AVX512 } ts_cpu;
+
+/* For code that is written for each: this CPU's, or a lesser one that TESSERA_KERNELS names. */
+ts_cpu ts_cpu_level(void);
 #endif

@@ -1,21 +1,8 @@
 #include "parallel/operations.h"
 
-#include <stdlib.h>
 #include <string.h>
 
-static const ts_loop_set *choose(void)
-{
-#ifdef __x86_64__
-    const char *wanted = getenv("TESSERA_KERNELS");
-    if (!wanted) wanted = "";
-    if (strcmp(wanted, "baseline") == 0) return &ts_loops_baseline;
-    if (strcmp(wanted, "avx2") != 0 && __builtin_cpu_supports("avx512bw") &&
-        __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512vl"))
-        return &ts_loops_avx512;
-    if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma")) return &ts_loops_avx2;
-#endif
-    return &ts_loops_baseline;
-}
+#include "base/each_cpu.h"
 
 static ts_status refuse_zero_divisor(int64_t count, const void *const in[], ts_error *err)
 {
@@ -30,9 +17,11 @@ const ts_restriction ts_nonzero_divisor = {refuse_zero_divisor, "y == 0"};
 
 const ts_loop_set *ts_loops(void)
 {
-    static const ts_loop_set *_Atomic chosen;
-    if (!chosen) chosen = choose();
-    return chosen;
+#ifdef __x86_64__
+    const ts_cpu level = ts_cpu_level();
+    if (level != TS_BASELINE) return level == TS_AVX512 ? &ts_loops_avx512 : &ts_loops_avx2;
+#endif
+    return &ts_loops_baseline;
 }
 
 const ts_operation *ts_find_operation(const char *name)
