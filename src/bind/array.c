@@ -8,11 +8,13 @@
 #include "bind/split.h"
 
 /* a[i][j] makes a row for every element that it reads, and finalizers are slow. So a row has none:
- * it borrows its owner's reference, and keeps the owner alive as its user value. */
+ * it borrows its owner's reference, and keeps the owner alive as its user value. An owner's user
+ * value is the list of its rows, once a loop has come back for them. */
 typedef struct boxed_array {
     ts_array array;
     const struct boxed_array *owner; /* itself, unless it is a row */
     const void *tag;                 /* quicker to test than a metatable */
+    int64_t rows_made;
 } boxed_array;
 
 /* Their addresses are the registry's keys for the metatables. */
@@ -65,17 +67,21 @@ ts_array *ts_check_readable(lua_State *L, int arg)
     return prepared(L, ts_check_pending(L, arg), TS_READ);
 }
 
+static ts_array *viewable(lua_State *L, ts_array *a)
+{
+    return ts_array_is_promised(a) ? a : prepared(L, a, TS_READ);
+}
+
 ts_array *ts_check_viewable(lua_State *L, int arg)
 {
-    ts_array *a = ts_check_pending(L, arg);
-    return ts_array_is_promised(a) ? a : prepared(L, a, TS_READ);
+    return viewable(L, ts_check_pending(L, arg));
 }
 
 ts_array *ts_push_array(lua_State *L)
 {
     luaL_checkstack(L, 4, NULL);
     ts_pace_collector(L);
-    boxed_array *box = lua_newuserdatauv(L, sizeof *box, 0);
+    boxed_array *box = lua_newuserdatauv(L, sizeof *box, 1);
     *box = (boxed_array){.owner = box, .tag = &owner_key};
     lua_rawgetp(L, LUA_REGISTRYINDEX, &owner_key);
     lua_setmetatable(L, -2);
@@ -92,7 +98,7 @@ ts_array *ts_push_view(lua_State *L, const ts_array *a)
 ts_array *ts_push_result_on(lua_State *L, const char *function, ts_device *device, ts_dtype dtype,
                             int rank, const int64_t *shape)
 {
-    if (device) ts_leave_room(L, device, dtype, rank, shape);
+    ts_leave_room(L, device, dtype, rank, shape);
     ts_array *a = ts_push_array(L);
     ts_error err;
     const ts_status status =
@@ -218,7 +224,7 @@ static void *vector_element(lua_State *L, const ts_array *a, int64_t index, ts_a
     return (char *)ts_array_acquire(a, access) + bytes;
 }
 
-static void push_row(lua_State *L, const boxed_array *parent, int64_t index)
+static void push_new_row(lua_State *L, const boxed_array *parent, int64_t index)
 {
     boxed_array *row = lua_newuserdatauv(L, sizeof *row, 1);
     *row = *parent;
@@ -227,6 +233,23 @@ static void push_row(lua_State *L, const boxed_array *parent, int64_t index)
     lua_setiuservalue(L, -2, 1);
     lua_rawgetp(L, LUA_REGISTRYINDEX, &row_key);
     lua_setmetatable(L, -2);
+}
+
+static void push_row(lua_State *L, boxed_array *parent, int64_t index)
+{
+    enum { MOST_KEPT = 4096, FEW = 64 };
+    const int64_t rows = parent->array.shape[0];
+    if (parent->owner != parent || rows > MOST_KEPT || parent->rows_made++ < 2 * rows + FEW) {
+        push_new_row(L, parent, index);
+        return;
+    }
+    if (lua_getiuservalue(L, 1, 1) != LUA_TTABLE) {
+        lua_createtable(L, (int)rows, 0);
+        lua_pushvalue(L, -1), lua_setiuservalue(L, 1, 1);
+    }
+    if (lua_rawgeti(L, -1, index + 1) != LUA_TNIL) return;
+    push_new_row(L, parent, index);
+    lua_pushvalue(L, -1), lua_rawseti(L, -4, index + 1);
 }
 
 static void push_shape(lua_State *L, const ts_array *a)
@@ -266,17 +289,21 @@ bool ts_is_ipairs_at_end(lua_State *L, const ts_array *a)
 static int l_index(lua_State *L)
 {
     ts_array *a = ts_check_pending(L, 1);
-    if (lua_type(L, 2) == LUA_TSTRING) {
+    int64_t index = lua_isinteger(L, 2) ? lua_tointeger(L, 2) : 0;
+    if (a->rank && index >= 1 && index <= a->shape[0]) {
+        index--;
+    } else if (lua_type(L, 2) == LUA_TSTRING) {
         push_field(L, a, lua_tostring(L, 2));
         return 1;
+    } else if (ts_is_ipairs_at_end(L, a)) {
+        return 0;
+    } else {
+        index = check_index(L, a);
     }
-    if (ts_is_ipairs_at_end(L, a)) return 0;
-    const int64_t index =
-        check_index(L, a->rank > 1 ? ts_check_viewable(L, 1) : prepared(L, a, TS_READ));
     if (a->rank == 1)
-        ts_push_element(L, vector_element(L, a, index, TS_READ), a->dtype);
+        ts_push_element(L, vector_element(L, prepared(L, a, TS_READ), index, TS_READ), a->dtype);
     else
-        push_row(L, lua_touserdata(L, 1), index);
+        push_row(L, (boxed_array *)viewable(L, a), index);
     return 1;
 }
 

@@ -34,7 +34,7 @@ void ts_assign(lua_State *L, const char *function, const ts_array *target, int a
 /* Tells the collector of the storage and the pending arrays made since last time. */
 void ts_pace_collector(lua_State *L);
 
-/* Collects before an array of this size takes the last room on a device. */
+/* The same before an array of this size is made, perhaps in the last room on a device. */
 void ts_leave_room(lua_State *L, ts_device *device, ts_dtype dtype, int rank, const int64_t *shape);
 
 /* Frees all the memory that can be freed. */

@@ -26,15 +26,6 @@ void ts_reclaim(lua_State *L)
     ts_expression_free_operands();
 }
 
-/* An expression can let go of its operands only while there is room for its own values. */
-void ts_leave_room(lua_State *L, ts_device *device, ts_dtype dtype, int rank, const int64_t *shape)
-{
-    if (!ts_expression_pending_count()) return;
-    double bytes = (double)ts_dtype_size(dtype);
-    for (int axis = 0; axis < rank; axis++) bytes *= (double)shape[axis];
-    if (2 * bytes > (double)ts_device_available(device)) ts_reclaim(L);
-}
-
 /* The growth of a quantity since its least value. */
 static uint64_t rise(uint64_t *least, uint64_t now)
 {
@@ -42,7 +33,9 @@ static uint64_t rise(uint64_t *least, uint64_t now)
     return now - *least;
 }
 
-static void collect_if_grown(lua_State *L, uint64_t heap)
+/* What a full collection finds alive is old from then on, and so is a pending array whose bytes are
+ * `coming`. Counting those as growth would have each such collection lead to the next. */
+static void collect_if_grown(lua_State *L, uint64_t heap, uint64_t coming)
 {
     enum { SLACK_BYTES = 3 << 20, HOARDED_BYTES = 32 << 20 };
     static uint64_t least_total, least_pending, least_held;
@@ -53,7 +46,7 @@ static void collect_if_grown(lua_State *L, uint64_t heap)
         return;
     lua_gc(L, LUA_GCCOLLECT);
     if (doubled) ts_expression_free_operands(), least_held = bytes_held();
-    least_total = bytes_held() + heap_bytes(L);
+    least_total = bytes_held() + heap_bytes(L) + coming;
     least_pending = ts_expression_pending_count();
     hidden_bytes = 0;
 }
@@ -64,24 +57,55 @@ static uint64_t step_bytes(uint64_t heap)
     return heap / 8 > LEAST_STEP_BYTES ? heap / 8 : LEAST_STEP_BYTES;
 }
 
-void ts_pace_collector(lua_State *L)
+/* A step just before an array is made can free the one that it replaces; one just after would only
+ * age it. So the bytes that are about to be taken count at once. */
+static void pace(lua_State *L, uint64_t coming)
 {
     static uint64_t next_step, least_pending;
-    if (ts_array_bytes_allocated() < next_step &&
+    if (ts_array_bytes_allocated() + coming < next_step &&
         rise(&least_pending, ts_expression_pending_count()) < PENDING_PER_STEP)
         return;
     if (lua_gc(L, LUA_GCISRUNNING) != 1) return;
     lua_gc(L, LUA_GCSTEP, 0);
     const uint64_t heap = heap_bytes(L);
-    collect_if_grown(L, heap);
-    next_step = ts_array_bytes_allocated() + step_bytes(heap);
+    collect_if_grown(L, heap, coming);
+    next_step = ts_array_bytes_allocated() + coming + step_bytes(heap);
     least_pending = ts_expression_pending_count();
+}
+
+void ts_pace_collector(lua_State *L)
+{
+    pace(L, 0);
+}
+
+static double bytes_of(ts_dtype dtype, int rank, const int64_t *shape)
+{
+    double bytes = (double)ts_dtype_size(dtype);
+    for (int axis = 0; axis < rank; axis++) bytes *= (double)shape[axis];
+    return bytes;
+}
+
+/* No more counts, since the array may be refused, and the next step would then be long in coming.
+ */
+static uint64_t credible(double bytes)
+{
+    enum { MOST_COMING = 64 << 20 };
+    return bytes < 0 ? 0 : bytes < MOST_COMING ? (uint64_t)bytes : MOST_COMING;
+}
+
+void ts_leave_room(lua_State *L, ts_device *device, ts_dtype dtype, int rank, const int64_t *shape)
+{
+    const double bytes = bytes_of(dtype, rank, shape);
+    pace(L, credible(bytes));
+    /* An expression can let go of its operands only while there is room for its own values. */
+    if (device && ts_expression_pending_count() && 2 * bytes > (double)ts_device_available(device))
+        ts_reclaim(L);
 }
 
 void ts_report_bytes(lua_State *L, uint64_t bytes)
 {
     hidden_bytes += bytes;
-    if (lua_gc(L, LUA_GCISRUNNING) == 1) collect_if_grown(L, heap_bytes(L));
+    if (lua_gc(L, LUA_GCISRUNNING) == 1) collect_if_grown(L, heap_bytes(L), 0);
 }
 
 /* Most readers are the dropped temporaries of some expression, and only a collection can tell. It
@@ -98,7 +122,7 @@ static void drop_dead_readers(lua_State *L, const ts_array *a)
 void ts_prepare(lua_State *L, const ts_array *a, ts_access access)
 {
     if (access & TS_WRITE) drop_dead_readers(L, a);
-    if (ts_array_is_pending(a)) ts_pace_collector(L);
+    if (ts_array_is_pending(a)) pace(L, credible(bytes_of(a->dtype, a->rank, a->shape)));
     ts_error err;
     if (TS_TRY_TWICE(L, &(ts_array){0}, ts_array_prepare(a, access, &err)))
         ts_raise(L, "%s", err.message);

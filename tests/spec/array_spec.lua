@@ -295,6 +295,18 @@ describe("storage #device", function()
     end
   end)
 
+  it("is freed after it has lived long, and so are the rows that loops have kept #memory", function()
+    local _, peak = shell.eval([[
+      local recent = {}
+      for step = 1, 2000 do -- 1 GB in all
+        local m = ts.full({ 8, 8000 }, step)
+        for j = 1, 20 do for i = 1, 8 do assert(m[i][j] == step) end end
+        recent[step % 10] = m
+      end
+      io.write(io.open("/proc/self/status"):read("a"):match("VmHWM:%s*(%d+)"))]])
+    assert.is_true(tonumber(peak) < 500e3)
+  end)
+
   it("is refused, not read, once it has been finalized", function()
     local a = numbered(2, 2)
     local row, view = a[1], a:view(2)
