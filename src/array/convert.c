@@ -33,10 +33,21 @@
         }                                                                                          \
     } while (0)
 
+bool ts_is_all_zero(const void *element, ts_dtype dtype)
+{
+    static const char zeros[sizeof(double complex)];
+    return memcmp(element, zeros, ts_dtype_size(dtype)) == 0;
+}
+
 FOR_EACH_CPU static void move(ts_run to, ts_run from, int64_t count)
 {
     if (to.stride == 1 && from.stride == 1) {
         memmove(to.data, from.data, (size_t)count * ts_dtype_size(to.dtype));
+        return;
+    }
+    if (to.stride == 1 && from.stride == 0 && count > TS_STRIP &&
+        ts_is_all_zero(from.data, from.dtype)) {
+        memset(to.data, 0, (size_t)count * ts_dtype_size(to.dtype));
         return;
     }
     switch (to.dtype) {
@@ -137,15 +148,19 @@ bool ts_all_within(const int64_t *values, int64_t count, int64_t low, int64_t hi
 FOR_EACH_CPU static bool all_small_and_whole(const double *values, int64_t count, double low,
                                              double high)
 {
-    int64_t misfits = 0;
+    uint64_t misfits = 0; /* the bits of each distance from a number that fits */
     low = fmax(low, -0x1p51);
     high = fmin(high, 0x1p51);
 #pragma omp simd reduction(| : misfits)
     for (int64_t i = 0; i < count; i++) {
-        const double x = values[i];
-        misfits |= (x < low) | (x > high) | (x + 0x1.8p52 - 0x1.8p52 != x);
+        const double whole = values[i] + 0x1.8p52 - 0x1.8p52, raised = whole > low ? whole : low;
+        const union {
+            double real;
+            uint64_t bits;
+        } distance = {values[i] - (raised < high ? raised : high)};
+        misfits |= distance.bits;
     }
-    return !misfits;
+    return !(misfits << 1);
 }
 
 static ts_status check_integers(ts_dtype dtype, ts_run from, int64_t count, ts_error *err)
@@ -235,6 +250,59 @@ ts_status ts_convert(ts_run to, ts_run from, int64_t count, ts_error *err)
     return TS_OK;
 }
 
+static ts_run column_of(ts_lattice lattice, int64_t column)
+{
+    lattice.first.data =
+        advanced((ts_run){lattice.first.data, lattice.first.dtype, lattice.gap}, column).data;
+    return lattice.first;
+}
+
+static ts_lattice transposed(ts_lattice lattice)
+{
+    return (ts_lattice){{lattice.first.data, lattice.first.dtype, lattice.gap},
+                        lattice.first.stride};
+}
+
+enum { SQUARE = 4 };
+typedef uint64_t square_side __attribute__((vector_size(8 * SQUARE), aligned(4), may_alias));
+
+/* SQUARE columns of words, which lie side by side in `from`, and `gap` apart in `to`. */
+FOR_EACH_CPU static void move_crosswise(char *to, int64_t gap, const char *from, int64_t stride,
+                                        int64_t rows)
+{
+    for (int64_t i = 0; i < rows; i += SQUARE) {
+        const int64_t first = least(i, rows - SQUARE); /* the last square may overlap */
+        square_side in[SQUARE];
+#pragma GCC unroll 4
+        for (int k = 0; k < SQUARE; k++)
+            in[k] = *(const square_side *)(from + 8 * (first + k) * stride);
+#pragma GCC unroll 4
+        for (int k = 0; k < SQUARE; k++)
+            *(square_side *)(to + 8 * (first + k * gap)) =
+                (square_side){in[0][k], in[1][k], in[2][k], in[3][k]};
+    }
+}
+
+ts_status ts_convert_columns(ts_lattice to, ts_lattice from, int64_t rows, int64_t columns,
+                             ts_error *err)
+{
+    enum { SHORT_COLUMN = 16 };
+    const ts_dtype dtype = to.first.dtype;
+    int64_t j = 0;
+    if (dtype == from.first.dtype && ts_dtype_size(dtype) == 8 && to.first.stride == 1 &&
+        from.gap == 1 && rows >= SQUARE)
+        for (; j + SQUARE <= columns; j += SQUARE)
+            move_crosswise(column_of(to, j).data, to.gap, column_of(from, j).data,
+                           from.first.stride, rows);
+    /* Short columns go a row at a time, unless a refusal must name the first misfit. */
+    if (j == 0 && rows <= SHORT_COLUMN && columns > rows &&
+        !ts_conversion_can_fail(dtype, from.first.dtype))
+        return ts_convert_columns(transposed(to), transposed(from), columns, rows, err);
+    for (; j < columns; j++)
+        if (ts_convert(column_of(to, j), column_of(from, j), rows, err)) return TS_INVALID;
+    return TS_OK;
+}
+
 ts_scalar ts_load_scalar(const void *element, ts_dtype dtype)
 {
     ts_scalar value = {.dtype = ts_wide_dtype(dtype)};
@@ -244,5 +312,8 @@ ts_scalar ts_load_scalar(const void *element, ts_dtype dtype)
 
 ts_status ts_store_scalar(void *element, ts_dtype dtype, ts_scalar value, ts_error *err)
 {
-    return ts_convert((ts_run){element, dtype, 0}, (ts_run){&value.as, value.dtype, 0}, 1, err);
+    if (dtype != TS_F64 || value.dtype != TS_F64)
+        return ts_convert((ts_run){element, dtype, 0}, (ts_run){&value.as, value.dtype, 0}, 1, err);
+    *(double *)element = value.as.f64;
+    return TS_OK;
 }

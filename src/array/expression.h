@@ -27,6 +27,7 @@ typedef struct ts_definition {
     ts_loop *loop;
     const char *text;
     const ts_restriction *guard; /* or NULL */
+    ts_loop *by_number; /* quicker where y is one number, which the guard accepts; or NULL */
 } ts_definition;
 
 /* An array, which may be pending, or else a number: an element of any type. */

@@ -94,7 +94,9 @@ static void plan_blocks(ts_program *p, const ts_array *like)
             p->column = least(p->column, source->shape[0]);
         loops += p->steps[i].loop != NULL;
         steps += p->steps[i].inputs > 0;
-        const int64_t size = (int64_t)ts_dtype_size(p->steps[i].dtype);
+        const ts_dtype own = p->steps[i].dtype, read = p->steps[i].inputs ? own : source->dtype;
+        const int64_t size =
+            (int64_t)ts_dtype_size(ts_dtype_size(read) > ts_dtype_size(own) ? read : own);
         if (size > p->widest) p->widest = size;
     }
     const bool streams = loops > 1 && ts_array_count(like) > MOST_CACHED / p->widest;
@@ -141,7 +143,7 @@ void ts_program_of_array(ts_program *p, const ts_array *a, ts_dtype dtype)
 
 void ts_program_spread(ts_program *p, const ts_array *a, const ts_array *like)
 {
-    plan_array(p, a, a->dtype, like);
+    plan_array(p, a, like->dtype, like);
 }
 
 void ts_program_of_formula(ts_program *p, const ts_formula *f, const ts_array *like)

@@ -35,7 +35,7 @@ typedef struct ts_program {
 /* The values come in the given type. */
 void ts_program_of_array(ts_program *p, const ts_array *a, ts_dtype dtype);
 
-/* The values come in their own type, broadcast to the shape of `like`. */
+/* The values come in the type of `like`, broadcast to its shape. */
 void ts_program_spread(ts_program *p, const ts_array *a, const ts_array *like);
 
 /* The values come in the type that the loop produces, for the elements of `like`. */

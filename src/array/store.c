@@ -1,6 +1,4 @@
 /* Writes values into an array, on whichever side should do the work. */
-#include <string.h>
-
 #include "array/common.h"
 #include "array/pass.h"
 #include "array/program.h"
@@ -18,15 +16,17 @@ static ts_status run_store(ts_pass pass, bool *failed, ts_error *err)
     return ts_pass_run(&pass, failed, err);
 }
 
-/* The elements, if there are `count` and they lie in order on the host alone; else NULL. */
-static inline void *plain_elements(const ts_array *a, int64_t count)
+/* The elements, if there are `count`, evenly spaced and on the host alone; else a run of NULL. */
+static inline ts_run plain_run(const ts_array *a, int64_t count)
 {
     const ts_storage *s = a->storage;
-    int64_t stride = 1;
-    for (int axis = 0; axis < a->rank; stride *= a->shape[axis++])
-        if (a->shape[axis] != 1 && a->strides[axis] != stride) return NULL;
-    if (stride != count || !s->bytes || s->sides || s->promised) return NULL;
-    return s->bytes + a->offset * (int64_t)ts_dtype_size(a->dtype);
+    ts_run run = {NULL, a->dtype, a->rank ? a->strides[0] : 0};
+    int64_t found = 1;
+    for (int axis = 0; axis < a->rank; found *= a->shape[axis++])
+        if (a->shape[axis] != 1 && a->strides[axis] != found * run.stride) return run;
+    if ((found == count || !a->rank) && s->bytes && !s->sides && !s->promised)
+        run.data = s->bytes + a->offset * (int64_t)ts_dtype_size(a->dtype);
+    return run;
 }
 
 /* One strip of such elements takes less time than planning a program would. */
@@ -34,21 +34,27 @@ static bool store_strip(const ts_formula *f, const ts_array *target, ts_status *
                         ts_error *err)
 {
     const int64_t count = ts_array_count(target);
-    void *out = plain_elements(target, count);
-    if (!out || count == 0 || count > TS_STRIP || target->dtype != f->produced) return false;
+    const ts_run to = plain_run(target, count);
+    if (!to.data || count == 0 || count > TS_STRIP || to.dtype != f->produced ||
+        (count > 1 && to.stride != 1))
+        return false;
     ts_strip rooms[TS_MAX_OPERANDS];
     const void *in[TS_MAX_OPERANDS];
     for (int i = 0; i < f->arity; i++) {
         const ts_operand *x = &f->operands[i];
-        const ts_run from = x->array ? (ts_run){plain_elements(x->array, count), x->array->dtype, 1}
+        if (i && x->array && x->array == x[-1].array && f->read[i] == f->read[i - 1]) {
+            in[i] = in[i - 1];
+            continue;
+        }
+        const ts_run from = x->array ? plain_run(x->array, count)
                                      : (ts_run){(void *)&x->number.as, x->number.dtype, 0};
         if (!from.data) return false;
-        in[i] = from.stride && from.dtype == f->read[i] ? from.data : &rooms[i];
+        in[i] = from.stride == 1 && from.dtype == f->read[i] ? from.data : &rooms[i];
         if (in[i] != from.data && ts_convert((ts_run){&rooms[i], f->read[i], 1}, from, count, err))
             return false;
     }
     *status = f->definition.guard ? f->definition.guard->check(count, in, err) : TS_OK;
-    if (!*status) f->definition.loop(count, out, in);
+    if (!*status) f->definition.loop(count, to.data, in);
     return true;
 }
 
@@ -70,9 +76,7 @@ ts_status ts_formula_store(const ts_formula *f, const ts_array *target, ts_error
 static ts_status store_on_host(const ts_array *target, const ts_array *source, ts_error *err)
 {
     const int64_t count = ts_array_count(target);
-    const ts_run to = {plain_elements(target, count), target->dtype, 1};
-    const ts_run from = {plain_elements(source, source->rank ? count : 1), source->dtype,
-                         source->rank > 0};
+    const ts_run to = plain_run(target, count), from = plain_run(source, count);
     if (to.data && from.data && count > 0 && count <= TS_STRIP)
         return ts_convert(to, from, count, err);
     ts_program program;
@@ -139,9 +143,7 @@ static ts_status store_across(const ts_array *target, const ts_array *source, ts
 /* Whether the source is a number whose bits are all zero, as they then are in any type. */
 static bool is_zero(const ts_array *source)
 {
-    static const char zeros[sizeof(double _Complex)];
-    return source->rank == 0 &&
-           memcmp(ts_array_acquire(source, TS_READ), zeros, ts_dtype_size(source->dtype)) == 0;
+    return source->rank == 0 && ts_is_all_zero(ts_array_acquire(source, TS_READ), source->dtype);
 }
 
 static ts_status zero_on_device(const ts_array *target, ts_error *err)

@@ -51,45 +51,28 @@ void *ts_span_room(const ts_elements *e, ts_span span, ts_dtype dtype, void *spa
     return in_place ? ts_element_at(e, span.first) : spare;
 }
 
-static ts_status convert(ts_run strided, ts_run packed, int64_t count, ts_access access,
-                         ts_error *err)
+/* The whole columns that start the span and are evenly spaced. */
+static int64_t whole_columns(const ts_elements *e, ts_span span)
 {
-    return access == TS_READ ? ts_convert(packed, strided, count, err)
-                             : ts_convert(strided, packed, count, err);
-}
-
-/* The whole columns that start the span and are evenly spaced, if they are so short that it is
- * quicker to move them a row at a time. A conversion that can fail keeps the elements' order. */
-static int64_t short_columns(const ts_elements *e, ts_span span, ts_dtype to, ts_dtype from)
-{
-    enum { SHORT_COLUMN = 16 };
     const int64_t rows = e->shape[0];
-    if (e->rank == 1 || rows > SHORT_COLUMN || span.count < rows * rows || span.first % rows ||
-        ts_conversion_can_fail(to, from))
-        return 0;
+    if (e->rank == 1 || span.count < 2 * rows || span.first % rows) return 0;
     return least(span.count / rows, e->shape[1] - span.first / rows % e->shape[1]);
 }
 
 static ts_status transfer(const ts_elements *e, ts_span span, ts_run packed, ts_access access,
                           ts_error *err)
 {
-    const int64_t size = (int64_t)ts_dtype_size(e->dtype), rows = e->shape[0];
-    const int64_t packed_size = (int64_t)ts_dtype_size(packed.dtype);
     while (span.count > 0) {
-        char *const first = ts_element_at(e, span.first);
-        const int64_t columns = access == TS_READ ? short_columns(e, span, packed.dtype, e->dtype)
-                                                  : short_columns(e, span, e->dtype, packed.dtype);
-        const int64_t count =
-            columns > rows ? columns * rows : least(ts_left_in_column(e, span.first), span.count);
-        for (int64_t row = 0; columns > rows && row < rows; row++)
-            convert((ts_run){first + row * e->strides[0] * size, e->dtype, e->strides[1]},
-                    (ts_run){(char *)packed.data + row * packed_size, packed.dtype, rows}, columns,
-                    access, err);
-        if (columns <= rows &&
-            convert((ts_run){first, e->dtype, e->strides[0]}, packed, count, access, err))
+        const int64_t whole = whole_columns(e, span), columns = whole ? whole : 1;
+        const int64_t rows = least(ts_left_in_column(e, span.first), span.count);
+        const ts_lattice own = {{ts_element_at(e, span.first), e->dtype, e->strides[0]},
+                                whole ? e->strides[1] : 0};
+        const ts_lattice other = {packed, rows};
+        if (access == TS_READ ? ts_convert_columns(other, own, rows, columns, err)
+                              : ts_convert_columns(own, other, rows, columns, err))
             return TS_INVALID;
-        packed.data = (char *)packed.data + count * packed_size;
-        span = (ts_span){span.first + count, span.count - count};
+        packed.data = (char *)packed.data + rows * columns * (int64_t)ts_dtype_size(packed.dtype);
+        span = (ts_span){span.first + rows * columns, span.count - rows * columns};
     }
     return TS_OK;
 }

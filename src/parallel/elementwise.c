@@ -106,6 +106,17 @@ static ts_status choose_device(ts_formula *f, ts_error *err)
     return ts_arrays_device(f->arity, arrays, &f->device, err);
 }
 
+/* No integer can fail to be divided by a positive number, nor an i64 by any but zero. */
+static void guard_division(ts_formula *f, const ts_operand *divisor)
+{
+    ts_definition *d = &f->definition;
+    const int64_t y =
+        divisor->array ? 0 : ts_load_scalar(&divisor->number.as, divisor->number.dtype).as.i64;
+    if (y == 0 && f->produced == TS_I64) d->guard = &ts_nonzero_divisor;
+    if (y > 0) d->guard = NULL;
+    if (y > 0 && d->by_number) d->loop = d->by_number;
+}
+
 static ts_status write_formula(const ts_operation *op, const ts_operand operands[], types t,
                                ts_formula *f, ts_error *err)
 {
@@ -121,9 +132,8 @@ static ts_status write_formula(const ts_operation *op, const ts_operand operands
         if (rounds && convert_number(&f->operands[i].number, t.common, err)) return TS_INVALID;
         if (convert_number(&f->operands[i].number, f->read[i], err)) return TS_INVALID;
     }
-    if (op->arity == 2 && op->rule == TS_DIVIDING && t.loop == TS_I64 &&
-        (operands[1].array || f->operands[1].number.as.i64 == 0))
-        f->definition.guard = &ts_nonzero_divisor;
+    if (op->arity == 2 && op->rule == TS_DIVIDING && ts_wide_dtype(t.loop) == TS_I64)
+        guard_division(f, &operands[1]);
     return choose_device(f, err);
 }
 
@@ -198,6 +208,8 @@ ts_status ts_elementwise(const ts_operation *op, const ts_operand operands[], co
     if (layout.rank == 0) op = &ts_loops_baseline.operations[op - all];
     layout.dtype = dtype ? *dtype : t.result;
     if ((status = write_formula(op, operands, t, &f, err))) return status;
+    if (op == &all[TS_TRUNC] && f.read[0] == TS_F64 && all[TS_TRUNC_TO].loops[layout.dtype].loop)
+        f.definition = all[TS_TRUNC_TO].loops[layout.dtype], f.produced = layout.dtype;
     if ((status = limit_fusion(&f, size_of(&layout), err))) return status;
 
     const bool can_fail = f.definition.guard || ts_conversion_can_fail(layout.dtype, f.produced);

@@ -55,6 +55,22 @@
 #define WRAPPING(name, In, Wide, sign)                                                             \
     NARROW(name, In, (In)((Wide)x sign y), (In)((Wide)x sign y),                                   \
            (Wide)x sign y != (In)((Wide)x sign y))
+#define TRUNCATING(Out, dtype, refused)                                                            \
+    LOOP(to_##Out, f64, Out, 1, (Out)x)                                                            \
+    CPU_LOOP(misfits_##Out, f64, i64, 1, refused)                                                  \
+    static ts_status check_to_##Out(int64_t count, const void *const in[], ts_error *err)          \
+    {                                                                                              \
+        const f64 *xs = in[0];                                                                     \
+        i64 any = 0;                                                                               \
+        _Pragma("omp simd reduction(| : any)") for (int64_t i = 0; i < count; i++) any |=          \
+            misfits_##Out##_f64_of(xs[i], 0);                                                      \
+        for (int64_t i = 0; any; i++)                                                              \
+            if (ts_store_scalar(&(Out){0}, dtype, (ts_scalar){TS_F64, {.f64 = trunc(xs[i])}},      \
+                                err))                                                              \
+                return TS_INVALID;                                                                 \
+        return TS_OK;                                                                              \
+    }                                                                                              \
+    static const ts_restriction to_##Out##_f64_guard = {check_to_##Out, #refused};
 #define SELECT(In)                                                                                 \
     TEXT(where, In, x ? y : z)                                                                     \
     static void where_##In(int64_t count, void *out, const void *const in[])                       \
@@ -122,7 +138,7 @@ enum { BLOCK = 1 };
  * the result r. The others take `value`, which is also the devices' text. */
 #ifdef __AVX2__
 enum { QUICK_BLOCK = 64 };
-#define QUICK_LOOP(name, In, Out, operands, value, quick, trusted)                                 \
+#define STAGED_LOOP(name, In, Out, operands, value, first_stage, quick, trusted)                   \
     TEXT(name, In, value)                                                                          \
     __attribute__((noinline)) static Out name##_##In##_of(In x, __attribute__((unused)) In y)      \
     {                                                                                              \
@@ -131,24 +147,29 @@ enum { QUICK_BLOCK = 64 };
     static inline void name##_block_##In(int count, void *out, const void *const in[])             \
     {                                                                                              \
         const In *xs = in[0], *ys = in[(operands)-1];                                              \
+        first_stage;                                                                               \
         Out results[QUICK_BLOCK];                                                                  \
-        i64 doubts[QUICK_BLOCK], any = 0;                                                          \
-        _Pragma("omp simd") for (int i = 0; i < count; i++)                                        \
+        __typeof__(_Generic(*xs, f32 : (i32)0, default : (i64)0)) doubts = 0;                      \
+        _Pragma("omp simd reduction(| : doubts)") for (int i = 0; i < count; i++)                  \
         {                                                                                          \
             __attribute__((unused)) const In x = xs[i], y = ys[i];                                 \
             const Out r = results[i] = quick;                                                      \
-            (void)r, doubts[i] = !(trusted);                                                       \
+            (void)r, doubts |= !(trusted);                                                         \
         }                                                                                          \
-        for (int i = 0; i < count; i++) any |= doubts[i];                                          \
-        for (int i = 0; any && i < count; i++)                                                     \
-            if (doubts[i]) results[i] = name##_##In##_of(xs[i], ys[i]);                            \
+        for (int i = 0; doubts && i < count; i++) {                                                \
+            __attribute__((unused)) const In x = xs[i], y = ys[i];                                 \
+            const Out r = results[i];                                                              \
+            if ((void)r, !(trusted)) results[i] = name##_##In##_of(x, y);                          \
+        }                                                                                          \
         memcpy(out, results, (size_t)count * sizeof(Out));                                         \
     }                                                                                              \
     IN_BLOCKS(name, In, Out, operands, QUICK_BLOCK)
 #else
-#define QUICK_LOOP(name, In, Out, operands, value, quick, trusted)                                 \
+#define STAGED_LOOP(name, In, Out, operands, value, first_stage, quick, trusted)                   \
     LOOP(name, In, Out, operands, value)
 #endif
+#define QUICK_LOOP(name, In, Out, operands, value, quick, trusted)                                 \
+    STAGED_LOOP(name, In, Out, operands, value, , quick, trusted)
 
 /* Between f64 and integers below 2^51, which AVX2 has no instruction for. */
 typedef union word {
@@ -191,6 +212,29 @@ static inline c128 plain_product(c128 x, c128 y)
                              creal(x) * cimag(y) + cimag(x) * creal(y));
 }
 
+#ifdef __AVX2__
+#include "parallel/elementary.inc"
+#endif
+
+/* Once inlined, it would no longer look 16 bits wide, nor would its products. */
+__attribute__((noinline)) static uint16_t inverse_of(u8 y)
+{
+    return UINT16_MAX / y;
+}
+
+/* Of bytes, by one number. (x + 1) floor(65535 / y) / 65536 has the whole part of x / y. */
+#define BY_NUMBER(name, value)                                                                     \
+    static void name##_by_number(int64_t count, void *out, const void *const in[])                 \
+    {                                                                                              \
+        const u8 *xs = in[0], y = *(const u8 *)in[1];                                              \
+        const uint16_t inverse = inverse_of(y);                                                    \
+        _Pragma("omp simd") for (int64_t i = 0; i < count; i++)                                    \
+        {                                                                                          \
+            const uint16_t next = xs[i] + 1, quotient = (uint32_t)next * inverse >> 16;            \
+            ((u8 *)out)[i] = (u8)(value);                                                          \
+        }                                                                                          \
+    }
+
 /* No operation but a division refuses a zero. */
 static ts_status refuse(ts_loop *wide, i64 x, i64 y, ts_dtype dtype, ts_error *err)
 {
@@ -212,8 +256,8 @@ static inline f32 within_one_f32(f32 x)
 }
 
 /* clang-format off */
-#define ANALYTIC_FUNCTIONS(X) X(sqrt) X(exp) X(log) X(tan) X(asin) X(acos) X(atan) X(sinh) X(cosh)
-#define BOUNDED_FUNCTIONS(X) X(sin) X(cos) X(tanh)
+#define ANALYTIC_FUNCTIONS(X) X(sqrt) X(log) X(tan) X(asin) X(acos) X(atan) X(cosh)
+#define BOUNDED_FUNCTIONS(X) X(sin) X(cos)
 #define REAL_FUNCTIONS(X) X(log2) X(log1p) X(expm1) X(erf) X(erfc)
 #define ROUNDING_FUNCTIONS(X) X(floor) X(ceil) X(round)
 
@@ -222,6 +266,16 @@ static inline f32 within_one_f32(f32 x)
 #define BOUNDED_LOOPS(fn) LIBRARY_TEXTS(fn, fn(x)) \
     LIBRARY_LOOP(fn, f64, 1, within_one_f64(fn(x))) \
     LIBRARY_LOOP(fn, f32, 1, within_one_f32(fn##f(x))) UNARY(fn, c128, c##fn(x))
+/* libmvec would hand each underflow, as in a Gaussian's tails, to libm. The argument is zeroed by a
+ * product, since for a plain 0 the compiler would pass x all the same. */
+#define FLUSHED(call, least, one) \
+    (call((x < (least) - 1 ? (least) - 1 : x) * (x < (least) ? 0 : (one))) * (x < (least) ? 0 : (one)))
+LIBRARY_TEXTS(exp, exp(x)) UNARY(exp, c128, cexp(x))
+LIBRARY_LOOP(exp, f64, 1, FLUSHED(exp, -746.0, 1.0)) LIBRARY_LOOP(exp, f32, 1, FLUSHED(expf, -104.F, 1.F))
+QUICK_LOOP(sinh, f64, f64, 1, sinh(x), quick_sinh(x), r == r) UNARY(sinh, c128, csinh(x))
+TEXT(sinh, f32, sinh(x)) LIBRARY_LOOP(sinh, f32, 1, sinhf(x))
+QUICK_LOOP(tanh, f64, f64, 1, tanh(x), quick_tanh(x), true) UNARY(tanh, c128, ctanh(x))
+QUICK_LOOP(tanh, f32, f32, 1, (f32)tanh(x), quick_tanh_f32(x), true)
 ANALYTIC_FUNCTIONS(ANALYTIC_LOOPS)
 BOUNDED_FUNCTIONS(BOUNDED_LOOPS)
 REAL_FUNCTIONS(REAL_LOOP)
@@ -238,7 +292,10 @@ REALS(multiply, (x * y))
 QUICK_LOOP(multiply, c128, c128, 2, complex_product(x, y), plain_product(x, y), creal(r) == creal(r))
 BINARY(multiply, i64, (i64)((u64)x * (u64)y))
 FLOATING(divide, x / y, complex_quotient)
-LIBRARY(pow, 2, x, y)
+STAGED_LOOP(pow, f64, f64, 2, pow(x, y),
+    f64 highs[QUICK_BLOCK]; f64 lows[QUICK_BLOCK]; find_exponents(count, xs, ys, highs, lows),
+    quick_pow(x, y, (long_real){highs[i], lows[i]}), r == r)
+TEXT(pow, f32, pow(x, y)) LIBRARY_LOOP(pow, f32, 2, powf(x, y))
 BINARY(pow, c128, complex_power(x, y))
 BINARY(quotient, f64, floor(x / y))
 QUICK_LOOP(quotient, i64, i64, 2, floor_quotient(x, y), small_integer(small_quotient(x, y)),
@@ -247,8 +304,9 @@ QUICK_LOOP(remainder, f64, f64, 2, floor_remainder(x, y), quick_remainder(x, y),
     (fabs(x) * 0x1p-52 < fabs(y)) & is_finite(y))
 QUICK_LOOP(remainder, i64, i64, 2, (i64)((u64)x - (u64)floor_quotient(x, y) * (u64)y),
     small_integer(small_real(x) - small_quotient(x, y) * small_real(y)), are_small(x, y))
-NARROW(add, i32, (i32)((i64)x + y), (i32)((i64)x + y), ((i32)((i64)x + y) < x) != (y < 0))
-NARROW(subtract, i32, (i32)((i64)x - y), (i32)((i64)x - y), ((i32)((i64)x - y) < x) != (y > 0))
+NARROW(add, i32, (i32)((i64)x + y), (i32)((i64)x + y), 
+    (((i32)((i64)x + y) ^ x) & ((i32)((i64)x + y) ^ y)) >> 31)
+NARROW(subtract, i32, (i32)((i64)x - y), (i32)((i64)x - y), (((i32)((i64)x - y) ^ x) & (x ^ y)) >> 31)
 WRAPPING(multiply, i32, i64, *)
 WRAPPING(add, u8, i32, +) WRAPPING(subtract, u8, i32, -) WRAPPING(multiply, u8, i32, *)
 NARROW(quotient, i32, (i32)floor_quotient(x, y), (i32)floor((f64)x / y),
@@ -256,6 +314,9 @@ NARROW(quotient, i32, (i32)floor_quotient(x, y), (i32)floor((f64)x / y),
 NARROW(remainder, i32, (i32)(x - floor_quotient(x, y) * y), (i32)(x - floor((f64)x / y) * y), y == 0)
 NARROW(quotient, u8, x / y, (u8)((f32)x / (f32)y), y == 0)
 NARROW(remainder, u8, x % y, (u8)(x - (u8)((f32)x / (f32)y) * y), y == 0)
+TRUNCATING(i32, TS_I32, !((x > -2147483649.0) & (x < 2147483648.0)))
+TRUNCATING(u8, TS_U8, !((x > -1) & (x < 256)))
+BY_NUMBER(quotient, quotient) BY_NUMBER(remainder, xs[i] - quotient * y)
 REALS(minimum, ((x < y) | (x != x)) ? x : y) INTEGERS(minimum, x < y ? x : y)
 REALS(maximum, ((x > y) | (x != x)) ? x : y) INTEGERS(maximum, x > y ? x : y)
 LIBRARY(atan2, 2, x, y)
@@ -299,14 +360,16 @@ ORDERED(is, (x == y) | (x != x))
 #define SORTS .sort_32_bits = NULL
 #endif
 
-#define ENTRY(dtype, loop) [dtype] = {loop, loop##_text, NULL}
+#define ENTRY(dtype, loop) [dtype] = {loop, loop##_text, NULL, NULL}
 #define INT(name) ENTRY(TS_I64, name##_i64)
 #define REAL(name) ENTRY(TS_F64, name##_f64)
 #define FLOATS(name) REAL(name), ENTRY(TS_F32, name##_f32)
 #define COMPLEX(name) ENTRY(TS_C128, name##_c128)
 #define INTS(name) INT(name), ENTRY(TS_I32, name##_i32), ENTRY(TS_U8, name##_u8), ENTRY(TS_BOOL, name##_u8)
-#define GUARDED(dtype, loop) [dtype] = {loop, loop##_text, &loop##_guard}
-#define CHECKED(name) INT(name), GUARDED(TS_I32, name##_i32), GUARDED(TS_U8, name##_u8)
+#define GUARDED(dtype, loop, by_number) [dtype] = {loop, loop##_text, &loop##_guard, by_number}
+#define CHECKED_AND(name, by_number) INT(name), GUARDED(TS_I32, name##_i32, NULL), \
+    GUARDED(TS_U8, name##_u8, by_number)
+#define CHECKED(name) CHECKED_AND(name, NULL)
 #define ANALYTIC_ENTRY(f) {#f, 1, TS_ARITHMETIC, {FLOATS(f), COMPLEX(f)}},
 #define REAL_ENTRY(f) {#f, 1, TS_ARITHMETIC, {FLOATS(f)}},
 #define ROUNDING_ENTRY(f) {#f, 1, TS_ARITHMETIC, {FLOATS(f), INT(same)}},
@@ -328,9 +391,11 @@ static const ts_operation operations[] = {
     [TS_NE] = {"ne", 2, TS_TESTING, {INTS(ne), FLOATS(ne), COMPLEX(ne)}},
     [TS_XOR] = {"~", 2, TS_BITWISE, {INTS(xor)}},
     [TS_TRUNC] = ROUNDING_ENTRY(trunc)
+    [TS_TRUNC_TO] = {"trunc to", 1, TS_ARITHMETIC,
+        {GUARDED(TS_I32, to_i32_f64, NULL), GUARDED(TS_U8, to_u8_f64, NULL)}},
     [TS_EQ_OR_NAN] = {"eq or NaN", 2, TS_TESTING, {INTS(is), FLOATS(is)}},
-    {"//", 2, TS_DIVIDING, {CHECKED(quotient), REAL(quotient)}},
-    {"%", 2, TS_DIVIDING, {CHECKED(remainder), REAL(remainder)}},
+    {"//", 2, TS_DIVIDING, {CHECKED_AND(quotient, quotient_by_number), REAL(quotient)}},
+    {"%", 2, TS_DIVIDING, {CHECKED_AND(remainder, remainder_by_number), REAL(remainder)}},
     {"unary -", 1, TS_ARITHMETIC, {INT(negate), FLOATS(negate), COMPLEX(negate)}},
     {"&", 2, TS_BITWISE, {INTS(and)}},
     {"|", 2, TS_BITWISE, {INTS(or)}},
@@ -350,6 +415,7 @@ static const ts_operation operations[] = {
     {"where", 3, TS_SELECTING, {INTS(where), FLOATS(where), COMPLEX(where)}},
     ANALYTIC_FUNCTIONS(ANALYTIC_ENTRY)
     BOUNDED_FUNCTIONS(ANALYTIC_ENTRY)
+    ANALYTIC_ENTRY(exp) ANALYTIC_ENTRY(sinh) ANALYTIC_ENTRY(tanh)
     REAL_FUNCTIONS(REAL_ENTRY) REAL_ENTRY(log10)
     ROUNDING_FUNCTIONS(ROUNDING_ENTRY)
     {0}};

@@ -40,6 +40,7 @@ typedef enum ts_operator {
     TS_NE,
     TS_XOR,
     TS_TRUNC,
+    TS_TRUNC_TO, /* of f64; its loops go by the integer type that they produce */
     TS_EQ_OR_NAN /* also true where the first operand is NaN */
 } ts_operator;
 

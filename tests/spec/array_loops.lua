@@ -111,6 +111,81 @@ local function check_functions(n)
   expect_all("abs", (5 * scales):totable(), ts.abs(ts.complex(3 * scales, -4 * scales)))
 end
 
+local EDGES = { 0.0, -0.0, 1, -1, 0.5, 1e-310, 0x1p-1022, 19.1, 707.9, -708.5, 710, -745, -747, 1e308, INF, -INF, NAN }
+local SCALES = { 1e-5, 0.4, 2, 30, 720 }
+
+-- Within so many units in the last place of libm's, which Lua's numbers use, and with its zeros' signs.
+local function expect_close(what, wanted, found, units, bits)
+  local unit = 2.0 ^ (math.floor(math.log(math.abs(wanted), 2)) + 1 - bits)
+  if wanted ~= found and math.abs(wanted - found) <= units * unit and unit < INF then return end
+  expect(what, wanted, found)
+  expect(what, 1 / wanted, 1 / found)
+end
+
+local function check_elementary(n)
+  local function draw() return random(20) == 1 and pick(EDGES) or (2 * random() - 1) * pick(SCALES) end
+  local x, y, f = vector("f64", n, draw), vector("f64", n, draw), vector("f32", n, draw)
+  local whole, near_one = ts.round(y), 1 + x / 1000
+  local exp, sinh, tanh, narrow_exp, narrow_tanh = ts.exp(x), ts.sinh(x), ts.tanh(x), ts.exp(f), ts.tanh(f)
+  for i = 1, n do
+    expect_close("exp", math.exp(x[i]), exp[i], 4, 53)
+    expect_close("exp of f32", ts.array({ math.exp(f[i]) }, { dtype = "f32" })[1], narrow_exp[i], 4, 24)
+    expect_close("sinh", ts.sinh(x[i]), sinh[i], 4, 53)
+    expect_close("tanh", ts.tanh(x[i]), tanh[i], 4, 53)
+    expect_close("tanh of f32", ts.tanh(f[i]), narrow_tanh[i], 3, 24)
+  end
+  for _, pair in ipairs({ { x, y }, { x, whole }, { near_one, y } }) do
+    for i, power in ipairs(pair[1] ^ pair[2]) do
+      expect_close("^", pair[1][i] ^ pair[2][i], power, 1, 53)
+    end
+  end
+end
+
+local function check_exact_powers()
+  for base = 2, 300 do
+    local powers = { 1 }
+    while powers[#powers] * base < 1 << 53 do
+      table.insert(powers, powers[#powers] * base)
+    end
+    expect_all("a whole power", powers, base ^ ts.linspace(0, #powers - 1, #powers))
+    expect_all("a whole root", { base }, ts.array({ base ^ 4 }) ^ 0.25)
+  end
+end
+
+local function check_bytes_by_number()
+  local bytes = vector("u8", 301, function(i) return i % 256 end)
+  for y = 1, 256 do
+    expect_all("//", list_of(#bytes, function(i) return i % 256 // y end), bytes // y)
+    expect_all("%", list_of(#bytes, function(i) return i % 256 % y end), bytes % y)
+  end
+end
+
+-- Philox 4x64 with 10 rounds, as Salmon, Moraes, Dror and Shaw (2011) define it.
+local function philox(seed, stream, counter)
+  local function high(x, y)
+    local a, b, c, d = x >> 32, x & 0xffffffff, y >> 32, y & 0xffffffff
+    local middle = a * d + (b * d >> 32)
+    return a * c + (middle >> 32) + (b * c + (middle & 0xffffffff) >> 32)
+  end
+  local M, N, a, b, c, d = 0xd2e7470ee14c6c93, 0xca5a826395121157, counter, 0, 0, 0
+  for _ = 1, 10 do
+    a, b, c, d = high(N, c) ~ b ~ seed, N * c, high(M, a) ~ d ~ stream, M * a
+    seed, stream = seed + 0x9e3779b97f4a7c15, stream + 0xbb67ae8584caa73b
+  end
+  return { a, b, c, d }
+end
+
+local function check_random(n)
+  local seed = random(0)
+  local function uniform(stream, i) return ((philox(seed, stream, i // 4)[i % 4 + 1] >> 12) + 0.5) * 2 ^ -52 end
+  local function normal(i)
+    local radius, angle = math.sqrt(-2 * math.log(uniform(1, i & ~1))), 2 * math.pi * uniform(1, i | 1)
+    return radius * (i % 2 == 0 and math.cos or math.sin)(angle)
+  end
+  expect_all("rand", list_of(n, function(i) return uniform(0, i - 1) end), ts.rand(n, { seed = seed }))
+  expect_all("randn", list_of(n, function(i) return normal(i - 1) end), ts.randn(n, { seed = seed }))
+end
+
 local function check_products(n)
   local function whole() return random(-99, 99) end
   local a, b, c, d = vector("f64", n, whole), vector("f64", n, whole), vector("f64", n, whole), vector("f64", n, whole)
@@ -141,9 +216,38 @@ local function check_overflow(n)
   refused("2147483648 does not fit in i32", "i32", 0, -(1 << 31), function(a, b) return a - b end)
   refused("-1 does not fit in u8", "u8", 4, 5, function(a, b) return a - b end)
   refused("divided by zero", "u8", 4, 0, function(a, b) return a % b end)
+  local function to(dtype)
+    return function(a) return a:astype(dtype) end
+  end
+  refused("2147483648 does not fit in i32", "f64", 2147483648.5, 0, to("i32"))
+  refused("-2147483649 does not fit in i32", "f64", -2147483649, 0, to("i32"))
+  refused("NaN does not fit in i32", "f64", NAN, 0, to("i32"))
+  refused("256 does not fit in u8", "f64", 256, 0, to("u8"))
+  refused("-1 does not fit in u8", "f64", -1, 0, to("u8"))
+  for dtype, ends in pairs({ i32 = { -2147483648.9, 2147483647.9 }, u8 = { -0.9, 255.9 } }) do
+    local reals = vector("f64", n, function(i) return ends[i % 5] or 200 * random() end)
+    expect_all("astype", list_of(n, function(i) return (math.modf(reals[i])) end), reals:astype(dtype))
+  end
   local bytes = ts.full(n, 200, { dtype = "u8" })
   expect("a number beyond the type", n, ts.lt(bytes, 300):sum())
   expect("a number beyond the type", 100 * n, (300 - bytes):sum())
+end
+
+local function check_transposed(rows, dtype)
+  local columns = 3000 // rows + 5
+  local m = ts.fromfunction({ rows + 1, columns }, function(i, j) return i * 4096 + j end, { dtype = dtype })
+  local part = m:view({ 2, rows + 1 }, { columns, 1, -1 })
+  local copy, wide = part:transpose():copy(), part:transpose():astype("c128")
+  local written = ts.zeros({ rows, columns }, { dtype = dtype })
+  written:transpose():assign(copy)
+  for i = 1, rows do
+    for j = 1, columns do
+      local wanted = (i + 1) * 4096 + columns + 1 - j
+      expect("a transposed copy", wanted, copy[j][i])
+      expect("a transposed conversion", wanted, wide[j][i].re)
+      expect("a transposed write", wanted, written[i][j])
+    end
+  end
 end
 
 -- Columns of every length that is moved in its own way.
@@ -175,6 +279,8 @@ for _, n in ipairs(LENGTHS) do
   check_zeros(n, false)
   check_zeros(n, true)
   check_functions(n)
+  check_elementary(n)
+  check_random(n)
   check_products(n)
   check_overflow(n)
 end
@@ -188,4 +294,11 @@ end
 for _, rows in ipairs({ 2, 3, 16, 17, 130, 700, 1100, 4500 }) do
   check_broadcast(rows)
 end
+for _, rows in ipairs({ 1, 3, 4, 7, 33, 1001 }) do
+  check_transposed(rows, "i64")
+  check_transposed(rows, "f32")
+end
+check_exact_powers()
+check_bytes_by_number()
+expect("Random123's known answer", 0x16554d9eca36314c, philox(0, 0, 0)[1])
 print("agrees")
