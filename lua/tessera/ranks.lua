@@ -8,6 +8,11 @@ local ranks = { rank = runtime.rank, count = runtime.rank_count }
 ---@type fun(caller: string, ...: any)
 ranks.meet = core.meet
 
+---Calls work(...), in which the script's function makes this rank's part of something. With the
+---shared generators, every part would get the same numbers. The ranks have met.
+---@type fun(work: function, ...: any): any
+ranks.with_own_draws = core.with_own_draws
+
 local function agree(done, ...)
   local first = core.first_with(not done)
   if not first then return ... end

@@ -232,7 +232,7 @@ function tile.fromfunction(shape, f, options)
   ranks.meet(caller, shape, options)
   local self = outline(caller, shape, options)
   local own = ranks.count == 1 and shape or own_shape(self, ranks.rank)
-  return (fill(self, new.fromfunction, own, on_own_entries(self, f), { dtype = options.dtype }))
+  return (fill(self, ranks.with_own_draws, new.fromfunction, own, on_own_entries(self, f), { dtype = options.dtype }))
 end
 
 -- For the bindings: the entries of a list or a tile matrix, and the rest of what `wrap` takes.

@@ -102,6 +102,7 @@ int ts_open_mpi(lua_State *L)
 {
     static const luaL_Reg functions[] = {{"meet", l_meet},
                                          {"first_with", l_first_with},
+                                         {"with_own_draws", ts_call_with_own_draws},
                                          {"combine_numbers", l_combine_numbers},
                                          {"combine_array", l_combine_array},
                                          {"broadcast_array", l_broadcast_array},

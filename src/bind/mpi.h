@@ -14,4 +14,8 @@ void ts_meet_on_values(lua_State *L, const char *function, int first, int last);
 /* Takes away two ways in which ranks would differ: gives math.random and unseeded generators one
  * seed on all, and `pairs` one order. Collective. */
 void ts_make_ranks_alike(lua_State *L);
+
+/* (work, ...) -> work's result. Meanwhile each rank draws from generators of its own, and
+ * afterwards those that were shared are so again. Collective, among ranks that have met. */
+int ts_call_with_own_draws(lua_State *L);
 #endif

@@ -9,7 +9,7 @@
 #include "bind/tasks.h"
 #include "comm/comm.h"
 
-enum { DEEPEST_HASHED = 32 };
+enum { DEEPEST_HASHED = 32, GENERATOR_WORDS = 4 /* of Lua 5.4's xoshiro256 */ };
 
 static uint64_t mixed(uint64_t first, uint64_t second)
 {
@@ -196,6 +196,35 @@ static int shared_randomseed(lua_State *L) /* upvalue 1 is Lua's own */
     return lua_gettop(L);
 }
 
+static char generator_key; /* the registry's, for the state of math.random */
+
+static void branch_generators(uint64_t *state, const uint64_t *from, uint64_t seed, int branch)
+{
+    for (int i = 0; i < GENERATOR_WORDS; i++)
+        state[i] = XXH3_64bits_withSeed(from, GENERATOR_WORDS * sizeof *from,
+                                        (uint64_t)branch * GENERATOR_WORDS + (uint64_t)i);
+    ts_set_next_seed(mixed(seed, (uint64_t)branch));
+}
+
+int ts_call_with_own_draws(lua_State *L)
+{
+    luaL_checktype(L, 1, LUA_TFUNCTION);
+    lua_rawgetp(L, LUA_REGISTRYINDEX, &generator_key);
+    uint64_t *state = lua_touserdata(L, -1), shared[GENERATOR_WORDS], own[GENERATOR_WORDS];
+    lua_pop(L, 1);
+    if (!state) return lua_call(L, lua_gettop(L) - 1, 1), 1;
+    const uint64_t seed = ts_option_seed(L, 1);
+    memcpy(shared, state, sizeof shared);
+    branch_generators(state, shared, seed, 1 + ts_rank());
+    memcpy(own, state, sizeof own);
+    const int status = lua_pcall(L, lua_gettop(L) - 1, 1, 0);
+    int32_t drew = memcmp(own, state, sizeof own) != 0;
+    ts_allreduce(&drew, 1, TS_I32, TS_BY_MAX);
+    branch_generators(state, shared, seed, 0);
+    if (!drew) memcpy(state, shared, sizeof shared); /* it goes on as on one process */
+    return status == LUA_OK ? 1 : lua_error(L);
+}
+
 void ts_make_ranks_alike(lua_State *L)
 {
     lua_getglobal(L, "pairs");
@@ -206,6 +235,8 @@ void ts_make_ranks_alike(lua_State *L)
     ts_broadcast(&seed, sizeof seed, 0);
     ts_set_next_seed(seed);
     lua_getfield(L, -1, "randomseed");
+    lua_getupvalue(L, -1, 1);
+    lua_rawsetp(L, LUA_REGISTRYINDEX, &generator_key);
     lua_pushcclosure(L, shared_randomseed, 1);
     lua_pushvalue(L, -1);
     lua_call(L, 0, 0);

@@ -118,6 +118,27 @@ describe("ts.mpi #ranks", function()
     same_everywhere(order)
   end)
 
+  it("gives each rank's part of an array or a tile matrix draws of its own, and shares them again", function()
+    for _, make in ipairs({
+      function(f) return ts.fromfunction({ 5, 5 }, f, { distributed = true }):gather() end,
+      function(f) return ts.tile.fromfunction({ 5, 5 }, f, { tile = 2 }):toarray() end,
+    }) do
+      for _, draw in ipairs({ function() return math.random() end, function() return ts.rand(1)[1] end }) do
+        local sorted = ts.sort(ts.array({ make(draw), make(draw) }):reshape(50))
+        assert.is_true(ts.gt(sorted:view({ 2, 50 }), sorted:view({ 1, 49 })):all())
+        same_everywhere({ math.random(0), ts.rand(1)[1] })
+      end
+      shared_error(make, function(i, j) return assert(i + j < 10) and math.random() end)
+      same_everywhere(math.random(0))
+      math.randomseed(7)
+      local first = math.random(0)
+      math.randomseed(7)
+      make(math.max)
+      assert.equal(first, math.random(0))
+    end
+    math.randomseed()
+  end)
+
   if size == 1 then return end
 
   it("names each rank's line when they reach different calls, and can go on", function()

@@ -5,6 +5,7 @@ local is_array = require("tessera.core.array").is_array
 local merged = require("tessera.tables").merged
 local new = require("tessera.core.constructors")
 local pieces = require("tessera.split.pieces")
+local ranks = require("tessera.ranks")
 
 local construct = {}
 
@@ -98,9 +99,12 @@ end
 
 function makers.fromfunction(fromfunction, shape, f, options)
   fromfunction(0, f) -- checks f
-  return fill("fromfunction", shaped("fromfunction", shape, options, SHAPED), function(piece, first)
+  local function compute(piece, first)
     piece:assign(new.piece_from_function(piece.shape, f, { dtype = piece.dtype, device = "cpu" }, first - 1))
-  end)
+  end
+  local a = shaped("fromfunction", shape, options, SHAPED)
+  if a.distributed then return ranks.with_own_draws(fill, "fromfunction", a, compute) end
+  return fill("fromfunction", a, compute)
 end
 
 function makers.eye(eye, n, options)
