@@ -8,6 +8,10 @@ local ranks = { rank = runtime.rank, count = runtime.rank_count }
 ---@type fun(caller: string, ...: any)
 ranks.meet = core.meet
 
+---The same on every rank, so it tells apart what they have made together.
+---@type fun(): integer
+ranks.meeting_count = core.meeting_count
+
 ---Calls work(...), in which the script's function makes this rank's part of something. With the
 ---shared generators, every part would get the same numbers. The ranks have met.
 ---@type fun(work: function, ...: any): any

@@ -22,6 +22,7 @@ local WEAK_KEYS = { __mode = "k" }
 ---@field grid integer[] the rows and columns of ranks that share the tiles
 ---@field package entries tessera.Array
 ---@field package lookahead integer one more than the option, or 0
+---@field package birth integer the ranks' count of meetings, by which they tell matrices apart
 local TileMatrix = { __name = "tile matrix" }
 TileMatrix.__index = TileMatrix
 
@@ -34,6 +35,7 @@ local function wrap(entries, rows, columns, order, grid_rows, grid_columns, look
     tiles = { (rows + order - 1) // order, (columns + order - 1) // order },
     grid = { math.max(grid_rows, 1), math.max(grid_columns, 1) },
     lookahead = lookahead,
+    birth = ranks.meeting_count(),
   }, TileMatrix)
 end
 
@@ -111,7 +113,7 @@ end
 
 local function shared_tile(self, i, j)
   local owner = self:owner(i, j)
-  ranks.meet("tile", i, j, self.shape)
+  ranks.meet("tile", i, j, self.shape, self.birth)
   local view = owner == ranks.rank and own_tile(self, i, j) or nil
   local copy = require("tessera.mpi").broadcast(view, owner)
   local known = require("tessera.core.tasks").rank_tiles
@@ -154,7 +156,7 @@ end
 function TileMatrix:toarray()
   check_self("toarray", self)
   if ranks.count == 1 then return (self.entries:copy()) end
-  ranks.meet("toarray", self.shape)
+  ranks.meet("toarray", self.shape, self.birth)
   local whole = ranks.together(new.zeros, self.shape, { dtype = self.dtype, device = self.entries.device })
   for rank = 0, ranks.count - 1 do
     local entries = require("tessera.mpi").broadcast(self.entries, rank)
@@ -239,7 +241,7 @@ end
 local function unwrap(caller, what, value)
   if getmetatable(value) == TileMatrix then
     local shape, grid = value.shape, value.grid
-    return value.entries, shape[1], shape[2], value.order, grid[1], grid[2], value.lookahead or 0
+    return value.entries, shape[1], shape[2], value.order, grid[1], grid[2], value.lookahead or 0, value.birth or 0
   end
   check.value(caller, what, value, "array|table")
   return (new.array(value))

@@ -5,6 +5,7 @@
 #include "array/on_device.h"
 #include "bind/dense.h"
 #include "bind/objects.h"
+#include "comm/comm.h"
 #include "linalg/least_squares.h"
 #include "linalg/spectrum.h"
 
@@ -22,6 +23,7 @@ typedef struct factorization {
     ts_dense like; /* the matrix's kind, without its entries */
     ts_dtype stored;
     double condition; /* 0 until it is needed */
+    uint64_t birth;
 } factorization;
 
 /* The results are made by then, so a second try after a collection needs only the workspace. */
@@ -127,6 +129,7 @@ static int l_qr(lua_State *L)
     if (ts_array_has_device_side(&a->entries)) f->like.held_on = ts_array_device(&a->entries);
     f->stored = a->entries.dtype;
     RUN(L, "qr", factor(a, TS_PLAIN, f->stored, &wishes, &f->qr, &err));
+    f->birth = ts_meeting_count();
     return 1;
 }
 
@@ -143,7 +146,7 @@ static void meet(lua_State *L, const char *method, const factorization *f,
                  const ts_dense_argument *b, int options)
 {
     const ts_dense_argument shape = {
-        .dense = {.rows = f->qr.rows, f->qr.columns, .how.grid = {1, 1}}};
+        .dense = {.rows = f->qr.rows, f->qr.columns, .how.grid = {1, 1}}, .birth = f->birth};
     if (f->qr.tiling.spread || ts_is_distributed(&f->like) || (b && ts_is_distributed(&b->dense)))
         ts_meet_on_operands(L, options, method, &shape, b);
 }

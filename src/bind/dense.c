@@ -10,12 +10,15 @@ enum { LAYOUT_NUMBERS = 6 };
 
 /* Leaves the entries on the stack. A script can change a tile matrix's fields, so nothing that
  * comes back is trusted. */
-static void unwrap(lua_State *L, int arg, const char *function, const char *what, ts_dense *a)
+static void unwrap(lua_State *L, int arg, const char *function, const char *what,
+                   ts_dense_argument *out)
 {
     lua_pushstring(L, function);
     lua_pushstring(L, what);
     lua_pushvalue(L, arg);
-    ts_call_lua(L, "tessera.tile", "unwrap", 3, 1 + LAYOUT_NUMBERS);
+    ts_call_lua(L, "tessera.tile", "unwrap", 3, 2 + LAYOUT_NUMBERS);
+    out->birth = (uint64_t)lua_tointeger(L, -1);
+    lua_pop(L, 1);
     const bool tiled = !lua_isnil(L, -1);
     int64_t n[LAYOUT_NUMBERS];
     for (int i = 0; i < LAYOUT_NUMBERS; i++) n[i] = lua_tointeger(L, i - LAYOUT_NUMBERS);
@@ -25,6 +28,7 @@ static void unwrap(lua_State *L, int arg, const char *function, const char *what
     const ts_array *entries = ts_check_pending(L, lua_gettop(L));
     bool sound = entries->rank == 2 && n[2] >= 1 && n[2] <= TS_MOST_TILE_ORDER && n[3] >= 1 &&
                  ranks % n[3] == 0 && n[4] == ranks / n[3] && n[5] >= 0 && n[5] < 1000;
+    ts_dense *a = &out->dense;
     *a = (ts_dense){.rows = n[0], n[1], n[2], .how.lookahead = (int)n[5]};
     if (sound && ranks > 1) a->how.grid = (ts_rank_grid){(int)n[3], (int)n[4]};
     int64_t own[2];
@@ -55,7 +59,7 @@ ts_dense_argument ts_check_dense(lua_State *L, int arg, const char *function, co
     if (ts_test_pending(L, arg))
         lua_pushvalue(L, arg);
     else
-        unwrap(L, arg, function, what, &a.dense);
+        unwrap(L, arg, function, what, &a);
     ts_array *entries = &a.dense.entries;
     *entries = *ts_check_readable(L, a.index);
     a.vector = entries->rank == 1;
@@ -98,7 +102,7 @@ static uint64_t digest_of(lua_State *L, const ts_dense_argument *a)
     if (!a) return 0;
     const ts_dense *d = &a->dense;
     const int64_t facts[] = {d->rows, d->columns, d->order, d->how.grid.rows, d->entries.dtype};
-    uint64_t digest = ts_is_distributed(d) ? 0 : ts_digest(L, a->index);
+    uint64_t digest = a->birth || ts_is_distributed(d) ? a->birth : ts_digest(L, a->index);
     for (size_t i = 0; i < sizeof facts / sizeof *facts; i++)
         digest = digest * 1000003 + (uint64_t)facts[i];
     return digest;

@@ -10,6 +10,7 @@ typedef struct ts_dense_argument {
     bool transposed; /* `dense` is its transpose; only with TS_OR_TRANSPOSED */
     bool in_place;   /* the entries are the script's own, and no copy */
     int index;       /* of its entries on the stack */
+    uint64_t birth;  /* of what ranks have made together, their count of meetings then; else 0 */
 } ts_dense_argument;
 
 enum { TS_OR_VECTOR = 1, TS_OR_TRANSPOSED = 2 };

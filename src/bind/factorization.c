@@ -8,11 +8,13 @@
 #include "array/on_device.h"
 #include "bind/linalg.h"
 #include "bind/objects.h"
+#include "comm/comm.h"
 
 typedef struct factor {
     ts_factorization f;
     ts_dense like; /* the matrix, without its storage */
     ts_device *device;
+    uint64_t birth;
     const void *tag;
 } factor;
 
@@ -55,11 +57,18 @@ static int l_release(lua_State *L)
     return 0;
 }
 
+static void meet(lua_State *L, int options, const char *method, const factor *self,
+                 const ts_dense_argument *b)
+{
+    const ts_dense_argument itself = {.birth = self->birth};
+    ts_meet_on_operands(L, options, method, self->f.tiling.spread ? &itself : NULL, b);
+}
+
 static int push_part(lua_State *L, const char *method, ts_part part)
 {
     const factor *self = check_factor(L, method);
     const ts_dense *a = &self->like;
-    if (self->f.tiling.spread) ts_meet_on_operands(L, 1, method, NULL, NULL);
+    if (self->f.tiling.spread) meet(L, 1, method, self, NULL);
     const int64_t n = ts_min(a->rows, a->columns);
     const ts_dense out =
         ts_push_dense(L, method, a, a->entries.dtype, part == TS_LOWER ? a->rows : n,
@@ -117,8 +126,7 @@ static int l_solve(lua_State *L)
     ts_check_options(L, 3, "solve", (const ts_option[]){{"overwrite", "boolean"}, {0}});
     const ts_dense_argument b = ts_check_dense(L, 2, "solve", "the right-hand side", TS_OR_VECTOR);
     ts_check_right_side(L, "solve", &b, self->like.rows);
-    if (self->f.tiling.spread || ts_is_distributed(&b.dense))
-        ts_meet_on_operands(L, 3, "solve", &b, NULL);
+    if (self->f.tiling.spread || ts_is_distributed(&b.dense)) meet(L, 3, "solve", self, &b);
     ts_dtype dtype = b.dense.entries.dtype;
     if (ts_is_complex(self->f.working)) dtype = ts_joint_dtype(dtype, TS_C64);
     const bool overwrite = ts_option_flag(L, 3, "overwrite", false) &&
@@ -205,6 +213,7 @@ ts_factorization *ts_push_factorization(lua_State *L, bool lu, const ts_dense *a
     ts_pace_collector(L);
     factor *self = lua_newuserdatauv(L, sizeof *self, 0);
     *self = (factor){.like = *a, .device = ts_array_device(&a->entries), .tag = keys};
+    self->birth = ts_meeting_count();
     if (ts_array_has_device_side(&a->entries)) self->like.held_on = self->device;
     self->like.entries = (ts_array){.dtype = a->entries.dtype};
     if (lua_rawgetp(L, LUA_REGISTRYINDEX, &keys[lu]) == LUA_TNIL) {

@@ -229,7 +229,11 @@ static ts_kernel *launch_split(lua_State *L, request *r, ts_kernel *kernel, ts_s
     ts_split_outcome outcome = {.totals = totals};
     ts_error err;
     ts_device *unused;
-    const uint64_t numbers = ts_digest_numbers((const ts_compiled *)kernel);
+    lua_Debug function; /* ranks tell kernels apart by their lines */
+    lua_pushvalue(L, TS_ROOT_KERNEL);
+    lua_getinfo(L, ">S", &function);
+    const uint64_t numbers =
+        ts_digest_numbers((const ts_compiled *)kernel) + (uint64_t)function.linedefined;
     ts_status status = ts_split_launch(kernel, &r->range, numbers, r->tune, &outcome, &err);
     if (status == TS_NO_MEMORY && !outcome.begun) {
         ts_reclaim(L);

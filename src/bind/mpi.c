@@ -14,6 +14,12 @@ static int l_meet(lua_State *L) /* meet(function, ...) */
     return 0;
 }
 
+static int l_meeting_count(lua_State *L)
+{
+    lua_pushinteger(L, (lua_Integer)ts_meeting_count());
+    return 1;
+}
+
 /* first_with(flag): the first rank that passes true, or nil. */
 static int l_first_with(lua_State *L)
 {
@@ -101,6 +107,7 @@ static int l_broadcast_text(lua_State *L) /* broadcast_text(text or nil, root) *
 int ts_open_mpi(lua_State *L)
 {
     static const luaL_Reg functions[] = {{"meet", l_meet},
+                                         {"meeting_count", l_meeting_count},
                                          {"first_with", l_first_with},
                                          {"with_own_draws", ts_call_with_own_draws},
                                          {"combine_numbers", l_combine_numbers},

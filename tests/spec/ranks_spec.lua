@@ -152,6 +152,19 @@ describe("ts.mpi #ranks", function()
     assert.equal(size, mpi.allreduce(1))
   end)
 
+  it("refuses different tile matrices or factorizations of one shape", function()
+    local function either(make) return ({ make(4), make(9) })[rank == 0 and 1 or 2] end
+    local function diagonal(value) return ts.tile.from(value * ts.eye(6), { tile = 2 }) end
+    local T = either(diagonal)
+    assert.matches("different data", shared_error(ts.linalg.cholesky, T))
+    assert.matches("different data", shared_error(T.toarray, T))
+    assert.matches("different data", shared_error(T.tile, T, 1, 1))
+    for _, factor in ipairs({ ts.linalg.cholesky, ts.linalg.lu, ts.linalg.qr }) do
+      local F = either(function(value) return factor(diagonal(value)) end)
+      assert.matches("different data", shared_error(F.solve, F, ts.ones(6)))
+    end
+  end)
+
   it("refuses different shapes, operations and roots", function()
     assert.matches("different data", shared_error(mpi.allreduce, ts.zeros(rank + 1)))
     assert.matches("different data", shared_error(mpi.allreduce, 1, rank == 0 and "min" or "max"))

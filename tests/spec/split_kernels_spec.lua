@@ -276,6 +276,12 @@ describe("ranks that part ways #ranks", function()
       function() ts.parallel_for(9, function(i) y[i] = own end) end,
       function() ts.parallel_for(9, scale, ts.full(9, own), x) end,
       function() ts.parallel_for(9, scale, ts.ones(9), either) end,
+      function()
+        if ts.mpi.rank == 0 then return ts.parallel_for(9, function(i) y[i] = x[i] + 1 end) end
+        ts.parallel_for(9, function(i) y[i] = x[i] * 7 end)
+      end,
+      function() return ts.dot(x, either) end,
+      function() return ts.dot(x, ts.full(9, own)) end,
       function() return x * own end,
       function() return x + ts.full(9, own) end,
       function() return x + either end,

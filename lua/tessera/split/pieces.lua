@@ -10,11 +10,13 @@ local pieces = {}
 local is_split = core.is_split
 local FLOATS = { f64 = "real", f32 = "real", f16 = "real", bf16 = "real", c128 = "complex", c64 = "complex" }
 
--- Calls work(...), which must not communicate. An error on a rank that shares `a` is raised on all.
-local function agreed(a, work, ...)
+---Calls work(...), which must not communicate. An error on a rank that shares `a` is raised on all.
+function pieces.agreed(a, work, ...)
   if not a.distributed then return work(...) end
   return ranks.together(work, ...)
 end
+
+local agreed = pieces.agreed
 
 ---The same, once those ranks have met.
 function pieces.together(a, caller, work, ...)

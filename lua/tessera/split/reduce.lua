@@ -183,7 +183,8 @@ function reduce.dot(_, dot, a, b, ...)
   local lead = alike and ... == nil and pieces.lead_of(operands, a.shape)
   if not lead then return dot(gathered(a, b, ...)) end
   operands[1], operands[2] = pieces.aligned(a, lead), pieces.aligned(b, lead)
-  return vector_of(core.collect(lead, pieces.together(lead, "dot", pieces.each, lead, dot, operands))):sum()
+  core.meet(lead, "dot", operands[1], operands[2])
+  return vector_of(core.collect(lead, pieces.agreed(lead, pieces.each, lead, dot, operands))):sum()
 end
 
 return reduce
