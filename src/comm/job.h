@@ -21,7 +21,7 @@ extern ts_job_hooks ts_hooks;
 bool ts_ranks_have_parted(void);
 
 /* Waits until every rank has reached the end of its script, and stops MPI. A rank that comes to a
- * collective operation meanwhile gets an error. */
+ * collective operation meanwhile gets an error, and one that keeps coming ends the job. */
 void ts_finish_job(void);
 
 /* Of ranks that fail together, the first by this order speaks. */

@@ -7,7 +7,7 @@
 #include "comm/job.h"
 #include "comm/library.h"
 
-enum { OPERATION_SIZE = 64, ROUNDS_FOR_THE_SLOW = 10 };
+enum { OPERATION_SIZE = 64, ROUNDS_FOR_THE_SLOW = 10, CALLS_AFTER_THE_END = 100 };
 
 /* A wait is suspect after this many seconds, and the time that a slow network needs. */
 static const double PATIENCE = 2, SLOWEST_BYTES_A_SECOND = 4e6;
@@ -176,7 +176,9 @@ void ts_finish_job(void)
 {
     if (!ts_the_mpi) return;
     ts_error err;
-    while (ts_meet(THE_END, 0, &err)) continue;
+    /* No call can succeed any more, so a rank that catches the error and tries again would hang. */
+    for (int calls = 1; ts_meet(THE_END, 0, &err); calls++)
+        if (calls == CALLS_AFTER_THE_END) ts_end_job(err.message);
     finish_watching();
     ts_the_mpi->finish();
     ts_the_mpi = NULL;

@@ -97,6 +97,18 @@ local function describe_jobs(launcher)
   )
 
   it(
+    "ends when ranks keep catching the error of one that has ended",
+    function()
+      ends(
+        1,
+        "rank 0: mpi.barrier at %(command line%):1\n  ranks 1 to 2: the end of the script",
+        3,
+        "while ts.mpi.rank == 0 and not pcall(ts.mpi.barrier) do end"
+      )
+    end
+  )
+
+  it(
     "gives the first error, though closing things then fails",
     function()
       ends(
