@@ -4,6 +4,7 @@
 #include "array/program.h"
 #include "array/storage.h"
 #include "base/embed.h"
+#include "base/interrupt.h"
 
 TS_EMBED(store_text, "kernels/array_store.h");
 
@@ -29,14 +30,19 @@ static inline ts_run plain_run(const ts_array *a, int64_t count)
     return run;
 }
 
-/* One strip of such elements takes less time than planning a program would. */
+/* One strip of such elements takes less time than planning a program would. It is the program that
+ * reports an interrupt. */
+static bool is_brief(int64_t count)
+{
+    return count > 0 && count <= TS_STRIP && !ts_interrupted();
+}
+
 static bool store_strip(const ts_formula *f, const ts_array *target, ts_status *status,
                         ts_error *err)
 {
     const int64_t count = ts_array_count(target);
     const ts_run to = plain_run(target, count);
-    if (!to.data || count == 0 || count > TS_STRIP || to.dtype != f->produced ||
-        (count > 1 && to.stride != 1))
+    if (!to.data || !is_brief(count) || to.dtype != f->produced || (count > 1 && to.stride != 1))
         return false;
     ts_strip rooms[TS_MAX_OPERANDS];
     const void *in[TS_MAX_OPERANDS];
@@ -77,8 +83,7 @@ static ts_status store_on_host(const ts_array *target, const ts_array *source, t
 {
     const int64_t count = ts_array_count(target);
     const ts_run to = plain_run(target, count), from = plain_run(source, count);
-    if (to.data && from.data && count > 0 && count <= TS_STRIP)
-        return ts_convert(to, from, count, err);
+    if (to.data && from.data && is_brief(count)) return ts_convert(to, from, count, err);
     ts_program program;
     ts_program_spread(&program, source, target);
     return ts_program_store(&program, target, err);
