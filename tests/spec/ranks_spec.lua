@@ -128,7 +128,8 @@ describe("ts.mpi #ranks", function()
         assert.is_true(ts.gt(sorted:view({ 2, 50 }), sorted:view({ 1, 49 })):all())
         same_everywhere({ math.random(0), ts.rand(1)[1] })
       end
-      shared_error(make, function(i, j) return assert(i + j < 10) and math.random() end)
+      local function fails_in_corner(i, j) return i + j < 10 and math.random() or error("corner") end
+      assert.matches("corner", shared_error(make, fails_in_corner))
       same_everywhere(math.random(0))
       math.randomseed(7)
       local first = math.random(0)
