@@ -9,25 +9,27 @@ enum { LANES = 32 }; /* separate running results, which fill vector registers */
     _Pragma("GCC unroll 7") for (int half = (count) / 2; half > 0; half /= 2)                      \
         EACH_LANE(half)(lane)[k] = op((lane)[k], (lane)[k + half])
 
-/* Sets `total` to op of term(0) .. term(count - 1), in an order that follows from the count. */
-#define FOLD_TERMS(T, op, term)                                                                    \
+/* Sets `total` to op of term(0) .. term(count - 1), in an order that follows from the count.
+ * step(op, total, i) is op(total, term(i)). */
+#define FOLD_TERMS(T, op, term, step)                                                              \
     T total = term(0), lane[LANES];                                                                \
     int64_t i = 1;                                                                                 \
     if (count >= LANES) {                                                                          \
         EACH_LANE(LANES) lane[k] = term(k);                                                        \
         for (i = LANES; i + LANES <= count; i += LANES)                                            \
-            EACH_LANE(LANES) lane[k] = op(lane[k], term(i + k));                                   \
+            EACH_LANE(LANES) lane[k] = step(op, lane[k], i + k);                                   \
         JOIN_LANES(lane, LANES, op);                                                               \
         total = lane[0];                                                                           \
     }                                                                                              \
-    for (; i < count; i++) total = op(total, term(i))
+    for (; i < count; i++) total = step(op, total, i)
 
 #define VALUE(i) x[i]
+#define WITH_VALUE(op, total, i) op(total, x[i])
 #define FOLD(name, T, Wide)                                                                        \
     static void fold_##name##_##T(int64_t count, const void *values, void *out)                    \
     {                                                                                              \
         const T *x = values;                                                                       \
-        FOLD_TERMS(Wide, name##_##Wide##_of, VALUE);                                               \
+        FOLD_TERMS(Wide, name##_##Wide##_of, VALUE, WITH_VALUE);                                   \
         *(Wide *)out = total;                                                                      \
     }
 
@@ -41,19 +43,24 @@ enum { LANES = 32 }; /* separate running results, which fill vector registers */
         for (int64_t i = 1; i < count; i++) ((T *)out)[i] = total = name##_##T##_of(total, x[i]);  \
     }
 
+/* Products of f32 are exact in f64, so for them a fused step has the same bits. */
+#ifdef FP_FAST_FMA
+#define FUSES(value) (sizeof(value) == sizeof(f32))
+#else
+#define FUSES(value) false
+#endif
 #define PRODUCT(i) ((f64)x[i] * (f64)y[i])
-#define SQUARE(i) ((f64)x[i] * (f64)x[i])
+#define WITH_PRODUCT(op, total, i) (FUSES(*x) ? fma(x[i], y[i], total) : op(total, PRODUCT(i)))
 #define DOT(T)                                                                                     \
-    static void dot_##T(int64_t count, const void *left, const void *right, void *out)             \
+    static inline __attribute__((always_inline))                                                   \
+    f64 sum_products_##T(int64_t count, const T *x, const T *y)                                    \
     {                                                                                              \
-        const T *x = left, *y = right;                                                             \
-        if (x == y) {                                                                              \
-            FOLD_TERMS(f64, add_f64_of, SQUARE);                                                   \
-            *(f64 *)out = total;                                                                   \
-        } else {                                                                                   \
-            FOLD_TERMS(f64, add_f64_of, PRODUCT);                                                  \
-            *(f64 *)out = total;                                                                   \
-        }                                                                                          \
+        FOLD_TERMS(f64, add_f64_of, PRODUCT, WITH_PRODUCT);                                        \
+        return total;                                                                              \
+    }                                                                                              \
+    static void dot_##T(int64_t count, const void *x, const void *y, void *out)                    \
+    {                                                                                              \
+        *(f64 *)out = x == y ? sum_products_##T(count, x, x) : sum_products_##T(count, x, y);      \
     }
 DOT(f64)
 DOT(f32)
