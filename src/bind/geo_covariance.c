@@ -4,17 +4,10 @@
 #include <xxhash.h>
 
 #include "bind/inline.h"
+#include "bind/objects.h"
 #include "comm/comm.h"
 
 /* These read a field of the table on top. */
-static double number_in(lua_State *L, const char *field)
-{
-    lua_getfield(L, -1, field);
-    const double value = luaL_optnumber(L, -1, NAN);
-    lua_pop(L, 1);
-    return value;
-}
-
 static int choice_in(lua_State *L, const char *field, const char *const choices[])
 {
     lua_getfield(L, -1, field);
@@ -25,7 +18,7 @@ static int choice_in(lua_State *L, const char *field, const char *const choices[
 
 static int parameter_in(lua_State *L, const char *field, const ts_covariance *c, bool needed)
 {
-    const double position = number_in(L, field);
+    const double position = ts_number_field(L, -1, field, NAN);
     if (position >= 1 && position <= c->count) return (int)position - 1;
     if (needed) ts_raise(L, "geo: the covariance has no %s", field);
     return TS_NO_PARAMETER;
@@ -71,9 +64,10 @@ ts_covariance ts_check_covariance(lua_State *L, int arg, const ts_coordinates *c
     ts_covariance c = {.count = list_in(L, "slots", TS_USUAL_PARAMETERS, TS_MOST_PARAMETERS)};
     for (int p = 0; p < c.count; p++, lua_pop(L, 1)) {
         lua_geti(L, -1, p + 1);
-        c.kinds[p] =
-            (ts_parameter_kind){(ts_role)choice_in(L, "role", roles), number_in(L, "typical"),
-                                number_in(L, "step"), number_in(L, "lower"), number_in(L, "upper")};
+        c.kinds[p] = (ts_parameter_kind){
+            (ts_role)choice_in(L, "role", roles), ts_number_field(L, -1, "typical", NAN),
+            ts_number_field(L, -1, "step", NAN), ts_number_field(L, -1, "lower", NAN),
+            ts_number_field(L, -1, "upper", NAN)};
     }
     lua_pop(L, 1);
     c.summand_count = list_in(L, "summands", 1, TS_MOST_SUMMANDS);

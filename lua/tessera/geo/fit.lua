@@ -1,5 +1,6 @@
 -- The result of a maximum-likelihood fit, and its summary.
 local check = require("tessera.check")
+local tables = require("tessera.tables")
 
 local fits = {}
 
@@ -95,17 +96,14 @@ local function check_fit(caller, fit)
   if getmetatable(fit) ~= Fit then check.raise("%s: call it with a colon, as fit:%s(...)", caller, caller) end
 end
 
-local function copied(caller, options, into)
-  for name, value in next, options ~= nil and check.value(caller, "the options", options, "table") or {} do
-    into[name] = value
-  end
-  return into
+local function with_defaults(caller, options, defaults)
+  return tables.merged(defaults, options ~= nil and check.value(caller, "the options", options, "table") or {})
 end
 
 -- The fit's accuracy, unless the options say otherwise.
 local function options_for(caller, fit, options)
   check_fit(caller, fit)
-  local merged = copied(caller, options, copied(caller, fit.accuracy, {}))
+  local merged = with_defaults(caller, options, with_defaults(caller, fit.accuracy, {}))
   if merged.method ~= "vecchia" then merged.neighbours = options and options.neighbours end
   return merged
 end
@@ -142,7 +140,7 @@ end
 ---@return tessera.Frame
 function Fit:variogram(options)
   check_fit("variogram", self)
-  return (self.model:variogram(copied("variogram", options, { params = self.params })))
+  return (self.model:variogram(with_defaults("variogram", options, { params = self.params })))
 end
 
 ---model:efficiency, of the estimates and the fit's method.

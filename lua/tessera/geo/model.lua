@@ -9,6 +9,7 @@ local frame = require("tessera.frame")
 local maths = require("tessera.core.math")
 local parameters = require("tessera.geo.parameters")
 local rows = require("tessera.geo.rows")
+local tables = require("tessera.tables")
 local targets = require("tessera.geo.targets")
 local terms = require("tessera.geo.terms")
 
@@ -49,12 +50,7 @@ local models = {}
 local Model = { __name = "model" }
 Model.__index = Model
 
-local states = setmetatable({}, { __mode = "k" })
-
-local function state_of(caller, model)
-  return states[model] or check.raise("%s: call it with a colon, as model:%s(...)", caller, caller)
-end
-
+local states, state_of = check.private_states("model:%s(...)")
 models.state_of = state_of
 
 models.METHODS = { "exact", "tlr", "vecchia" }
@@ -73,17 +69,6 @@ local PREDICT_OPTIONS = with_accuracy({ variance = "boolean", value = "string" }
 local FIT_OPTIONS = with_accuracy({ reml = "boolean", checkpoint = "string" })
 FIT_OPTIONS.fixed, FIT_OPTIONS.start, FIT_OPTIONS.lower, FIT_OPTIONS.upper = "table", "table", "table", "table"
 
-local function with(options, name, value)
-  local changed = {}
-  for other, given in next, options do
-    changed[other] = given
-  end
-  changed[name] = value
-  return changed
-end
-
-models.with = with
-
 ---Fills in the defaults of the method that checked options name.
 ---@param caller string
 ---@param options table
@@ -91,7 +76,7 @@ models.with = with
 ---@return table
 function models.for_method(caller, options, variables)
   if options.method == "vecchia" then
-    return with(options, "neighbours", options.neighbours or variables * USUAL_NEIGHBOURS)
+    return tables.merged({ neighbours = variables * USUAL_NEIGHBOURS }, options)
   end
   if options.neighbours then check.raise([[%s: option 'neighbours' is for method = "vecchia"]], caller) end
   return options
@@ -161,7 +146,7 @@ function models.evaluate(caller, compute, model, given, options, ...)
   local report, first, second, third = compute(handle_for(state, options), all, options, ...)
   if is_auto(options) and is_exact(options) and may_do_better(caller, report) then
     local spent = report and report.factorizations or 1
-    options = with(options, "precision", "f64")
+    options = tables.merged(options, { precision = "f64" })
     report, first, second, third = compute(handle_for(state, options), all, options, ...)
     if report then report.factorizations = report.factorizations + spent end
   end
@@ -379,10 +364,8 @@ end
 ---@param changes table
 ---@return tessera.geo.Model
 function models.vary(caller, state, changes)
-  local varied = with(state, "plain_handle", nil)
-  for name, value in pairs(changes) do
-    varied[name] = value
-  end
+  local varied = tables.merged(state, changes)
+  varied.plain_handle = nil
   return (models.assemble(caller, varied))
 end
 

@@ -6,6 +6,7 @@ local fits = require("tessera.geo.fit")
 local maths = require("tessera.core.math")
 local models = require("tessera.geo.model")
 local parameters = require("tessera.geo.parameters")
+local tables = require("tessera.tables")
 
 local ROOT_TOLERANCE, MOST_FITS = 0.005, 40
 local MOST_RESTARTS, NO_GAIN = 5, 0.01
@@ -27,7 +28,7 @@ end
 
 -- Fits again from a start, with the same options and perhaps one more parameter fixed.
 local function refit(fit, model, start, name, value)
-  local options = models.with(fit.accuracy, "reml", fit.reml)
+  local options = tables.merged(fit.accuracy, { reml = fit.reml })
   options.lower, options.upper, options.fixed, options.start = fit.lower, fit.upper, {}, {}
   for other, estimate in pairs(fit.params) do
     if other == name or not fit.stderr[other] then
@@ -42,7 +43,7 @@ end
 -- The fit, on a model of its own. Vecchia's likelihood jumps where the neighbours change, so there they are held.
 local function smooth_peak(fit, state)
   local model = models.vary("interval", state, {})
-  if fit.accuracy.method ~= "vecchia" then return models.with(fit, "model", model) end
+  if fit.accuracy.method ~= "vecchia" then return tables.merged(fit, { model = model }) end
   local all = parameters.complete("interval", state.layout, fit.params)
   core.hold_neighbours(models.state_of("interval", model).auto_handle, all)
   return (refit(fit, model, fit.params))
@@ -55,7 +56,7 @@ local function profile_fit(fit, name, value, start)
   for _ = 1, MOST_RESTARTS do
     if not fits.has_stalled(found) then break end
     local again = refit(fit, fit.model, found.params, name, value)
-    if again.loglik < found.loglik + NO_GAIN then return models.with(found, "converged", true) end
+    if again.loglik < found.loglik + NO_GAIN then return tables.merged(found, { converged = true }) end
     found = again
   end
   return found

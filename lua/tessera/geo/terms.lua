@@ -1,5 +1,6 @@
 -- Reads the option `covariance` into a checked list of terms, whose sum it is.
 local check = require("tessera.check")
+local tables = require("tessera.tables")
 
 local terms = {}
 
@@ -52,10 +53,7 @@ local function read_parameters(caller, given)
 end
 
 local function read_term(caller, given, defaults)
-  local options = {}
-  for key, value in next, type(given) == "table" and given or { given } do
-    options[key] = value
-  end
+  local options = tables.merged(type(given) == "table" and given or { given })
   local family = check.value(caller, "a covariance", options[1], "string|function")
   if options[2] then check.raise("%s: a term of a covariance has one family, and a sum has no options", caller) end
   options[1] = nil
