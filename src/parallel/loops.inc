@@ -148,7 +148,7 @@ enum { QUICK_BLOCK = 64 };
     {                                                                                              \
         const In *xs = in[0], *ys = in[(operands)-1];                                              \
         first_stage;                                                                               \
-        Out results[QUICK_BLOCK];                                                                  \
+        Out spare[QUICK_BLOCK], *results = out == xs || out == ys ? spare : out;                   \
         __typeof__(_Generic(*xs, f32 : (i32)0, default : (i64)0)) doubts = 0;                      \
         _Pragma("omp simd reduction(| : doubts)") for (int i = 0; i < count; i++)                  \
         {                                                                                          \
@@ -161,7 +161,7 @@ enum { QUICK_BLOCK = 64 };
             const Out r = results[i];                                                              \
             if ((void)r, !(trusted)) results[i] = name##_##In##_of(x, y);                          \
         }                                                                                          \
-        memcpy(out, results, (size_t)count * sizeof(Out));                                         \
+        if (results == spare) memcpy(out, spare, (size_t)count * sizeof(Out));                     \
     }                                                                                              \
     IN_BLOCKS(name, In, Out, operands, QUICK_BLOCK)
 #else

@@ -141,6 +141,13 @@ local function check_elementary(n)
   end
 end
 
+-- A loop that doubts a quick result needs the operand again, after it has written over it.
+local function check_in_place()
+  local x = vector("f64", 40001, function(i) return i % 7 == 0 and 0x1p-1070 or i * i end)
+  local wanted = list_of(#x, function(i) return i % 7 == 0 and 0x1p-535 or i end)
+  expect_all("^ in place", wanted, x:assign(x ^ ts.full(#x, 0.5)))
+end
+
 local function check_exact_powers()
   for base = 2, 300 do
     local powers = { 1 }
@@ -298,6 +305,7 @@ for _, rows in ipairs({ 1, 3, 4, 7, 33, 1001 }) do
   check_transposed(rows, "i64")
   check_transposed(rows, "f32")
 end
+check_in_place()
 check_exact_powers()
 check_bytes_by_number()
 expect("Random123's known answer", 0x16554d9eca36314c, philox(0, 0, 0)[1])
