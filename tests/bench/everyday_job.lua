@@ -56,11 +56,15 @@ local quoted = harness.quote(folder)
 local peer = assert(io.popen(command:format(harness.quote(options.python), quoted, SECONDS, quoted), "w"))
 local answers = assert(io.open(folder .. "/answers"))
 
+local function ask(n, code)
+  peer:write(n, " ", code, "\n"):flush()
+  return harness.fields(assert(answers:read(), "the peer failed: " .. code))
+end
+
 local function compare(case, inputs, differs)
   local work, result = compile(case[1], inputs)
   local seconds = best_time(work)
-  peer:write(inputs.n, " ", case[2], "\n"):flush()
-  local theirs = harness.fields(assert(answers:read(), "the peer failed: " .. case[2]))
+  local theirs = ask(inputs.n, case[2])
   local agrees = differs or math.abs(checksum(result) - theirs.checksum) <= 1e-4 * theirs.checksum
   assert(agrees, ("the results differ at n = %d: %s"):format(inputs.n, case[1]))
   return seconds, theirs.seconds
@@ -86,6 +90,7 @@ local function run_group(index, group)
 end
 
 local succeeded, problem = pcall(function()
+  ask(SMALL, "a") -- so that nothing is timed beside the peer's imports
   for index, group in ipairs(require("everyday_cases")) do
     run_group(index, group)
   end
