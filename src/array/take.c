@@ -2,10 +2,14 @@
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
+#ifdef __x86_64__
+#include <immintrin.h>
+#endif
 
 #include "array/common.h"
 #include "array/pass.h"
 #include "array/strips.h"
+#include "base/each_cpu.h"
 #include "base/embed.h"
 #include "base/memory.h"
 
@@ -75,7 +79,7 @@ typedef struct pick_job {
     char *out;
 } pick_job;
 
-static ts_status count_marks(const void *context, ts_span span, ts_error *err)
+FOR_EACH_CPU static ts_status count_marks(const void *context, ts_span span, ts_error *err)
 {
     const pick_job *job = context;
     ts_strip spare;
@@ -87,27 +91,65 @@ static ts_status count_marks(const void *context, ts_span span, ts_error *err)
     return TS_OK;
 }
 
-/* Every value is stored, and only a marked one is kept, so that no branch depends on a single mark.
- * Where they are few, runs of eight with none are passed over. */
-static inline void compact(char *out, const char *values, const uint8_t *marks, int64_t count,
-                           int64_t wanted, size_t size)
+enum { WORD = 64 }; /* marks, which are gathered as its bits */
+
+/* The product moves the low bit of each of eight bytes to its place in the top byte. */
+static inline uint64_t bits_of(const uint8_t *marks, int64_t count)
 {
-    enum { RUN = sizeof(uint64_t), FEW = 24 };
-    int64_t i = 0, found = 0;
-    for (; wanted * FEW < count && i + RUN <= count; i += RUN) {
-        uint64_t run;
-        memcpy(&run, marks + i, RUN);
-        for (run = le64toh(run); run; run &= run - 1, found++)
-            memcpy(out + (size_t)found * size,
-                   values + (size_t)(i + __builtin_ctzll(run) / 8) * size, size);
-    }
-    while (found + RUN <= wanted) {
+    uint8_t last[WORD];
+    if (count < WORD) marks = memcpy(memset(last, 0, WORD), marks, (size_t)count);
+    uint64_t bits = 0, eight;
 #pragma GCC unroll 8
-        for (int k = 0; k < RUN; k++, found += marks[i++])
-            memcpy(out + (size_t)found * size, values + (size_t)i * size, size);
+    for (int i = 0; i < WORD; i += 8) {
+        memcpy(&eight, marks + i, sizeof eight);
+        bits |= le64toh(eight) * 0x0102040810204080 >> 56 << i;
     }
-    for (; found < wanted; found += marks[i++])
-        memcpy(out + (size_t)found * size, values + (size_t)i * size, size);
+    return bits;
+}
+
+/* No branch depends on a single mark. */
+static inline __attribute__((always_inline)) void
+compact_as(char *out, const char *values, const uint8_t *marks, int64_t count, size_t size)
+{
+    for (int64_t i = 0; i < count; i += WORD, values += WORD * size)
+        for (uint64_t bits = bits_of(marks + i, count - i); bits; bits &= bits - 1, out += size)
+            memcpy(out, values + (size_t)__builtin_ctzll(bits) * size, size);
+}
+
+FOR_EACH_CPU static void compact(char *out, const char *values, const uint8_t *marks, int64_t count,
+                                 size_t size)
+{
+    switch (size) {
+    case 1: compact_as(out, values, marks, count, 1); break;
+    case 2: compact_as(out, values, marks, count, 2); break;
+    case 4: compact_as(out, values, marks, count, 4); break;
+    case 8: compact_as(out, values, marks, count, 8); break;
+    default: compact_as(out, values, marks, count, 16);
+    }
+}
+
+#ifdef __x86_64__
+/* The same for values of 4 or 8 bytes, a vector at a time. Only marked values are read. */
+__attribute__((target("avx512bw,avx512vl"))) static void
+compress(char *out, const char *values, const uint8_t *marks, int64_t count, size_t size)
+{
+    const int lanes = size == 4 ? 16 : 8;
+    for (int64_t i = 0; i < count; i += lanes, values += sizeof(__m512i)) {
+        const __m128i some = _mm_maskz_loadu_epi8((1U << least(count - i, lanes)) - 1, marks + i);
+        const __mmask16 bits = _mm_test_epi8_mask(some, some);
+        const size_t bytes = (size_t)__builtin_popcount(bits) * size;
+        const __m512i kept =
+            size == 4 ? _mm512_maskz_compress_epi32(bits, _mm512_maskz_loadu_epi32(bits, values))
+                      : _mm512_maskz_compress_epi64(bits, _mm512_maskz_loadu_epi64(bits, values));
+        _mm512_mask_storeu_epi32(out, (1U << bytes / 4) - 1, kept);
+        out += bytes;
+    }
+}
+#endif
+
+FOR_EACH_CPU static void number_from(int64_t first, int64_t positions[static TS_STRIP])
+{
+    for (int64_t i = 0; i < TS_STRIP; i++) positions[i] = first + i;
 }
 
 static ts_status pick_strip(const void *context, ts_span span, ts_error *err)
@@ -121,15 +163,17 @@ static ts_status pick_strip(const void *context, ts_span span, ts_error *err)
     if (job->source.data)
         values = ts_span_read(&job->source, span, job->source.dtype, &spare[1], err);
     else
-        for (int64_t i = 0; i < span.count; i++) spare[1].i64[i] = span.first + i + 1;
+        number_from(span.first + 1, spare[1].i64);
     const size_t size = ts_dtype_size(job->source.dtype);
     char *out = job->out + (size_t)*start * size;
-    if (size == sizeof(double))
-        compact(out, values, marks, span.count, wanted, sizeof(double));
-    else if (size == sizeof(float))
-        compact(out, values, marks, span.count, wanted, sizeof(float));
-    else
-        compact(out, values, marks, span.count, wanted, size);
+#ifdef __x86_64__
+    enum { FEW = 8 }; /* with under one mark in so many, most vectors would be empty */
+    if ((size == 4 || size == 8) && wanted * FEW >= span.count && ts_cpu_level() == TS_AVX512) {
+        compress(out, values, marks, span.count, size);
+        return TS_OK;
+    }
+#endif
+    compact(out, values, marks, span.count, size);
     return TS_OK;
 }
 
@@ -205,10 +249,14 @@ static ts_status pick(const ts_array *a, const ts_array *mask, ts_array *out, ts
     if (ts_array_worker(mask) || (a && ts_array_worker(a)))
         return pick_on_device(a, mask, out, err);
     const int64_t count = ts_array_count(mask), strips = ts_strip_count(count);
+    int64_t few[16] = {0}; /* allocating them would be a tenth of a small array's time */
     pick_job job = {.marks = ts_elements_of(mask, TS_READ),
                     .source = a ? ts_elements_of(a, TS_READ) : (ts_elements){.dtype = TS_I64},
-                    .starts = ts_allocate_zeroed(strips + 1, sizeof(int64_t), "the rows", err)};
-    ts_status status = job.starts ? ts_for_strips(count, count_marks, &job, err) : TS_NO_MEMORY;
+                    .starts = few};
+    if (strips >= (int64_t)(sizeof few / sizeof *few) &&
+        !(job.starts = ts_allocate_zeroed(strips + 1, sizeof *few, "the rows", err)))
+        return TS_NO_MEMORY;
+    ts_status status = ts_for_strips(count, count_marks, &job, err);
     for (int64_t i = 0; !status && i < strips; i++) job.starts[i + 1] += job.starts[i];
     if (!status)
         status = ts_array_new_on(ts_array_device(a ? a : mask), job.source.dtype, 1,
@@ -216,7 +264,7 @@ static ts_status pick(const ts_array *a, const ts_array *mask, ts_array *out, ts
     if (!status) job.out = ts_array_acquire(out, TS_WRITE);
     if (!status) status = ts_for_strips(count, pick_strip, &job, err);
     if (status) ts_array_release(out);
-    free(job.starts);
+    if (job.starts != few) free(job.starts);
     return status;
 }
 
