@@ -206,14 +206,11 @@ static inline f64 quick_remainder(f64 x, f64 y)
     return ((rest != 0) & ((rest < 0) != (y < 0))) ? rest + y : rest;
 }
 
-static inline c128 plain_product(c128 x, c128 y)
-{
-    return __builtin_complex(creal(x) * creal(y) - cimag(x) * cimag(y),
-                             creal(x) * cimag(y) + cimag(x) * creal(y));
-}
-
 #ifdef __AVX2__
+#include "parallel/complex_products.inc"
 #include "parallel/elementary.inc"
+#else
+#define COMPLEX_PRODUCTS(name, operands, value) LOOP(name, c128, c128, operands, value)
 #endif
 
 /* Once inlined, it would no longer look 16 bits wide, nor would its products. */
@@ -289,7 +286,7 @@ BINARY(add, i64, (i64)((u64)x + (u64)y))
 FLOATING(subtract, x - y, complex_difference)
 BINARY(subtract, i64, (i64)((u64)x - (u64)y))
 REALS(multiply, (x * y))
-QUICK_LOOP(multiply, c128, c128, 2, complex_product(x, y), plain_product(x, y), creal(r) == creal(r))
+COMPLEX_PRODUCTS(multiply, 2, complex_product(x, y))
 BINARY(multiply, i64, (i64)((u64)x * (u64)y))
 FLOATING(divide, x / y, complex_quotient)
 STAGED_LOOP(pow, f64, f64, 2, pow(x, y),
@@ -327,7 +324,7 @@ UNARY(same, i64, x) UNARY(same, f64, x) UNARY(conj, c128, conj(x))
 UNARY(negate, i64, (i64)(0 - (u64)x)) UNARY(negate, f64, -x) UNARY(negate, f32, -x)
 UNARY(negate, c128, complex_negative(x)) UNARY(abs, f32, (f32)fabs(x))
 UNARY(square, f64, (x * x)) UNARY(square, f32, (x * x))
-QUICK_LOOP(square, c128, c128, 1, complex_product(x, x), plain_product(x, x), creal(r) == creal(r))
+COMPLEX_PRODUCTS(square, 1, complex_product(x, x))
 UNARY(cube, f64, (x * x * x)) UNARY(cube, f32, (x * x * x))
 UNARY(root, f64, is_finite(x) ? sqrt(x + 0) : fabs(x))
 /* NOLINTNEXTLINE(performance-type-promotion-in-math-fn): OpenCL has no sqrtf */

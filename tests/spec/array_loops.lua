@@ -209,6 +209,34 @@ local function check_products(n)
   expect_all("*", list_of(n, function(i) return a[i] * d[i] + b[i] * c[i] end), ts.imag(product))
 end
 
+-- Each product is rounded by itself, as in Lua, and C's rules keep an infinity among NaNs.
+local function check_complex_products(n)
+  local function part() return random() - 0.5 end
+  local a, b, c, d = vector("f64", n, part), vector("f64", n, part), vector("f64", n, part), vector("f64", n, part)
+  local z, w = ts.complex(a, b):copy(), ts.complex(c, d):copy()
+  expect_all("*", list_of(n, function(i) return a[i] * c[i] - b[i] * d[i] end), ts.real(z * w))
+  expect_all("*", list_of(n, function(i) return a[i] * d[i] + b[i] * c[i] end), ts.imag(z * w))
+  expect_all("^ 2", list_of(n, function(i) return a[i] * a[i] - b[i] * b[i] end), ts.real(z ^ 2))
+  expect("z conj(z)", 0, ts.imag(z * ts.conj(z)):norm())
+  local place = random(n)
+  z[place], w[place] = ts.complex(INF, NAN), ts.complex(2, 3)
+  expect_all("an infinite product", list_of(n, function(i) return i == place and INF or a[i] * c[i] - b[i] * d[i] end),
+    ts.real(z:assign(z * w)))
+end
+
+local function check_take(n)
+  for _, dtype in ipairs({ "f64", "f32", "f16", "u8", "c128" }) do
+    local share, wanted, places = pick({ 0.02, 0.2, 0.5, 0.98, 1 }), {}, {}
+    local marks = list_of(n, function() return random() < share end)
+    for i, marked in ipairs(marks) do
+      if marked then wanted[#wanted + 1], places[#places + 1] = i % 251, i end
+    end
+    local a, mask = vector(dtype, n, function(i) return i % 251 end), ts.array(marks)
+    expect_all("take", wanted, ts.real(a:take(mask)))
+    expect_all("take from a list", places, ts.array(ts.take(list_of(n, math.tointeger), mask)))
+  end
+end
+
 local function check_overflow(n)
   local function refused(text, dtype, x, y, operate)
     local a, b, place = ts.ones(n, { dtype = dtype }), ts.ones(n, { dtype = dtype }), random(n)
@@ -289,6 +317,8 @@ for _, n in ipairs(LENGTHS) do
   check_elementary(n)
   check_random(n)
   check_products(n)
+  check_complex_products(n)
+  check_take(n)
   check_overflow(n)
 end
 check_order("f32", 140001, real)
