@@ -318,6 +318,24 @@ describe("fft", function()
     end
   end)
 
+  it("gives each line of a view the bits that it has alone, and leaves the view as it was", function()
+    if not pcall(ts.fft, { 1 }) then return pending("needs FFTW") end
+    for _, dtype in ipairs({ "f64", "f32", "c128", "c64" }) do
+      local m = ts.randn({ 301, 135 }, { seed = 5, dtype = dtype })
+      local before = m:copy()
+      for _, view in ipairs({ m, m:view({ 2, 301 }, { 134, 1, -1 }), m:transpose(), m:view({ 2, 301 }, { 1, 1 }) }) do
+        local down, across = ts.fft(view), ts.fft(view, 2)
+        for j = 1, view.shape[2] do
+          assert.is_true(ts.eq(down:view({}, j), ts.fft(view:view({}, j):copy())):all())
+        end
+        for i = 1, #view do
+          assert.is_true(ts.eq(across:view(i), ts.fft(view:view(i):copy())):all())
+        end
+      end
+      assert.is_true(ts.eq(before, m):all())
+    end
+  end)
+
   it("finds a tone in a long pending signal", function()
     if not pcall(ts.fft, { 1 }) then return pending("needs FFTW") end
     local n = 100003
