@@ -7,6 +7,7 @@
 #include <strings.h>
 #include <sys/stat.h>
 
+#include "array/common.h"
 #include "array/strips.h"
 #include "base/interrupt.h"
 #include "base/memory.h"
@@ -375,20 +376,66 @@ ts_status ts_read_matrix_market(const char *path, ts_entries *out, ts_error *err
     return status;
 }
 
-static bool write_row(FILE *file, const ts_csr *a, int64_t row)
+enum { LINE_ROOM = 4 * (TS_DECIMAL_ROOM + 1), LINES_A_PIECE = 1 << 10 };
+
+/* Some consecutive entries, which all threads turn into text. */
+typedef struct batch {
+    const ts_csr *a;
+    int64_t first, end;
+    struct lines {
+        size_t length;
+        char text[LINES_A_PIECE * LINE_ROOM];
+    } * pieces;
+} batch;
+
+static int64_t row_of_entry(const ts_csr *a, int64_t k)
 {
-    char line[4 * (TS_DECIMAL_ROOM + 1)], *after_row = ts_format_integer(row + 1, line);
-    *after_row++ = ' ';
-    for (int64_t k = ts_csr_start(a, row); k < ts_csr_start(a, row + 1); k++) {
-        char *end = ts_format_integer(a->columns[k] + 1, after_row);
+    int64_t row = a->begin;
+    for (int64_t end = a->end; end - row > 1;) {
+        const int64_t middle = (row + end) / 2;
+        *(ts_csr_start(a, middle) <= k ? &row : &end) = middle;
+    }
+    return row;
+}
+
+static ts_status format_piece(const void *context, int64_t index, ts_error *err)
+{
+    (void)err;
+    const batch *b = context;
+    const ts_csr *a = b->a;
+    const int64_t first = b->first + index * LINES_A_PIECE,
+                  last = least(first + LINES_A_PIECE, b->end);
+    char *const text = b->pieces[index].text, *end = text;
+    for (int64_t k = first, row = row_of_entry(a, first); k < last; k++) {
+        while (ts_csr_start(a, row + 1) <= k) row++;
+        end = ts_format_integer(row + 1, end);
+        *end++ = ' ';
+        end = ts_format_integer(a->columns[k] + 1, end);
         for (int part = 0; part <= a->is_complex; part++) {
             *end++ = ' ';
             end = ts_format_decimal(a->values[(k << a->is_complex) + part], end);
         }
         *end++ = '\n';
-        if (fwrite_unlocked(line, (size_t)(end - line), 1, file) != 1) return false;
     }
-    return true;
+    b->pieces[index].length = (size_t)(end - text);
+    return TS_OK;
+}
+
+static ts_status write_entries(const ts_output *out, const ts_csr *a, ts_error *err)
+{
+    batch b = {a, .pieces = ts_allocate(PIECES, sizeof *b.pieces, "the file's text", err)};
+    ts_status status = b.pieces ? TS_OK : TS_NO_MEMORY;
+    const int64_t end = ts_csr_start(a, a->end);
+    for (b.first = a->starts[0]; !status && b.first < end; b.first = b.end) {
+        b.end = least(b.first + (int64_t)PIECES * LINES_A_PIECE, end);
+        const int64_t pieces = shares(b.end - b.first, LINES_A_PIECE);
+        status = ts_for_pieces(pieces, (b.end - b.first) * LINE_ROOM, format_piece, &b, err);
+        for (const struct lines *p = b.pieces; !status && p < b.pieces + pieces; p++)
+            if (fwrite(p->text, p->length, 1, out->stream) != 1)
+                status = ts_output_failure(out, err);
+    }
+    free(b.pieces);
+    return status;
 }
 
 ts_status ts_write_matrix_market(const char *path, const ts_csr *a, int64_t columns, ts_error *err)
@@ -400,8 +447,6 @@ ts_status ts_write_matrix_market(const char *path, const ts_csr *a, int64_t colu
                 a->is_complex ? "complex" : "real", (long long)a->end, (long long)columns,
                 (long long)ts_csr_count(a)) < 0)
         status = ts_output_failure(&out, err);
-    for (int64_t row = 0; !status && row < a->end; row++)
-        status =
-            write_row(out.stream, a, row) ? ts_poll_interrupt(err) : ts_output_failure(&out, err);
+    if (!status) status = write_entries(&out, a, err);
     return ts_output_end(&out, status, err);
 }

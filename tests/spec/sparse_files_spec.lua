@@ -98,6 +98,20 @@ describe("ts.read_mtx", function()
     refuses(":2: 2000000000 rows or columns are too many", read, "coordinate real general", "2000000000 5 1\n1 1 1\n")
   end)
 
+  it("gets the lines of a long matrix from ts.write_mtx in order, past empty rows and through a long one", function()
+    local rows, columns, values, lines = {}, {}, {}, { "%%MatrixMarket matrix coordinate real general", "" }
+    for row = 3, 30000, 3 do
+      for column = 1, row == 9000 and 20011 or row % 5 do
+        local k = #rows + 1
+        rows[k], columns[k], values[k], lines[k + 2] = row, column, k + 0.5, ("%d %d %d.5"):format(row, column, k)
+      end
+    end
+    lines[2] = "30007 30007 " .. #rows
+    ts.write_mtx(scratch.path("long.mtx"), ts.sparse(rows, columns, values, 30007))
+    local file <close> = assert(io.open(scratch.path("long.mtx")))
+    assert.is_true(table.concat(lines, "\n") .. "\n" == file:read("a"))
+  end)
+
   it("reads back every bit of what ts.write_mtx wrote #ranks", function()
     local path = scratch.path("written.mtx")
     for _, dtype in ipairs({ "f64", "c128" }) do
