@@ -54,8 +54,9 @@ static size_t leading_digits(ts_text s)
 
 static ts_text without_sign(ts_text s)
 {
-    if (s.length && (*s.text == '-' || *s.text == '+')) return ts_text_after(s, 1);
-    return ts_text_after(s, ts_text_starts_with(s, MINUS_SIGN) ? strlen(MINUS_SIGN) : 0);
+    if (!s.length || *s.text == '-' || *s.text == '+') return ts_text_after(s, s.length > 0);
+    const bool minus = *s.text == *MINUS_SIGN && ts_text_starts_with(s, MINUS_SIGN);
+    return ts_text_after(s, minus ? strlen(MINUS_SIGN) : 0);
 }
 
 bool ts_cell_number(ts_text cell, char mark, double *value)
@@ -105,29 +106,39 @@ static bool may_be_dressed(ts_text s)
 }
 
 /* A decimal comma that cannot be taken for one that groups thousands. */
-static bool has_plain_comma(ts_text cell)
+static bool has_plain_comma(ts_text cell, double *value)
 {
     const ts_text s = without_sign(cell);
     const size_t digits = leading_digits(s);
-    double value;
     return digits < s.length && s.text[digits] == ',' &&
-           leading_digits(ts_text_after(s, digits + 1)) != 3 && ts_parse_decimal(cell, ',', &value);
+           leading_digits(ts_text_after(s, digits + 1)) != 3 && ts_parse_decimal(cell, ',', value);
+}
+
+/* Most words, dates and times show by their start that they are neither numbers nor missing. */
+static bool starts_as_text(ts_text s)
+{
+    const size_t digits = leading_digits(s);
+    if (digits == s.length) return false;
+    const int next = (unsigned char)s.text[digits], letter = next | ('a' ^ 'A');
+    if (digits) return next == '-' || next == '/' || next == ':';
+    return letter >= 'a' && letter <= 'z' && letter != 'i' && letter != 'm' && letter != 'n';
 }
 
 ts_cell_kind ts_cell_classify(ts_text given, double *value)
 {
     if (ts_parse_decimal(given, '.', value)) return classify_plain(given, *value);
+    *value = NAN;
+    if (starts_as_text(given)) return TS_CELL_TEXT;
     const ts_text cell = trim(given);
     if (cell.length < given.length && ts_parse_decimal(cell, '.', value))
         return classify_plain(cell, *value);
-    *value = NAN;
-    if (has_plain_comma(cell)) return TS_CELL_COMMA;
+    if (has_plain_comma(cell, value)) return TS_CELL_COMMA;
     double other;
     const bool numeric =
         (leading_digits(without_sign(cell)) || ts_text_has(cell, ',')) && may_be_dressed(cell);
     const bool by_point = numeric && ts_cell_number(cell, '.', value);
     const bool by_comma = numeric && ts_cell_number(cell, ',', &other);
-    if (!by_point) *value = NAN;
+    if (!by_point) *value = by_comma ? other : NAN;
     if (!by_point && !by_comma) return means_missing(cell) ? TS_CELL_MISSING : TS_CELL_TEXT;
     const bool point = ts_text_has(cell, '.'), comma = ts_text_has(cell, ',');
     if (!by_comma) return comma ? TS_CELL_GROUPED_POINT : TS_CELL_POINT;

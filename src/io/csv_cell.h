@@ -19,7 +19,7 @@ typedef enum ts_cell_kind {
     TS_CELL_KINDS
 } ts_cell_kind;
 
-/* *value is the number as read with a decimal point, or NaN. */
+/* *value is the number, or NaN. A cell that either mark can read is read with a decimal point. */
 ts_cell_kind ts_cell_classify(ts_text given, double *value);
 
 /* Reads a number whose thousands may be grouped by spaces, apostrophes or the other mark. */

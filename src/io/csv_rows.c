@@ -1,6 +1,6 @@
-/* The first pass reads every cell as a number with a decimal point, and tallies what it sees. It
- * also keeps the texts of a column that starts with one. Other columns of text, and those with
- * decimal commas, need the second. */
+/* The first pass reads every cell as a number, and tallies what it sees. It also keeps the texts of
+ * a column that starts with one. Other columns of text, and cells whose mark is in doubt or at odds
+ * with their column's, need the second. */
 #include "io/csv_rows.h"
 
 #include <math.h>
@@ -66,7 +66,7 @@ static ts_status allocate_rows(ts_csv_reader *r)
 }
 
 /* A number in the option matches by value, so -999 covers -999.0 and -999,0. */
-static bool listed_as_missing(const ts_csv_reader *r, ts_text cell, double value)
+static inline bool listed_as_missing(const ts_csv_reader *r, ts_text cell, double value)
 {
     const ts_text_list missing = r->options->missing;
     for (int64_t i = 0; i < missing.count; i++) {
@@ -111,10 +111,7 @@ static ts_status first_pass(ts_csv_reader *r)
         if (!r->scanner.count) break;
         lines[t->rows] = r->scanner.start.line;
         if ((status = tally_row(r, t->rows))) return status;
-        const ts_csv_field label = r->scanner.fields[0];
-        r->ends_in_total = !label.quoted && (ts_text_is_word(label.cell, "total") ||
-                                             ts_text_is_word(label.cell, "grand total") ||
-                                             ts_text_is_word(label.cell, "sum"));
+        r->last_label = r->scanner.fields[0];
     }
     t->lines.shape[0] = t->rows;
     for (int64_t i = 0; i < t->count; i++) t->columns[i].numbers.shape[0] = t->rows;
@@ -146,7 +143,7 @@ static char decimal_mark(const ts_csv_reader *r, const ts_csv_source *c, bool an
 /* A table's first, unnamed column is dropped if it only counts the rows, as R's and pandas' do. */
 static bool counts_rows(const ts_csv_reader *r, const ts_csv_source *c)
 {
-    if (c != r->sources || !r->layout.has_header || r->width == 1) return false;
+    if (c != r->sources || !r->layout.has_header || r->width == 1 || commas_in(c)) return false;
     const double first = r->table->rows && c->values[0] == 0 ? 0 : 1;
     for (int64_t i = 0; i < r->table->rows; i++)
         if (c->values[i] != first + (double)i) return false;
@@ -185,8 +182,8 @@ static void decide_types(ts_csv_reader *r)
 static bool needs_second_pass(const ts_csv_source *c)
 {
     const int64_t *kinds = c->tally.kinds;
-    return c->column && (c->type == TS_CSV_TEXT || kinds[TS_CELL_TEXT] || commas_in(c) ||
-                         kinds[TS_CELL_EITHER_COMMA] ||
+    return c->column && (c->type == TS_CSV_TEXT || kinds[TS_CELL_TEXT] ||
+                         kinds[TS_CELL_EITHER_COMMA] || (c->mark != ',' && commas_in(c)) ||
                          (c->mark != '.' && points_in(c) + kinds[TS_CELL_EITHER_POINT]));
 }
 
@@ -279,7 +276,10 @@ static ts_status second_pass(ts_csv_reader *r)
 static ts_status refuse_totals(const ts_csv_reader *r)
 {
     const int64_t last = r->table->rows - 1;
-    if (!r->ends_in_total || r->options->max_rows || last < 2) return TS_OK;
+    const ts_text label = r->last_label.cell;
+    const bool named = ts_text_is_word(label, "total") || ts_text_is_word(label, "grand total") ||
+                       ts_text_is_word(label, "sum");
+    if (!named || r->last_label.quoted || r->options->max_rows || last < 2) return TS_OK;
     for (const ts_csv_source *c = r->sources; c < r->sources + r->width; c++) {
         if (!c->values || c->type == TS_CSV_TEXT) continue;
         double sum = 0;

@@ -24,7 +24,7 @@ typedef struct ts_csv_reader {
     ts_csv_place top, body; /* where the table and its rows start */
     ts_csv_source *sources;
     int64_t width;
-    bool ends_in_total;
+    ts_csv_field last_label; /* the first field of the last row */
     ts_csv_table *table;
     ts_error *err;
 } ts_csv_reader;

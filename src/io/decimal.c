@@ -53,9 +53,8 @@ static bool is_digit(char c)
 
 static double nearest_double(decimal d)
 {
-    if (!d.significand) return 0;
-    if (d.exponent >= 0)
-        return ldexp((double)((wide)d.significand * fives[d.exponent]), d.exponent);
+    if (!d.significand || !d.exponent) return (double)d.significand;
+    if (d.exponent > 0) return ldexp((double)((wide)d.significand * fives[d.exponent]), d.exponent);
     const int k = -d.exponent;
     if (d.significand >> 53 == 0 && k <= 22) /* both operands are exact */
         return (double)d.significand / ((double)fives[k] * (double)(1 << k));

@@ -23,6 +23,20 @@ local function refuses(text, options, ...)
 end
 
 describe("read_csv", function()
+  it("takes dates, times and words for text, but not words for infinity or a missing value", function()
+    for _, cell in ipairs({ "2020-03-01", "1/2", "12:30", "site", "Index", "nine" }) do
+      assert.same({ cell, cell }, read(("x,y\n%s,1\n%s,2\n"):format(cell, cell)).x)
+    end
+    local values = read("x,y\n1,1\nInf ,2\nMissing,3\nNULL,4\n", { header = true }).x
+    assert.same({ 1, math.huge, 2 }, { values[1], values[2], ts.isnan(values):sum() })
+  end)
+
+  it("reads a column of decimal commas with grouping, whole numbers and codes for missing values", function()
+    local values = read("x;y\n1,5;1\n-1.234,25;2\n7;3\n 1 000,5;4\n,5;5\n-999,0;6\n", { missing = { "-999" } }).x
+    assert.same({ 1.5, -1234.25, 7, 1000.5, 0.5 }, values:view({ 1, 5 }):totable())
+    assert.is_true(ts.isnan(values[6]))
+  end)
+
   teardown(scratch.remove)
 
   local clean = { { "x", { 1.5, -2, 30 } }, { "y", { 10, "NaN", 0.25 } }, { "site", { "a", "b c", "d" } } }
