@@ -109,7 +109,7 @@ static inline void find_exponents(int count, const f64 *xs, const f64 *ys, f64 *
 
 static inline f64 quick_pow(f64 x, f64 y, long_real exponent)
 {
-    const f64 sign = trunc(0.5 * y) == 0.5 * y ? 1 : trunc(y) == y ? -1 : NAN;
+    const f64 sign = trunc(y) != y ? NAN : trunc(0.5 * y) == 0.5 * y ? 1 : -1;
     const exponential e = split_exp(exponent);
     return fabs(exponent.high) < 708 ? (1 + e.rest) * e.scale * (x < 0 ? sign : 1) : NAN;
 }

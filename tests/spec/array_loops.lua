@@ -1,5 +1,6 @@
 -- Holds the arrays' vector loops against plain Lua, at lengths on both sides of their blocks. array_loops_spec.lua
 -- runs it for each instruction set.
+local list_of = require("tessera.tables").list_of
 local ts = require("tessera")
 
 math.randomseed(11)
@@ -7,14 +8,6 @@ local random, NAN, INF = math.random, 0 / 0, math.huge
 local LENGTHS = { 1, 7, 8, 9, 31, 33, 64, 65, 129, 255, 257, 1023, 1025, 3001, 9001 }
 
 local function pick(list) return list[random(#list)] end
-
-local function list_of(n, draw)
-  local list = {}
-  for i = 1, n do
-    list[i] = draw(i)
-  end
-  return list
-end
 
 local function vector(dtype, n, draw) return ts.array(list_of(n, draw), { dtype = dtype }) end
 
@@ -137,6 +130,14 @@ local function check_elementary(n)
   for _, pair in ipairs({ { x, y }, { x, whole }, { near_one, y } }) do
     for i, power in ipairs(pair[1] ^ pair[2]) do
       expect_close("^", pair[1][i] ^ pair[2][i], power, 1, 53)
+    end
+  end
+end
+
+local function check_powers_of_edges()
+  for _, y in ipairs({ 0x1p-1074, -0x1p-1074, 3, -3, 2 ^ 53 - 1, 2 ^ 53, table.unpack(EDGES) }) do
+    for i, power in ipairs(ts.array(EDGES) ^ ts.full(#EDGES, y)) do
+      expect_close("^ of edges", EDGES[i] ^ y, power, 1, 53)
     end
   end
 end
@@ -335,6 +336,7 @@ for _, rows in ipairs({ 1, 3, 4, 7, 33, 1001 }) do
   check_transposed(rows, "i64")
   check_transposed(rows, "f32")
 end
+check_powers_of_edges()
 check_in_place()
 check_exact_powers()
 check_bytes_by_number()
