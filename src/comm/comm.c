@@ -24,7 +24,8 @@ static const double WORK = 1e-4; /* a longer gap between two pauses was spent on
 static double waiting_since, last_pause;
 static int64_t bytes_sent;
 
-void ts_note_activity(void)
+/* The wait is over. */
+static void note_activity(void)
 {
     last_pause = 0;
 }
@@ -53,7 +54,7 @@ bool ts_message_done(ts_message *message)
     if (!message->pending) return true;
     if (!ts_the_mpi->test(message)) return false;
     message->pending = false;
-    ts_note_activity();
+    note_activity();
     return true;
 }
 
@@ -67,7 +68,7 @@ void ts_await(ts_message *message, int64_t size)
         ts_comm_idle();
         waited = last_pause - start;
     }
-    ts_note_activity();
+    note_activity();
 }
 
 void ts_message_wait(ts_message *message)
@@ -80,7 +81,7 @@ static ts_message posted(ts_message message, int64_t size)
 {
     message.pending = true;
     message.size = size;
-    ts_note_activity();
+    note_activity();
     return message;
 }
 

@@ -47,7 +47,6 @@ void ts_await(ts_message *message, int64_t size);
 
 /* Yields the core for a moment that grows with the length of the wait. */
 void ts_pause(void);
-void ts_note_activity(void); /* the wait is over */
 
 /* Called in every wait. They return unless the job has to end. */
 void ts_watch_for_ending(void);
