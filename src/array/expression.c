@@ -8,6 +8,7 @@ enum { MOST_PENDING = 256, MOST_READERS = 8 };
 /* An expression's operands are older than it, so evaluating or freeing it spares the newer ones. */
 static ts_expression *oldest, *newest;
 static int pending_count;
+static uint64_t bytes_deferred;
 
 ts_status ts_formula_evaluate(const ts_formula *f, const ts_array *layout, ts_array *out,
                               ts_error *err)
@@ -46,6 +47,7 @@ ts_status ts_formula_defer(const ts_formula *f, const ts_array *layout, ts_array
     *(newest ? &newest->newer : &oldest) = e;
     newest = out->storage->pending = e;
     pending_count++;
+    bytes_deferred += out->storage->size;
     return TS_OK;
 }
 
@@ -72,6 +74,11 @@ bool ts_expression_has_room(void)
 uint64_t ts_expression_pending_count(void)
 {
     return (uint64_t)pending_count;
+}
+
+uint64_t ts_expression_bytes_deferred(void)
+{
+    return bytes_deferred;
 }
 
 bool ts_array_is_pending(const ts_array *a)

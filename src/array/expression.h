@@ -57,6 +57,7 @@ ts_status ts_formula_store(const ts_formula *f, const ts_array *target, ts_error
 /* False while so many expressions are pending that a write would be slow to find its readers. */
 bool ts_expression_has_room(void);
 uint64_t ts_expression_pending_count(void);
+uint64_t ts_expression_bytes_deferred(void); /* of all the results that were ever pending */
 
 bool ts_array_is_pending(const ts_array *a);
 

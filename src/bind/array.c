@@ -9,7 +9,7 @@
 
 /* a[i][j] makes a row for every element that it reads, and finalizers are slow. So a row has none:
  * it borrows its owner's reference, and keeps the owner alive as its user value. An owner's user
- * value is the list of its rows, once a loop has come back for them. */
+ * value is the list of its rows, while it is among the last few that loops have come back to. */
 typedef struct boxed_array {
     ts_array array;
     const struct boxed_array *owner; /* itself, unless it is a row */
@@ -17,8 +17,8 @@ typedef struct boxed_array {
     int64_t rows_made;
 } boxed_array;
 
-/* Their addresses are the registry's keys for the metatables. */
-static char owner_key, row_key;
+/* Their addresses are the registry's keys for the metatables, and for the owners that keep rows. */
+static char owner_key, row_key, keepers_key;
 
 static lua_CFunction ipairs_step; /* the iterator that ipairs returns */
 
@@ -235,6 +235,22 @@ static void push_new_row(lua_State *L, const boxed_array *parent, int64_t index)
     lua_setmetatable(L, -2);
 }
 
+/* Rows can be many times the size of their matrix, so a new list takes the place of the oldest. */
+static void push_new_rows(lua_State *L, int64_t rows)
+{
+    enum { MOST_KEEPERS = 16 };
+    static int place;
+    place = place % MOST_KEEPERS + 1;
+    lua_rawgetp(L, LUA_REGISTRYINDEX, &keepers_key);
+    if (lua_rawgeti(L, -1, place) != LUA_TNIL) {
+        ((boxed_array *)lua_touserdata(L, -1))->rows_made = 0;
+        lua_pushnil(L), lua_setiuservalue(L, -2, 1);
+    }
+    lua_pushvalue(L, 1), lua_rawseti(L, -3, place);
+    lua_createtable(L, (int)rows, 0);
+    lua_pushvalue(L, -1), lua_setiuservalue(L, 1, 1);
+}
+
 static void push_row(lua_State *L, boxed_array *parent, int64_t index)
 {
     enum { MOST_KEPT = 4096, FEW = 64 };
@@ -243,10 +259,7 @@ static void push_row(lua_State *L, boxed_array *parent, int64_t index)
         push_new_row(L, parent, index);
         return;
     }
-    if (lua_getiuservalue(L, 1, 1) != LUA_TTABLE) {
-        lua_createtable(L, (int)rows, 0);
-        lua_pushvalue(L, -1), lua_setiuservalue(L, 1, 1);
-    }
+    if (lua_getiuservalue(L, 1, 1) != LUA_TTABLE) push_new_rows(L, rows);
     if (lua_rawgeti(L, -1, index + 1) != LUA_TNIL) return;
     push_new_row(L, parent, index);
     lua_pushvalue(L, -1), lua_rawseti(L, -4, index + 1);
@@ -431,6 +444,11 @@ int ts_open_array(lua_State *L)
     lua_newtable(L);
     lua_call(L, 1, 1);
     ipairs_step = lua_tocfunction(L, -1);
+    lua_newtable(L);
+    lua_newtable(L);
+    lua_pushliteral(L, "v"), lua_setfield(L, -2, "__mode");
+    lua_setmetatable(L, -2);
+    lua_rawsetp(L, LUA_REGISTRYINDEX, &keepers_key);
     lua_newtable(L);
     luaL_setfuncs(L, ts_view_methods, 0);
     ts_add_math_methods(L);

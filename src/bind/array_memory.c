@@ -6,7 +6,7 @@
 #include "bind/array.h"
 #include "bind/objects.h"
 
-enum { LEAST_STEP_BYTES = 96 << 10, PENDING_PER_STEP = 32 };
+enum { LEAST_STEP_BYTES = 96 << 10, PENDING_PER_STEP = 32, EVALUATED_PER_BYTE_COLLECTED = 8 };
 
 static uint64_t hidden_bytes; /* reported since the last full collection */
 
@@ -33,21 +33,41 @@ static uint64_t rise(uint64_t *least, uint64_t now)
     return now - *least;
 }
 
+/* The state of the pending arrays at a collection. */
+typedef struct backlog {
+    uint64_t least_count, work;
+} backlog;
+
+static backlog backlog_now(void)
+{
+    return (backlog){ts_expression_pending_count(),
+                     ts_array_bytes_allocated() + ts_expression_bytes_deferred()};
+}
+
+/* Pending arrays have no bytes, but only so many can exist. They call for a collection once their
+ * values would have taken as long to work out. */
+static bool has_piled_up(lua_State *L, backlog *since, uint64_t count)
+{
+    return rise(&since->least_count, ts_expression_pending_count()) >= count &&
+           backlog_now().work - since->work >= EVALUATED_PER_BYTE_COLLECTED * heap_bytes(L);
+}
+
 /* What a full collection finds alive is old from then on, and so is a pending array whose bytes are
  * `coming`. Counting those as growth would have each such collection lead to the next. */
 static void collect_if_grown(lua_State *L, uint64_t heap, uint64_t coming)
 {
     enum { SLACK_BYTES = 3 << 20, HOARDED_BYTES = 32 << 20 };
-    static uint64_t least_total, least_pending, least_held;
+    static uint64_t least_total, least_held;
+    static backlog pending;
     const uint64_t grown = rise(&least_total, bytes_held() + heap) + hidden_bytes;
     const bool doubled = rise(&least_held, bytes_held()) > least_held + heap + HOARDED_BYTES;
-    if (rise(&least_pending, ts_expression_pending_count()) < 2 * (uint64_t)PENDING_PER_STEP &&
+    if (!has_piled_up(L, &pending, 2 * (uint64_t)PENDING_PER_STEP) &&
         grown < heap / 2 + SLACK_BYTES)
         return;
     lua_gc(L, LUA_GCCOLLECT);
     if (doubled) ts_expression_free_operands(), least_held = bytes_held();
     least_total = bytes_held() + heap_bytes(L) + coming;
-    least_pending = ts_expression_pending_count();
+    pending = backlog_now();
     hidden_bytes = 0;
 }
 
@@ -61,16 +81,17 @@ static uint64_t step_bytes(uint64_t heap)
  * age it. So the bytes that are about to be taken count at once. */
 static void pace(lua_State *L, uint64_t coming)
 {
-    static uint64_t next_step, least_pending;
+    static uint64_t next_step;
+    static backlog pending;
     if (ts_array_bytes_allocated() + coming < next_step &&
-        rise(&least_pending, ts_expression_pending_count()) < PENDING_PER_STEP)
+        !has_piled_up(L, &pending, PENDING_PER_STEP))
         return;
     if (lua_gc(L, LUA_GCISRUNNING) != 1) return;
     lua_gc(L, LUA_GCSTEP, 0);
     const uint64_t heap = heap_bytes(L);
     collect_if_grown(L, heap, coming);
     next_step = ts_array_bytes_allocated() + coming + step_bytes(heap);
-    least_pending = ts_expression_pending_count();
+    pending = backlog_now();
 }
 
 void ts_pace_collector(lua_State *L)
@@ -112,7 +133,6 @@ void ts_report_bytes(lua_State *L, uint64_t bytes)
  * is run when it costs less than evaluating them would. */
 static void drop_dead_readers(lua_State *L, const ts_array *a)
 {
-    enum { EVALUATED_PER_BYTE_COLLECTED = 8 };
     if (lua_gc(L, LUA_GCISRUNNING) != 1) return;
     if (ts_array_reader_bytes(a) > step_bytes(heap_bytes(L))) lua_gc(L, LUA_GCSTEP, 0);
     if (ts_array_reader_bytes(a) > EVALUATED_PER_BYTE_COLLECTED * heap_bytes(L))

@@ -307,6 +307,31 @@ describe("storage #device", function()
     assert.is_true(tonumber(peak) < 500e3)
   end)
 
+  it("keeps rows for only a few of the matrices that loops have read", function()
+    local _, kilobytes = shell.eval([[
+      local all = {}
+      for k = 1, 400 do all[k] = ts.full({ 500, 3 }, k) end
+      for _ = 1, 2 do
+        for k, m in ipairs(all) do
+          for j = 1, 3 do for i = 1, 500 do assert(m[i][j] == k) end end
+        end
+      end
+      collectgarbage()
+      io.write(collectgarbage("count"))]])
+    assert.is_true(tonumber(kilobytes) < 400 * 500 * 3 * 8 / 1024, kilobytes) -- the matrices' own
+  end)
+
+  it("does not have a large heap collected for every few pending results", function()
+    local _, collections = shell.eval([[
+      local heap, a, count = ("x"):rep(64 << 20), ts.ones(40000), 0
+      local function watch() setmetatable({}, { __gc = function() count = count + 1; watch() end }) end
+      collectgarbage()
+      watch()
+      for _ = 1, 3000 do assert((a + 1):sum() == 80000) end
+      io.write(count)]])
+    assert.is_true(tonumber(collections) < 30, collections)
+  end)
+
   it("is refused, not read, once it has been finalized", function()
     local a = numbered(2, 2)
     local row, view = a[1], a:view(2)
