@@ -1,4 +1,6 @@
 -- Arrays and frames as aligned text. Only what is shown is read, so any size prints at once.
+local tables = require("tessera.tables")
+
 local show = {}
 
 local MOST_SLICES, EDGE_SLICES = 4, 1
@@ -106,7 +108,7 @@ local function fitting_columns(count, cells_of, room)
     table.insert(from_left and left or right, from_left and #left + 1 or 1, cells)
   end
   if #left + #right < count then left[#left + 1] = false end
-  return table.move(right, 1, #right, #left + 1, left)
+  return tables.append(left, right)
 end
 
 local function add_lines(lines, columns)
@@ -152,10 +154,7 @@ end
 function show.array(a)
   local shape = a.shape
   if #shape == 0 then return complex_text(a, 14) end
-  local lines, count = { ("%s array {%s}"):format(a.dtype, table.concat(shape, ", ")) }, 1
-  for _, extent in ipairs(shape) do
-    count = count * extent
-  end
+  local lines, count = { ("%s array {%s}"):format(a.dtype, table.concat(shape, ", ")) }, tables.product(shape)
   if count > 0 and #shape <= 2 then
     add_matrix(lines, a, page.rows)
   elseif count > 0 then

@@ -4,6 +4,7 @@ local check = require("tessera.check")
 local core = require("tessera.core.netcdf_write")
 local is_array = require("tessera.core.array").is_array
 local maths = require("tessera.core.math")
+local merged = require("tessera.tables").merged
 local netcdf_write = require("tessera.netcdf_write")
 local new = require("tessera.core.constructors")
 local on_behalf = require("tessera.on_behalf")
@@ -248,10 +249,7 @@ end
 ---Keeps the first `count` snapshots of a file that was just continued, if snapshots of these variables can follow them.
 ---@param time number? of the last that stays
 function snapshots.rewind(out, variables, count, time)
-  local state, snapshot = states[out], { time = 0 }
-  for name, values in pairs(variables) do
-    snapshot[name] = values
-  end
+  local state, snapshot = states[out], merged({ time = 0 }, variables)
   if count > 0 then
     check_like_first(state.variables, snapshot)
     on_writer("append", state, {}, function() core.rewind(state.handle, count) end)

@@ -1,4 +1,5 @@
 -- Checks what a simulation is asked to be.
+local append = require("tessera.tables").append
 local check = require("tessera.check")
 
 local setup = {}
@@ -114,7 +115,7 @@ local function add_quantities(s, what, functions)
     check.value(CALLER, ("the %s '%s'"):format(what, name), f, "function")
   end
   local names = check.sorted_keys(functions)
-  table.move(names, 1, #names, #s.quantities + 1, s.quantities)
+  append(s.quantities, names)
 end
 
 local function name_quantities(s, equations)

@@ -1,5 +1,6 @@
 -- A simulation's settings and terms, as the C text that goes before kernels/mesh*.inc.
 local inline = require("tessera.kernel.inline")
+local list_of = require("tessera.tables").list_of
 local support = require("tessera.amr.equations.support")
 
 local text = {}
@@ -125,10 +126,7 @@ end
 -- For each field and then for any, the kinds of derivative that are read, as bits.
 local function wanted_derivatives(s, e, compiled)
   local any = e.nonconservative and not e.rhs and (1 << s.dimension) - 1 or 0
-  local kinds = {}
-  for field = 1, s.fields do
-    kinds[field] = any
-  end
+  local kinds = list_of(s.fields, function() return any end)
   for field, kind in compiled.text:gmatch("DERIVATIVE%((%d+), (%d+)%)") do
     kinds[field + 1], any = kinds[field + 1] | 1 << kind + 0, any | 1 << kind + 0
   end

@@ -7,6 +7,7 @@ local append = require("tessera.tables").append
 local device_groups = require("tessera.kernel.device_groups")
 local device_loops = require("tessera.kernel.device_loops")
 local emit = require("tessera.kernel.emit")
+local list_of = require("tessera.tables").list_of
 local memory = require("tessera.kernel.memory")
 local product = require("tessera.tables").product
 local reduction = require("tessera.kernel.reduction")
@@ -106,10 +107,7 @@ local function can_fault(P) return P:has("exits") or P:has("late_faults") or #P.
 
 -- One iteration as a function, which returns 1 at a fault.
 function Text:iteration(P, name)
-  local indices = {}
-  for d = 1, #self.unit.dimensions do
-    indices[d] = "i64 t" .. d
-  end
+  local indices = list_of(#self.unit.dimensions, function(d) return "i64 t" .. d end)
   local lines = append({ "int late_fault = 0;" }, emit.with_totals(self.unit, emit.body(P, self:private_arrays(P))))
   append(lines, { "if (late_fault) TS_STOP(late_fault, 0, 0);", "return 0;" })
   local signature = "TS_HELPER int %s(TS_INPUTS, %s, ts_slot *totals, ts_watch *watch)"

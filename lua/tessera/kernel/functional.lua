@@ -7,22 +7,15 @@ local is_split = require("tessera.core.split").is_split
 local kernel = require("tessera.core.kernel")
 local mapping = require("tessera.core.map")
 local new = require("tessera.core.constructors")
+local product = require("tessera.tables").product
 
 local functional = {}
 
 local FEWEST_COMPILED = mapping.FEWEST_COMPILED
 
-local function count_of(shape)
-  local count = 1
-  for _, extent in ipairs(shape) do
-    count = count * extent
-  end
-  return count
-end
-
 local function launcher(count) return count < FEWEST_COMPILED and interpreter or kernel end
 
-local function flat(a) return a:reshape(count_of(a.shape)) end
+local function flat(a) return a:reshape(product(a.shape)) end
 
 -- The dtype for what f(1, ...) returns.
 local function result_dtype(caller, f, ...)
@@ -101,7 +94,7 @@ local function map_by_calls(f, ...)
   for position, a in ipairs(operands) do
     operands[position] = is_array(a) and table.remove(views, 1) or { a }
   end
-  if count_of(out.shape) < FEWEST_COMPILED then
+  if product(out.shape) < FEWEST_COMPILED then
     store_few(flat(out), f, operands)
   else
     store_all(merged, f, operands)
@@ -129,7 +122,7 @@ end
 local function around(caller, a, dim)
   local shape = a.shape
   if not shape[dim] then check.raise("%s: dim must be from 1 to %d, not %s", caller, #shape, dim) end
-  local before, after = count_of({ table.unpack(shape, 1, dim - 1) }), count_of({ table.unpack(shape, dim + 1) })
+  local before, after = product({ table.unpack(shape, 1, dim - 1) }), product({ table.unpack(shape, dim + 1) })
   return a:reshape({ before, shape[dim], after })
 end
 
@@ -165,7 +158,7 @@ end
 ---@return any
 function functional.reduce(op, a, options)
   local dim, init, shape = (options or {}).dim, (options or {}).init, a.shape
-  if init == nil and (dim and shape[dim] or count_of(shape)) == 0 then
+  if init == nil and (dim and shape[dim] or product(shape)) == 0 then
     check.raise("reduce: there are no elements, so option 'init' is needed")
   end
   if dim and #shape > 1 then

@@ -3,6 +3,7 @@
 -- `unit.totals` has a value for each result, made of the C variables a0, a1 .., which a run loads
 -- from its slots and stores back. The slot after them says whether they hold anything yet.
 local alternatives = require("tessera.kernel.alternatives")
+local append = require("tessera.tables").append
 local calls = require("tessera.kernel.calls")
 local complex = require("tessera.kernel.complex")
 local inputs = require("tessera.kernel.inputs")
@@ -145,7 +146,7 @@ function reduction.accumulate(P, op, init, results)
     return assign(P, totals)
   end
   P:emit("if (started) {")
-  assign(P, apply_function(P, op, table.move(results, 1, #results, #totals + 1, totals)))
+  assign(P, apply_function(P, op, append(totals, results)))
   P:emit("} else {")
   if not unit.totals.in_sequence then assign(P, results) end
   P:emit("started = 1;")

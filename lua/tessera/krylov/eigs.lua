@@ -3,6 +3,7 @@ local check = require("tessera.check")
 local core = require("tessera.core.eigs")
 local is_array = require("tessera.core.array").is_array
 local is_split = require("tessera.core.split").is_split
+local list_of = require("tessera.tables").list_of
 local operands = require("tessera.krylov.operands")
 local ranks = require("tessera.ranks")
 local ts = require("tessera")
@@ -105,10 +106,7 @@ end
 
 -- The j-th of the vectors that lie along the last axis.
 local function slice(all, j)
-  local where = {}
-  for axis = 1, #all.shape do
-    where[axis] = axis == #all.shape and j or {}
-  end
+  local where = list_of(#all.shape, function(axis) return axis == #all.shape and j or {} end)
   return all:view(table.unpack(where))
 end
 
@@ -122,11 +120,7 @@ local function starting_point(A, like, x0, k)
   end
   like = like or has_columns and vector_for(A) or x0
   if #x0.shape ~= #like.shape + 1 then return like, { x0 } end
-  local guesses = {}
-  for j = 1, x0.shape[#x0.shape] do
-    guesses[j] = slice(x0, j)
-  end
-  return like, guesses
+  return like, list_of(x0.shape[#x0.shape], function(j) return slice(x0, j) end)
 end
 
 local function room_for(like, k)

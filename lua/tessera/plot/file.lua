@@ -1,6 +1,7 @@
 -- The canvas of a PNG, SVG or PDF file.
 local check = require("tessera.check")
 local core = require("tessera.core.plot")
+local list_of = require("tessera.tables").list_of
 local new = require("tessera.core.constructors")
 local picture = require("tessera.core.plot_picture")
 
@@ -87,10 +88,7 @@ function Canvas:series(view, x, y, style)
     if style.joined then return picture.path(self.picture, points, OPAQUE | style.colour, 2 * radius) end
     return picture.discs(self.picture, points, translucent(style.colour, opacity), radius)
   end
-  local palette = {}
-  for cover = 1, 255 do
-    palette[cover] = cover << 24 | style.colour
-  end
+  local palette = list_of(255, function(cover) return cover << 24 | style.colour end)
   local cover = core.stencil(x_axis, y_axis, columns, rows, x, y, style.joined, radius * self.scale, opacity)
   self:image(view, cover, columns, palette)
 end

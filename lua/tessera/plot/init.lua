@@ -2,6 +2,7 @@
 local check = require("tessera.check")
 local figures = require("tessera.plot.figures")
 local frame = require("tessera.frame")
+local merged = require("tessera.tables").merged
 local show = require("tessera.plot.show")
 
 local plot = {}
@@ -53,18 +54,11 @@ local plot = {}
 ---@field colours "sequential"|"diverging"?
 ---@field equal boolean? makes a unit as long on x as on y
 
-local function joined(base, more)
-  for name, kind in pairs(base) do
-    more[name] = kind
-  end
-  return more
-end
-
 local NAMES = "string|table"
 local PLANE = show.with_options({ xlim = "table", logx = "boolean" })
 local BOX = show.with_options({ value = NAMES, by = NAMES, labels = "table" })
-local HISTOGRAM = joined(BOX, joined(PLANE, { legend = "boolean", bins = "integer|table|array" }))
-local SCATTER = joined(PLANE, {
+local HISTOGRAM = merged(BOX, PLANE, { legend = "boolean", bins = "integer|table|array" })
+local SCATTER = merged(PLANE, {
   x = "string",
   y = NAMES,
   by = NAMES,
@@ -72,9 +66,9 @@ local SCATTER = joined(PLANE, {
   legend = "boolean",
   equal = "boolean",
 })
-local LINE = joined(SCATTER, { points = "boolean", sort = "boolean" })
+local LINE = merged(SCATTER, { points = "boolean", sort = "boolean" })
 local HEATMAP =
-  joined(PLANE, joined(show.HEATMAP_OPTIONS, { x = "string|array|table", y = "string|array|table", value = "string" }))
+  merged(PLANE, show.HEATMAP_OPTIONS, { x = "string|array|table", y = "string|array|table", value = "string" })
 
 -- An empty table is y only after an empty x.
 local function is_options(value, first)
@@ -115,7 +109,7 @@ function plot.variogram(bins, options)
   local usual = { x = "distance", y = y, unjoined = 1, points = false, ylabel = y[2] and y[1] }
   usual.labels = y[2] and { "empirical", "fitted" }
   usual.xlim, usual.ylim = not options.logx and { 0, false } or nil, not options.logy and { 0, false } or nil
-  options = joined(options, usual)
+  options = merged(usual, options)
   show.figure(caller, bins, figures.curves(caller, nil, bins, options, true), options)
 end
 

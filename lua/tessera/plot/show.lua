@@ -1,5 +1,6 @@
 -- What every plot shares: some options, and the way to a file or the terminal.
 local layout = require("tessera.plot.layout")
+local merged = require("tessera.tables").merged
 local ranks = require("tessera.ranks")
 
 local show = {}
@@ -23,12 +24,7 @@ show.HEATMAP_OPTIONS =
   { clabel = "string", clim = "table", logc = "boolean", colours = { "sequential", "diverging" }, equal = "boolean" }
 
 ---The kinds of the shared options, with the caller's own.
-function show.with_options(own)
-  for name, kind in pairs(COMMON) do
-    own[name] = kind
-  end
-  return own
-end
+function show.with_options(own) return merged(own, COMMON) end
 
 ---@param data any what must be the same on all ranks
 function show.figure(caller, data, figure, options)
