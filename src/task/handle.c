@@ -10,7 +10,7 @@ int64_t ts_handle_bytes(const ts_handle *handle)
 
 void ts_region_copy(ts_region to, ts_region from)
 {
-    for (int64_t run = 0; run < from.runs; run++)
+    for (int64_t run = 0; from.width > 0 && run < from.runs; run++)
         memcpy((char *)to.data + run * to.pitch, (char *)from.data + run * from.pitch,
                (size_t)from.width);
 }
