@@ -48,7 +48,7 @@ end
 
 _G.arg = { [0] = "busted", "--output=tessera", "--lpath=tests/spec/?.lua", os.getenv("TESSERA_SPEC_FILE") }
 if os.getenv("SLOW") ~= "1" then table.insert(arg, 1, "--exclude-tags=slow") end
-if os.getenv("SANITIZE") then table.insert(arg, 1, "--exclude-tags=memory") end -- a sanitizer takes its own
+if os.getenv("SANITIZE") then table.insert(arg, 1, "--exclude-tags=memory,unsanitized") end
 local tag = os.getenv("TESSERA_SPEC_TAG")
 if tag and tag ~= "" then table.insert(arg, 1, "--tags=" .. tag) end
 require("busted.runner")({ standalone = false })

@@ -26,6 +26,8 @@ $(ASAN_OBJECTS) $(BUILD)/obj/tests/robust/faults.o: TS_CFLAGS += -g1 -Wno-error 
 	$(if $(filter %baseline.o,$@),-O0,-O1)
 override LDFLAGS += -fsanitize=address,undefined
 export CASE_SECONDS ?= 60
+export SANITIZER_LIBRARY := $(shell $(CC) -print-file-name=libasan.so)
+export GOMP_SPINCOUNT ?= 2000
 export ASAN_OPTIONS ?= allocator_may_return_null=1:detect_leaks=0
 export UBSAN_OPTIONS ?= halt_on_error=1:print_stacktrace=1
 else ifeq ($(SANITIZE),thread)

@@ -83,7 +83,7 @@ describe("a waiting thread", function()
     return tonumber(err:match("GOMP_SPINCOUNT = '(%d+)'"))
   end
 
-  it("spins briefly, unless the user says otherwise", function()
+  it("spins briefly, unless the user says otherwise #unsanitized", function()
     assert.equal(2000, spins(""))
     assert.equal(7, spins("GOMP_SPINCOUNT=7"))
     assert.equal(0, spins("OMP_WAIT_POLICY=passive"))

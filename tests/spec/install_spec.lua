@@ -9,6 +9,9 @@ end
 local quote = shell.quote
 local BUILD = os.getenv("TESSERA_BIN"):match("^(.*)/bin/tessera$")
 
+-- A program that loads a sanitized library must start with the sanitizer's own.
+local HOST = os.getenv("SANITIZER_LIBRARY") and "env LD_PRELOAD=$SANITIZER_LIBRARY" or ""
+
 local function run(format, ...)
   local status, out, err = shell.run(format:format(...))
   assert.equal(0, status, out .. err)
@@ -32,8 +35,8 @@ describe("a staged and moved installation", function()
 
   local function stock_lua(code, arguments)
     local script = scratch.write("script.lua", 'local ts = require "tessera" ' .. code)
-    local command = "OMP_NUM_THREADS=3 LUA_CPATH_5_4=%s/'lib/lua/5.4/?.so' %s %s %s"
-    return inside(command, prefix, program("lua5.4", "lua"), script, arguments or "")
+    local command = "OMP_NUM_THREADS=3 LUA_CPATH_5_4=%s/'lib/lua/5.4/?.so' %s %s %s %s"
+    return inside(command, prefix, HOST, program("lua5.4", "lua"), script, arguments or "")
   end
 
   setup(function()
@@ -68,9 +71,13 @@ describe("a staged and moved installation", function()
   it("builds the C examples with pkg-config", function()
     local config = ("PKG_CONFIG_PATH=%s/lib/pkgconfig %s tessera"):format(prefix, program("pkg-config"))
     assert.equal(version .. "\n", run("%s --modversion", config))
-    local out = inside("cc %s/share/tessera/examples/fit.c $(%s --cflags --libs) -lm && ./a.out", prefix, config)
+    local function example(name)
+      local command = "cc %s/share/tessera/examples/%s $(%s --cflags --libs) -lm && %s ./a.out"
+      return inside(command, prefix, name, config, HOST)
+    end
+    local out = example("fit.c")
     assert.near(math.sin(1.8) * math.cos(0.4), tonumber(out:match("predicted (%S+)")), 0.05)
-    out = inside("cc %s/share/tessera/examples/solve.c $(%s --cflags --libs) -lm && ./a.out", prefix, config)
+    out = example("solve.c")
     assert.near(0.07367, tonumber(out:match("centre ([%d.]+)")), 5e-5)
   end)
 
@@ -78,7 +85,7 @@ describe("a staged and moved installation", function()
     local flags = run("PKG_CONFIG_PATH=%s/lib/pkgconfig %s --cflags --libs tessera", prefix, program("pkg-config"))
     local client, launcher = scratch.path("client"), require("ranks").open_mpi or pending("needs mpirun")
     run("%s tests/c/mpi_client.c %s -lm -o %s", program("mpicc.openmpi", "mpicc"), flags:sub(1, -2), client)
-    assert.matches("ok each_method", run("timeout 60 %s -n 3 --bind-to none %s </dev/null", launcher, client))
+    assert.matches("ok each_method", run("timeout 60 %s -n 3 --bind-to none %s %s </dev/null", launcher, HOST, client))
   end)
 
   it("gives a stock Lua kernels, files and geostatistics, and lets it close", function()
@@ -141,7 +148,7 @@ describe("packaging", function()
     assert.equal("5.0\n", run("cd %s/tree/lib/lua/5.4 && %s -e %s", tree, program("lua5.4", "lua"), code))
   end)
 
-  it("makes an archive that takes only glibc from the system, and runs specs #slow", function()
+  it("makes an archive that takes only glibc from the system, and runs specs #slow #unsanitized", function()
     local archive, root = make("dist"):match("(%S+%.tar%.gz):"), scratch.path("unpacked")
     run("mkdir %s && tar -xf %s -C %s --strip-components=1", root, archive, root)
     local glibc = { libc = true, libm = true, libmvec = true, libresolv = true, libutil = true }
