@@ -31,8 +31,9 @@ static inline __attribute__((always_inline)) void add_rows(ts_csr a, double sign
             const int64_t from_a = (left - right - 1) >> 63, from_b = (right - left - 1) >> 63;
             const double complex value = weights[0][-from_a] * ts_csr_value(&a, p & from_a) +
                                          weights[1][-from_b] * ts_csr_value(&b, q & from_b);
-            if (real ? creal(value) != 0 : value != 0)
-                ts_csr_set(&sum, kept++, left < right ? left : right, value);
+            if (real ? creal(value) != 0 : value != 0) /* adding 0 keeps a part from being -0 */
+                ts_csr_set(&sum, kept++, left < right ? left : right,
+                           real ? value : value + __builtin_complex(0.0, 0.0));
             p -= from_a, q -= from_b;
         }
         sum.starts[i] = kept;

@@ -51,6 +51,12 @@ describe("ts.sparse", function()
     refuses("do not match", function() return A + B:transpose() end)
   end)
 
+  it("leaves no sign on the zero part of a complex difference", function()
+    local A = ts.sparse({ 1 }, { 1 }, ts.complex(-1, -1), 2)
+    local values = select(3, (A - ts.sparse({ 1, 2 }, { 2, 2 }, { ts.complex(0, 3), ts.complex(3, 0) })):triplets())
+    assert.same({ math.huge, math.huge }, { 1 / values[2].re, 1 / values[3].im })
+  end)
+
   it("orders rows of any length, and sums each place in the order listed", function()
     for _, length in ipairs({ 2, 15, 16, 17, 49, 512, 513, 700 }) do
       local is, js, values, sums = {}, {}, {}, {}
