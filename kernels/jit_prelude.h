@@ -105,6 +105,16 @@ TS_HELPER double ts_unfused(double x)
     return x;
 }
 
+/* ts_min and ts_max for a running extreme in vectors. With AVX-512, each step would wait for a
+ * comparison, an `or` of masks and a choice, so a NaN is added instead; -0 changes nothing. */
+#ifdef __AVX512F__
+#define ts_running_min(a, b) (((b) < (a) ? (b) : (a)) + ((b) != (b) ? (b) : -0.0))
+#define ts_running_max(a, b) (((b) > (a) ? (b) : (a)) + ((b) != (b) ? (b) : -0.0))
+#else
+#define ts_running_min ts_min
+#define ts_running_max ts_max
+#endif
+
 TS_HELPER double ts_min(double a, double b);
 TS_HELPER double ts_max(double a, double b);
 /* clang-format off */

@@ -67,6 +67,12 @@ TS_HELPER int ts_fits(double x)
     return (x >= -0x1p63) & (x < 0x1p63);
 }
 
+/* The same for a branch, where most numbers then take one comparison. */
+TS_HELPER int ts_mostly_fits(double x)
+{
+    return !TS_SELDOM(!(fabs(x) < 0x1p63)) || x == -0x1p63;
+}
+
 TS_HELPER int ts_is_integer(double x)
 {
     return ts_fits(x) & (x == floor(x));

@@ -219,6 +219,25 @@ describe("a kernel's control flow", function()
     end, SMALL)
   end)
 
+  it("loops by ones between bounds that differ in each iteration, at both ends of the integers #device", function()
+    agrees(function(a, length)
+      local trace, limit = 0, a + length
+      for k = a, a > 0 and limit < -9 and MAX or a < 0 and limit > 99 and MIN or limit do
+        trace = trace * 31 + k
+      end
+      return trace
+    end, { MIN, MIN + 2, -3, 0, 5, MAX - 2, MAX }, SMALL)
+  end)
+
+  it("takes a rounded float as an integer, down to the least one #device", function()
+    agrees(function(x) return math.floor(x) | 0, math.ceil(x) - 1 end, { -2.0 ^ 63, -2.5, -0.5, -0.0, 2.0 ^ 63 - 1024 })
+    for _, x in ipairs({ 2.0 ^ 63, -2.0 ^ 63 - 2048, INF, NAN }) do
+      assert.error_matches(function()
+        ts.parallel_reduce(1, function(i, xs) return math.floor(xs[i]) | 0 end, ts.array({ x }))
+      end, "has no integer representation")
+    end
+  end)
+
   it("loops over floats by repeated addition", function()
     agrees(function(first, step)
       local count, last = 0, 0.0

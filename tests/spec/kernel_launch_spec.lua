@@ -134,6 +134,14 @@ support.on_each_device("a reduction", function()
     end
   end)
 
+  it("keeps infinities and the sign of a zero through min and max", function()
+    for _, value in ipairs({ 0.0, -0.0, math.huge, -math.huge }) do
+      local x = ts.full(5003, value)
+      local low, high = ts.parallel_reduce({ #x, op = { "min", "max" } }, function(i) return x[i], x[i] end)
+      assert.same({ value, value, 1 / value, 1 / value }, { low, high, 1 / low, 1 / high })
+    end
+  end)
+
   it("counts init once", function()
     local n = 200000
     local function index(i) return i end

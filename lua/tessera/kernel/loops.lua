@@ -113,7 +113,15 @@ local function integer_loop(loop, start, limit, step)
     end
     return variable
   end
-  local function advance() return P:evaluate("boolean", ("%s++ == %s"):format(counter.code, last.code)) end
+  local function advance()
+    if empty.uniform or step.constant ~= 1 then
+      return P:evaluate("boolean", ("%s++ == %s"):format(counter.code, last.code))
+    end
+    -- A test of the variable itself spares a short loop, as over a sparse row, a second count.
+    local done = P:evaluate("boolean", ("ts_add(%s, %s) == %s"):format(start.code, counter.code, limit.code))
+    P:emit("%s++;", counter.code)
+    return done
+  end
   repeat_passes(loop, next_variable, advance)
   running = counters.find(P, loop, entry, last, empty)
   if running then

@@ -157,6 +157,14 @@ function Program:has(trait)
   return false
 end
 
+---Whether it has no branches or loops so far.
+function Program:is_straight()
+  for _, statement in ipairs(self.statements) do
+    if type(statement) ~= "string" then return false end
+  end
+  return true
+end
+
 ---An empty list of statements at this point, to be filled in later.
 function Program:hole() return self:add("statements", {}) end
 

@@ -104,7 +104,12 @@ end
 
 local function apply_named(P, total, a, b)
   if total.op.arithmetic then return calls.binary(P, total.op.arithmetic, a, b) end
-  return P:compute(total.kind, total.op[total.kind] or total.op.template, a, scalars.as(P, total.kind, b))
+  local template = total.op[total.kind] or total.op.template
+  -- One at a time, the usual form is the quicker, since its branch is predicted.
+  if P.fast and P:is_straight() and not (P:has("exits") or P.unit.request.on_device) then
+    template = template:gsub("^ts_", "ts_running_")
+  end
+  return P:compute(total.kind, template, a, scalars.as(P, total.kind, b))
 end
 
 -- Widens the totals, and compiles again, if the function returns more than they hold.

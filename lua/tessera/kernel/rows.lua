@@ -61,13 +61,10 @@ end
 local function is_stencil(P)
   local cost = P:total_cost()
   local suits = #P.unit.dimensions > 1 and not P.unit.totals and #P.accesses >= 5 and cost <= 5 * #P.accesses
-  for _, statement in ipairs(P.statements) do
-    suits = suits and type(statement) == "string"
-  end
   for _, access in ipairs(P.accesses) do
     suits = suits and access.array.dtype == "f64"
   end
-  return suits
+  return suits and P:is_straight()
 end
 
 ---The lines of the loop around `body`, which starts with the `declarations`.

@@ -65,10 +65,11 @@ end
 function scalars.integer(P, v, message)
   if v.kind == "integer" and not v.rounded then return v end
   if v.known and math.tointeger(v.constant) then return constant(math.tointeger(v.constant)) end
-  local float = scalars.float(P, v)
-  local fits = P:compute("boolean", v.rounded and "ts_fits($1)" or "ts_is_integer($1)", float)
+  local float = v.signed_whole or scalars.float(P, v)
+  local fits = P:compute("boolean", v.rounded and "ts_mostly_fits($1)" or "ts_is_integer($1)", float)
   P:require(fits, message or "number %s has no integer representation", float)
-  local integer = P:compute("integer", "ts_to_integer($1)", float)
+  -- A uniform value is computed before it is tested.
+  local integer = P:compute("integer", float.uniform and "ts_to_integer($1)" or "(i64)$1", float)
   integer.sample, integer.form = v.sample and math.tointeger(v.sample), v.form
   return integer
 end
@@ -77,7 +78,7 @@ end
 function scalars.rounded(P, float)
   local whole = P:compute("float", "$1 + 0.0", float)
   local integer = P:compute("integer", "ts_to_integer($1)", whole)
-  integer.rounded = whole
+  integer.rounded, integer.signed_whole = whole, float -- the second may be -0
   return integer
 end
 
