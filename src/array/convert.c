@@ -283,6 +283,38 @@ FOR_EACH_CPU static void move_crosswise(char *to, int64_t gap, const char *from,
     }
 }
 
+static inline __attribute__((always_inline)) void
+move_rows(ts_lattice to, ts_lattice from, int64_t rows, int64_t columns, int64_t size)
+{
+    enum { BAND = 8 }; /* columns, which the first-level cache holds at any stride */
+    for (int64_t left = 0; left < columns; left += BAND) {
+        for (int64_t i = 0; i < rows; i++) {
+            char *out = (char *)to.first.data + i * to.first.stride * size;
+            const char *in = (char *)from.first.data + i * from.first.stride * size;
+#pragma GCC unroll 4
+            for (int64_t j = left; j < least(left + BAND, columns); j++)
+                memcpy(out + j * to.gap * size, in + j * from.gap * size, (size_t)size);
+        }
+    }
+}
+
+/* Where one side's rows lie together, a column at a time would visit each cache line again and
+ * again, and with a stride of a power of two would find it gone. */
+static bool moves_by_rows(ts_lattice to, ts_lattice from, int64_t rows, int64_t columns)
+{
+    enum { SHORTEST_ROW = 32 }; /* bytes */
+    const int64_t size = (int64_t)ts_dtype_size(to.first.dtype);
+    if (to.first.dtype != from.first.dtype || columns * size < SHORTEST_ROW ||
+        (to.gap != 1 && from.gap != 1))
+        return false;
+    switch (size) {
+    case 4: move_rows(to, from, rows, columns, 4); return true;
+    case 8: move_rows(to, from, rows, columns, 8); return true;
+    case 16: move_rows(to, from, rows, columns, 16); return true;
+    default: return false;
+    }
+}
+
 ts_status ts_convert_columns(ts_lattice to, ts_lattice from, int64_t rows, int64_t columns,
                              ts_error *err)
 {
@@ -298,6 +330,7 @@ ts_status ts_convert_columns(ts_lattice to, ts_lattice from, int64_t rows, int64
     if (j == 0 && rows <= SHORT_COLUMN && columns > rows &&
         !ts_conversion_can_fail(dtype, from.first.dtype))
         return ts_convert_columns(transposed(to), transposed(from), columns, rows, err);
+    if (j == 0 && rows > SHORT_COLUMN && moves_by_rows(to, from, rows, columns)) return TS_OK;
     for (; j < columns; j++)
         if (ts_convert(column_of(to, j), column_of(from, j), rows, err)) return TS_INVALID;
     return TS_OK;

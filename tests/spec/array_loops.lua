@@ -279,9 +279,9 @@ local function check_transposed(rows, dtype)
   for i = 1, rows do
     for j = 1, columns do
       local wanted = (i + 1) * 4096 + columns + 1 - j
-      expect("a transposed copy", wanted, copy[j][i])
+      expect("a transposed copy", wanted, ts.real(copy[j][i]))
       expect("a transposed conversion", wanted, wide[j][i].re)
-      expect("a transposed write", wanted, written[i][j])
+      expect("a transposed write", wanted, ts.real(written[i][j]))
     end
   end
 end
@@ -335,6 +335,7 @@ end
 for _, rows in ipairs({ 1, 3, 4, 7, 33, 1001 }) do
   check_transposed(rows, "i64")
   check_transposed(rows, "f32")
+  check_transposed(rows, "c128")
 end
 check_powers_of_edges()
 check_in_place()
