@@ -1,4 +1,6 @@
 /* Writes values into an array, on whichever side should do the work. */
+#include <stdlib.h>
+
 #include "array/common.h"
 #include "array/pass.h"
 #include "array/program.h"
@@ -79,8 +81,25 @@ ts_status ts_formula_store(const ts_formula *f, const ts_array *target, ts_error
     return ts_program_store(&program, target, err);
 }
 
+static bool is_transposed(const ts_array *a)
+{
+    const int last = a->rank - 1;
+    return last > 0 && a->shape[0] > 1 && a->shape[last] > 1 &&
+           llabs(a->strides[0]) > llabs(a->strides[last]);
+}
+
 static ts_status store_on_host(const ts_array *target, const ts_array *source, ts_error *err)
 {
+    /* Writes go in the order of memory, unless a refusal must name the first misfit. */
+    if (is_transposed(target) && !ts_conversion_can_fail(target->dtype, source->dtype)) {
+        const ts_status status = ts_array_prepare(source, TS_READ, err);
+        if (status) return status;
+        ts_array to = *target, from = *source;
+        ts_array_broadcast(&from, to.rank, to.shape, err);
+        ts_array_transpose(&to);
+        ts_array_transpose(&from);
+        return store_on_host(&to, &from, err);
+    }
     const int64_t count = ts_array_count(target);
     const ts_run to = plain_run(target, count), from = plain_run(source, count);
     if (to.data && from.data && is_brief(count)) return ts_convert(to, from, count, err);

@@ -202,6 +202,25 @@ describe("copies #device", function()
     assert.same({ 1, 1 }, a:to("cpu"):totable())
   end)
 
+  it("assign into a transposed view, from an array, an expression, a column or itself", function()
+    local function entry(i, j) return 1000 * i + j end
+    local a, target = ts.fromfunction({ 131, 67 }, entry), ts.zeros({ 67, 131 }, { dtype = "f32" })
+    local function holds(expected)
+      local rows = target:totable()
+      for i = 1, 131 do
+        for j = 1, 67 do
+          assert(rows[j][i] == expected(i, j), i .. ", " .. j)
+        end
+      end
+    end
+    target:transpose():assign(a)
+    holds(entry)
+    target:transpose():assign(target:transpose() + a)
+    holds(function(i, j) return 2 * entry(i, j) end)
+    target:transpose():assign(a:view({}, 5))
+    holds(function(i) return entry(i, 5) end)
+  end)
+
   it("assign with broadcasting, and across an overlap", function()
     assert.same({ { 1, 1 }, { 2, 2 } }, ts.zeros({ 2, 2 }):assign({ 1, 2 }):totable())
     local a = numbered(2, 2)
