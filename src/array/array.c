@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "array/storage.h"
@@ -131,6 +132,13 @@ void ts_array_select(ts_array *a, int axis, int64_t index)
         a->shape[axis] = a->shape[axis + 1];
         a->strides[axis] = a->strides[axis + 1];
     }
+}
+
+bool ts_array_is_transposed(const ts_array *a)
+{
+    const int last = a->rank - 1;
+    return last > 0 && a->shape[0] > 1 && a->shape[last] > 1 &&
+           llabs(a->strides[0]) > llabs(a->strides[last]);
 }
 
 void ts_array_transpose(ts_array *a)

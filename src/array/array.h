@@ -68,6 +68,14 @@ ts_status ts_array_take(const ts_array *a, const ts_array *rows, ts_array *out, 
 /* Makes *out the i64 indices that a list or a mask chooses among `extent` rows, checking each. */
 ts_status ts_array_row_indices(const ts_array *rows, int64_t extent, ts_array *out, ts_error *err);
 
+/* Whether its elements lie closer together along its last axis than along its first. */
+bool ts_array_is_transposed(const ts_array *a);
+
+/* A reference to a's values, for reading them in column-major order. A large transposed view on the
+ * host is first copied, if there is memory, since that order would fetch each cache line many
+ * times. */
+ts_array ts_array_in_order(const ts_array *a);
+
 /* The functions below change a view in place, and leave its reference alone. */
 
 /* Keeps `count` indices of an axis, from `first` (counting from 0), `step` apart. */

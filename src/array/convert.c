@@ -308,10 +308,11 @@ static bool moves_by_rows(ts_lattice to, ts_lattice from, int64_t rows, int64_t 
         (to.gap != 1 && from.gap != 1))
         return false;
     switch (size) {
+    case 1: move_rows(to, from, rows, columns, 1); return true;
+    case 2: move_rows(to, from, rows, columns, 2); return true;
     case 4: move_rows(to, from, rows, columns, 4); return true;
     case 8: move_rows(to, from, rows, columns, 8); return true;
-    case 16: move_rows(to, from, rows, columns, 16); return true;
-    default: return false;
+    default: move_rows(to, from, rows, columns, 16); return true;
     }
 }
 

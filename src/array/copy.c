@@ -41,6 +41,16 @@ ts_status ts_array_contiguous(const ts_array *a, ts_dtype dtype, ts_array *out, 
     return status;
 }
 
+ts_array ts_array_in_order(const ts_array *a)
+{
+    enum { MOST_CACHED = 1 << 15, SHORT_AXIS = 8 };
+    const bool gains = ts_array_is_transposed(a) && ts_array_count(a) > MOST_CACHED &&
+                       a->shape[0] > SHORT_AXIS && a->shape[a->rank - 1] > SHORT_AXIS &&
+                       !a->storage->device;
+    ts_array copy;
+    return gains && !copy_as(a, a->dtype, &copy, &(ts_error){0}) ? copy : ts_array_share(a);
+}
+
 ts_status ts_array_assign(const ts_array *target, const ts_array *source, ts_error *err)
 {
     if (target->storage != source->storage && !ts_conversion_can_fail(target->dtype, source->dtype))

@@ -10,13 +10,39 @@ static ts_expression *oldest, *newest;
 static int pending_count;
 static uint64_t bytes_deferred;
 
+/* Points the formula at references of its own, in `held`. */
+static void hold_operands(ts_formula *f, ts_array held[])
+{
+    for (int i = f->arity - 1; i >= 0; i--) {
+        const ts_array *a = f->operands[i].array;
+        if (!a) continue;
+        const ts_array *next = i + 1 < f->arity ? f->operands[i + 1].array : NULL;
+        held[i] = next && ts_array_same_view(a, next) ? ts_array_share(&held[i + 1])
+                                                      : ts_array_in_order(a);
+    }
+    for (int i = 0; i < f->arity; i++)
+        if (f->operands[i].array) f->operands[i].array = &held[i];
+}
+
+static ts_status store_in_order(ts_formula f, const ts_array *target, ts_error *err)
+{
+    ts_array held[TS_MAX_OPERANDS];
+    hold_operands(&f, held);
+    const ts_status status = ts_formula_store(&f, target, err);
+    for (int i = 0; i < f.arity; i++)
+        if (f.operands[i].array) ts_array_release(&held[i]);
+    return status;
+}
+
 ts_status ts_formula_evaluate(const ts_formula *f, const ts_array *layout, ts_array *out,
                               ts_error *err)
 {
     ts_status status =
         ts_array_new_on(f->device, layout->dtype, layout->rank, layout->shape, out, err);
     if (status) return status;
-    if ((status = ts_formula_store(f, out, err))) ts_array_release(out);
+    status = out->rank > 1 && ts_array_count(out) > TS_STRIP ? store_in_order(*f, out, err)
+                                                             : ts_formula_store(f, out, err);
+    if (status) ts_array_release(out);
     return status;
 }
 
@@ -36,12 +62,9 @@ ts_status ts_formula_defer(const ts_formula *f, const ts_array *layout, ts_array
     e->formula = *f;
     e->result = *out;
     e->computed = false;
-    for (int i = 0; i < f->arity; i++) {
-        if (!f->operands[i].array) continue;
-        e->operands[i] = ts_array_share(f->operands[i].array);
-        e->operands[i].storage->readers++;
-        e->formula.operands[i].array = &e->operands[i];
-    }
+    hold_operands(&e->formula, e->operands);
+    for (int i = 0; i < f->arity; i++)
+        if (f->operands[i].array) e->operands[i].storage->readers++;
     e->older = newest;
     e->newer = NULL;
     *(newest ? &newest->newer : &oldest) = e;

@@ -1,6 +1,4 @@
 /* Writes values into an array, on whichever side should do the work. */
-#include <stdlib.h>
-
 #include "array/common.h"
 #include "array/pass.h"
 #include "array/program.h"
@@ -81,17 +79,10 @@ ts_status ts_formula_store(const ts_formula *f, const ts_array *target, ts_error
     return ts_program_store(&program, target, err);
 }
 
-static bool is_transposed(const ts_array *a)
-{
-    const int last = a->rank - 1;
-    return last > 0 && a->shape[0] > 1 && a->shape[last] > 1 &&
-           llabs(a->strides[0]) > llabs(a->strides[last]);
-}
-
 static ts_status store_on_host(const ts_array *target, const ts_array *source, ts_error *err)
 {
     /* Writes go in the order of memory, unless a refusal must name the first misfit. */
-    if (is_transposed(target) && !ts_conversion_can_fail(target->dtype, source->dtype)) {
+    if (ts_array_is_transposed(target) && !ts_conversion_can_fail(target->dtype, source->dtype)) {
         const ts_status status = ts_array_prepare(source, TS_READ, err);
         if (status) return status;
         ts_array to = *target, from = *source;
@@ -103,9 +94,14 @@ static ts_status store_on_host(const ts_array *target, const ts_array *source, t
     const int64_t count = ts_array_count(target);
     const ts_run to = plain_run(target, count), from = plain_run(source, count);
     if (to.data && from.data && is_brief(count)) return ts_convert(to, from, count, err);
+    /* Only a plain copy takes several columns at a time. */
+    ts_array values =
+        source->dtype == target->dtype ? ts_array_share(source) : ts_array_in_order(source);
     ts_program program;
-    ts_program_spread(&program, source, target);
-    return ts_program_store(&program, target, err);
+    ts_program_spread(&program, &values, target);
+    const ts_status status = ts_program_store(&program, target, err);
+    ts_array_release(&values);
+    return status;
 }
 
 static int64_t bytes_of(const ts_array *a)

@@ -243,11 +243,8 @@ static ts_status pick_on_device(const ts_array *a, const ts_array *mask, ts_arra
     return status;
 }
 
-/* Makes *out the marked elements of an array of the mask's shape, or for NULL their positions. */
-static ts_status pick(const ts_array *a, const ts_array *mask, ts_array *out, ts_error *err)
+static ts_status pick_on_host(const ts_array *a, const ts_array *mask, ts_array *out, ts_error *err)
 {
-    if (ts_array_worker(mask) || (a && ts_array_worker(a)))
-        return pick_on_device(a, mask, out, err);
     const int64_t count = ts_array_count(mask), strips = ts_strip_count(count);
     int64_t few[16] = {0}; /* allocating them would be a tenth of a small array's time */
     pick_job job = {.marks = ts_elements_of(mask, TS_READ),
@@ -265,6 +262,18 @@ static ts_status pick(const ts_array *a, const ts_array *mask, ts_array *out, ts
     if (!status) status = ts_for_strips(count, pick_strip, &job, err);
     if (status) ts_array_release(out);
     if (job.starts != few) free(job.starts);
+    return status;
+}
+
+/* Makes *out the marked elements of an array of the mask's shape, or for NULL their positions. */
+static ts_status pick(const ts_array *a, const ts_array *mask, ts_array *out, ts_error *err)
+{
+    if (ts_array_worker(mask) || (a && ts_array_worker(a)))
+        return pick_on_device(a, mask, out, err);
+    if (!a) return pick_on_host(NULL, mask, out, err);
+    ts_array values = ts_array_in_order(a);
+    const ts_status status = pick_on_host(&values, mask, out, err);
+    ts_array_release(&values);
     return status;
 }
 

@@ -235,8 +235,8 @@ ts_status ts_axis_fold(ts_operator op, ts_dtype dtype, const ts_array *a, int ax
     return fold_into((walk){.op = op, .dtype = dtype}, &stored, axis, out, err);
 }
 
-ts_status ts_dot_on_host(ts_dtype dtype, const ts_array *a, const ts_array *b, ts_array *out,
-                         ts_error *err)
+static ts_status dot_by_columns(ts_dtype dtype, const ts_array *a, const ts_array *b, ts_array *out,
+                                ts_error *err)
 {
     const ts_status status = ts_axis_new_result(a, TS_ALL_AXES, dtype, out, err);
     if (status || !ts_array_count(a)) return status ? status : fill(out, 0, err);
@@ -247,6 +247,24 @@ ts_status ts_dot_on_host(ts_dtype dtype, const ts_array *a, const ts_array *b, t
     if (a != b) ts_program_of_array(&factors, b, w.read);
     ts_plan_walk(&w, a, TS_ALL_AXES, WIDEST_FOLD, &values);
     return fold_parts(&w, out, err);
+}
+
+ts_status ts_dot_on_host(ts_dtype dtype, const ts_array *a, const ts_array *b, ts_array *out,
+                         ts_error *err)
+{
+    if (!ts_array_is_transposed(a) && !ts_array_is_transposed(b))
+        return dot_by_columns(dtype, a, b, out, err);
+    ts_array x = *a, y = *b;
+    if (ts_array_is_transposed(a) && ts_array_is_transposed(b)) { /* they are read as they lie */
+        ts_array_transpose(&x);
+        ts_array_transpose(&y);
+    }
+    x = ts_array_in_order(&x);
+    y = ts_array_in_order(&y);
+    const ts_status status = dot_by_columns(dtype, &x, a == b ? &x : &y, out, err);
+    ts_array_release(&x);
+    ts_array_release(&y);
+    return status;
 }
 
 typedef struct search {

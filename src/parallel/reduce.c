@@ -204,11 +204,14 @@ static ts_status find_extreme(ts_operator op, const ts_array *a, int axis, ts_ar
                               ts_error *err)
 {
     if (ts_check_ordered(a, err) || check_not_empty(a, axis, err)) return TS_INVALID;
-    if (ts_axis_can_locate(a, axis)) return ts_axis_locate(op, a, axis, out, err);
-    ts_array value = {0};
-    ts_status status = extreme(op, a, axis, &value, err);
-    if (!status) status = find(a, TS_EQ_OR_NAN, &value, axis, out, err);
-    ts_array_release(&value);
+    ts_array values = ts_array_in_order(a), best = {0};
+    ts_status status;
+    if (ts_axis_can_locate(&values, axis))
+        status = ts_axis_locate(op, &values, axis, out, err);
+    else if (!(status = extreme(op, &values, axis, &best, err)))
+        status = find(&values, TS_EQ_OR_NAN, &best, axis, out, err);
+    ts_array_release(&best);
+    ts_array_release(&values);
     return status;
 }
 

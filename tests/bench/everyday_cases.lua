@@ -62,6 +62,7 @@ return {
     { "ts.abs(z)", "np.abs(z)" },
     { "m + m:view({}, 1)", "m + m[:, :1]" },
     { "t - t:view(1):transpose()", "t - t[:1]" },
+    { "2 * m:transpose()", "2 * m.T" },
     { "s * s:view({}, 1)", "s * s[:, :1]" },
     { "ts.gt(a, b)", "a > b" },
     { "ts.eq(k, 7)", "k == 7" },

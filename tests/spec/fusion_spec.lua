@@ -80,6 +80,24 @@ describe("an expression", function()
     end
   end)
 
+  it("reads a large transposed view in every operation, as it was where it was written", function()
+    local function entry(i, j) return (7 * i + 3 * j) % 101 + (i == 200 and j == 77 and 20 or 0) end
+    for _, dtype in ipairs({ "f64", "f32", "f16", "u8" }) do
+      local t = ts.fromfunction({ 131, 257 }, function(j, i) return entry(i, j) end, { dtype = dtype })
+      local m, view = ts.fromfunction({ 257, 131 }, entry, { dtype = dtype }), t:transpose()
+      local function agree(f) assert.same(f(m):totable(), f(view):totable()) end
+      agree(function(x) return x + x end)
+      agree(function(x) return x:astype("i32") end)
+      agree(function(x) return x:take(ts.gt(x, 50)) end)
+      agree(function(x) return x:argmax(2) end)
+      assert.same({ m:argmax() }, { view:argmax() })
+      assert.same({ ts.dot(m, m), ts.dot(m, m), m:norm() }, { ts.dot(view, view), ts.dot(m, view), view:norm() })
+      local half = view / 2
+      t:assign(0)
+      assert.same((m / 2):totable(), half:totable())
+    end
+  end)
+
   it("rounds each step to its type, as a small array does", function()
     for _, dtype in ipairs({ "f32", "f16", "bf16", "c64" }) do
       local function formula(x) return ts.sqrt(x * 0.1 + x / 3) * ts.exp(-x) + ts.gt(ts.abs(x), 0.5) end
