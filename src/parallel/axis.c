@@ -215,8 +215,30 @@ static ts_status fill(const ts_array *out, int64_t value, ts_error *err)
     return ts_store_scalar(ts_array_acquire(out, TS_WRITE), out->dtype, number, err);
 }
 
-ts_status ts_axis_fold(ts_operator op, ts_dtype dtype, const ts_array *a, int axis, ts_array *out,
-                       ts_error *err)
+/* An array is best read as it lies, but a few long lines are best read one at a time. */
+bool ts_axis_turn(ts_array *a, int *axis)
+{
+    enum { FEW_LINES = 4, LONG_LINE = 256 };
+    if (a->rank < 2 || ts_array_is_pending(a) || ts_array_worker(a)) return false;
+    const bool few = a->rank == 2 && *axis != TS_ALL_AXES && a->shape[1 - *axis] <= FEW_LINES &&
+                     a->shape[*axis] >= LONG_LINE;
+    if (few ? *axis == 0 : !ts_array_is_transposed(a)) return false;
+    ts_array_transpose(a);
+    if (*axis != TS_ALL_AXES) *axis = a->rank - 1 - *axis;
+    return true;
+}
+
+ts_status ts_axis_turn_back(ts_array *result, ts_error *err)
+{
+    ts_array turned = *result;
+    ts_array_transpose(&turned);
+    const ts_status status = ts_array_contiguous(&turned, turned.dtype, result, err);
+    ts_array_release(&turned);
+    return status;
+}
+
+static ts_status fold_axis(ts_operator op, ts_dtype dtype, const ts_array *a, int axis,
+                           ts_array *out, ts_error *err)
 {
     const ts_status status = ts_axis_new_result(a, axis, dtype, out, err);
     if (status) return status;
@@ -227,12 +249,16 @@ ts_status ts_axis_fold(ts_operator op, ts_dtype dtype, const ts_array *a, int ax
         ts_loops()->folds[op][a->dtype](ts_array_count(a), strip, ts_array_acquire(out, TS_WRITE));
         return TS_OK;
     }
-    ts_array stored = *a;
-    if (a->rank == 2 && a->strides[1] == 1 && a->strides[0] > 1) { /* it is read as it lies */
-        ts_array_transpose(&stored);
-        if (axis != TS_ALL_AXES) axis = 1 - axis;
-    }
-    return fold_into((walk){.op = op, .dtype = dtype}, &stored, axis, out, err);
+    return fold_into((walk){.op = op, .dtype = dtype}, a, axis, out, err);
+}
+
+ts_status ts_axis_fold(ts_operator op, ts_dtype dtype, const ts_array *a, int axis, ts_array *out,
+                       ts_error *err)
+{
+    ts_array view = *a;
+    const bool turned = ts_axis_turn(&view, &axis);
+    const ts_status status = fold_axis(op, dtype, &view, axis, out, err);
+    return status || !turned ? status : ts_axis_turn_back(out, err);
 }
 
 static ts_status dot_by_columns(ts_dtype dtype, const ts_array *a, const ts_array *b, ts_array *out,

@@ -142,6 +142,8 @@ ts_status ts_norm(const ts_array *a, int axis, ts_array *out, ts_error *err)
 ts_status ts_std(const ts_array *a, int axis, ts_array *out, ts_error *err)
 {
     ts_array deviations = ts_array_share(a);
+    const bool turned = ts_axis_turn(&deviations, &axis);
+    const double freedom = (double)(ts_axis_length(&deviations, axis) - 1);
     ts_status status = TS_OK;
     for (int pass = 0; pass < 2 && !status; pass++) {
         ts_array mean = {0};
@@ -149,10 +151,9 @@ ts_status ts_std(const ts_array *a, int axis, ts_array *out, ts_error *err)
         if (!status) status = extend(&deviations, TS_SUBTRACT, mean.dtype, &mean, err);
         ts_array_release(&mean);
     }
-    const double freedom = (double)(ts_axis_length(a, axis) - 1);
     if (!status) status = root_of_squares(&deviations, axis, freedom, out, err);
     ts_array_release(&deviations);
-    return status;
+    return status || !turned ? status : ts_axis_turn_back(out, err);
 }
 
 /* The first positions where op(a, other) is true. */
@@ -204,7 +205,9 @@ static ts_status find_extreme(ts_operator op, const ts_array *a, int axis, ts_ar
                               ts_error *err)
 {
     if (ts_check_ordered(a, err) || check_not_empty(a, axis, err)) return TS_INVALID;
-    ts_array values = ts_array_in_order(a), best = {0};
+    ts_array view = *a;
+    const bool turned = axis != TS_ALL_AXES && ts_axis_turn(&view, &axis);
+    ts_array values = ts_array_in_order(&view), best = {0};
     ts_status status;
     if (ts_axis_can_locate(&values, axis))
         status = ts_axis_locate(op, &values, axis, out, err);
@@ -212,7 +215,7 @@ static ts_status find_extreme(ts_operator op, const ts_array *a, int axis, ts_ar
         status = find(&values, TS_EQ_OR_NAN, &best, axis, out, err);
     ts_array_release(&best);
     ts_array_release(&values);
-    return status;
+    return status || !turned ? status : ts_axis_turn_back(out, err);
 }
 
 ts_status ts_argmin(const ts_array *a, int axis, ts_array *out, ts_error *err)

@@ -79,11 +79,13 @@ local function assert_lists(expected, actual, tolerance)
 end
 
 describe("reductions along an axis", function()
-  it("match plain loops, on pending arrays too", function()
+  it("match plain loops, on pending, stored and transposed arrays", function()
     local references = { sum = folded("+"), min = folded("min"), max = folded("max"), std = deviation,
       argmin = position_of("min"), argmax = position_of("max") }
     for _, shape in ipairs(shapes) do
       local a = whole_numbers(shape, 5000)
+      local transposed = a:transpose():copy():transpose()
+      assert.equal(folded("+")(flat(a)), transposed:sum())
       for dim = 1, #shape do
         local lines = lines_of(a, dim)
         for name, reference in pairs(references) do
@@ -91,7 +93,9 @@ describe("reductions along an axis", function()
           for i, line in ipairs(lines) do
             expected[i] = reference(line)
           end
-          assert_lists(expected, flat(ts[name](a * 1, dim)), name == "std" and 1e-8)
+          for _, form in ipairs({ a * 1, a, transposed }) do
+            assert_lists(expected, flat(ts[name](form, dim)), name == "std" and 1e-8)
+          end
         end
       end
     end
