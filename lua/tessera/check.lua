@@ -5,6 +5,7 @@ local runtime = require("tessera.core.runtime")
 local check = {}
 
 local LONGEST_SHOWN = 60
+local USE_A_COLON = "%s: call it with a colon, as "
 local MOST_LISTED = 40
 
 ---Raises string.format(format, ...), behind the file and line of the user's own code.
@@ -18,8 +19,20 @@ end
 ---@param example string a call, as in "sim:%s(...)"
 ---@return table states, fun(caller: string, object: any): table
 function check.private_states(example)
-  local states, advice = setmetatable({}, { __mode = "k" }), "%s: call it with a colon, as " .. example
-  return states, function(caller, object) return states[object] or check.raise(advice, caller, caller) end
+  local states = setmetatable({}, { __mode = "k" })
+  return states, function(caller, object)
+    return states[object] or check.raise(USE_A_COLON .. example, caller, caller)
+  end
+end
+
+---For a class without private state: a function that refuses a method's `self` unless it has that metatable.
+---@param class table
+---@param example string
+---@return fun(caller: string, object: any)
+function check.instances(class, example)
+  return function(caller, object)
+    if getmetatable(object) ~= class then check.raise(USE_A_COLON .. example, caller, caller) end
+  end
 end
 
 local function shorten(text)

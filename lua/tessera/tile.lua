@@ -44,9 +44,7 @@ local function outline(caller, shape, options)
   return wrap(nil, shape[1], shape[2], core.layout(caller, shape[1], shape[2], options))
 end
 
-local function check_self(caller, self)
-  if getmetatable(self) ~= TileMatrix then check.raise("%s: call it with a colon, as T:%s()", caller, caller) end
-end
+local check_self = check.instances(TileMatrix, "T:%s()")
 
 -- A rank's place on one axis of the grid, from 0.
 local function place(self, rank, axis) return axis == 1 and rank // self.grid[2] or rank % self.grid[2] end

@@ -25,7 +25,7 @@ ifeq ($(SANITIZE),address)
 $(ASAN_OBJECTS) $(BUILD)/obj/tests/robust/faults.o: TS_CFLAGS += -g1 -Wno-error -fsanitize=address,undefined \
 	$(if $(filter %baseline.o,$@),-O0,-O1)
 override LDFLAGS += -fsanitize=address,undefined
-export CASE_SECONDS ?= 60
+export CASE_SECONDS ?= $(if $(TESSERA_KERNELS),60,15)
 export SANITIZER_LIBRARY := $(shell $(CC) -print-file-name=libasan.so)
 export GOMP_SPINCOUNT ?= 2000
 export ASAN_OPTIONS ?= allocator_may_return_null=1:detect_leaks=0

@@ -92,9 +92,7 @@ end
 ---@return boolean
 function fits.has_stalled(fit) return fit.reason == REASONS.stalled end
 
-local function check_fit(caller, fit)
-  if getmetatable(fit) ~= Fit then check.raise("%s: call it with a colon, as fit:%s(...)", caller, caller) end
-end
+local check_fit = check.instances(Fit, "fit:%s(...)")
 
 local function with_defaults(caller, options, defaults)
   return tables.merged(defaults, options ~= nil and check.value(caller, "the options", options, "table") or {})

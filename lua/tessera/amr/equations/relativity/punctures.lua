@@ -20,6 +20,8 @@ local MOST_HOLES, SHIFT = 16, { "beta_x", "beta_y", "beta_z" }
 local Punctures = { __name = "punctures" }
 Punctures.__index = Punctures
 
+local check_holes = check.instances(Punctures, "holes:%s(...)")
+
 local function read_hole(given)
   given = check.options("punctures", check.value("punctures", "a hole", given, "table"), {
     mass = "number",
@@ -67,6 +69,7 @@ end
 ---@param options { levels: integer, radius: number }
 ---@return function
 function Punctures:refinement(options)
+  check_holes("refinement", self)
   options = check.options("refinement", options, { levels = "integer", radius = "number" })
   local levels = check.value("refinement", "option 'levels'", options.levels, "integer")
   local radius = check.value("refinement", "option 'radius'", options.radius, "number")
@@ -100,6 +103,7 @@ end
 ---@param sim tessera.amr.Simulation
 ---@return tessera.amr.Punctures self
 function Punctures:track(sim)
+  check_holes("track", self)
   local dt = mirrors.check("track", sim).time - (self.time or 0)
   local found = velocities(self, sim, dt)
   for n, hole in ipairs(self) do
