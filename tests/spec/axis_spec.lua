@@ -322,10 +322,10 @@ describe("fft", function()
     end
   end)
 
-  it("gives each line of a view the bits that it has alone, and leaves the view as it was", function()
+  it("on the CPU gives each line of a view the bits that it has alone, and leaves the view as it was", function()
     if not pcall(ts.fft, { 1 }) then return pending("needs FFTW") end
     for _, dtype in ipairs({ "f64", "f32", "c128", "c64" }) do
-      local m = ts.randn({ 301, 135 }, { seed = 5, dtype = dtype })
+      local m = ts.randn({ 301, 135 }, { seed = 5, dtype = dtype, device = "cpu" })
       local before = m:copy()
       for _, view in ipairs({ m, m:view({ 2, 301 }, { 134, 1, -1 }), m:transpose(), m:view({ 2, 301 }, { 1, 1 }) }) do
         local down, across = ts.fft(view), ts.fft(view, 2)

@@ -77,7 +77,7 @@ end
 local function check_values(expected, values, limit, count, dtype, what)
   if #values == 0 then return end
   local size = ts.abs(expected):max()
-  below(limit, ratio((values - expected):reshape({ 1, #values }), size, count, dtype), what)
+  below(limit, ratio((values:to("cpu") - expected:to("cpu")):reshape({ 1, #values }), size, count, dtype), what)
 end
 
 function orthogonal.check_svd(a, options, scale, expected)
