@@ -18,11 +18,13 @@ function shell.run_with_progress(command)
   return how == "signal" and -code or code, out, file:read("a")
 end
 
--- The same without the lines of progress, which a busy machine adds to any job's.
+-- The same without the lines of progress, which a busy machine adds to any job's, and without
+-- AddressSanitizer's remark on the coroutines of the GPU stand-in.
 function shell.run(command)
   local code, out, err = shell.run_with_progress(command)
   local function drop_progress(line)
     if line:find("^[%w _]+: %d+%%.* in %d+ %a") or line:find("^[%w _]+: ended after %d") then return "" end
+    if line:find("ASan doesn't fully support makecontext", 1, true) then return "" end
   end
   return code, out, (err:gsub("[^\n]*\n", drop_progress))
 end
