@@ -18,7 +18,7 @@ local fit = ts.geo.model { data = d }:fit()
 print(ts.linalg.cholesky(a):logdet(), ts.ones(1e6):sum(), fit.loglik, fit.stderr.range)]]
 
 local function work(prefix, binary)
-  local command = ("%s %s --threads 8 -e %s"):format(prefix, binary or shell.tessera, shell.quote(WORK))
+  local command = ("%s %s --device cpu --threads 8 -e %s"):format(prefix, binary or shell.tessera, shell.quote(WORK))
   local code, out, err = shell.run("timeout 60 " .. command)
   assert.equal(0, code, err)
   local logdet, sum, loglik, stderr = out:match("(%S+)%s+(%S+)%s+(%S+)%s+(%S+)")
@@ -59,7 +59,8 @@ describe("under tight limits, Tessera", function()
 
   it("names the row that is not positive definite #memory", function()
     local code = shell.quote("ts.linalg.cholesky(ts.array { { 1, 2 }, { 2, 1 } })")
-    assert.matches("row 2", select(3, shell.run(("prlimit --as=150000000 %s -e %s"):format(shell.tessera, code))))
+    local command = ("prlimit --as=150000000 %s --device cpu -e %s"):format(shell.tessera, code)
+    assert.matches("row 2", select(3, shell.run(command)))
   end)
 
   it("computes when it can start few threads, or none", function()
