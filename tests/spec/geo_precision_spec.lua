@@ -129,11 +129,12 @@ describe("precision by bands", function()
   it("really stores the tiles at their size #memory", function()
     local function peak(precision)
       local _, out = shell.eval(([[
+        ts.set_device("cpu")
         local d = ts.geo.locations(6000, { seed = 1 })
         d.value = ts.randn(6000, { seed = 1 })
         local model = ts.geo.model { data = d }
         model:loglik({ variance = 1, range = 0.003, smoothness = 0.5 }, { precision = %q, tile = 96 })
-        print(io.open("/proc/self/status"):read("a"):match("VmHWM:%%s*(%%d+)"))]]):format(precision), "--device cpu")
+        print(io.open("/proc/self/status"):read("a"):match("VmHWM:%%s*(%%d+)"))]]):format(precision))
       return 1024 * tonumber(out) / (6000 ^ 2 / 2)
     end
     local single = peak("f32")

@@ -43,7 +43,8 @@ for writer, first_value in pairs(formats) do
 
     it("stays whole when a write fails", function()
       ts[writer](scratch.path("out"), { v = { 1 } })
-      local output, status = in_folder("trap '' XFSZ; ulimit -f 64; " .. writing("out", "ts.rand(1e5)"))
+      local values = "ts.rand(1e5, { device = 'cpu' })" -- a device's compiler would meet the limit first
+      local output, status = in_folder("trap '' XFSZ; ulimit -f 64; " .. writing("out", values))
       assert.matches("cannot write .*'out'", output)
       assert.same({ 1, 1 }, { status, first_value(scratch.path("out")) })
       assert.equal("out\nscript.lua\n", (in_folder("ls -A")))
