@@ -75,7 +75,8 @@ describe("--trace", function()
   teardown(scratch.remove)
 
   local function traced(code, path)
-    return shell.run(("%s --quiet --threads 2 --trace %s -e %s"):format(shell.tessera, path, shell.quote(code)))
+    local command = "%s --quiet --device cpu --threads 2 --trace %s -e %s"
+    return shell.run(command:format(shell.tessera, path, shell.quote(code)))
   end
 
   local function events_by_name(text)
@@ -140,7 +141,7 @@ describe("--trace", function()
 
   it("stays valid, and says so, when the disk has no more room", function()
     local path = scratch.path("trace.json")
-    local command = "trap '' XFSZ; ulimit -f 200; %s --trace %s -e %s"
+    local command = "trap '' XFSZ; ulimit -f 200; %s --device cpu --trace %s -e %s"
     local code, _, err = shell.run(command:format(shell.tessera, path, shell.quote(CHOLESKY:rep(4))))
     assert.equal(0, code)
     assert.matches("ends early: File too large", err)

@@ -262,7 +262,7 @@ describe("the launcher", function()
   end)
 
   it("has the node's memory divided", function()
-    local script = "print(select(2, pcall(ts.zeros, 1e13)))"
+    local script = "print(select(2, pcall(ts.zeros, 1e13, { device = 'cpu' })))"
     local function available(count)
       local amount, unit = select(2, ranks.eval(count, script)):match("only ([%d.]+) (%a)iB")
       return amount * ({ M = 1, G = 2 ^ 10, T = 2 ^ 20 })[unit]

@@ -173,7 +173,7 @@ describe("at a terminal, the REPL", function()
   end)
 
   it("sleeps when idle, with all its threads", function()
-    local t <close> = open { arguments = "--threads 2" }
+    local t <close> = open { arguments = "--device cpu --threads 2" }
     t:run("ts.rand(1e6):sum()")
     local status = ("grep -h -e ^State -e ctxt_switches /proc/%s/task/*/status"):format(t.pid)
     local asleep = t:wait("sleep", function()
@@ -185,7 +185,7 @@ describe("at a terminal, the REPL", function()
   end)
 
   it("cuts what it prints to the terminal's size, as that changes", function()
-    local t <close> = open()
+    local t <close> = open { arguments = "--device cpu" }
     t:run("local d = ts.geo.locations(60, { seed = 1 }); d.value = ts.sin(9 * d.x) + ts.rand(60, { seed = 1 })")
     t:run("local fit, seed = ts.geo.model { data = d }:fit(), { seed = 1 }")
     t:run("for i = 1, 20 do d['c' .. i] = d.x end")
