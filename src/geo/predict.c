@@ -191,7 +191,7 @@ ts_status ts_exact_solve(ts_exact *exact, const ts_shape *shape, bool for_varian
     ts_likelihood likelihood;
     /* Nothing corrects the variances afterwards, so they get a closer factor. Each takes about
      * 1/n of its error, so a small one must be closer still. */
-    if (for_variances) exact->engine.caution = 0.1 * fmin((double)exact->factor.rows / 4000, 1);
+    if (for_variances) exact->engine.caution = 0.01 * fmin((double)exact->factor.rows / 4000, 1);
     const ts_status status = ts_engine_evaluate(&exact->engine, shape, &likelihood, err);
     if (status) return status;
     /* A residual r moves a mean by at most |L^-1 r| times the field's standard deviation. */

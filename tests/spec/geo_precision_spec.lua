@@ -1,5 +1,6 @@
 local fields = require("fields")
 local shell = require("shell")
+local tables = require("tessera.tables")
 local ts = require("tessera")
 
 local function pick(list) return list[math.random(#list)] end
@@ -94,7 +95,8 @@ describe('precision "auto"', function()
   end)
 
   it("predicts means to 1e-6 and variances to 1e-5 of the field's", function()
-    for seed = 1, 25 do
+    -- The last two were the worst of 500 under a looser factor.
+    for _, seed in ipairs(tables.append(tables.list_of(25, function(i) return i end), { 260, 415 })) do
       local model, params = random_case(seed)
       local targets = fields.uniform(300, seed + 50, #model.coords)
       local regular, exact = pcall(model.predict, model, params, targets, { precision = "f64" })
