@@ -177,8 +177,11 @@ static char detect_separator(ts_csv_scanner *s, ts_csv_place from, sample *m)
     return best;
 }
 
-/* Whether record i has a word above a column that holds only numbers. */
-static bool heads_numbers(const sample *m, int i)
+typedef struct column_masks {
+    uint64_t only_numbers, only_words;
+} column_masks;
+
+static column_masks columns_below(const sample *m, int i)
 {
     uint64_t numbers = 0, words = 0;
     for (const outline *o = m->records + i + 1; o < m->records + m->count; o++) {
@@ -186,7 +189,13 @@ static bool heads_numbers(const sample *m, int i)
         numbers |= o->number_mask;
         words |= o->word_mask;
     }
-    return m->records[i].word_mask & numbers & ~words;
+    return (column_masks){numbers & ~words, words & ~numbers};
+}
+
+/* Whether record i has a word above a column that holds only numbers. */
+static bool heads_numbers(const sample *m, int i)
+{
+    return m->records[i].word_mask & columns_below(m, i).only_numbers;
 }
 
 /* Numbers can be names too, after some words: "depth,10,20" or "country,2019,2020". */
@@ -201,16 +210,44 @@ static bool is_header(const sample *m, int i)
 }
 
 /* The first record that cannot be a title: it is as wide as the table, or holds only numbers. */
-static int first_of_table(const sample *m)
+static int first_of_table(const sample *m, bool has_units)
 {
     for (int i = 0; i < m->count; i++) {
         const outline *o = &m->records[i];
         if (o->numbers && !o->words) return i;
         if (!fills_table(m, o)) continue;
+        const bool two_below = has_units && i + 2 < m->count;
+        if (two_below && o[2].numbers && !o[2].after_gap && !heads_numbers(m, i + 2))
+            return i; /* its units lie between it and the data */
         const bool set_apart = i + 1 < m->count && (o[1].after_gap || o->marked);
-        if (o->numbers || !set_apart || o[1].numbers || !heads_numbers(m, i + 1)) return i;
+        if (o->numbers || !set_apart || o[1].numbers) return i;
+        if (!heads_numbers(m, i + 1) && !(two_below && heads_numbers(m, i + 2))) return i;
     }
     return 0;
+}
+
+/* A row whose last cells are blank looks like a padded title, but its cells suit their columns. */
+static bool is_unfilled_row(const sample *m, int i, ts_csv_header header)
+{
+    const outline *o = &m->records[i];
+    const column_masks below = columns_below(m, i);
+    if (o->count != m->width || o->word_mask & below.only_numbers ||
+        o->number_mask & below.only_words)
+        return false;
+    return o->numbers || (header == TS_HEADER_ABSENT && !o->marked && !o[1].after_gap);
+}
+
+/* Moves the table's start up over such rows, unless it is a header. */
+static int include_unfilled_rows(const sample *m, int first, ts_csv_header header)
+{
+    if (header != TS_HEADER_ABSENT && is_header(m, first)) return first;
+    for (int i = first - 1; i >= 0; i--) {
+        if (is_unfilled_row(m, i, header))
+            first = i;
+        else if (!m->records[i].marked)
+            break;
+    }
+    return first;
 }
 
 /* Whether the record above the first, though of another width, is more likely its header. */
@@ -280,7 +317,8 @@ ts_status ts_csv_find_layout(ts_csv_scanner *s, const ts_csv_options *options, t
                        options->skip ? " below the skipped lines"
                                      : ": it has no header and no rows");
 
-    int first = options->has_skip ? 0 : first_of_table(&m);
+    int first = options->has_skip ? 0 : first_of_table(&m, options->has_units);
+    first = include_unfilled_rows(&m, first, options->header);
     const bool misfit = follows_misfit_header(&m, first, options->header);
     if (misfit) first--;
     *out = (ts_csv_layout){.has_header = options->header == TS_HEADER_PRESENT, .width = m.width};

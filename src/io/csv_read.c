@@ -95,6 +95,23 @@ static void skip_rule(ts_csv_scanner *s)
     if (strspn(line.text, marks) < line.length) s->next = start;
 }
 
+/* The scanner passes over a row of blank units, and would give the first row of data for it. */
+static ts_status read_units(ts_csv_reader *r)
+{
+    ts_csv_scanner *s = &r->scanner;
+    const ts_csv_place start = s->next;
+    const char blanks[] = {' ', '\t', s->separator, '\0'};
+    const ts_text line = ts_csv_skip_line(s);
+    if (strspn(line.text, blanks) == line.length &&
+        (r->width == 1 || ts_text_has(line, s->separator)))
+        return TS_OK;
+    s->next = start;
+    const ts_status status = ts_csv_next_row(r);
+    for (int64_t j = 0; !status && s->count && j < r->width; j++)
+        r->sources[j].unit = s->fields[j].cell;
+    return status;
+}
+
 static ts_status read_header(ts_csv_reader *r)
 {
     ts_csv_scanner *s = &r->scanner;
@@ -116,10 +133,7 @@ static ts_status read_header(ts_csv_reader *r)
             r->sources[j].name = ts_csv_text_of(s->fields[j - shift]);
     }
     if (r->layout.has_header && !r->options->has_units) skip_rule(s);
-    if (r->options->has_units) {
-        if ((status = ts_csv_next_row(r))) return status;
-        for (int64_t j = 0; s->count && j < r->width; j++) r->sources[j].unit = s->fields[j].cell;
-    }
+    if (r->options->has_units && (status = read_units(r))) return status;
     r->body = s->next;
     return name_sources(r);
 }

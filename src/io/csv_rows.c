@@ -87,6 +87,7 @@ static ts_status tally_row(ts_csv_reader *r, int64_t row)
         if (listed_as_missing(r, field.cell, value)) {
             value = NAN;
             if (kind == TS_CELL_TEXT) kind = TS_CELL_MISSING;
+            if (kind == TS_CELL_IDENTIFIER) kind = TS_CELL_WHOLE; /* it has no digits to lose */
         }
         ts_cell_count(&c->tally, kind, field.cell, field.quoted);
         if (!c->column) continue;

@@ -31,6 +31,30 @@ describe("read_csv", function()
     assert.same({ 1, math.huge, 2 }, { values[1], values[2], ts.isnan(values):sum() })
   end)
 
+  it("does not take first rows that end in blank cells for titles", function()
+    for _, options in ipairs({ {}, { header = false }, { names = { "site", "x", "y" } } }) do
+      assert.same({ "a", "b", "c" }, first("a,1,\nb,2,\nc,3,4\n", options))
+      assert.same({ "a", "b", "c" }, first("a,1,\n#note\nb,2,3\nc,3,4\n", options))
+    end
+    assert.same({ "a", "b" }, read("# site,x,y\na,1,\nb,2,3\n").site)
+    assert.same({ "a", "c" }, first("a,b,\nc,d,e\n", { header = false }))
+    assert.same({ "a", "b" }, first("Survey,,\n,,\na,1,2\nb,3,4\n", { header = false }))
+    assert.same({ 1, 4 }, first("Survey,2020,\n1,2,3\n4,5,6\n", { header = false }))
+    refuses("site,x,\na,1,\nb,2,\nc,3,note\n", nil, "line 4 has 3 fields, but the header on line 1 has 2")
+  end)
+
+  it("does not take the first row for the units when they are all blank, or below a blank line", function()
+    assert.same({ 1, 3 }, first("a,b\n,\n1,2\n3,4\n", { units = true }))
+    assert.same({ 1, 3 }, first("a\n\n1\n3\n", { units = true }))
+    assert.same({ a = "m", b = "s" }, frame.meta(read("a,b\n\nm,s\n1,2\n", { units = true })).units)
+    assert.same({ 1, 3 }, read("Survey,May\n\na,b\nm,s\n1,2\n3,4\n", { units = true }).a:totable())
+  end)
+
+  it("does not make a column text for the sake of a code that is listed as missing", function()
+    assert.same({ "NaN", 3 }, first("x,y\n-99999999999999999999,1\n3,2\n", { missing = -1e20 }))
+    assert.same({ "NaN", 3 }, first("x,y\n099,1\n3,2\n", { missing = "099" }))
+  end)
+
   it("reads a column of decimal commas with grouping, whole numbers and codes for missing values", function()
     local values = read("x;y\n1,5;1\n-1.234,25;2\n7;3\n 1 000,5;4\n,5;5\n-999,0;6\n", { missing = { "-999" } }).x
     assert.same({ 1.5, -1234.25, 7, 1000.5, 0.5 }, values:view({ 1, 5 }):totable())
