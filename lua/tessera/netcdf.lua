@@ -2,6 +2,7 @@ local cells = require("tessera.netcdf_cells")
 local check = require("tessera.check")
 local core = require("tessera.core.netcdf")
 local frame_of = require("tessera.netcdf_frame")
+local printable = require("tessera.show").printable
 local subset = require("tessera.netcdf_subset")
 local tables = require("tessera.tables")
 
@@ -151,7 +152,7 @@ function metatable.__tostring(f)
       axes[axis] = ("%s = %d"):format(dimension, variable.shape[axis])
     end
     local units = type(variable.attributes.units) == "string" and "  " .. variable.attributes.units or ""
-    lines[#lines + 1] = ("  %-4s %s(%s)%s"):format(variable.type, name, table.concat(axes, ", "), units)
+    lines[#lines + 1] = printable(("  %-4s %s(%s)%s"):format(variable.type, name, table.concat(axes, ", "), units))
   end
   return table.concat(lines, "\n")
 end

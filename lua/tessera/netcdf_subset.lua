@@ -95,10 +95,16 @@ local function bisect(length, holds)
   return low
 end
 
+-- A computed coordinate misses zero by the rounding of the axis's ends, not by its own.
+local function slack_on(axis, bound)
+  local is_real = axis.variable.type == "f64" or axis.variable.type == "f32"
+  return bound == 0 and is_real and 2 ^ -48 * math.max(-axis.least, axis.most) or slack(axis.variable, bound)
+end
+
 -- The run within [from, to], with its least and greatest coordinates; nil if there is none.
 local function run_within(axis, from, to)
   local x, falling = axis.values, axis.falling
-  from, to = from - slack(axis.variable, from), to + slack(axis.variable, to)
+  from, to = from - slack_on(axis, from), to + slack_on(axis, to)
   local first = 1 + bisect(#x, function(i) return falling and x[i] > to or not falling and x[i] < from end)
   local last = bisect(#x, function(i) return falling and x[i] >= from or not falling and x[i] <= to end)
   if first > last then return nil end

@@ -39,8 +39,17 @@ local function real_text(x, format)
   return x ~= x and "nan" or format:format(x)
 end
 
+local function spelt_out(character) return ("\\%03d"):rep(#character):format(character:byte(1, -1)) end
+
+---The text with the control characters of ASCII and of Unicode spelt out, so that a terminal obeys none.
+---@param text string
+---@return string
+function show.printable(text)
+  return (text:gsub("%c", spelt_out):gsub("\194[\128-\159]", spelt_out))
+end
+
 local function plain_text(text)
-  text = text:gsub("%c", function(character) return ("\\%03d"):format(character:byte()) end)
+  text = show.printable(text)
   if width(text) <= LONGEST_TEXT then return text end
   local kept = LONGEST_TEXT - #DOTS
   return text:sub(1, utf8.len(text) and utf8.offset(text, kept + 1) - 1 or kept) .. DOTS

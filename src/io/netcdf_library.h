@@ -9,7 +9,7 @@
 #define TS_NETCDF_FUNCTIONS(X) \
     X(open) X(create) X(close) X(strerror) X(free_string) \
     X(inq_grps) X(inq_grpname_full) X(inq_nvars) X(inq_var) X(inq_varid) X(inq_varnatts) \
-    X(inq_format) X(inq_dim) X(inq_dimid) X(inq_att) X(inq_attname) \
+    X(inq_format) X(inq_dim) X(inq_dimid) X(inq_att) X(inq_attname) X(inq_var_chunking) \
     X(get_att_text) X(get_att_string) X(get_att_double) X(get_att_longlong) \
     X(get_vars_text) X(get_vars_string) X(get_vars_double) X(get_vars_longlong) \
     X(def_dim) X(def_var) X(def_var_deflate) X(def_var_fletcher32) X(def_var_chunking) \

@@ -304,21 +304,34 @@ static ts_status find_region(const ts_netcdf *file, const ts_netcdf_variable *v,
     return TS_OK;
 }
 
-/* Reads some slices of the slowest axis at a time, so that an interrupt is heard. */
+/* A chunk's extent along the slowest axis; 1 if there are no chunks. */
+static size_t chunk_depth(const ts_netcdf_variable *v)
+{
+    int storage;
+    size_t extents[TS_MAX_RANK] = {0};
+    const int code = ts_nc.inq_var_chunking(v->group, v->id, &storage, extents);
+    return !code && storage == NC_CHUNKED && extents[0] ? extents[0] : 1;
+}
+
+/* Reads some slices of the slowest axis at a time, so that an interrupt is heard. A piece ends
+ * where a chunk does, since the library reads, checks and inflates all of each that it touches. */
 static ts_status read_decoded(const char *path, const ts_netcdf_variable *v, region piece,
                               const ts_netcdf_coding *coding, double *values, ts_error *err)
 {
     const size_t slices = piece.count[0], slice = (size_t)piece.cells / slices;
-    const size_t most = PIECE_ELEMENTS / slice + 1;
+    const size_t most = PIECE_ELEMENTS / slice + 1, step = (size_t)piece.stride[0];
+    const size_t depth = chunk_depth(v);
     for (size_t done = 0; done < slices; done += piece.count[0]) {
-        piece.count[0] = slices - done < most ? slices - done : most;
+        const size_t last = piece.start[0] + (most - 1) * step;
+        const size_t count = most + (depth - 1 - last % depth) / step;
+        piece.count[0] = slices - done < count ? slices - done : count;
         double *part = values + done * slice;
         const int code =
             ts_nc.get_vars_double(v->group, v->id, piece.start, piece.count, piece.stride, part);
         if (check(path, code, err)) return TS_IO;
         ts_netcdf_decode(coding, part, (int64_t)(piece.count[0] * slice));
         if (ts_poll_interrupt(err)) return TS_INTERRUPTED;
-        piece.start[0] += piece.count[0] * (size_t)piece.stride[0];
+        piece.start[0] += piece.count[0] * step;
     }
     return TS_OK;
 }

@@ -68,6 +68,37 @@ describe("open_netcdf", function()
     end
   end)
 
+  it("includes an end at zero that a computed coordinate misses by rounding", function()
+    local path = scratch.path("zero.nc")
+    for _, near_zero in ipairs({ 0.3 - 0.1 * 3, 0.1 * 3 - 0.3 }) do
+      ts.write_netcdf(path, { u = { 1, 2, 3 } }, { coords = { { "x", { -0.3, near_zero, 0.3 } } } })
+      local file <close> = ts.open_netcdf(path)
+      assert.same({ 2, 3 }, file:read("u", { x = { from = 0 } }):totable())
+      assert.same({ 1, 2 }, file:read("u", { x = { to = 0 } }):totable())
+    end
+  end)
+
+  it("reads each chunk once, however many planes it spans", function()
+    local function bytes_read()
+      local counts <close> = io.open("/proc/self/io")
+      return counts and tonumber(counts:read("a"):match("rchar: (%d+)")) or 0
+    end
+    local path, planes = scratch.path("deep.nc"), ts.linspace(1, 8, 8):reshape({ 1, 1, 8 })
+    ts.write_netcdf(path, { u = ts.zeros({ 2048, 1025, 8 }, { dtype = "f32" }):assign(planes) })
+    local file <close> = ts.open_netcdf(path)
+    local before = bytes_read()
+    assert.equal(36 * 2048 * 1025, file:read("u"):sum())
+    assert.is_true(bytes_read() - before < 1.5 * 4 * 2048 * 1025 * 8)
+    assert.same({ 2, 5, 8 }, file:read("u", { dim3 = { 2, 8, 3 } })[2048][1025]:totable())
+  end)
+
+  it("spells out control characters when it lists the variables", function()
+    local path = scratch.path("controls.nc")
+    ts.write_netcdf(path, { u = 1 }, { attributes = { u = { units = "\27[2Jm\n\u{9b}s" } } })
+    local file <close> = ts.open_netcdf(path)
+    assert.matches([[u()  \027[2Jm\010\194\155s]], tostring(file), 1, true)
+  end)
+
   it("refuses a classic header with an absurd count", function()
     local bytes = scratch.read(generate(GRID, "classic"))
     local path = scratch.write("bad.nc", bytes:sub(1, 12) .. "\x7f" .. bytes:sub(14))
