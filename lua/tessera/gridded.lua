@@ -39,6 +39,13 @@ local function rows_of(caller, d, cells, count)
   return rows
 end
 
+local function with_gaps(caller, name, values, rows)
+  if values.dtype == "i64" and (values:max() > 2 ^ 53 or values:min() < -2 ^ 53) then
+    check.raise("%s: the grid has empty cells, which need f64, and that would round column '%s'", caller, name)
+  end
+  return maths.where(maths.gt(rows, 0), values, 0 / 0)
+end
+
 ---@param caller string
 ---@param d tessera.Frame
 ---@param coords string[] fastest axis first
@@ -60,7 +67,7 @@ return function(caller, d, coords)
   for _, name in ipairs(frame.names(d)) do
     if not is_axis[name] then
       local values = real_column(caller, d, name):take(maths.maximum(rows, 1))
-      arrays[name] = (count == #d and values or maths.where(maths.gt(rows, 0), values, 0 / 0)):reshape(shape)
+      arrays[name] = (count == #d and values or with_gaps(caller, name, values, rows)):reshape(shape)
     end
   end
   return axes, arrays

@@ -67,7 +67,8 @@ local function add_variable(layout, name, values)
   if layout.named[name] then check.raise("%s: two variables are named '%s'", CALLER, name) end
   local variable = { name = name, attributes = {} }
   if type(values) == "number" or type(values) == "string" then
-    variable.shape, values = {}, { values }
+    local would_round = math.type(values) == "integer" and values + 0.0 ~= values
+    variable.shape, values = {}, would_round and new.array({ values }, { dtype = "i64" }) or { values }
   end
   check.value(CALLER, ("variable '%s'"):format(name), values, "array|table")
   values = netcdf_write.writable(values)

@@ -147,6 +147,12 @@ static nc_type stored_type(ts_dtype dtype)
     }
 }
 
+static ts_status fail_fill(const char *name, double fill, ts_dtype dtype, ts_error *err)
+{
+    return TS_FAIL(err, TS_INVALID, "the _FillValue of '%s', %g, does not fit %s", name, fill,
+                   ts_dtype_names[dtype]);
+}
+
 /* Readers take the default fill value for missing unless another is declared, so data that hold it
  * get one that they do not hold. */
 static ts_status choose_plain(const ts_netcdf_definition *d, const ts_netcdf_source *source,
@@ -162,6 +168,8 @@ static ts_status choose_plain(const ts_netcdf_definition *d, const ts_netcdf_sou
                        "'%s' runs from %g to %g, but its valid_range, valid_min or valid_max would "
                        "make values outside %g to %g read as missing",
                        d->name, e.least, e.most, lowest, highest);
+    if (out->has_fill && dtype > TS_BF16 && d->fill != trunc(d->fill))
+        return fail_fill(d->name, d->fill, dtype, err);
     if (out->has_fill) return TS_OK;
     out->has_fill = e.has_nan || e.has_sought;
     if (!out->has_fill || dtype <= TS_BF16) return TS_OK;
@@ -265,10 +273,8 @@ ts_status ts_netcdf_put_numbers(ts_netcdf_writer *w, const ts_netcdf_definition 
         (status = check(w, name, choose_chunks(w, v, source), err)))
         return status;
     const int code = put_encoding(w, &v, &e);
-    status = code == NC_ERANGE
-                 ? TS_FAIL(err, TS_INVALID, "the _FillValue of '%s', %g, does not fit %s", name,
-                           e.fill, ts_dtype_names[values->dtype])
-                 : check(w, name, code, err);
+    status =
+        code == NC_ERANGE ? fail_fill(name, e.fill, values->dtype, err) : check(w, name, code, err);
     if (status || !count) return status;
     /* The classic formats are either being defined or taking data. */
     if (w->growing && (status = check(w, name, ts_nc.enddef(w->id), err))) return status;

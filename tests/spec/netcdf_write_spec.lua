@@ -35,6 +35,18 @@ describe("write_netcdf", function()
       ':Conventions = "CF-1.9"', "double step ;", "step = 7 ;", "lon = 10, 20, 30 ;")
   end)
 
+  it("loses no digit of an integer", function()
+    write({ seed = 9007199254740993 })
+    assert_dump_has("int64 seed ;", "seed = 9007199254740993 ;")
+    local id = ts.array({ 9007199254740993, 2, 3 }, { dtype = "i64" })
+    refuses(ts.frame({ x = { 1, 2, 1 }, y = { 1, 1, 2 }, id = id }), { grid = true }, "would round column 'id'")
+  end)
+
+  it("refuses a fill value that would be cut to one of the integers", function()
+    local counts = { n = ts.array({ 0, 1 }, { dtype = "i32" }) }
+    refuses(counts, { attributes = { n = { _FillValue = 0.5 } } }, "the _FillValue of 'n', 0.5, does not fit i32")
+  end)
+
   it("cuts a large variable into small chunks, and finds its one NaN", function()
     local large = ts.rand({ 601, 433 }, { seed = 1 })
     large[601][433] = 0 / 0
