@@ -63,6 +63,19 @@ function rows.compare_text(a, b, name)
   return mask
 end
 
+---Numbers that sort and group as the texts do.
+---@param texts string[]
+---@return tessera.Array ranks each text's position in `distinct`, as i64
+---@return string[] distinct in order
+function rows.rank_texts(texts)
+  local codes, code_of = lists.encode(texts)
+  local distinct, ranks = check.sorted_keys(code_of), {}
+  for rank, text in ipairs(distinct) do
+    ranks[code_of[text]] = rank
+  end
+  return new.array(ranks, { dtype = "i64" }):take(codes), distinct
+end
+
 local EPSILON = 2 ^ -52
 
 local function read_axis(position, axis)

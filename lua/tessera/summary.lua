@@ -3,8 +3,8 @@ local arrays = require("tessera.core.math")
 local check = require("tessera.check")
 local frame = require("tessera.frame")
 local is_array = require("tessera.core.array").is_array
-local lists = require("tessera.core.lists")
 local new = require("tessera.core.constructors")
+local rank_texts = require("tessera.rows").rank_texts
 local take = require("tessera.rows").take
 
 local summary = {}
@@ -27,16 +27,6 @@ end
 
 local function positions(count)
   return new.linspace(1, count, count, { dtype = "i64" })
-end
-
--- Numbers in the order of the texts.
-local function ranks_of(texts)
-  local codes, code_of = lists.encode(texts)
-  local ranks = {}
-  for rank, text in ipairs(check.sorted_keys(code_of)) do
-    ranks[code_of[text]] = rank
-  end
-  return new.array(ranks, { dtype = "i64" }):take(codes)
 end
 
 -- The last position of each run of rows that agree in every key. Missing values agree.
@@ -63,7 +53,7 @@ end
 local function group_rows(columns, rows)
   local order, keys = positions(rows), {}
   for position = #columns, 1, -1 do
-    keys[position] = is_array(columns[position]) and columns[position]:to("auto") or ranks_of(columns[position])
+    keys[position] = is_array(columns[position]) and columns[position]:to("auto") or rank_texts(columns[position])
     local key = keys[position]
     order = position == #columns and arrays.argsort(key) or order:take(arrays.argsort(key:take(order)))
   end

@@ -4,7 +4,9 @@ local check = require("tessera.check")
 local frame = require("tessera.frame")
 local is_array = require("tessera.core.array").is_array
 local is_split = require("tessera.core.split").is_split
+local lists = require("tessera.core.lists")
 local new = require("tessera.core.constructors")
+local rank_texts = require("tessera.rows").rank_texts
 
 local data = {}
 
@@ -39,21 +41,10 @@ function data.distinct(values)
 end
 
 local function categories(caller, what, texts)
-  local code, codes = {}, {}
-  for row = 1, #texts do
-    if type(texts[row]) ~= "string" then
-      check.raise("%s: %s holds text, but item %d is %s", caller, what, row, check.describe(texts[row]))
-    end
-    code[texts[row]] = 0
-  end
-  local names = check.sorted_keys(code)
-  for position, name in ipairs(names) do
-    code[name] = position
-  end
-  for row = 1, #texts do
-    codes[row] = code[texts[row]]
-  end
-  return { values = new.array(codes), names = names }
+  local _, row = lists.copy_texts(texts)
+  if row then check.raise("%s: %s holds text, but item %d is %s", caller, what, row, check.describe(texts[row])) end
+  local ranks, names = rank_texts(texts)
+  return { values = ranks:astype("f64"), names = names }
 end
 
 ---An array or nested lists of real numbers, as an array of f64 on the default device.
