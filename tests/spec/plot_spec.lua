@@ -174,6 +174,8 @@ describe("a plot in the terminal", function()
   end)
 
   it("refuses bad input, and names the cause", function()
+    refuses("a frame comes first", ts.plot.line, { 5, 6 }, ts.frame({ y = { 1, 2 } }), { y = "y" })
+    refuses("the ends of 'xlim' must differ", ts.plot.line, { 1, 2 }, { xlim = { axis.LARGEST, false } })
     local d = ts.frame({ x = ts.linspace(1, 500, 500) })
     d.name = "a"
     refuses("x has 2 values, but y has 1", ts.plot.line, { 1, 2 }, { 1 })

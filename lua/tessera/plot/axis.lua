@@ -48,9 +48,7 @@ local function limits(caller, option, given, log)
   for key in pairs(given) do
     if key ~= 1 and key ~= 2 then check.raise("%s: option '%s' must be {from, to}", caller, option) end
   end
-  local from, to = limit(caller, option, given[1], log), limit(caller, option, given[2], log)
-  if from and to and is_point(from, to) then check.raise("%s: the ends of '%s' must differ", caller, option) end
-  return from, to
+  return limit(caller, option, given[1], log), limit(caller, option, given[2], log)
 end
 
 ---@class tessera.plot.AxisData
@@ -84,8 +82,10 @@ function axis.new(caller, letter, options, data)
   local from, to = limits(caller, letter .. "lim", options[letter .. "lim"] or {}, log)
   if from and not to and (from > high or is_point(from, high)) then high = select(2, axis.widen(from, from, log)) end
   if to and not from and (to < low or is_point(low, to)) then low = axis.widen(to, to, log) end
+  from, to = from or low, to or high
+  if is_point(from, to) then check.raise("%s: the ends of '%slim' must differ", caller, letter) end
   local label = options[letter .. "label"] or data.label
-  return { from or low, to or high, log, label = label ~= "" and label or nil, names = data.names, unplaced = unplaced }
+  return { from, to, log, label = label ~= "" and label or nil, names = data.names, unplaced = unplaced }
 end
 
 ---How far along the axis a value lies: 0 at its start and 1 at its end.

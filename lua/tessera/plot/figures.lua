@@ -78,6 +78,7 @@ function figures.curves(caller, x, y, options, joined)
   local sorted = options.sort
   local series, across, label
   if frame.is_frame(y) then
+    if x ~= nil then check.raise("%s: a frame comes first, and option 'x' names its column", caller) end
     series, across, label = frame_curves(caller, y, options)
     sorted = joined and sorted ~= false
   else
