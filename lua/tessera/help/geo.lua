@@ -1,3 +1,9 @@
+local DATA = [[
+local params = { variance = 1, range = 0.1, smoothness = 0.5, nugget = 0.1 }
+local d = ts.geo.simulate(ts.geo.locations(64, { seed = 1 }), params, { seed = 1 })
+]]
+local MODEL = DATA .. "local model = ts.geo.model { data = d }\n"
+
 return {
   title = "Geostatistics",
   page = "geostatistics.md",
@@ -10,9 +16,7 @@ return {
       `anisotropy` is "geometric" or "axes". `time`, `replicate` and `noise` (known variances) name columns,
       two columns in `value` make a bivariate field, and `transform = "tukey"` a skewed one. `model.parameters`
       lists the covariance's parameters; see covariances.md. Rows with a missing value are dropped.]],
-    example = [[
-local params = { variance = 1, range = 0.1, smoothness = 0.5, nugget = 0.1 }
-local d = ts.geo.simulate(ts.geo.locations(64, { seed = 1 }), params, { seed = 1 })
+    example = DATA .. [[
 local model = ts.geo.model { data = d, coords = { "x", "y" }, value = "value" }
 print(model:fit())]],
   },
@@ -25,18 +29,13 @@ print(model:fit())]],
     usage = "ts.geo.simulate(sites, params, options)",
     text = [[The sites with a column `value`: one draw of the field, with zero mean and its noise. Options:
       `seed`, `method`, `neighbours`, and those of `ts.geo.model` but `data` and `trend`.]],
-    example = [[
-local params = { variance = 1, range = 0.1, smoothness = 0.5, nugget = 0.1 }
-local d = ts.geo.simulate(ts.geo.locations(64, { seed = 1 }), params, { seed = 1 })
-print(d)]],
+    example = DATA .. [[print(d)]],
   },
   {
     usage = "ts.geo.score(predictions, truth)",
     text = [[Compares predictions with observations. Gives `mae`, `rmse`, `crps`, and the `interval` score and
       `coverage` of the central 95% intervals.]],
-    example = [[
-local params = { variance = 1, range = 0.1, smoothness = 0.5, nugget = 0.1 }
-local d = ts.geo.simulate(ts.geo.locations(64, { seed = 1 }), params, { seed = 1 })
+    example = DATA .. [[
 local train, test = ts.split(d, 0.2, { seed = 1 })
 print(ts.geo.score(ts.geo.model { data = train }:predict(params, test), test.value).rmse)]],
   },
@@ -46,40 +45,26 @@ print(ts.geo.score(ts.geo.model { data = train }:predict(params, test), test.val
       `precision` ("auto", a type or bands), `tolerance` (0.01), `tile`, `placement` and `method`: "exact",
       "tlr" (low-rank tiles, within the tolerance) or "vecchia" (approximate, for any size, with 30
       `neighbours` by default).]],
-    example = [[
-local params = { variance = 1, range = 0.1, smoothness = 0.5, nugget = 0.1 }
-local d = ts.geo.simulate(ts.geo.locations(64, { seed = 1 }), params, { seed = 1 })
-local model = ts.geo.model { data = d }
-print(model:loglik(params, { precision = "f64" }))]],
+    example = MODEL .. [[print(model:loglik(params, { precision = "f64" }))]],
   },
   {
     usage = "model:fit(options)",
     text = [[The maximum-likelihood fit, with the fields `params`, `stderr`, `beta`, `loglik`, `aic` and
       `converged`. The options `fixed`, `start`, `lower` and `upper` each take any of the parameters;
       those of `model:loglik` apply too.]],
-    example = [[
-local params = { variance = 1, range = 0.1, smoothness = 0.5, nugget = 0.1 }
-local d = ts.geo.simulate(ts.geo.locations(64, { seed = 1 }), params, { seed = 1 })
-local model = ts.geo.model { data = d }
-print(model:fit { fixed = { smoothness = 0.5 } })]],
+    example = MODEL .. [[print(model:fit { fixed = { smoothness = 0.5 } })]],
   },
   {
     usage = "model:predict(params, targets, options)",
     text = [[Universal kriging: a frame of the coordinates, `mean`, `variance` and `noise`. It takes the options
       of `model:loglik`, and `variance = false` to save time. With two variables, `value` picks one;
       without it each gets columns such as `mean_u`.]],
-    example = [[
-local params = { variance = 1, range = 0.1, smoothness = 0.5, nugget = 0.1 }
-local d = ts.geo.simulate(ts.geo.locations(64, { seed = 1 }), params, { seed = 1 })
-local model = ts.geo.model { data = d }
-print(model:predict(params, { x = { 0.5 }, y = { 0.5 } }))]],
+    example = MODEL .. [[print(model:predict(params, { x = { 0.5 }, y = { 0.5 } }))]],
   },
   {
     usage = "fit:predict(targets, options)",
     text = [[`model:predict` at the fit's estimates, and in its precision.]],
-    example = [[
-local params = { variance = 1, range = 0.1, smoothness = 0.5, nugget = 0.1 }
-local d = ts.geo.simulate(ts.geo.locations(64, { seed = 1 }), params, { seed = 1 })
+    example = DATA .. [[
 local fit = ts.geo.model { data = d }:fit()
 print(fit:predict { x = { 0.5 }, y = { 0.5 } })]],
   },

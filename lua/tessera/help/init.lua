@@ -127,7 +127,8 @@ function help.text(name, width, kind)
       or (kind and not name:find("%.") and kind:lower():find(owner, 1, true))
   end)
   local parts = {}
-  for i, found in ipairs(topics[name] and { name } or ending_alike(names, name, kind or "")) do
+  local is_module = #members > 0 and name:find("^ts%.")
+  for i, found in ipairs(topics[name] and { name } or is_module and {} or ending_alike(names, name, kind or "")) do
     parts[i] = topic_text(topics[found], width)
   end
   if #members > 0 then parts[#parts + 1] = "Members:\n" .. wrap(table.concat(members, " "), width, "  ") end

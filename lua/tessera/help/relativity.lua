@@ -15,8 +15,8 @@ return {
       `driver`, `eta`, `advect_shift`, `kappa1`, `kappa2`, `kappa3`, `c`, `e`, `floor` and `excise`; in first-order
       form also `mu` and `relaxation`.]],
     example = [[
-      local einstein = ts.amr.ccz4 { slicing = "harmonic", shift = "frozen" }
-      local first_order = ts.amr.fo_ccz4 { slicing = "harmonic" }]],
+local einstein = ts.amr.ccz4 { slicing = "harmonic", shift = "frozen" }
+local first_order = ts.amr.fo_ccz4 { slicing = "harmonic" }]],
   },
   {
     usage = { "ts.amr.punctures(holes)", "holes:refinement(options)", "holes:track(sim)" },
