@@ -159,6 +159,43 @@ describe("a profile interval", function()
     assert.same({ 0.9 * range, 1.1 * range }, { ts.geo.load(scratch.path("fit.nc")):interval("range") })
   end)
 
+  it("stops at the bounds of a function's parameter", function()
+    local function f(distance, p) return PARAMS.variance * math.exp(-distance / p.scale) end
+    local own = ts.geo.model({ data = d, covariance = f, parameters = { scale = { lower = 0.09, upper = 0.11 } } })
+    assert.same({ 0.09, 0.11 }, { own:fit({ fixed = { nugget = PARAMS.nugget } }):interval("scale") })
+  end)
+
+  it("keeps to the default bound of a smoothness", function()
+    local truth = { variance = 1, range = 0.3, nugget = 1e-5 }
+    local smooth = ts.geo.simulate(ts.geo.locations(50, { seed = 1 }), truth, { covariance = "gaussian", seed = 1 })
+    local own, fixed = ts.geo.model({ data = smooth }), { nugget = truth.nugget }
+    local fit = own:fit({ fixed = fixed })
+    fixed.range = fit:interval("range")
+    assert.near(CUTS[0.95], fit.loglik - own:fit({ fixed = fixed }).loglik, 0.02)
+  end)
+
+  it("of a nugget ends above zero where sites repeat", function()
+    local sites, truth = ts.geo.locations(80, { seed = 1 }), { variance = 1, range = 0.2, smoothness = 0.5 }
+    sites.x[2], sites.y[2] = sites.x[1], sites.y[1]
+    local own = ts.geo.simulate(sites, fields.with(truth, { nugget = 0.05 }), { seed = 1 })
+    local fit = ts.geo.model({ data = own }):fit({ fixed = truth })
+    local lower = fields.with(truth, { nugget = (fit:interval("nugget")) })
+    local textbook = dense.field(dense.rows(own, { "x", "y" }), dense.rows(own, { 1 }), own.value:totable(), lower)
+    assert.near(CUTS[0.95], fit.loglik - textbook, 0.005)
+  end)
+
+  it("of the second variable's nugget follows that variable's unit", function()
+    local options = { covariance = "exponential", value = { "u", "v" } }
+    local truth = { variance_u = 1, variance_v = 1, correlation = 0.5, range = 0.2, nugget_u = 0.05 }
+    local own = ts.geo.simulate(ts.geo.locations(50, { seed = 1 }), truth, fields.with(options, { seed = 2 }))
+    local function upper_in(unit)
+      options.data = { x = own.x, y = own.y, u = own.u, v = own.v * unit }
+      local fit = ts.geo.model(options):fit({ fixed = { range = 0.2, correlation = 0.5 } })
+      return select(2, fit:interval("nugget_v")) / unit ^ 2
+    end
+    assert.near(upper_in(1), upper_in(1e4), 0.002)
+  end)
+
   it("is the exact one's width under Vecchia's method, where the neighbours would change", function()
     local case = cases.named["geometric anisotropy"]
     local own = case.model(case.draw(500, 1))

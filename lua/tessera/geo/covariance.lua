@@ -158,7 +158,9 @@ function Builder:function_slot(name, given)
   end
   local usual = name == "variance" and self.sample.variances[1] or 1
   start = start or math.max(lower or 0, math.min(usual, upper or math.huge))
-  return { role = "positive", typical = start, lower = start / 1e9, upper = start * 1e9, least = lower, most = upper }
+  local slot = { role = "positive", typical = start, least = lower, most = upper }
+  slot.lower, slot.upper = lower or start / 1e9, upper or start * 1e9
+  return slot
 end
 
 function Builder:add_function(term)

@@ -2,6 +2,7 @@
 -- nearly linear in a parameter, or in the logarithm of a positive one, so secants find the ends in a few fits.
 local check = require("tessera.check")
 local core = require("tessera.core.geo_statistics")
+local covariance = require("tessera.geo.covariance")
 local fits = require("tessera.geo.fit")
 local maths = require("tessera.core.math")
 local models = require("tessera.geo.model")
@@ -26,6 +27,19 @@ local function normal_quantile(level)
   return low
 end
 
+-- The fit's bounds. A start widens the default ones, so those that the estimates keep to are named too.
+local function bounds_of(fit, layout)
+  local lower, upper = tables.merged(fit.lower), tables.merged(fit.upper)
+  for name, estimate in pairs(fit.params) do
+    local slot = layout.slots[layout.position[name]]
+    if slot.role == "positive" then
+      lower[name] = lower[name] or estimate >= slot.lower and slot.lower or slot.least
+      upper[name] = upper[name] or estimate <= slot.upper and slot.upper or slot.most
+    end
+  end
+  return lower, upper
+end
+
 -- Fits again from a start, with the same options and perhaps one more parameter fixed.
 local function refit(fit, model, start, name, value)
   local options = tables.merged(fit.accuracy, { reml = fit.reml })
@@ -42,8 +56,9 @@ end
 
 -- The fit, on a model of its own. Vecchia's likelihood jumps where the neighbours change, so there they are held.
 local function smooth_peak(fit, state)
-  local model = models.vary("interval", state, {})
-  if fit.accuracy.method ~= "vecchia" then return tables.merged(fit, { model = model }) end
+  local model, lower, upper = models.vary("interval", state, {}), bounds_of(fit, state.layout)
+  fit = tables.merged(fit, { model = model, lower = lower, upper = upper })
+  if fit.accuracy.method ~= "vecchia" then return fit end
   local all = parameters.complete("interval", state.layout, fit.params)
   core.hold_neighbours(models.state_of("interval", model).auto_handle, all)
   return (refit(fit, model, fit.params))
@@ -80,12 +95,20 @@ local function is_angle(layout, name)
   return false
 end
 
+-- The variance of the variable that a nugget belongs to.
+local function variance_beside(fit, layout, name)
+  local all = parameters.complete("interval", layout, fit.params)
+  if layout.position[name] == layout.second_nugget then return all[layout.summands[1].second_variance] end
+  return all[covariance.VARIANCE]
+end
+
 -- One side of an estimate: `at` maps a distance from 0 to `reach` onto values, and `bound` is the end if the
 -- likelihood stays high that far. `step` is about a standard error.
 local function side_of(fit, layout, name, sign)
   local slot, estimate, stderr = layout.slots[layout.position[name]], fit.params[name], fit.stderr[name]
-  local is_number, is_positive = slot.role == "number", slot.role ~= "number" and slot.role ~= "noise"
-  local bound = sign > 0 and (fit.upper[name] or slot.upper) or fit.lower[name] or slot.lower
+  local is_number, may_vanish = slot.role == "number", not layout.state.repeated[1] -- repeated sites need a nugget
+  local is_positive = not is_number and (slot.role ~= "noise" or sign < 0 and not may_vanish)
+  local bound = sign > 0 and (fit.upper[name] or slot.most or math.huge) or fit.lower[name] or slot.least or -math.huge
   bound = is_number and bound or math.max(bound, 0)
   local known = stderr > 0 and stderr < math.huge
   if is_positive and estimate > 0 then
@@ -93,7 +116,7 @@ local function side_of(fit, layout, name, sign)
     local function at(distance) return estimate * math.exp(sign * distance) end
     return { at = at, reach = reach, bound = bound, step = known and math.min(stderr / estimate, 1) or 0.3 }
   end
-  local unit = slot.step or fit.params.variance or fit.params[layout.names[1]]
+  local unit = slot.step or variance_beside(fit, layout, name)
   local reach = math.min(sign * (bound - estimate), FARTHEST * unit + math.abs(estimate))
   if is_angle(layout, name) and reach > 90 then -- past 45 degrees, the two ranges change places
     reach, bound = 45, estimate + sign * 90
