@@ -122,6 +122,23 @@ describe("conditional draws", function()
     assert.same({ 0 }, fit:simulate({ x = {}, y = {} }).shape)
   end)
 
+  it("take Vecchia's method after a fit in a precision that it lacks", function()
+    local fit, options = model:fit({ precision = "f32", fixed = PARAMS }), { method = "vecchia", seed = 1 }
+    assert.same(model:simulate(fit.params, grid, options):totable(), fit:simulate(grid, options):totable())
+  end)
+
+  it("are independent fields under different new labels", function()
+    local data = { x = d.x, y = d.y, value = d.value, year = ts.zeros(#d) }
+    local own = ts.geo.model({ data = data, replicate = "year", trend = "none" })
+    local targets = { x = { 0.5, 0.5, 0.5 }, y = { 0.5, 0.5, 0.5 }, year = { 2, 1, 2 } }
+    for _, method in ipairs(METHODS) do
+      local draws = own:simulate(PARAMS, targets, fields.with(method, { seed = 1, draws = DRAWS }))
+      local function correlation(a, b) return ts.dot(draws[a], draws[b]) / DRAWS / PARAMS.variance end
+      assert.near(0, correlation(1, 2), 0.1)
+      assert.near(1, correlation(1, 3), 0.1)
+    end
+  end)
+
   it("refuse what cannot be drawn", function()
     refuses("'draws' must be at least 1", function() model:simulate(PARAMS, grid, { draws = 0 }) end)
     refuses("no column 'y'", function() model:simulate(PARAMS, { x = { 1 } }) end)

@@ -212,6 +212,14 @@ describe("a covariance function", function()
     refuses("needs its covariance function", ts.geo.load, scratch.path("captured.nc"))
   end)
 
+  it("is not called for a target that has a gap", function()
+    local function f(distance, _, a, b) return math.exp(-distance) / math.sqrt(a.x * b.x) end
+    local p = model_of(f):predict(P, { x = { 0 / 0, 0.5 }, y = { 0.5, 0.5 } })
+    assert.same({ true, false }, ts.isnan(p.mean):totable())
+    assert.equal(model_of(f):predict(P, { x = { 0.5 }, y = { 0.5 } }).mean[1], p.mean[2])
+    assert.is_true(ts.isnan(model_of(f):predict(P, { x = { 0 / 0 }, y = { 0.5 } }).variance)[1])
+  end)
+
   it("that fails is an error with the cause, in every method #ranks", function()
     local list, how = ts.array({ 1, 0.1 }), 0
     local model = model_of(function(distance)

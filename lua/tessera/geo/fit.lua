@@ -101,8 +101,11 @@ end
 -- The fit's accuracy, unless the options say otherwise.
 local function options_for(caller, fit, options)
   check_fit(caller, fit)
-  local merged = with_defaults(caller, options, with_defaults(caller, fit.accuracy, {}))
+  local merged = with_defaults(caller, options, fit.accuracy)
   if merged.method ~= "vecchia" then merged.neighbours = options and options.neighbours end
+  if (merged.method or "exact") ~= "exact" and (fit.accuracy.precision or ""):lower() ~= "f64" then
+    merged.precision = options and options.precision -- only "exact" takes the lower ones
+  end
   return merged
 end
 

@@ -41,18 +41,20 @@ end
 
 local function is_missing(label) return label == "" or label ~= label end
 
+local function distinct(labels, except)
+  local seen = {}
+  for _, label in ipairs(labels) do
+    if not is_missing(label) and not except[label] then seen[label] = true end
+  end
+  return check.sorted_keys(seen)
+end
+
 ---The replicates' labels, in order.
 ---@param caller string
 ---@param d tessera.Frame
 ---@param name string
 ---@return (string|number)[]
-function rows.labels(caller, d, name)
-  local seen = {}
-  for _, label in ipairs(labels_of(caller, d, name)) do
-    if not is_missing(label) then seen[label] = true end
-  end
-  return check.sorted_keys(seen)
-end
+function rows.labels(caller, d, name) return (distinct(labels_of(caller, d, name), {})) end
 
 ---Labels as a column that holds each exactly.
 ---@param labels (string|number)[]
@@ -65,7 +67,7 @@ function rows.label_column(labels)
   return new.array(labels, { dtype = "i64" })
 end
 
----Each row's position among the known labels, from 0. Other labels share the next number, and a missing one is NaN.
+---Each row's position among the known labels and then the others, from 0. A missing label is NaN.
 ---@param caller string
 ---@param d tessera.Frame
 ---@param name string
@@ -80,8 +82,11 @@ function rows.number_labels(caller, d, name, known)
   for position, label in ipairs(known) do
     numbers[label] = position - 1.0
   end
+  for position, label in ipairs(distinct(labels, numbers)) do
+    numbers[label] = #known + position - 1.0
+  end
   for row, label in ipairs(labels) do
-    out[row] = is_missing(label) and 0 / 0 or numbers[label] or #known + 0.0
+    out[row] = numbers[label] or 0 / 0
   end
   return (new.from_list(caller, out):to("auto"))
 end
@@ -146,18 +151,6 @@ function rows.noise(caller, d, names)
     end
   end
   return list
-end
-
----The rows, with f applied to each column.
----@param data tessera.geo.Rows
----@param f fun(values: tessera.Array): tessera.Array
----@return tessera.geo.Rows
-function rows.map(data, f)
-  local mapped = {}
-  for kind, list in pairs(data) do
-    mapped[kind] = columns.map(list, f)
-  end
-  return mapped
 end
 
 ---The rows that have a place and at least one value. A value whose known noise is missing counts as missing.
@@ -231,7 +224,11 @@ end
 ---@param mask tessera.Array
 ---@return tessera.geo.Rows
 function rows.take(data, mask)
-  return (rows.map(data, function(column) return (column:take(mask)) end))
+  local taken = {}
+  for kind, list in pairs(data) do
+    taken[kind] = columns.map(list, function(column) return (column:take(mask)) end)
+  end
+  return taken
 end
 
 ---Undoes a take: gives the rows that the mask marks these values, and the others NaN.

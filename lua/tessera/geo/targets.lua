@@ -3,6 +3,7 @@ local check = require("tessera.check")
 local columns = require("tessera.geo.columns")
 local frame = require("tessera.frame")
 local maths = require("tessera.core.math")
+local new = require("tessera.core.constructors")
 local rows = require("tessera.geo.rows")
 
 local targets = {}
@@ -84,17 +85,17 @@ end
 function targets.predict(state, given, options, krige)
   local ends, d = suffixes(state, options.value), columns.as_frame("predict", given)
   local places, complete = rows.places("predict", d, state)
-  local function or_else(values, otherwise)
-    return maths.sum(complete) == #d and values or maths.where(complete, values, otherwise or 0)
-  end
-  local means, noises, variances = krige(rows.for_core(state, rows.map(places, or_else)))
+  local count = maths.sum(complete)
+  local means, noises, variances = krige(rows.for_core(state, count == #d and places or rows.take(places, complete)))
   local out = copy_places(state, d)
   for which, suffix in ipairs(ends) do
-    local function own(values) return (rows.of_variable(state, values, which)) end
+    local function own(values)
+      return count == 0 and new.full(#d, 0 / 0) or rows.spread(rows.of_variable(state, values, which), complete)
+    end
     if suffix then
       local known = targets.known_noise("predict", state, d, which)
-      out["mean" .. suffix] = or_else(own(means), 0 / 0)
-      if options.variance ~= false then out["variance" .. suffix] = or_else(own(variances), 0 / 0) end
+      out["mean" .. suffix] = own(means)
+      if options.variance ~= false then out["variance" .. suffix] = own(variances) end
       out["noise" .. suffix] = known and own(noises) + known or own(noises)
       targets.set_units(out, state.units[which], suffix)
     end
