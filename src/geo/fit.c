@@ -35,9 +35,12 @@ static void summarise(bounded_fit *f, const ts_maximum *maximum)
     for (int p = 0; p < covariance->count; p++)
         fit->standing[p] = standing_of(&maximum->space, p, &fit->parameters.of[p]);
     if (maximum->at_precision_limit) fit->standing[TS_NUGGET] = TS_AT_PRECISION_LIMIT;
-    /* Given the shape, the logarithm of a profiled variance has a variance of 2/n. */
+    /* Given the shape, the logarithm of a profiled variance has a variance of 2/n, where n counts
+     * the values, or REML's contrasts. */
+    const ts_engine *engine = f->searcher.engine;
+    const int spent = engine->accuracy.restricted ? engine->model->trend.terms : 0;
     const bool profiled = shape.least_variance < shape.most_variance;
-    const double own = profiled ? 2 / (double)f->searcher.engine->model->n : 0;
+    const double own = profiled ? 2 / (double)(engine->model->n - spent) : 0;
     for (int p = 0; p < covariance->count; p++) {
         const double value = fit->parameters.of[p], spread = newton->variances[p];
         const double more = ts_is_variance(covariance, p) ? own : 0;

@@ -227,6 +227,20 @@ static ts_status climb(fitter *f, ts_sample start, summit *summits, int *count, 
     return TS_OK;
 }
 
+/* Without these climbs, the order in which unlike summands are listed would choose the maximum. */
+static ts_status climb_traded(fitter *f, const ts_space *space, const ts_parameters *given,
+                              const ts_sample *start, summit *summits, int *count, ts_error *err)
+{
+    ts_status status = TS_OK;
+    for (int k = 1; !status && k < f->model->covariance.summand_count; k++) {
+        ts_sample traded;
+        if (!ts_trade_scales(space, given, start, k, &traded)) continue;
+        use_space(f, space);
+        if (!(status = objective(f, &traded, err))) status = climb(f, traded, summits, count, err);
+    }
+    return status;
+}
+
 /* Data that say little can leave several maxima, and then many starts are near the best value. */
 static ts_status explore_from(fitter *f, const ts_space *space, const ts_parameters *given,
                               summit *summits, int *count, ts_error *err)
@@ -243,7 +257,8 @@ static ts_status explore_from(fitter *f, const ts_space *space, const ts_paramet
         use_space(f, space);
         status = climb(f, starts[i], summits, count, err);
     }
-    return status;
+    if (status || given == f->start) return status;
+    return climb_traded(f, space, given, starts, summits, count, err);
 }
 
 /* The user's start only adds to the grid: at a range far below the sites' spacing the likelihood is
@@ -297,9 +312,38 @@ static bool sample_may_mislead(const fitter *f, const summit *s)
            (!isfinite(s->newton.best.value) || (faint && !(s->newton.variances[TS_RANGE] < 0.1)));
 }
 
+static ts_status value_on_all(fitter *f, const summit *s, double *value, ts_error *err)
+{
+    ts_sample sample = s->newton.best;
+    use_space(f, &s->space);
+    suit_neighbours(f, &sample);
+    const ts_status status = objective(f, &sample, err);
+    *value = sample.value;
+    return status;
+}
+
+/* Marks the summits that are worth polishing. A sample's error, which grows with n, can exceed the
+ * gaps between the maxima of a sum, so there all the sets have a say too. */
+static ts_status find_rivals(fitter *f, const summit *summits, int count, bool *rivals,
+                             ts_error *err)
+{
+    const bool in_doubt = count > 1 && is_vecchia(f) && f->model->n > TS_MOST_UNSAMPLED &&
+                          f->model->covariance.summand_count > 1;
+    double leading = -INFINITY;
+    ts_status status = TS_OK;
+    for (int i = 0; !status && i < count; i++) {
+        double value = -INFINITY;
+        if (in_doubt) status = value_on_all(f, summits + i, &value, err);
+        rivals[i] = summits[i].newton.best.value >= summits[0].newton.best.value - RIVAL_SUMMIT ||
+                    value > leading + RIVAL_SUMMIT;
+        leading = fmax(leading, value);
+    }
+    return status;
+}
+
 static ts_status search(fitter *f, ts_space space, summit *best, ts_error *err)
 {
-    summit summits[2 * TS_MOST_STARTS];
+    summit summits[2 * TS_MOST_STARTS + TS_MOST_SUMMANDS];
     int count;
     double gain = 0;
     ts_status status = TS_OK;
@@ -308,9 +352,12 @@ static ts_status search(fitter *f, ts_space space, summit *best, ts_error *err)
         f->approximate = true;
         status = explore(f, &space, summits, &count, err);
         f->approximate = false;
-        for (int i = 0; !status && i < ts_min(count, MOST_POLISHED); i++) {
+        bool rivals[MOST_POLISHED] = {false};
+        if (!status)
+            status = find_rivals(f, summits, (int)ts_min(count, MOST_POLISHED), rivals, err);
+        for (int i = 0; !status && i < MOST_POLISHED; i++) {
+            if (!rivals[i]) continue;
             summit s = summits[i];
-            if (s.newton.best.value < summits[0].newton.best.value - RIVAL_SUMMIT) break;
             status = polish(f, &s, &gain, err);
             if (s.newton.best.value > best->newton.best.value) *best = s;
         }

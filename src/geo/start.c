@@ -96,3 +96,45 @@ ts_status ts_find_starts(const ts_space *space, const ts_parameters *given,
     }
     return *count ? sweep(&g, starts, err) : TS_OK;
 }
+
+static bool are_alike(const ts_space *space, const ts_summand *a, const ts_summand *b)
+{
+    const int p = a->smoothness[0], q = b->smoothness[0];
+    return a->family == b->family && space->lower.of[p] == space->lower.of[q] &&
+           space->upper.of[p] == space->upper.of[q] && (a->angle < 0) == (b->angle < 0) &&
+           (a->range[0] == a->range[1]) == (b->range[0] == b->range[1]) &&
+           (a->time_range < 0) == (b->time_range < 0);
+}
+
+static void trade(const ts_parameters *from, int p, int q, ts_parameters *to)
+{
+    if (p < 0 || q < 0) return;
+    to->of[p] = from->of[q];
+    to->of[q] = from->of[p];
+}
+
+bool ts_trade_scales(const ts_space *space, const ts_parameters *given, const ts_sample *start,
+                     int k, ts_sample *out)
+{
+    const ts_covariance *c = &space->model->covariance;
+    const ts_summand *a = c->summands, *b = a + k;
+    if (a->family == TS_FUNCTION || b->family == TS_FUNCTION || are_alike(space, a, b) ||
+        !isfinite(start->value))
+        return false;
+    const double variance = exp(start->outputs[TS_VARIANCE]);
+    ts_shape shape = ts_space_shape(space, start->x);
+    ts_space_suggest(space, given, variance, &shape); /* the sweep suited the other order */
+    const ts_parameters from = ts_parameters_of(c, &shape, variance);
+    const double factor = from.of[b->range[0]] / from.of[a->range[0]];
+    ts_parameters to = from;
+    for (int axis = 0; axis < 3; axis++) {
+        to.of[a->range[axis]] = from.of[a->range[axis]] * factor;
+        to.of[b->range[axis]] = from.of[b->range[axis]] / factor;
+    }
+    trade(&from, a->time_range, b->time_range, &to);
+    for (int i = 0; i < 2; i++) trade(&from, a->variance[i], b->variance[i], &to);
+    shape = ts_shape_of(c, &to);
+    *out = (ts_sample){0};
+    ts_space_point(space, &shape, out->x);
+    return true;
+}

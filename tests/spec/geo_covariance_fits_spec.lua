@@ -105,6 +105,25 @@ describe("a fit", function()
     assert.near(squares / 12, model:fit({ fixed = fixed }).params.variance, 1e-9)
   end)
 
+  it("by REML gives that variance the standard error of its chi-squared distribution", function()
+    local d = fields.uniform(12, 1)
+    d.value = ts.randn(12, { seed = 1 })
+    local options = { fixed = { range = 1e-6, smoothness = 0.5, nugget = 0 }, reml = true }
+    local fit = ts.geo.model({ data = d, trend = "linear" }):fit(options)
+    assert.near(math.sqrt(2 / (12 - 3)), fit.stderr.variance / fit.params.variance, 1e-9)
+  end)
+
+  it("of a sum passes the truth's likelihood, whichever term is listed first", function()
+    local truth = { variance = 1, range = 0.01, smoothness = 2, variance2 = 2, range2 = 0.3, nugget = 0.01 }
+    local terms = { "matern", "exponential" }
+    local sites = { x = ts.rand(400, { seed = 9 }), y = ts.rand(400, { seed = 109 }) }
+    local d, options = ts.geo.simulate(sites, truth, { covariance = terms, seed = 9 }), { method = "vecchia" }
+    local model = ts.geo.model({ data = d, covariance = terms })
+    local found = model:fit(options).loglik
+    assert.is_true(found > model:loglik(truth, options))
+    assert.near(ts.geo.model({ data = d, covariance = { terms[2], terms[1] } }):fit(options).loglik, found, 0.05)
+  end)
+
   it("gives an ellipse with its longer range first", function()
     local case = cases.named["geometric anisotropy"]
     local d = case.draw(220, 2)
