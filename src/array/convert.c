@@ -5,11 +5,12 @@
 #include <math.h>
 #include <string.h>
 
+#include "array/box.h"
 #include "array/common.h"
 #include "base/each_cpu.h"
 #include "base/half.h"
 
-/* to[i] = value, an expression in x = from[i]. Copying and filling get loops that vectorise. */
+/* to[i] = value, an expression in x = from[i]. Contiguous values get a loop that vectorises. */
 #define MAP(To, From, value)                                                                       \
     do {                                                                                           \
         typedef To to_type;                                                                        \
@@ -21,9 +22,6 @@
                 const From x = in[i];                                                              \
                 out[i] = (value);                                                                  \
             }                                                                                      \
-        } else if (to.stride == 1 && from.stride == 0) {                                           \
-            const From x = *in;                                                                    \
-            _Pragma("omp simd") for (int64_t i = 0; i < count; i++) out[i] = (value);              \
         } else {                                                                                   \
             _Pragma("GCC unroll 4") for (int64_t i = 0; i < count; i++)                            \
             {                                                                                      \
@@ -39,29 +37,14 @@ bool ts_is_all_zero(const void *element, ts_dtype dtype)
     return memcmp(element, zeros, ts_dtype_size(dtype)) == 0;
 }
 
-FOR_EACH_CPU static void move(ts_run to, ts_run from, int64_t count)
+static void move(ts_run to, ts_run from, int64_t count)
 {
-    if (to.stride == 1 && from.stride == 1) {
-        memmove(to.data, from.data, (size_t)count * ts_dtype_size(to.dtype));
-        return;
-    }
-    if (to.stride == 1 && from.stride == 0 && count > TS_STRIP &&
-        ts_is_all_zero(from.data, from.dtype)) {
-        memset(to.data, 0, (size_t)count * ts_dtype_size(to.dtype));
-        return;
-    }
-    switch (to.dtype) {
-    case TS_F64: MAP(double, double, x); break;
-    case TS_F32: MAP(float, float, x); break;
-    case TS_F16:
-    case TS_BF16: MAP(uint16_t, uint16_t, x); break;
-    case TS_I64: MAP(int64_t, int64_t, x); break;
-    case TS_I32: MAP(int32_t, int32_t, x); break;
-    case TS_U8:
-    case TS_BOOL: MAP(uint8_t, uint8_t, x); break;
-    case TS_C128: MAP(double complex, double complex, x); break;
-    case TS_C64: MAP(float complex, float complex, x); break;
-    }
+    const int64_t size = (int64_t)ts_dtype_size(to.dtype);
+    if (count == 1 || (to.stride == 1 && from.stride == 1))
+        memmove(to.data, from.data, (size_t)(count * size));
+    else
+        ts_move_line(to.data, from.data, (ts_box_axis){count, to.stride * size, from.stride * size},
+                     size);
 }
 
 FOR_EACH_CPU static void widen(ts_run to, ts_run from, int64_t count)
@@ -107,12 +90,19 @@ FOR_EACH_CPU static void cross(ts_run to, ts_run from, int64_t count)
 /* The usual conversions that would otherwise take two steps. The values fit. */
 FOR_EACH_CPU static bool take_shortcut(ts_run to, ts_run from, int64_t count)
 {
+    const bool is_byte = from.dtype == TS_U8 || from.dtype == TS_BOOL;
     if (from.dtype == TS_I32 && to.dtype == TS_F64)
         MAP(double, int32_t, x);
     else if (from.dtype == TS_F64 && to.dtype == TS_I32)
         MAP(int32_t, double, (int32_t)x);
-    else if (from.dtype == TS_U8 && to.dtype == TS_I32)
+    else if (is_byte && to.dtype == TS_I32)
         MAP(int32_t, uint8_t, x);
+    else if (is_byte && to.dtype == TS_F32)
+        MAP(float, uint8_t, x);
+    else if (is_byte && to.dtype == TS_F64)
+        MAP(double, uint8_t, x);
+    else if (from.dtype == TS_I32 && to.dtype == TS_F32)
+        MAP(float, int32_t, (float)x);
     else
         return false;
     return true;
@@ -247,93 +237,6 @@ ts_status ts_convert(ts_run to, ts_run from, int64_t count, ts_error *err)
         if (convert_strip(advanced(to, done), advanced(from, done), least(count - done, TS_STRIP),
                           err))
             return TS_INVALID;
-    return TS_OK;
-}
-
-static ts_run column_of(ts_lattice lattice, int64_t column)
-{
-    lattice.first.data =
-        advanced((ts_run){lattice.first.data, lattice.first.dtype, lattice.gap}, column).data;
-    return lattice.first;
-}
-
-static ts_lattice transposed(ts_lattice lattice)
-{
-    return (ts_lattice){{lattice.first.data, lattice.first.dtype, lattice.gap},
-                        lattice.first.stride};
-}
-
-enum { SQUARE = 4 };
-typedef uint64_t square_side __attribute__((vector_size(8 * SQUARE), aligned(4), may_alias));
-
-/* SQUARE columns of words, which lie side by side in `from`, and `gap` apart in `to`. */
-FOR_EACH_CPU static void move_crosswise(char *to, int64_t gap, const char *from, int64_t stride,
-                                        int64_t rows)
-{
-    for (int64_t i = 0; i < rows; i += SQUARE) {
-        const int64_t first = least(i, rows - SQUARE); /* the last square may overlap */
-        square_side in[SQUARE];
-#pragma GCC unroll 4
-        for (int k = 0; k < SQUARE; k++)
-            in[k] = *(const square_side *)(from + 8 * (first + k) * stride);
-#pragma GCC unroll 4
-        for (int k = 0; k < SQUARE; k++)
-            *(square_side *)(to + 8 * (first + k * gap)) =
-                (square_side){in[0][k], in[1][k], in[2][k], in[3][k]};
-    }
-}
-
-static inline __attribute__((always_inline)) void
-move_rows(ts_lattice to, ts_lattice from, int64_t rows, int64_t columns, int64_t size)
-{
-    enum { BAND = 8 }; /* columns, which the first-level cache holds at any stride */
-    for (int64_t left = 0; left < columns; left += BAND) {
-        for (int64_t i = 0; i < rows; i++) {
-            char *out = (char *)to.first.data + i * to.first.stride * size;
-            const char *in = (char *)from.first.data + i * from.first.stride * size;
-#pragma GCC unroll 4
-            for (int64_t j = left; j < least(left + BAND, columns); j++)
-                memcpy(out + j * to.gap * size, in + j * from.gap * size, (size_t)size);
-        }
-    }
-}
-
-/* Where one side's rows lie together, a column at a time would visit each cache line again and
- * again, and with a stride of a power of two would find it gone. */
-static bool moves_by_rows(ts_lattice to, ts_lattice from, int64_t rows, int64_t columns)
-{
-    enum { SHORTEST_ROW = 32 }; /* bytes */
-    const int64_t size = (int64_t)ts_dtype_size(to.first.dtype);
-    if (to.first.dtype != from.first.dtype || columns * size < SHORTEST_ROW ||
-        (to.gap != 1 && from.gap != 1))
-        return false;
-    switch (size) {
-    case 1: move_rows(to, from, rows, columns, 1); return true;
-    case 2: move_rows(to, from, rows, columns, 2); return true;
-    case 4: move_rows(to, from, rows, columns, 4); return true;
-    case 8: move_rows(to, from, rows, columns, 8); return true;
-    default: move_rows(to, from, rows, columns, 16); return true;
-    }
-}
-
-ts_status ts_convert_columns(ts_lattice to, ts_lattice from, int64_t rows, int64_t columns,
-                             ts_error *err)
-{
-    enum { SHORT_COLUMN = 16 };
-    const ts_dtype dtype = to.first.dtype;
-    int64_t j = 0;
-    if (dtype == from.first.dtype && ts_dtype_size(dtype) == 8 && to.first.stride == 1 &&
-        from.gap == 1 && rows >= SQUARE)
-        for (; j + SQUARE <= columns; j += SQUARE)
-            move_crosswise(column_of(to, j).data, to.gap, column_of(from, j).data,
-                           from.first.stride, rows);
-    /* Short columns go a row at a time, unless a refusal must name the first misfit. */
-    if (j == 0 && rows <= SHORT_COLUMN && columns > rows &&
-        !ts_conversion_can_fail(dtype, from.first.dtype))
-        return ts_convert_columns(transposed(to), transposed(from), columns, rows, err);
-    if (j == 0 && rows > SHORT_COLUMN && moves_by_rows(to, from, rows, columns)) return TS_OK;
-    for (; j < columns; j++)
-        if (ts_convert(column_of(to, j), column_of(from, j), rows, err)) return TS_INVALID;
     return TS_OK;
 }
 

@@ -32,12 +32,6 @@ typedef struct ts_run {
     int64_t stride;
 } ts_run;
 
-/* Columns of them, whose first elements are `gap` apart. */
-typedef struct ts_lattice {
-    ts_run first;
-    int64_t gap;
-} ts_lattice;
-
 static inline ts_dtype ts_wide_dtype(ts_dtype dtype)
 {
     return dtype <= TS_BF16 ? TS_F64 : dtype <= TS_BOOL ? TS_I64 : TS_C128;
@@ -52,8 +46,6 @@ static inline bool ts_conversion_can_fail(ts_dtype to, ts_dtype from)
 /* Floating-point types round to the nearest. An integer type
  * refuses a value that it cannot hold exactly, and a real type one with an imaginary part. */
 ts_status ts_convert(ts_run to, ts_run from, int64_t count, ts_error *err);
-ts_status ts_convert_columns(ts_lattice to, ts_lattice from, int64_t rows, int64_t columns,
-                             ts_error *err);
 
 bool ts_is_all_zero(const void *element, ts_dtype dtype); /* in its bits */
 bool ts_all_within(const int64_t *values, int64_t count, int64_t low, int64_t high);

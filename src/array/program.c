@@ -84,13 +84,15 @@ static int emit_formula(ts_program *p, const ts_formula *f, const ts_array *like
  * in the cache gain more from fewer steps. */
 static void plan_blocks(ts_program *p, const ts_array *like)
 {
-    enum { STREAMED_BYTES = 512, CACHED_BYTES = 4096, MOST_CACHED = 4 << 20, LONG_COLUMN = 128 };
+    enum { STREAMED_BYTES = 512, CACHED_BYTES = 4096, MOST_CACHED = 4 << 20 };
+    enum { LONG_COLUMN_BYTES = 1024 };
     int loops = 0, steps = 0;
     p->widest = 1;
     p->column = INT64_MAX;
     for (int i = 0; i < p->count; i++) {
         const ts_elements *source = &p->steps[i].source;
-        if (!p->steps[i].inputs && source->rank > 1 && source->shape[0] >= LONG_COLUMN)
+        if (!p->steps[i].inputs && source->rank > 1 &&
+            source->shape[0] * (int64_t)ts_dtype_size(source->dtype) >= LONG_COLUMN_BYTES)
             p->column = least(p->column, source->shape[0]);
         loops += p->steps[i].loop != NULL;
         steps += p->steps[i].inputs > 0;

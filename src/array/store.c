@@ -2,6 +2,7 @@
 #include "array/common.h"
 #include "array/pass.h"
 #include "array/program.h"
+#include "array/rearrange.h"
 #include "array/storage.h"
 #include "base/embed.h"
 #include "base/interrupt.h"
@@ -79,24 +80,39 @@ ts_status ts_formula_store(const ts_formula *f, const ts_array *target, ts_error
     return ts_program_store(&program, target, err);
 }
 
+/* A number of another type is converted once. */
+static ts_status copy_on_host(const ts_array *target, const ts_array *source, ts_error *err)
+{
+    ts_array values = *source, number = {0};
+    if (source->dtype != target->dtype) {
+        const ts_status status = ts_array_contiguous(source, target->dtype, &number, err);
+        if (status) return status;
+        values = number;
+    }
+    ts_array_broadcast(&values, target->rank, target->shape, err);
+    const ts_status status = ts_rearrange(target, &values, err);
+    ts_array_release(&number);
+    return status;
+}
+
 static ts_status store_on_host(const ts_array *target, const ts_array *source, ts_error *err)
 {
+    const int64_t count = ts_array_count(target);
+    const ts_run to = plain_run(target, count), from = plain_run(source, count);
+    if (to.data && from.data && is_brief(count)) return ts_convert(to, from, count, err);
+    if (source->dtype == target->dtype ? !ts_array_is_pending(source) : !source->rank && count > 1)
+        return copy_on_host(target, source, err);
     /* Writes go in the order of memory, unless a refusal must name the first misfit. */
     if (ts_array_is_transposed(target) && !ts_conversion_can_fail(target->dtype, source->dtype)) {
         const ts_status status = ts_array_prepare(source, TS_READ, err);
         if (status) return status;
-        ts_array to = *target, from = *source;
-        ts_array_broadcast(&from, to.rank, to.shape, err);
-        ts_array_transpose(&to);
-        ts_array_transpose(&from);
-        return store_on_host(&to, &from, err);
+        ts_array turned = *target, values = *source;
+        ts_array_broadcast(&values, turned.rank, turned.shape, err);
+        ts_array_transpose(&turned);
+        ts_array_transpose(&values);
+        return store_on_host(&turned, &values, err);
     }
-    const int64_t count = ts_array_count(target);
-    const ts_run to = plain_run(target, count), from = plain_run(source, count);
-    if (to.data && from.data && is_brief(count)) return ts_convert(to, from, count, err);
-    /* Only a plain copy takes several columns at a time. */
-    ts_array values =
-        source->dtype == target->dtype ? ts_array_share(source) : ts_array_in_order(source);
+    ts_array values = ts_array_in_order(source);
     ts_program program;
     ts_program_spread(&program, &values, target);
     const ts_status status = ts_program_store(&program, target, err);

@@ -3,6 +3,7 @@
 #include <math.h>
 #include <omp.h>
 
+#include "array/box.h"
 #include "array/common.h"
 #include "base/clock.h"
 #include "base/interrupt.h"
@@ -51,28 +52,80 @@ void *ts_span_room(const ts_elements *e, ts_span span, ts_dtype dtype, void *spa
     return in_place ? ts_element_at(e, span.first) : spare;
 }
 
-/* The whole columns that start the span and are evenly spaced. */
-static int64_t whole_columns(const ts_elements *e, ts_span span)
+/* Fills in the largest box that starts at the index and has at most `count` elements, which it
+ * returns, and moves the index past it. `packed` holds the same elements in order. */
+static int64_t next_box(const ts_elements *e, int64_t index[], int64_t count, char *packed,
+                        ts_access access, ts_box *box)
 {
-    const int64_t rows = e->shape[0];
-    if (e->rank == 1 || span.count < 2 * rows || span.first % rows) return 0;
-    return least(span.count / rows, e->shape[1] - span.first / rows % e->shape[1]);
+    const int64_t size = box->size;
+    char *own = e->data;
+    for (int k = 0; k < e->rank; k++) own += index[k] * e->strides[k] * size;
+    box->to = access == TS_READ ? packed : own;
+    box->from = access == TS_READ ? own : packed;
+    int64_t taken = 1;
+    for (int k = 0;; k++) {
+        const int64_t left = e->shape[k] - index[k], stride = e->strides[k] * size;
+        const int64_t extent = left * taken <= count ? left : count / taken;
+        box->axes[k] = access == TS_READ ? (ts_box_axis){extent, taken * size, stride}
+                                         : (ts_box_axis){extent, stride, taken * size};
+        taken *= extent;
+        if (extent == e->shape[k] && k + 1 < e->rank) continue;
+        box->rank = k + 1;
+        for (index[k] += extent; k + 1 < e->rank && index[k] == e->shape[k]; index[++k]++)
+            index[k] = 0;
+        return taken;
+    }
+}
+
+static void move_span(const ts_elements *e, ts_span span, char *packed, ts_access access)
+{
+    int64_t index[TS_MAX_RANK];
+    for (int k = 0; k < e->rank - 1; span.first /= e->shape[k++])
+        index[k] = span.first % e->shape[k];
+    index[e->rank - 1] = span.first;
+    ts_box box;
+    box.size = (int64_t)ts_dtype_size(e->dtype);
+    while (span.count > 0) {
+        const int64_t taken = next_box(e, index, span.count, packed, access, &box);
+        ts_move_box(&box);
+        packed += taken * box.size;
+        span.count -= taken;
+    }
+}
+
+/* Converts the start of a span, and returns how many elements that took, or 0 on failure. Those
+ * that are scattered cross by way of a strip, so that the conversion runs on vectors. */
+static int64_t convert_some(const ts_elements *e, ts_span span, ts_run packed, ts_access access,
+                            ts_error *err)
+{
+    enum { LONG_COLUMN = 256 };
+    ts_strip spare;
+    const int64_t left = ts_left_in_column(e, span.first);
+    const bool direct = (e->strides[0] == 1 || e->strides[0] == 0) &&
+                        (left >= span.count || e->shape[0] >= LONG_COLUMN);
+    span.count = least(span.count, direct ? left : TS_STRIP);
+    const ts_run own = direct ? (ts_run){ts_element_at(e, span.first), e->dtype, e->strides[0]}
+                              : (ts_run){&spare, e->dtype, 1};
+    if (!direct && access == TS_READ) move_span(e, span, own.data, access);
+    if (access == TS_READ ? ts_convert(packed, own, span.count, err)
+                          : ts_convert(own, packed, span.count, err))
+        return 0;
+    if (!direct && access == TS_WRITE) move_span(e, span, own.data, access);
+    return span.count;
 }
 
 static ts_status transfer(const ts_elements *e, ts_span span, ts_run packed, ts_access access,
                           ts_error *err)
 {
+    if (e->dtype == packed.dtype) {
+        if (span.count > 0) move_span(e, span, packed.data, access);
+        return TS_OK;
+    }
     while (span.count > 0) {
-        const int64_t whole = whole_columns(e, span), columns = whole ? whole : 1;
-        const int64_t rows = least(ts_left_in_column(e, span.first), span.count);
-        const ts_lattice own = {{ts_element_at(e, span.first), e->dtype, e->strides[0]},
-                                whole ? e->strides[1] : 0};
-        const ts_lattice other = {packed, rows};
-        if (access == TS_READ ? ts_convert_columns(other, own, rows, columns, err)
-                              : ts_convert_columns(own, other, rows, columns, err))
-            return TS_INVALID;
-        packed.data = (char *)packed.data + rows * columns * (int64_t)ts_dtype_size(packed.dtype);
-        span = (ts_span){span.first + rows * columns, span.count - rows * columns};
+        const int64_t done = convert_some(e, span, packed, access, err);
+        if (done == 0) return TS_INVALID;
+        packed.data = (char *)packed.data + done * (int64_t)ts_dtype_size(packed.dtype);
+        span = (ts_span){span.first + done, span.count - done};
     }
     return TS_OK;
 }

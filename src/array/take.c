@@ -17,60 +17,82 @@ TS_EMBED(take_text, "kernels/array_take.h");
 TS_EMBED(marks_text, "kernels/array_marks.h");
 
 typedef struct take_job {
-    ts_elements source;
+    ts_elements tops; /* the first element of each column */
+    int64_t step;     /* the bytes from one row to the next */
     const int64_t *rows;
-    int64_t source_rows, taken_rows;
+    int64_t taken_rows;
     char *out;
 } take_job;
 
-/* With few rows of evenly spaced columns, each row is taken across the span in turn. */
-static inline void gather_across(const take_job *job, ts_span span, size_t size)
+/* Whole columns that are evenly spaced. With few rows, each goes across all of them in turn. */
+static inline __attribute__((always_inline)) void
+gather_columns(const take_job *job, const char *top, int64_t columns, char *out, int64_t size)
 {
-    const int64_t taken = job->taken_rows, step = job->source.strides[0] * (int64_t)size;
-    const int64_t column_step = job->source_rows * step;
-    char *const out = job->out;
-    for (int64_t first = span.first, end = first + span.count;
-         first < least(span.first + taken, end); first++) {
-        const char *from =
-            job->source.data + first / taken * column_step + (job->rows[first % taken] - 1) * step;
-        for (int64_t i = first, offset = 0; i < end; i += taken, offset += column_step)
-            memcpy(out + (size_t)i * size, from + offset, size);
+    const int64_t gap = job->tops.strides[0] * size, taken = job->taken_rows;
+    for (int64_t i = 0; i < taken; i++) {
+        const char *from = top + (job->rows[i] - 1) * job->step;
+#pragma GCC unroll 4
+        for (int64_t j = 0; j < columns; j++)
+            memcpy(out + (i + j * taken) * size, from + j * gap, (size_t)size);
     }
 }
 
-static inline void gather(const take_job *job, ts_span span, size_t size)
+static inline __attribute__((always_inline)) void gather(const take_job *job, ts_span span,
+                                                         int64_t size)
 {
     enum { FEW_ROWS = 16 };
-    if (job->taken_rows < FEW_ROWS && job->source.rank == 1) {
-        gather_across(job, span, size);
-        return;
-    }
-    const int64_t step = job->source.strides[0] * (int64_t)size;
-    int64_t row = span.first % job->taken_rows, column = span.first / job->taken_rows;
-    char *out = job->out + (size_t)span.first * size;
-    for (int64_t left = span.count, count; left > 0; left -= count, row = 0, column++) {
-        const int64_t *rows = job->rows + row;
-        const char *top = ts_element_at(&job->source, column * job->source_rows);
-        count = least(left, job->taken_rows - row);
+    const int64_t taken = job->taken_rows, step = job->step;
+    int64_t row = span.first % taken, column = span.first / taken;
+    char *out = job->out + span.first * size;
+    for (int64_t left = span.count, count; left > 0; left -= count, row = 0) {
+        const char *top = ts_element_at(&job->tops, column);
+        if (taken < FEW_ROWS && row == 0 && left >= taken) {
+            const int64_t columns = least(left / taken, ts_left_in_column(&job->tops, column));
+            gather_columns(job, top, columns, out, size);
+            count = columns * taken;
+            column += columns;
+        } else {
+            const int64_t *rows = job->rows + row;
+            count = least(left, taken - row);
 #pragma GCC unroll 4
-        for (int64_t i = 0; i < count; i++, out += size)
-            memcpy(out, top + (rows[i] - 1) * step, size);
+            for (int64_t i = 0; i < count; i++)
+                memcpy(out + i * size, top + (rows[i] - 1) * step, (size_t)size);
+            column++;
+        }
+        out += count * size;
     }
 }
 
+/* A constant size turns each copy into one move. */
 static ts_status take_strip(const void *context, ts_span span, ts_error *err)
 {
     (void)err;
     const take_job *job = context;
-    const size_t size = ts_dtype_size(job->source.dtype);
-    /* A constant size turns each copy into one move. */
-    if (size == sizeof(double))
-        gather(job, span, sizeof(double));
-    else if (size == sizeof(float))
-        gather(job, span, sizeof(float));
-    else
-        gather(job, span, size);
+    switch (ts_dtype_size(job->tops.dtype)) {
+    case 1: gather(job, span, 1); break;
+    case 2: gather(job, span, 2); break;
+    case 4: gather(job, span, 4); break;
+    case 8: gather(job, span, 8); break;
+    default: gather(job, span, 16);
+    }
     return TS_OK;
+}
+
+/* Unless few of its rows are wanted, a transposed view is better put in order first. */
+static ts_status take_on_host(const ts_array *a, const ts_array *indices, const ts_array *out,
+                              ts_error *err)
+{
+    if (ts_array_count(out) == 0) return TS_OK;
+    const int64_t taken = indices->shape[0];
+    ts_array tops = 2 * taken > a->shape[0] ? ts_array_in_order(a) : ts_array_share(a);
+    ts_array_acquire(&tops, TS_READ); /* all the rows */
+    const int64_t step = tops.strides[0] * (int64_t)ts_dtype_size(a->dtype);
+    ts_array_select(&tops, 0, 0);
+    const take_job job = {ts_elements_of(&tops, TS_READ), step, ts_array_acquire(indices, TS_READ),
+                          taken, ts_array_acquire(out, TS_WRITE)};
+    const ts_status status = ts_for_strips(ts_array_count(out), take_strip, &job, err);
+    ts_array_release(&tops);
+    return status;
 }
 
 typedef struct pick_job {
@@ -340,9 +362,7 @@ ts_status ts_array_take(const ts_array *a, const ts_array *rows, ts_array *out, 
     result.shape[0] = indices.shape[0];
     if ((status = ts_array_new_on(device, a->dtype, result.rank, result.shape, out, err)))
         goto done;
-    const take_job job = {ts_elements_of(a, TS_READ), ts_array_acquire(&indices, TS_READ),
-                          a->shape[0], indices.shape[0], ts_array_acquire(out, TS_WRITE)};
-    if ((status = ts_for_strips(ts_array_count(out), take_strip, &job, err))) ts_array_release(out);
+    if ((status = take_on_host(a, &indices, out, err))) ts_array_release(out);
 done:
     ts_array_release(&indices);
     return status;

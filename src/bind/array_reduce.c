@@ -98,12 +98,13 @@ static int push_reduction(lua_State *L, const char *function, const struct reduc
     ts_error err;
     if (!keep && (axis == TS_ALL_AXES || a->rank == 1)) {
         ts_array result = {0};
-        const ts_status status = TS_TRY_TWICE(L, &result, r->run(a, axis, &result, &err));
+        const ts_status status =
+            TS_TRY_TWICE(L, &result, ts_reduce_as_stored(r->run, a, axis, &result, &err));
         const bool as_boolean = r->type == SAME_TYPE && a->dtype == TS_BOOL;
         return push_single(L, function, status, &result, as_boolean, &err);
     }
     ts_array *out = ts_push_array(L);
-    TS_MAKE(L, function, out, r->run(a, axis, out, &err), &err);
+    TS_MAKE(L, function, out, ts_reduce_as_stored(r->run, a, axis, out, &err), &err);
     if (!keep) ts_array_select(out, axis, 0);
     ts_check_contiguous(L, -1, result_dtype(r->type, a->dtype, out->dtype));
     return 1;

@@ -73,11 +73,53 @@ static void locate_in_slab(piece *p, int64_t slab, int64_t *out)
         return;
     }
     ts_strip leaders;
-    combine_row(p, slab, 0, &leaders);
+    memcpy(&leaders, read_at(p, position_of(p, slab, 0), p->width), (size_t)p->width * sizeof(f64));
     for (int64_t i = 0; i < p->width; i++) out[i] = 1;
     for (int64_t row = 1; row < p->rows; row++)
         ts_loops()->contests[w->op][w->dtype](
             p->width, read_at(p, position_of(p, slab, row), p->width), row + 1, &leaders, out);
+}
+
+/* Rows of a piece, or of what it holds taken as rows of another width. */
+typedef struct rows {
+    int64_t first, width, count, gap;
+} rows;
+
+/* Stored rows go a few at a time, since the prefetcher follows only so many streams. */
+static void fold_rows(piece *p, rows r, bool fresh, char *totals)
+{
+    enum { STREAMS = 8 };
+    const walk *w = p->walk;
+    ts_row_fold *const fold = ts_loops()->row_folds[w->op][w->read];
+    const int64_t most = r.gap < LONG_ROW ? TS_STRIP / r.gap : w->stored ? STREAMS : 1;
+    const int64_t widest = w->stored ? r.width : TS_STRIP;
+    for (int64_t row = 0; row < r.count; row += most) {
+        for (int64_t i = 0; i < r.width; i += widest) {
+            ts_block_of_rows b = {NULL, least(widest, r.width - i), least(most, r.count - row),
+                                  r.gap};
+            b.values = read_at(p, r.first + row * r.gap + i, (b.rows - 1) * r.gap + b.width);
+            fold(&b, fresh && row == 0, totals + (size_t)i * ts_dtype_size(w->dtype));
+        }
+    }
+}
+
+/* Short rows are laid side by side, to fill the vectors, and their totals are folded in turn. */
+static void fold_across(piece *p, int64_t slab, void *out)
+{
+    enum { ABREAST = 32 };
+    const walk *w = p->walk;
+    rows r = {position_of(p, slab, 0), p->width, p->rows, w->inner};
+    const int64_t ranks = r.gap <= SHORT_ROW && r.count >= 2 * ABREAST ? r.count / ABREAST : 0;
+    if (ranks) {
+        double _Complex totals[ABREAST * SHORT_ROW];
+        fold_rows(p, (rows){r.first, ABREAST * r.gap, ranks, ABREAST * r.gap}, true,
+                  (char *)totals);
+        ts_loops()->row_folds[w->op][w->dtype](&(ts_block_of_rows){totals, r.gap, ABREAST, r.gap},
+                                               true, out);
+        r.first += ranks * ABREAST * r.gap;
+        r.count -= ranks * ABREAST;
+    }
+    fold_rows(p, r, !ranks, out);
 }
 
 static void fold_slab(piece *p, int64_t slab, void *out)
@@ -85,7 +127,7 @@ static void fold_slab(piece *p, int64_t slab, void *out)
     const walk *w = p->walk;
     double _Complex totals[STRIPS_OF_A_LINE];
     if (w->inner > 1) {
-        for (int64_t row = 0; row < p->rows; row++) combine_row(p, slab, row, out);
+        fold_across(p, slab, out);
     } else if (p->rows <= w->strip) {
         fold_strip(p, strip_of_line(p, slab, 0), out);
     } else {
@@ -215,30 +257,8 @@ static ts_status fill(const ts_array *out, int64_t value, ts_error *err)
     return ts_store_scalar(ts_array_acquire(out, TS_WRITE), out->dtype, number, err);
 }
 
-/* An array is best read as it lies, but a few long lines are best read one at a time. */
-bool ts_axis_turn(ts_array *a, int *axis)
-{
-    enum { FEW_LINES = 4, LONG_LINE = 256 };
-    if (a->rank < 2 || ts_array_is_pending(a) || ts_array_worker(a)) return false;
-    const bool few = a->rank == 2 && *axis != TS_ALL_AXES && a->shape[1 - *axis] <= FEW_LINES &&
-                     a->shape[*axis] >= LONG_LINE;
-    if (few ? *axis == 0 : !ts_array_is_transposed(a)) return false;
-    ts_array_transpose(a);
-    if (*axis != TS_ALL_AXES) *axis = a->rank - 1 - *axis;
-    return true;
-}
-
-ts_status ts_axis_turn_back(ts_array *result, ts_error *err)
-{
-    ts_array turned = *result;
-    ts_array_transpose(&turned);
-    const ts_status status = ts_array_contiguous(&turned, turned.dtype, result, err);
-    ts_array_release(&turned);
-    return status;
-}
-
-static ts_status fold_axis(ts_operator op, ts_dtype dtype, const ts_array *a, int axis,
-                           ts_array *out, ts_error *err)
+ts_status ts_axis_fold(ts_operator op, ts_dtype dtype, const ts_array *a, int axis, ts_array *out,
+                       ts_error *err)
 {
     const ts_status status = ts_axis_new_result(a, axis, dtype, out, err);
     if (status) return status;
@@ -250,15 +270,6 @@ static ts_status fold_axis(ts_operator op, ts_dtype dtype, const ts_array *a, in
         return TS_OK;
     }
     return fold_into((walk){.op = op, .dtype = dtype}, a, axis, out, err);
-}
-
-ts_status ts_axis_fold(ts_operator op, ts_dtype dtype, const ts_array *a, int axis, ts_array *out,
-                       ts_error *err)
-{
-    ts_array view = *a;
-    const bool turned = ts_axis_turn(&view, &axis);
-    const ts_status status = fold_axis(op, dtype, &view, axis, out, err);
-    return status || !turned ? status : ts_axis_turn_back(out, err);
 }
 
 static ts_status dot_by_columns(ts_dtype dtype, const ts_array *a, const ts_array *b, ts_array *out,
@@ -362,6 +373,7 @@ static ts_status locate_in_long_lines(walk w, const ts_array *out, ts_error *err
     ts_status status =
         ts_array_new_on(NULL, w.dtype, 2, (int64_t[]){w.parts, w.outer}, &extremes, err);
     if (status) return status;
+    w.task = FOLDS;
     w.out = ts_elements_of(&extremes, TS_WRITE);
     const sifting s = {&w, ts_array_acquire(out, TS_WRITE)};
     if (!(status = ts_run_walk(&w, fold_piece, err)))
@@ -370,16 +382,31 @@ static ts_status locate_in_long_lines(walk w, const ts_array *out, ts_error *err
     return status;
 }
 
-/* Rows go through one thread, which suits neither short ones nor a great many. */
+/* Wide rows go through one thread, which does not suit a great many. */
 bool ts_axis_can_locate(const ts_array *a, int axis)
 {
     if (!ts_array_count(a) || ts_array_worker(a)) return false;
     const ts_lines lines = ts_lines_along(a, axis);
-    return lines.inner == 1 || (lines.inner > SHORT_ROW && lines.length <= MOST_CONTESTS);
+    return lines.inner <= SHORT_ROW || lines.length <= MOST_CONTESTS;
+}
+
+static ts_status locate_in_gathered(ts_operator op, const ts_array *a, int axis, ts_array *out,
+                                    ts_error *err)
+{
+    ts_array lines = {0}, positions = {0};
+    ts_status status = ts_axis_gather(a, axis, a->dtype, &lines, err);
+    if (!status) status = ts_axis_locate(op, &lines, 0, &positions, err);
+    if (!status) status = ts_axis_restore(&positions, axis, TS_I64, out, err);
+    ts_array_release(&lines);
+    ts_array_release(&positions);
+    return status;
 }
 
 ts_status ts_axis_locate(ts_operator op, const ts_array *a, int axis, ts_array *out, ts_error *err)
 {
+    const int64_t inner = ts_lines_along(a, axis).inner;
+    if (inner > 1 && inner <= SHORT_ROW && ts_array_count(a) > TS_STRIP)
+        return locate_in_gathered(op, a, axis, out, err);
     const ts_status status = ts_axis_new_result(a, axis, TS_I64, out, err);
     if (status) return status;
     const char *strip = single_strip(op, a, out);
@@ -389,10 +416,9 @@ ts_status ts_axis_locate(ts_operator op, const ts_array *a, int axis, ts_array *
         return TS_OK;
     }
     ts_program values;
-    walk w = {.op = op, .dtype = ts_wide_dtype(a->dtype)};
+    walk w = {.op = op, .dtype = ts_wide_dtype(a->dtype), .task = LOCATES};
     ts_plan_walk(&w, a, axis, TS_STRIP, &values);
     if (w.inner == 1 && w.parts > 1) return locate_in_long_lines(w, out, err);
-    w.task = LOCATES;
     w.part = w.length;
     w.parts = 1;
     return fold_parts(&w, out, err);

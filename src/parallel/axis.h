@@ -15,11 +15,6 @@ void ts_axis_result_shape(const ts_array *a, int axis, int64_t shape[TS_MAX_RANK
 ts_status ts_axis_new_result(const ts_array *a, int axis, ts_dtype dtype, ts_array *out,
                              ts_error *err);
 
-/* Where a's transpose is quicker to reduce, changes that view and its axis, and returns true. The
- * result must then be turned back. */
-bool ts_axis_turn(ts_array *a, int *axis);
-ts_status ts_axis_turn_back(ts_array *result, ts_error *err);
-
 /* Makes *out such an array of the values combined by op, in a wide type that holds them. An axis
  * that is empty gives 1 for a product and 0 for anything else. */
 ts_status ts_axis_fold(ts_operator op, ts_dtype dtype, const ts_array *a, int axis, ts_array *out,

@@ -1,4 +1,6 @@
 /* Running results along an axis. */
+#include <string.h>
+
 #include "array/pass.h"
 #include "base/interrupt.h"
 #include "parallel/axis.h"
@@ -50,32 +52,49 @@ static ts_status scan_short_rows(piece *p, int64_t slab, ts_error *err)
     return status;
 }
 
+static ts_loop *loop_of(const walk *w)
+{
+    return ts_loops()->operations[w->op].loops[w->dtype].loop;
+}
+
 static ts_status scan_rows(piece *p, int64_t slab, ts_error *err)
 {
-    if (p->walk->inner <= SHORT_ROW && p->rows > p->width) return scan_short_rows(p, slab, err);
+    const walk *w = p->walk;
+    if (w->inner <= SHORT_ROW && p->rows > p->width) return scan_short_rows(p, slab, err);
     ts_strip totals;
     ts_status status = TS_OK;
     for (int64_t row = 0; row < p->rows && !status; row++) {
-        combine_row(p, slab, row, &totals);
         const ts_span span = {position_of(p, slab, row), p->width};
-        status = ts_span_write(&p->walk->out, span, p->walk->dtype, &totals, err);
+        const void *values = read_at(p, span.first, span.count);
+        if (row == 0)
+            memcpy(&totals, values, (size_t)span.count * ts_dtype_size(w->dtype));
+        else
+            loop_of(w)(span.count, &totals, (const void *const[]){&totals, values});
+        status = ts_span_write(&w->out, span, w->dtype, &totals, err);
         if (!status) status = ts_poll_interrupt(err);
     }
     return status;
 }
 
-/* Several lines that fit in a strip together. */
-static ts_status scan_short_lines(piece *p, ts_error *err)
+/* Several slabs that fit in a strip together. */
+static ts_status scan_small_slabs(piece *p, ts_error *err)
 {
     const walk *w = p->walk;
     const int64_t first = position_of(p, p->first_slab, 0), size = (int64_t)ts_dtype_size(w->dtype);
     const ts_span span = {first, p->end - first};
+    const int64_t row_bytes = w->inner * size, slab_bytes = p->rows * row_bytes;
     ts_strip spare;
     const char *values = read_at(p, span.first, span.count);
     char *totals = ts_span_room(&w->out, span, w->dtype, &spare);
     ts_scan *const scan = ts_loops()->scans[w->op][w->dtype];
-    for (int64_t at = 0; at < span.count * size; at += p->rows * size)
-        scan(p->rows, values + at, NULL, totals + at);
+    ts_loop *const loop = loop_of(w);
+    if (w->inner > 1) memcpy(totals, values, (size_t)(span.count * size));
+    for (int64_t at = 0; at < span.count * size; at += slab_bytes) {
+        if (w->inner == 1) scan(p->rows, values + at, NULL, totals + at);
+        for (int64_t row = at + row_bytes; w->inner > 1 && row < at + slab_bytes; row += row_bytes)
+            loop(w->inner, totals + row,
+                 (const void *const[]){totals + row - row_bytes, values + row});
+    }
     return ts_span_write(&w->out, span, w->dtype, totals, err);
 }
 
@@ -83,7 +102,7 @@ static ts_status scan_piece(const void *context, int64_t index, ts_error *err)
 {
     ts_strip room;
     piece p = piece_at(context, index, &room);
-    if (p.walk->inner == 1 && p.walk->slabs > 1) return scan_short_lines(&p, err);
+    if (p.walk->slabs > 1) return scan_small_slabs(&p, err);
     ts_status status = TS_OK;
     for (int64_t slab = p.first_slab; slab < p.end_slab && !status; slab++)
         status = p.walk->inner == 1 ? scan_line(&p, slab, err) : scan_rows(&p, slab, err);

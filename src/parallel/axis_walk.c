@@ -7,8 +7,11 @@ enum { STRIPS_IN_A_PART = 128 };
 /* Values are folded as they are, where their type has a loop for it. */
 static ts_dtype dtype_to_read(const walk *w, const ts_array *a)
 {
-    const bool has_loop = ts_wide_dtype(a->dtype) == w->dtype && ts_loops()->folds[w->op][a->dtype];
-    return has_loop && w->inner == 1 ? a->dtype : w->dtype;
+    if (ts_wide_dtype(a->dtype) != w->dtype) return w->dtype;
+    const bool has_loop = w->inner == 1
+                              ? ts_loops()->folds[w->op][a->dtype] != NULL
+                              : w->task == FOLDS && ts_loops()->row_folds[w->op][a->dtype];
+    return has_loop ? a->dtype : w->dtype;
 }
 
 /* Narrow values take longer strips where they need no room, and their order does not matter. */

@@ -1,13 +1,11 @@
 /* How folds, searches and scans go through an array in pieces, and read a piece's values. */
 #ifndef TS_AXIS_WALK_H
 #define TS_AXIS_WALK_H
-#include <string.h>
-
 #include "array/common.h"
 #include "array/program.h"
 #include "parallel/operations.h"
 
-enum { STRIPS_OF_A_LINE = 8, SHORT_ROW = 16 };
+enum { STRIPS_OF_A_LINE = 8, SHORT_ROW = 16, LONG_ROW = 256 };
 
 /* The array as `outer` slabs of `length` rows of `inner` neighbouring values. A piece of work takes
  * `width` values of each row in one part of `part` rows, from `slabs` slabs. */
@@ -66,37 +64,17 @@ static inline piece piece_at(const walk *w, int64_t index, ts_strip *room)
     return p;
 }
 
-/* Short rows are worked out a strip at a time. Widening cannot fail, nor can a pending array. */
+/* Short rows are worked out a strip at a time, while a long one may be read where it lies. Widening
+ * cannot fail, nor can a pending array. */
 static inline const void *read_at(piece *p, int64_t position, int64_t count)
 {
     if (p->walk->stored) return p->walk->stored + (size_t)position * ts_dtype_size(p->walk->read);
     if (position + count > p->loaded.first + p->loaded.count) {
-        const bool rows_adjoin = p->walk->inner <= TS_STRIP;
+        const bool reads_on = p->walk->inner < LONG_ROW && count < LONG_ROW;
         ts_error unused;
-        p->loaded = (ts_span){position, rows_adjoin ? least(TS_STRIP, p->end - position) : count};
+        p->loaded = (ts_span){position, reads_on ? least(TS_STRIP, p->end - position) : count};
         p->values = ts_program_read(p->walk->values, p->loaded, p->room, &unused);
     }
     return p->values + (size_t)(position - p->loaded.first) * ts_dtype_size(p->walk->read);
-}
-
-/* totals = op(totals, row), or the row itself if it is the first. A fold's first row waits where it
- * is stored, which saves copying it. */
-static inline void combine_row(piece *p, int64_t slab, int64_t row, void *totals)
-{
-    const walk *w = p->walk;
-    ts_loop *const loop = ts_loops()->operations[w->op].loops[w->dtype].loop;
-    const size_t size = ts_dtype_size(w->dtype);
-    const bool waits = w->stored && w->task == FOLDS && p->rows > 1;
-    for (int64_t i = 0; i < p->width; i += TS_STRIP) {
-        const int64_t count = least(TS_STRIP, p->width - i);
-        const void *values = read_at(p, position_of(p, slab, row) + i, count);
-        void *own = (char *)totals + (size_t)i * size;
-        const void *before =
-            waits && row == 1 ? read_at(p, position_of(p, slab, 0) + i, count) : own;
-        if (row > 0)
-            loop(count, own, (const void *const[]){before, values});
-        else if (!waits)
-            memcpy(own, values, (size_t)count * size);
-    }
 }
 #endif

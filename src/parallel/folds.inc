@@ -33,6 +33,38 @@ enum { LANES = 32 }; /* separate running results, which fill vector registers */
         *(Wide *)out = total;                                                                      \
     }
 
+/* The running results stay in registers from row to row. A Lane narrower than Wide is for results
+ * that do not depend on the order: it joins the totals only at the end. */
+#define ROW_FOLD(name, T, Lane, Wide)                                                              \
+    static inline __attribute__((always_inline))                                                   \
+    int64_t name##_lanes_##T(ts_block_of_rows b, int64_t i, int lanes, bool fresh, Wide *totals)   \
+    {                                                                                              \
+        const bool joins_late = sizeof(Lane) < sizeof(Wide);                                       \
+        for (; i + lanes <= b.width; i += lanes) {                                                 \
+            const T *x = (const T *)b.values + i;                                                  \
+            Lane lane[2 * LANES];                                                                  \
+            if (fresh || joins_late)                                                               \
+                EACH_LANE(lanes) lane[k] = x[k];                                                   \
+            else                                                                                   \
+                EACH_LANE(lanes) lane[k] = name##_##Lane##_of((Lane)totals[i + k], x[k]);          \
+            for (int64_t row = 1; row < b.rows; row++)                                             \
+                EACH_LANE(lanes) lane[k] = name##_##Lane##_of(lane[k], x[row * b.gap + k]);        \
+            if (fresh || !joins_late)                                                              \
+                EACH_LANE(lanes) totals[i + k] = lane[k];                                          \
+            else                                                                                   \
+                EACH_LANE(lanes) totals[i + k] = name##_##Wide##_of(totals[i + k], lane[k]);       \
+        }                                                                                          \
+        return i;                                                                                  \
+    }                                                                                              \
+    static void row_fold_##name##_##T(const ts_block_of_rows *b, bool fresh, void *totals)         \
+    {                                                                                              \
+        const int most = sizeof(T) == 1 ? 2 * LANES : sizeof(T) > 8 ? LANES / 2 : LANES;           \
+        int64_t done = name##_lanes_##T(*b, 0, most, fresh, totals);                               \
+        done = name##_lanes_##T(*b, done, 8, fresh, totals);                                       \
+        done = name##_lanes_##T(*b, done, 2, fresh, totals);                                       \
+        name##_lanes_##T(*b, done, 1, fresh, totals);                                              \
+    }
+
 #define SCAN(name, T)                                                                              \
     static void scan_##name##_##T(int64_t count, const void *values, const void *before,           \
                                   void *out)                                                       \
@@ -195,19 +227,26 @@ static const f64 no_number = NAN;
     EXTREME(name, f64, f64, i64, 8, beats) EXTREME(name, i64, i64, i64, 8, beats) \
     EXTREME(name, f32, f64, i32, 16, beats) EXTREME(name, i32, i64, i32, 16, beats) \
     EXTREME(name, u8, i64, i32, 64, beats) \
+    ROW_FOLD(name, f64, f64, f64) ROW_FOLD(name, i64, i64, i64) ROW_FOLD(name, f32, f32, f64) \
+    ROW_FOLD(name, i32, i32, i64) ROW_FOLD(name, u8, u8, i64) \
     CONTEST(name, i64, beats) CONTEST(name, f64, beats) SCAN(name, i64) SCAN(name, f64)
 #define TOTALS(name) FOLD(name, i64, i64) FOLD(name, f64, f64) FOLD(name, c128, c128) \
+    ROW_FOLD(name, i64, i64, i64) ROW_FOLD(name, f64, f64, f64) ROW_FOLD(name, c128, c128, c128) \
     SCAN(name, i64) SCAN(name, f64) SCAN(name, c128)
 TOTALS(add) TOTALS(multiply) EXTREMES(minimum, <) EXTREMES(maximum, >)
 FOLD(add, f32, f64) FOLD(add, i32, i64)
+ROW_FOLD(add, f32, f64, f64) ROW_FOLD(add, i32, i64, i64) ROW_FOLD(add, u8, i32, i64)
 
 #define ORDERING(name) [TS_I64] = name##_i64, [TS_F64] = name##_f64
-#define EVERY_REAL(name) {ORDERING(name), [TS_F32] = name##_f32, [TS_I32] = name##_i32, \
-    [TS_U8] = name##_u8, [TS_BOOL] = name##_u8}
+#define EACH_REAL(name) ORDERING(name), [TS_F32] = name##_f32, [TS_I32] = name##_i32, \
+    [TS_U8] = name##_u8, [TS_BOOL] = name##_u8
+#define EVERY_REAL(name) {EACH_REAL(name)}
 #define ALL(name) {ORDERING(name), [TS_C128] = name##_c128}
 #define FOLDS \
     {{ORDERING(fold_add), [TS_C128] = fold_add_c128, [TS_F32] = fold_add_f32, [TS_I32] = fold_add_i32}, \
      ALL(fold_multiply), EVERY_REAL(fold_minimum), EVERY_REAL(fold_maximum)}, \
+    {{EACH_REAL(row_fold_add), [TS_C128] = row_fold_add_c128}, ALL(row_fold_multiply), \
+     EVERY_REAL(row_fold_minimum), EVERY_REAL(row_fold_maximum)}, \
     {ALL(scan_add), ALL(scan_multiply), {ORDERING(scan_minimum)}, {ORDERING(scan_maximum)}}, \
     {[TS_MINIMUM] = EVERY_REAL(locate_minimum), [TS_MAXIMUM] = EVERY_REAL(locate_maximum)}, \
     {[TS_MINIMUM] = {ORDERING(contest_minimum)}, [TS_MAXIMUM] = {ORDERING(contest_maximum)}}, \

@@ -305,7 +305,9 @@ NARROW(add, i32, (i32)((i64)x + y), (i32)((i64)x + y),
     (((i32)((i64)x + y) ^ x) & ((i32)((i64)x + y) ^ y)) >> 31)
 NARROW(subtract, i32, (i32)((i64)x - y), (i32)((i64)x - y), (((i32)((i64)x - y) ^ x) & (x ^ y)) >> 31)
 WRAPPING(multiply, i32, i64, *)
-WRAPPING(add, u8, i32, +) WRAPPING(subtract, u8, i32, -) WRAPPING(multiply, u8, i32, *)
+NARROW(add, u8, (u8)(x + y), (u8)(x + y), (u8)(x + y) < x)
+NARROW(subtract, u8, (u8)(x - y), (u8)(x - y), x < y)
+WRAPPING(multiply, u8, i32, *)
 NARROW(quotient, i32, (i32)floor_quotient(x, y), (i32)floor((f64)x / y),
     (y == 0) | ((x == -2147483647 - 1) & (y == -1)))
 NARROW(remainder, i32, (i32)(x - floor_quotient(x, y) * y), (i32)(x - floor((f64)x / y) * y), y == 0)

@@ -50,6 +50,16 @@ typedef void ts_fold(int64_t count, const void *values, void *out);
 typedef void ts_scan(int64_t count, const void *values, const void *before, void *out);
 typedef void ts_dot_loop(int64_t count, const void *left, const void *right, void *out);
 
+/* Rows of `width` values, which start `gap` values apart. */
+typedef struct ts_block_of_rows {
+    const void *values;
+    int64_t width, rows, gap;
+} ts_block_of_rows;
+
+/* Takes each row in turn into `width` totals of the wide type, which the first starts if `fresh`.
+ * There are from 1 to TS_STRIP rows. */
+typedef void ts_row_fold(const ts_block_of_rows *block, bool fresh, void *totals);
+
 /* The index, from 0, of the first extreme or NaN. */
 typedef int64_t ts_locate(int64_t count, const void *values);
 
@@ -67,6 +77,7 @@ enum { TS_SORTED_BY_A_TEAM = 1 << 17 }; /* or more values */
 typedef struct ts_loop_set {
     const ts_operation *operations; /* ends with {0} */
     ts_fold *folds[TS_MAXIMUM + 1][TS_DTYPES];
+    ts_row_fold *row_folds[TS_MAXIMUM + 1][TS_DTYPES];
     ts_scan *scans[TS_MAXIMUM + 1][TS_DTYPES];
     ts_locate *locates[TS_MAXIMUM + 1][TS_DTYPES];
     ts_contest *contests[TS_MAXIMUM + 1][TS_DTYPES];

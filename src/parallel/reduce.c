@@ -4,6 +4,7 @@
 #include <math.h>
 
 #include "array/pass.h"
+#include "base/each_cpu.h"
 #include "parallel/elementwise.h"
 
 static ts_dtype floating_dtype(const ts_array *a)
@@ -27,6 +28,22 @@ ts_status ts_check_ordered(const ts_array *a, ts_error *err)
 {
     if (ts_wide_dtype(a->dtype) != TS_C128) return TS_OK;
     return TS_FAIL(err, TS_INVALID, "complex numbers have no order");
+}
+
+ts_status ts_reduce_as_stored(ts_reduction *reduce, const ts_array *a, int axis, ts_array *out,
+                              ts_error *err)
+{
+    const bool needs_order = axis == TS_ALL_AXES && (reduce == ts_argmin || reduce == ts_argmax);
+    if (!ts_array_is_transposed(a) || needs_order || ts_array_worker(a))
+        return reduce(a, axis, out, err);
+    ts_array stored = *a, result = {0};
+    ts_array_transpose(&stored);
+    ts_status status =
+        reduce(&stored, axis == TS_ALL_AXES ? axis : a->rank - 1 - axis, &result, err);
+    ts_array_transpose(&result);
+    if (!status) status = ts_array_contiguous(&result, result.dtype, out, err);
+    ts_array_release(&result);
+    return status;
 }
 
 ts_status ts_sum(const ts_array *a, int axis, ts_array *out, ts_error *err)
@@ -55,6 +72,13 @@ ts_status ts_greatest(const ts_array *a, int axis, ts_array *out, ts_error *err)
     return extreme(TS_MAXIMUM, a, axis, out, err);
 }
 
+/* A few results on the host are finished sooner in a plain loop. */
+static bool is_worth_a_pass(const ts_array *results)
+{
+    enum { FEW = 256 };
+    return ts_array_count(results) > FEW || ts_array_worker(results);
+}
+
 ts_status ts_mean(const ts_array *a, int axis, ts_array *out, ts_error *err)
 {
     if (check_not_empty(a, axis, err)) return TS_INVALID;
@@ -62,7 +86,7 @@ ts_status ts_mean(const ts_array *a, int axis, ts_array *out, ts_error *err)
     if (status) return status;
     const ts_array parts = ts_array_parts(out);
     const double length = (double)ts_axis_length(a, axis);
-    if (ts_array_worker(out)) return ts_update(&parts, ts_operation_of(TS_DIVIDE), length, err);
+    if (is_worth_a_pass(out)) return ts_update(&parts, ts_operation_of(TS_DIVIDE), length, err);
     double *sums = ts_array_acquire(out, TS_READ_WRITE);
     for (int64_t i = 0; i < parts.shape[0]; i++) sums[i] /= length;
     return TS_OK;
@@ -87,11 +111,11 @@ static double rescaling(double sum)
     return isinf(sum) ? 0x1p-600 : sum < 0x1p-900 ? 0x1p600 : 1;
 }
 
-/* Whether a device can show that none of the sums needs rescaling. */
+/* Whether a pass can show that none of the sums needs rescaling. */
 static ts_status test_range(const ts_array *sums, bool *in_range, ts_error *err)
 {
     ts_status status = TS_OK;
-    *in_range = ts_array_worker(sums) != NULL;
+    *in_range = is_worth_a_pass(sums);
     for (ts_operator op = TS_MINIMUM; op <= TS_MAXIMUM && *in_range; op++) {
         ts_array end = {0};
         status = extreme(op, sums, TS_ALL_AXES, &end, err);
@@ -137,23 +161,41 @@ ts_status ts_norm(const ts_array *a, int axis, ts_array *out, ts_error *err)
     return root_of_squares(a, axis, 1, out, err);
 }
 
-/* The mean is taken out twice, the second time for its own rounding, so that equal values give
- * exactly zero. */
+/* Whether every deviation is so large that the rounding of its mean adds nothing to it. */
+FOR_EACH_CPU static bool swamps_rounding(const ts_array *deviation, const ts_array *mean)
+{
+    const double *deviations = ts_array_acquire(deviation, TS_READ);
+    const double *means = ts_array_acquire(mean, TS_READ);
+    const int64_t count = ts_array_count(mean), parts = mean->dtype == TS_C128 ? 2 : 1;
+    int64_t doubts = 0;
+#pragma omp simd reduction(| : doubts)
+    for (int64_t i = 0; i < count; i++) {
+        const double level = fabs(means[parts * i]) + fabs(means[parts * i + parts - 1]);
+        doubts |= deviations[i] < 0x1p-21 * level;
+    }
+    return !doubts;
+}
+
+/* The mean may be taken out a second time, for its own rounding, so that equal values give exactly
+ * zero. A device always does that, since it would have to wait for the test. */
 ts_status ts_std(const ts_array *a, int axis, ts_array *out, ts_error *err)
 {
     ts_array deviations = ts_array_share(a);
-    const bool turned = ts_axis_turn(&deviations, &axis);
-    const double freedom = (double)(ts_axis_length(&deviations, axis) - 1);
+    const double freedom = (double)(ts_axis_length(a, axis) - 1);
     ts_status status = TS_OK;
-    for (int pass = 0; pass < 2 && !status; pass++) {
+    for (int passes_left = 2; passes_left-- && !status;) {
         ts_array mean = {0};
+        ts_array_release(out);
         status = ts_mean(&deviations, axis, &mean, err);
         if (!status) status = extend(&deviations, TS_SUBTRACT, mean.dtype, &mean, err);
+        if (!status && !(passes_left && ts_array_worker(a))) {
+            status = root_of_squares(&deviations, axis, freedom, out, err);
+            if (!status && passes_left && swamps_rounding(out, &mean)) passes_left = 0;
+        }
         ts_array_release(&mean);
     }
-    if (!status) status = root_of_squares(&deviations, axis, freedom, out, err);
     ts_array_release(&deviations);
-    return status || !turned ? status : ts_axis_turn_back(out, err);
+    return status;
 }
 
 /* The first positions where op(a, other) is true. */
@@ -205,9 +247,7 @@ static ts_status find_extreme(ts_operator op, const ts_array *a, int axis, ts_ar
                               ts_error *err)
 {
     if (ts_check_ordered(a, err) || check_not_empty(a, axis, err)) return TS_INVALID;
-    ts_array view = *a;
-    const bool turned = axis != TS_ALL_AXES && ts_axis_turn(&view, &axis);
-    ts_array values = ts_array_in_order(&view), best = {0};
+    ts_array values = ts_array_in_order(a), best = {0};
     ts_status status;
     if (ts_axis_can_locate(&values, axis))
         status = ts_axis_locate(op, &values, axis, out, err);
@@ -215,7 +255,7 @@ static ts_status find_extreme(ts_operator op, const ts_array *a, int axis, ts_ar
         status = find(&values, TS_EQ_OR_NAN, &best, axis, out, err);
     ts_array_release(&best);
     ts_array_release(&values);
-    return status || !turned ? status : ts_axis_turn_back(out, err);
+    return status;
 }
 
 ts_status ts_argmin(const ts_array *a, int axis, ts_array *out, ts_error *err)
@@ -251,9 +291,11 @@ ts_status ts_accumulate(ts_operator op, const ts_array *a, int axis, ts_array *o
     const bool chooses = op == TS_MINIMUM || op == TS_MAXIMUM;
     if (chooses && ts_check_ordered(a, err)) return TS_INVALID;
     const ts_dtype dtype = !chooses && ts_wide_dtype(a->dtype) == TS_I64 ? TS_I64 : a->dtype;
-    const ts_status status =
-        ts_array_new_on(ts_array_device(a), dtype, a->rank, a->shape, out, err);
-    return status ? status : ts_axis_scan(op, a, axis, out, err);
+    ts_array values = ts_array_in_order(a);
+    ts_status status = ts_array_new_on(ts_array_device(a), dtype, a->rank, a->shape, out, err);
+    if (!status) status = ts_axis_scan(op, &values, axis, out, err);
+    ts_array_release(&values);
+    return status;
 }
 
 /* exp(a - max a) / sum exp(a - max a), in which no exponential overflows. */
@@ -262,10 +304,10 @@ ts_status ts_softmax(const ts_array *a, int axis, ts_array *out, ts_error *err)
     if (ts_check_ordered(a, err)) return TS_INVALID;
     const ts_dtype working = a->dtype == TS_F32 ? TS_F32 : TS_F64;
     const ts_dtype dtype = ts_wide_dtype(a->dtype) == TS_F64 ? a->dtype : TS_F64;
-    ts_array weights = ts_array_share(a), shares = {0}, top = {0}, total = {0};
+    ts_array weights = ts_array_in_order(a), shares = {0}, top = {0}, total = {0};
     ts_status status;
 
-    if ((status = ts_axis_fold(TS_MAXIMUM, TS_F64, a, axis, &top, err))) goto done;
+    if ((status = ts_axis_fold(TS_MAXIMUM, TS_F64, &weights, axis, &top, err))) goto done;
     if ((status = extend(&weights, TS_SUBTRACT, working, &top, err))) goto done;
     if ((status = ts_extend(&weights, ts_find_operation("exp"), working, NULL, err))) goto done;
     if ((status = ts_array_prepare(&weights, TS_READ, err))) goto done;

@@ -14,6 +14,10 @@ ts_reduction ts_norm;              /* Euclidean; neither overflows nor underflow
 ts_reduction ts_any, ts_all;       /* of the values being nonzero */
 ts_reduction ts_argmin, ts_argmax; /* the first such position, from 1, or that of the first NaN */
 
+/* Runs one of those, and reads a transposed view in the order of its memory. */
+ts_status ts_reduce_as_stored(ts_reduction *reduce, const ts_array *a, int axis, ts_array *out,
+                              ts_error *err);
+
 /* sum conj(a_i) b_i, for arrays of one shape. */
 ts_status ts_dot(const ts_array *a, const ts_array *b, ts_array *out, ts_error *err);
 

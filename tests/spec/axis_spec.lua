@@ -101,6 +101,43 @@ describe("reductions along an axis", function()
     end
   end)
 
+  it("match them across rows of every width and type", function()
+    for _, dtype in ipairs({ "u8", "i32", "i64", "f32", "f16" }) do
+      for _, shape in ipairs({ { 2, 3, 400 }, { 11, 203 }, { 107, 19 }, { 300, 11 } }) do
+        local a = whole_numbers(shape, dtype == "f16" and 8 or 256):astype(dtype)
+        local lines, inside = lines_of(a, 2), ts.zeros({ #a + 1, table.unpack(shape, 2) }, { dtype = dtype })
+        for name, reference in pairs({ sum = folded("+"), min = folded("min"), argmax = position_of("max") }) do
+          local expected = {}
+          for i, line in ipairs(lines) do
+            expected[i] = reference(line)
+          end
+          assert_lists(expected, flat(ts[name](a, 2)))
+          assert_lists(expected, flat(ts[name](inside:view({ 2, #inside }):assign(a), 2)))
+        end
+      end
+    end
+  end)
+
+  it("give a pending array the bits of a stored one", function()
+    for _, shape in ipairs({ { 3, 40001 }, { 40001, 3 }, { 12, 700, 5 }, { 300, 200 } }) do
+      for _, dtype in ipairs({ "f64", "f32" }) do
+        local a = ts.randn(shape, { seed = 1, dtype = dtype })
+        for dim = 1, #shape do
+          assert_lists(flat((3 * a):copy():sum(dim)), flat((3 * a):sum(dim)))
+          assert_lists(flat((3 * a):copy():std(dim)), flat((3 * a):std(dim)))
+        end
+      end
+    end
+  end)
+
+  it("give equal values no deviation, beside lines that have one", function()
+    local m = ts.full({ 301, 7 }, 0.1)
+    m[301]:assign({ 1, 2, 3, 4, 5, 6, 7 })
+    local deviations = m:std(2)
+    assert.equal(0, deviations:view({ 1, 300 }):max())
+    assert.near(math.sqrt(28 / 6), deviations[301], 1e-15)
+  end)
+
   it("drop the axis, or keep it for broadcasting", function()
     local m = ts.array({ { 1, 2, 3 }, { 4, 5, 9 } })
     assert.same({ { 5, 7, 12 }, { 2, 6 }, { 6, 180 } },

@@ -1,0 +1,23 @@
+/* Moves a cache's worth of elements from one layout to another. The two sides share no memory. */
+#ifndef TS_BOX_H
+#define TS_BOX_H
+#include "array/array.h"
+
+typedef struct ts_box_axis {
+    int64_t count;
+    int64_t to, from; /* strides, in bytes */
+} ts_box_axis;
+
+typedef struct ts_box {
+    char *to;
+    const char *from;
+    int64_t size; /* of an element */
+    int rank;     /* at least 1 */
+    ts_box_axis axes[TS_MAX_RANK];
+} ts_box;
+
+void ts_move_box(const ts_box *box);
+
+/* The same for a single axis. */
+void ts_move_line(char *to, const char *from, ts_box_axis axis, int64_t size);
+#endif
