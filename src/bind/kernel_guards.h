@@ -48,12 +48,19 @@ typedef struct ts_compiled {
     TS_ROWS(char) sites; /* a task's, for ts_describe_fault */
 } ts_compiled;
 
-/* An array's type, rank and whether its first stride is 1, as one number, which is negative for a
- * split array's `whole`. */
+/* The first or else the last axis, counting from 1, if its stride is 1; otherwise 0. */
+static inline int ts_unit_axis(const ts_array *a)
+{
+    if (a->rank == 0 || a->strides[0] == 1) return a->rank > 0;
+    return a->storage && a->strides[a->rank - 1] == 1 ? a->rank : 0;
+}
+
+/* An array's type, rank and unit axis as one number, which is negative for a split array's `whole`.
+ */
 static inline int64_t ts_array_layout(const ts_array *a)
 {
     const int64_t kind = (int64_t)a->dtype - (a->storage ? 0 : TS_DTYPES);
-    return (kind * (TS_MAX_RANK + 1) + a->rank) * 2 + (a->rank > 0 && a->strides[0] == 1);
+    return (kind * (TS_MAX_RANK + 1) + a->rank) * (TS_MAX_RANK + 1) + ts_unit_axis(a);
 }
 
 /* The roots are on the stack from `roots` on, and the first is known to match. On success the

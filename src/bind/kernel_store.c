@@ -16,9 +16,9 @@ static char store_key; /* in the registry: bytecode -> variants, newest first; [
 static int l_layout_of(lua_State *L)
 {
     const ts_split *split = ts_test_split(L, 1);
-    const int64_t layout = ts_array_layout(split ? &split->whole : ts_check_pending(L, 1));
-    lua_pushinteger(L, layout);
-    lua_pushboolean(L, layout % 2 != 0);
+    const ts_array *a = split ? &split->whole : ts_check_pending(L, 1);
+    lua_pushinteger(L, ts_array_layout(a));
+    lua_pushinteger(L, ts_unit_axis(a));
     return 2;
 }
 
@@ -87,6 +87,7 @@ static const void *read_rows(lua_State *L, int plan, const char *name, size_t si
 static ts_kernel_plan read_plan(lua_State *L, int plan)
 {
     ts_kernel_plan p = {.irregular = ts_flag_field(L, plan, "irregular"),
+                        .in_lockstep = ts_flag_field(L, plan, "in_lockstep"),
                         .crosswise = ts_flag_field(L, plan, "crosswise"),
                         .by_function = ts_flag_field(L, plan, "by_function"),
                         .in_sequence = ts_flag_field(L, plan, "in_sequence")};

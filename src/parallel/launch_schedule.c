@@ -16,6 +16,14 @@ static const double LONGEST_ITERATION = 4e9;
 enum { USUAL_CHUNKS = 512, MOST_CHUNKS = 1 << 18, PLANE_ITEMS = 131072, WORTH_RECOMPILING = 4096 };
 enum { SQUARE_WIDTH = 16, SQUARE_LENGTH = 128 };
 
+/* Iterations in lockstep read runs of memory as long as they are many, but threads need chunks. */
+static double lockstep_width(double items, double cost)
+{
+    enum { VECTOR = 8, WIDE = 256, FEWEST_CHUNKS = 32 };
+    const double width = items < 2 * VECTOR ? 1 : fmax(VECTOR, items / FEWEST_CHUNKS);
+    return fmin(fmin(width, WIDE), LARGEST_CHUNK / cost);
+}
+
 /* A chunk takes whole rows before it takes a second. In three dimensions it takes slabs thin enough
  * that a stencil finds the planes beside them in the cache. */
 static void cut(const ts_range *range, const ts_kernel_plan *plan, double cost, ts_schedule *s)
@@ -25,6 +33,7 @@ static void cut(const ts_range *range, const ts_kernel_plan *plan, double cost, 
     const double items = (double)ts_iterations(range), work = items * cost;
     const double most = fmin(fmax(USUAL_CHUNKS, work / LARGEST_CHUNK), MOST_CHUNKS);
     double wanted = ceil(items / fmax(1, fmin(floor(work / LEAST_CHUNK), most)));
+    if (plan->in_lockstep) wanted = fmax(wanted, lockstep_width(items, cost));
     const bool several = wanted < items;
     s->chunks = 1, s->work = work;
     if (in_squares) wanted = fmax(wanted, (double)range->count[0] * SQUARE_LENGTH);

@@ -90,6 +90,7 @@ typedef struct ts_kernel_plan {
     TS_ROWS(ts_array_input) arrays;
     TS_ROWS(ts_total) totals;
     bool irregular;   /* its iterations differ in cost */
+    bool in_lockstep; /* neighbouring iterations go through its inner loops together */
     bool crosswise;   /* it reads or writes across its rows, as a transpose does */
     bool by_function; /* it reduces by a function, which may not commute */
     bool in_sequence; /* and whose partial results cannot be combined */

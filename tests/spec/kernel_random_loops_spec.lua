@@ -1,4 +1,4 @@
--- Random kernels for the two rewritings of loops: work groups cut at barriers, and vector sums.
+-- Random kernels for the rewritings of loops: work groups cut at barriers, vector sums, and lockstep.
 -- All values are small multiples of 1/8, so results must be exact.
 local ts = require("tessera")
 local support = require("kernel_support")
@@ -80,6 +80,40 @@ local SUM_KERNEL = [[
     out[i][j] = s + 3 * u + 5 * c + 7 * last + 9 * t[1]
   end]]
 
+local LOCKSTEP = {
+  term = {
+    "wide[i][k]", "k", "s", "u", "i", "last", "wide[i][m + 1 - k] * x[k][j]", "(<term> - <term>)", "t[1]", "c", "at",
+    "flat[i + (k - 1) * m]", "turned[k][i]", "(found and 1 or <term>)", "mine[i][j][k]",
+  },
+  step = {
+    "s = s + wide[i][k]", "u = (u - <term>) % 16", "last = <term> % 8", "s, u = u + 1, s % 32", "c = c + k",
+    "at = k", "at = 2 * k + i", "last, t[1] = t[1], <term> % 4",
+    "if wide[i][k] > last then last, at = wide[i][k], k end",
+    "found = not found", "mine[i][j][k] = <term> % 8", "add(<term> % 4)", "<step> <step>", "<loop>", "s = 1",
+    "for _ = 1, i % 3 do c = c + 1 end", "if <term> > 1 then <step> else <step> end", "bytes[i][j][k] = (c + k) % 256",
+  },
+  rare = { "", "", "", "", "", "", "", "", "if <term> > 3 then break end", "if i % 5 == 0 then <loop> end" },
+  bounds = { "1, m", "m, 1, -1", "2, m, 3", "1, m", "m, m", "m - 3, m", "m - 4, m", "1, 17", "1, 2", "i, m", "m, 0" },
+  loop = {
+    "for k = <bounds> do s = (s + wide[i][k]) % 64 end", "for k = <bounds> do <step> u = wide[i][k] - u % 8 end",
+    "for k = <bounds> do last = last % 8 + turned[k][i] <step> end",
+    "for k = <bounds> do <step> s = s % 8 + wide[i][k] <rare> <step> end",
+  },
+}
+local LOCKSTEP_KERNEL = [[
+  local ts, x, out, m = ...
+  local wide = ts.fromfunction({ m, m }, function(i, k) return (i * i + 7 * k) % 31 / 8 end)
+  local flat, turned = wide:reshape(m * m), wide:transpose()
+  local mine, bytes = ts.zeros { m, x.shape[2], m }, ts.zeros({ m, x.shape[2], m }, { dtype = "u8" })
+  return function(i, j)
+    local s, u, c, at, last, found, t = 0, x[i][j], 0, i, 0.5, i > 3, { 0.0 }
+    local function add(v) u = u + v end
+    <loop>
+    s, last = s % 8, last + at
+    <loop>
+    out[i][j] = s + 3 * u + 5 * c + 7 * last + 9 * t[1] + 11 * at + (found and 13 or 0) + mine[i][j][m] + bytes[i][j][m]
+  end]]
+
 local function check(seed, grammar, template, grouped)
   math.randomseed(seed)
   local source, m, n = expand(grammar, template, grouped and 4 or 3), random(17, 40), random(1, 3)
@@ -98,7 +132,11 @@ local function check(seed, grammar, template, grouped)
   end
 end
 
-for name, family in pairs { barriers = { GROUPS, GROUP_KERNEL, true }, ["inner sums"] = { SUMS, SUM_KERNEL } } do
+for name, family in pairs {
+  barriers = { GROUPS, GROUP_KERNEL, true },
+  ["inner sums"] = { SUMS, SUM_KERNEL },
+  ["loops across rows"] = { LOCKSTEP, LOCKSTEP_KERNEL },
+} do
   describe("a random kernel with " .. name, function()
     local function check_seeds(first, last)
       for seed = first, last do check(seed, table.unpack(family)) end
@@ -107,3 +145,41 @@ for name, family in pairs { barriers = { GROUPS, GROUP_KERNEL, true }, ["inner s
     it("does so in more cases #slow", function() check_seeds(13, support.compiled == "cpu" and 150 or 40) end)
   end)
 end
+
+describe("a loop across the rows of a matrix", function()
+  local function row_sum(i, a, n)
+    local sum = 0.0
+    for j = 1, n do
+      sum = sum + a[i][j]
+    end
+    return sum
+  end
+
+  it("runs in lockstep on the CPU, and adds in its own order at any size", function()
+    for _, shape in ipairs { { 3, 50 }, { 7, 1 }, { 259, 4 }, { 1030, 5 }, { 9001, 23 } } do
+      local a, n = ts.randn(shape, { seed = 1, device = "cpu" }), shape[2]
+      local out, largest = ts.zeros(#a, { like = a }), -math.huge
+      local function kernel(i) out[i] = row_sum(i, a, n) end
+      assert.matches("kept_", ts.explain(#a, kernel))
+      ts.parallel_for(#a, kernel)
+      for i = 1, #a do
+        assert(out[i] == row_sum(i, a, n), i)
+        largest = math.max(largest, out[i])
+      end
+      assert.equal(largest, ts.parallel_reduce({ #a, op = "max" }, function(i) return row_sum(i, a, n) end))
+    end
+  end)
+
+  it("reports a value that does not fit", function()
+    local a, out = ts.ones({ 100, 300 }), ts.zeros({ 100, 300 }, { dtype = "u8" })
+    assert.error_matches(function()
+      ts.parallel_for(100, function(i)
+        local sum = 0
+        for j = 1, a.shape[2] do
+          sum = sum + a[i][j]
+          out[i][j] = sum
+        end
+      end)
+    end, "does not fit in 'out', which is u8")
+  end)
+end)

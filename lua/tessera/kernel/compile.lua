@@ -148,6 +148,7 @@ function compile.kernel(request)
   if request.on_device then
     out.device, parts[2] = require("tessera.kernel.device").emit(unit, programs)
   else
+    out.in_lockstep = emit.lockstep_plan(programs.fast) and true
     parts[2], parts[3] = emit.run(programs.fast, "fast"), emit.run(programs.checked, "checked")
   end
   out.sites = request.task and emit.sites(unit) or nil

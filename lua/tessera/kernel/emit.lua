@@ -1,6 +1,7 @@
 -- Programs to C text. The functions' types are in src/parallel/launch.h.
 local append = require("tessera.tables").append
 local groups = require("tessera.kernel.groups")
+local lockstep = require("tessera.kernel.lockstep")
 local memory = require("tessera.kernel.memory")
 local reduction = require("tessera.kernel.reduction")
 local rows = require("tessera.kernel.rows")
@@ -100,6 +101,10 @@ local function with_totals(unit, lines)
   return append(append(before, lines), after)
 end
 
+local function pragma_without_totals(P)
+  return "#pragma omp simd" .. (P:has("late_faults") and " reduction(max : late_fault)" or "")
+end
+
 ---The pragma that lets the innermost loop's iterations share vectors, if they may.
 function emit.simd_pragma(P)
   if P.unit.request.task then return nil end
@@ -107,7 +112,7 @@ function emit.simd_pragma(P)
   for _, array in ipairs(P.allocations) do
     if array.space == "private" and not P.unit.request.group then return nil end
   end
-  local pragma = "#pragma omp simd" .. (P:has("late_faults") and " reduction(max : late_fault)" or "")
+  local pragma = pragma_without_totals(P)
   for _, v in ipairs(P.unit.totals and reduction.variables(P.unit, "a") or {}) do
     if not v.total.clause then return nil end
     pragma = ("%s reduction(%s : %s)"):format(pragma, v.total.clause, v.code)
@@ -115,12 +120,23 @@ function emit.simd_pragma(P)
   return pragma
 end
 
+---The plan by which its inner loops move outside, if they do.
+function emit.lockstep_plan(P)
+  return emit.simd_pragma(P) and not P.unit.request.group and lockstep.plan(P, flatten(P.statements, {}))
+end
+
+local function row_loop(P)
+  local plan, pragma = emit.lockstep_plan(P), emit.simd_pragma(P)
+  local plain = rows.loop(P, not plan and pragma or nil, declarations(P), body(P))
+  return plan and lockstep.loop(plan, declarations(P), pragma_without_totals(P), pragma, plain) or plain
+end
+
 local function plain_loops(P)
-  local lines, rank, pragma = {}, #P.unit.dimensions, emit.simd_pragma(P)
+  local lines, rank = {}, #P.unit.dimensions
   for d = rank, 2, -1 do
     lines[#lines + 1] = ("for (i64 t%d = box[%d]; t%d < end%d; t%d++) {"):format(d, 2 * d - 2, d, d, d)
   end
-  append(lines, rows.loop(P, pragma, declarations(P), body(P)))
+  append(lines, row_loop(P))
   for _ = 2, rank do
     lines[#lines + 1] = "}"
   end

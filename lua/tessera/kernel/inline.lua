@@ -154,7 +154,7 @@ local function layout_of(a)
   if is_split(a) then
     Program.raise(nil, "this function cannot read an array with halos or pieces; capture a:gather()")
   end
-  return 0, false
+  return 0, 0
 end
 
 ---Each term is { name, f, what, parameters, results }, where `what` names it to users. The result has the

@@ -72,11 +72,11 @@ local function import_array(P, input)
     array.extents[axis] = inputs.slot(unit, "integer", extent, pin)
     array.strides[axis] = inputs.slot(unit, "integer")
   end
-  input.layout, array.dense = unit.layout_of(a)
+  input.layout, array.unit_axis = unit.layout_of(a)
   if input.layout < 0 then
     array.split = windows.declare(P, a, input.name, function() return inputs.slot(unit, "integer") end)
   end
-  if array.dense then array.strides[1] = values.ONE end
+  if array.unit_axis > 0 then array.strides[array.unit_axis] = values.ONE end
   table.insert(unit.arrays, array)
   array.id = #unit.arrays
   return { kind = "array", array = array, indices = {}, name = input.name }

@@ -3,6 +3,7 @@ local counters = require("tessera.kernel.counters")
 local flow = require("tessera.kernel.flow")
 local forms = require("tessera.kernel.forms")
 local inputs = require("tessera.kernel.inputs")
+local lockstep = require("tessera.kernel.lockstep")
 local objects = require("tessera.kernel.objects")
 local scalars = require("tessera.kernel.scalars")
 local sums = require("tessera.kernel.sums")
@@ -129,7 +130,9 @@ local function integer_loop(loop, start, limit, step)
     repeat_passes(loop, next_variable, advance)
   end
   loop.passes = start.known and limit.known and step.known and (limit.constant - start.constant) // step.constant or nil
-  if not P.unit.request.on_device then sums.vectorise(P, loop, counter, last) end
+  if P.unit.request.on_device then return end
+  sums.vectorise(P, loop, counter, last)
+  if P.fast and empty.uniform and loop.trace.back then lockstep.mark(P, loop, counter, last) end
 end
 
 -- A loop is unrolled once its variable has been found to index a table: see objects.lua.

@@ -9,7 +9,8 @@ local LONG_ROW = 1000
 local function row_write(P)
   for _, access in ipairs(P.accesses) do
     local term = access.forms[1] and access.forms[1][1]
-    local suits = access.mode == "write" and access.array.dense and term and term[1].id == 1 and term[2].constant == 1
+    local suits = access.mode == "write" and access.array.unit_axis == 1
+    suits = suits and term and term[1].id == 1 and term[2].constant == 1
     for _, index in ipairs(access.indices) do
       suits = suits and (index.recipe or index.uniform)
     end

@@ -1,5 +1,7 @@
 -- Inner loops that only add things up. A C compiler may not reorder a floating-point sum, so it
 -- cannot vectorise these unless it is told that they are reductions.
+local lockstep = require("tessera.kernel.lockstep")
+
 local sums = {}
 
 local FEWEST_PASSES, STRIP = 16, 1 << 20
@@ -27,26 +29,6 @@ local function is_sum(text, total, last, expected_mentions)
   return false
 end
 
-local function has_symbol(form, test)
-  for _, term in ipairs(form or {}) do
-    if test(term[1]) then return true end
-  end
-  return false
-end
-
--- Where neighbouring iterations read neighbouring elements in each pass, they should share vectors
--- instead.
-local function reads_across_iterations(P, loop, first_access)
-  for at = first_access, #P.accesses do
-    local along, across = false, has_symbol(P.accesses[at].forms[1], function(symbol) return symbol.id == 1 end)
-    for axis = 2, #P.accesses[at].array.extents do
-      along = along or has_symbol(P.accesses[at].forms[axis], function(symbol) return symbol == loop.symbol end)
-    end
-    if along and across then return true end
-  end
-  return false
-end
-
 -- What goes before and after the passes. The checked version looks for Ctrl-C between strips.
 local function enclosure(P, pragma, last)
   if P.fast then return { pragma, ("for (i64 pass = 0; pass <= %s; pass++) {"):format(last.code) }, "}" end
@@ -65,7 +47,7 @@ function sums.vectorise(P, loop, counter, last)
   local trace, statements = loop.trace, P.statements
   if not (loop.symbol and trace.back) or loop.passes and loop.passes < FEWEST_PASSES then return end
   local text = straight_text(statements, trace.first, trace.last)
-  if not text or #trace.back.moves == 0 or reads_across_iterations(P, loop, trace.first_access) then return end
+  if not text or #trace.back.moves == 0 or lockstep.suits(P, loop) then return end
   local totals, updates, results, temporaries, claimed = {}, {}, {}, {}, {}
   for i, move in ipairs(trace.back.moves) do
     local total, updated = move[1], move[2]
