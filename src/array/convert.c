@@ -91,7 +91,13 @@ FOR_EACH_CPU static void cross(ts_run to, ts_run from, int64_t count)
 FOR_EACH_CPU static bool take_shortcut(ts_run to, ts_run from, int64_t count)
 {
     const bool is_byte = from.dtype == TS_U8 || from.dtype == TS_BOOL;
-    if (from.dtype == TS_I32 && to.dtype == TS_F64)
+    if (from.dtype == TS_BOOL && to.dtype == TS_U8)
+        move(to, from, count);
+    else if (from.dtype == TS_F16 && to.dtype == TS_F32)
+        MAP(float, uint16_t, ts_f16_to_float(x));
+    else if (from.dtype == TS_F32 && to.dtype == TS_F16)
+        MAP(uint16_t, float, ts_float_to_f16(x));
+    else if (from.dtype == TS_I32 && to.dtype == TS_F64)
         MAP(double, int32_t, x);
     else if (from.dtype == TS_F64 && to.dtype == TS_I32)
         MAP(int32_t, double, (int32_t)x);
@@ -233,6 +239,9 @@ ts_status ts_convert(ts_run to, ts_run from, int64_t count, ts_error *err)
         move(to, from, count);
         return TS_OK;
     }
+    if (ts_is_complex(to.dtype) && ts_is_complex(from.dtype) && to.stride == 1 && from.stride == 1)
+        return ts_convert((ts_run){to.data, ts_real_dtype(to.dtype), 1},
+                          (ts_run){from.data, ts_real_dtype(from.dtype), 1}, 2 * count, err);
     for (int64_t done = 0; done < count; done += TS_STRIP)
         if (convert_strip(advanced(to, done), advanced(from, done), least(count - done, TS_STRIP),
                           err))
@@ -240,11 +249,9 @@ ts_status ts_convert(ts_run to, ts_run from, int64_t count, ts_error *err)
     return TS_OK;
 }
 
-ts_scalar ts_load_scalar(const void *element, ts_dtype dtype)
+void ts_widen_element(void *wide, const void *element, ts_dtype dtype)
 {
-    ts_scalar value = {.dtype = ts_wide_dtype(dtype)};
-    widen((ts_run){&value.as, value.dtype, 0}, (ts_run){(void *)element, dtype, 0}, 1);
-    return value;
+    widen((ts_run){wide, ts_wide_dtype(dtype), 0}, (ts_run){(void *)element, dtype, 0}, 1);
 }
 
 ts_status ts_store_scalar(void *element, ts_dtype dtype, ts_scalar value, ts_error *err)

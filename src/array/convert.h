@@ -50,7 +50,23 @@ ts_status ts_convert(ts_run to, ts_run from, int64_t count, ts_error *err);
 bool ts_is_all_zero(const void *element, ts_dtype dtype); /* in its bits */
 bool ts_all_within(const int64_t *values, int64_t count, int64_t low, int64_t high);
 
-ts_scalar ts_load_scalar(const void *element, ts_dtype dtype);
+void ts_widen_element(void *wide, const void *element, ts_dtype dtype);
+
+/* Inline, since reading a returned scalar back from memory would stall. */
+static inline ts_scalar ts_load_scalar(const void *element, ts_dtype dtype)
+{
+    ts_scalar other = {0};
+    switch (dtype) {
+    case TS_F64: return (ts_scalar){TS_F64, {.f64 = *(const double *)element}};
+    case TS_F32: return (ts_scalar){TS_F64, {.f64 = *(const float *)element}};
+    case TS_I64: return (ts_scalar){TS_I64, {.i64 = *(const int64_t *)element}};
+    case TS_I32: return (ts_scalar){TS_I64, {.i64 = *(const int32_t *)element}};
+    case TS_U8:
+    case TS_BOOL: return (ts_scalar){TS_I64, {.i64 = *(const uint8_t *)element}};
+    default: ts_widen_element(&other.as, element, dtype);
+    }
+    return (ts_scalar){ts_wide_dtype(dtype), other.as};
+}
 
 /* Leaves the element alone on failure. */
 ts_status ts_store_scalar(void *element, ts_dtype dtype, ts_scalar value, ts_error *err);

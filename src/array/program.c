@@ -11,6 +11,7 @@ static ts_step *add_step(ts_program *p, ts_dtype dtype)
     step->dtype = dtype;
     step->inputs = step->in[0] = step->in[1] = step->in[2] = 0;
     step->gives = NULL;
+    step->repeated = NULL;
     return step;
 }
 
@@ -79,6 +80,21 @@ static int emit_formula(ts_program *p, const ts_formula *f, const ts_array *like
     return p->count - 1;
 }
 
+/* Once for the whole pass, where each span would otherwise repeat them for itself. */
+static void repeat_numbers(ts_program *p, int64_t count)
+{
+    const ts_span block = {0, least(p->block, count)};
+    char *room = (char *)&p->numbers;
+    ts_error unused;
+    for (int i = 0; i < p->count - 1; i++) {
+        ts_step *step = &p->steps[i];
+        const size_t bytes = (size_t)p->block * ts_dtype_size(step->dtype);
+        if (step->inputs || step->array || room + bytes > (char *)(&p->numbers + 1)) continue;
+        step->repeated = ts_span_read(&step->source, block, step->dtype, room, &unused);
+        room += bytes;
+    }
+}
+
 /* With short blocks, every operand streams in from memory while the others' steps run, which
  * halves the time of a long expression. A single loop does that by itself, and operands that are
  * in the cache gain more from fewer steps. */
@@ -110,6 +126,7 @@ static void plan_blocks(ts_program *p, const ts_array *like)
         p->steps[i].offset = p->scratch_bytes;
         p->scratch_bytes += (size_t)p->block * ts_dtype_size(p->steps[i].dtype);
     }
+    repeat_numbers(p, ts_array_count(like));
 }
 
 static void emit_array(ts_program *p, const ts_array *a, ts_dtype dtype, const ts_array *like)
@@ -179,6 +196,10 @@ static inline ts_status run_step(const ts_program *p, int index, cursor cursors[
 {
     const ts_step *step = &p->steps[index];
     cursor *c = &cursors[index];
+    if (step->repeated) {
+        c->values = step->repeated;
+        return TS_OK;
+    }
     if (!step->inputs) {
         if (span.first + span.count > c->end || span.count > c->held)
             seek(step, span, room, c);

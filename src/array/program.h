@@ -14,6 +14,7 @@ typedef struct ts_step {
     size_t offset;           /* of its values in the scratch room */
     const ts_storage *gives; /* the pending array whose values these are, or NULL */
     ts_elements source;
+    const char *repeated;  /* a block of copies, if it loads a number; or NULL */
     const ts_array *array; /* which a device loads in place of `source`, or NULL for a number */
 } ts_step;
 
@@ -30,6 +31,7 @@ typedef struct ts_program {
     int64_t widest; /* the bytes in an element of any step, at most */
     size_t scratch_bytes;
     ts_step steps[TS_MOST_STEPS];
+    ts_strip numbers; /* repeated, for as many steps as it can hold */
 } ts_program;
 
 /* The values come in the given type. */

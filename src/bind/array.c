@@ -143,10 +143,6 @@ ts_array *ts_check_contiguous(lua_State *L, int arg, ts_dtype dtype)
 
 void ts_push_element(lua_State *L, const void *element, ts_dtype dtype)
 {
-    if (dtype == TS_F64) {
-        lua_pushnumber(L, *(const double *)element);
-        return;
-    }
     const ts_scalar value = ts_load_scalar(element, dtype);
     if (dtype == TS_BOOL)
         lua_pushboolean(L, value.as.i64 != 0);

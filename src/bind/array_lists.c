@@ -144,8 +144,8 @@ static void push_list(lua_State *L, const ts_array *a, int axis, const char *dat
     lua_createtable(L, (int)a->shape[axis], 0);
     for (int64_t i = 0; i < a->shape[axis]; i++) {
         const char *item = data + i * a->strides[axis] * size;
-        if (axis + 1 == a->rank && a->dtype == TS_F64)
-            lua_pushnumber(L, *(const double *)item);
+        if (axis + 1 == a->rank)
+            ts_push_element(L, item, a->dtype);
         else
             push_list(L, a, axis + 1, item);
         lua_rawseti(L, -2, i + 1);

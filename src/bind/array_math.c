@@ -84,7 +84,7 @@ static int l_astype(lua_State *L)
     const ts_dtype dtype = (ts_dtype)ts_check_choice(L, 2, "astype", "dtype", ts_dtype_names);
     lua_settop(L, 1);
     if (dtype == TS_BOOL) {
-        lua_pushinteger(L, 0);
+        lua_pushboolean(L, false);
         return ts_apply(L, 1, "astype", ts_operation_of(TS_NE), &dtype);
     }
     if (ts_wide_dtype(dtype) == TS_I64 && ts_wide_dtype(a->dtype) == TS_F64)

@@ -113,6 +113,15 @@ static ts_tiling product_tiling(lua_State *L, const char *function, const ts_den
     return ts_resident(ts_check_tiling(L, 3, function, a, b, cost, order));
 }
 
+/* A matrix of one row, at argument 1, has a vector's quicker product unless tiles are involved. */
+static bool take_as_vector(lua_State *L, ts_dense_argument *row, const ts_dense_argument *other)
+{
+    if (row->dense.order || other->dense.order || !ts_test_pending(L, 1)) return false;
+    ts_array_select(ts_push_view(L, ts_check_readable(L, 1)), 0, 0);
+    *row = ts_check_dense(L, lua_gettop(L), "matmul", "the first matrix", TS_OR_VECTOR);
+    return true;
+}
+
 /* A vector is a row on the left, and a column on the right. */
 static int l_matmul(lua_State *L)
 {
@@ -120,7 +129,7 @@ static int l_matmul(lua_State *L)
     ts_check_options(L, 3, "matmul", (const ts_option[]){TS_DENSE_OPTIONS, {0}});
     if (ts_test_sparse(L, 1) || ts_test_sparse(L, 2)) return ts_sparse_matmul(L);
     const int kinds = TS_OR_VECTOR | TS_OR_TRANSPOSED;
-    const ts_dense_argument a = ts_check_dense(L, 1, "matmul", "the first matrix", kinds);
+    ts_dense_argument a = ts_check_dense(L, 1, "matmul", "the first matrix", kinds);
     const ts_dense_argument b = ts_check_dense(L, 2, "matmul", "the second matrix", kinds);
     const int64_t m = extent(&a, a.vector), k = extent(&a, !a.vector), n = extent(&b, 1);
     if (k != extent(&b, 0))
@@ -129,6 +138,7 @@ static int l_matmul(lua_State *L)
     const ts_tiling tiling =
         product_tiling(L, "matmul", &a, &b, m, n, k, 1, ts_product_order(m, n, k));
     const ts_dtype dtype = ts_joint_dtype(dtype_of(&a), dtype_of(&b));
+    const bool from_row = m == 1 && n > 1 && !a.vector && take_as_vector(L, &a, &b);
     /* x^T B is (B^T x)^T. */
     const ts_dense_argument *left = a.vector ? &b : &a, *right = a.vector ? &a : &b;
     const ts_gemm_plan plan = {left->transposed != a.vector, right->transposed, .alpha = 1};
@@ -138,6 +148,7 @@ static int l_matmul(lua_State *L)
     ts_error err;
     RUN(L, "matmul", false, ts_multiply(&plan, &left->dense, &right->dense, &c, &tiling, &err),
         &err);
+    if (from_row) ts_array_reshape(ts_check_pending(L, -1), 2, (int64_t[]){1, n}, &err);
     if (a.vector && b.vector) ts_push_element(L, ts_array_acquire(&c.entries, TS_READ), dtype);
     return 1;
 }

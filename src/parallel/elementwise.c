@@ -79,7 +79,9 @@ static ts_status choose_types(const ts_operation *op, const ts_operand operands[
         return TS_FAIL(err, TS_INVALID, "the condition must be a mask, such as ts.gt gives, not %s",
                        ts_dtype_names[dtype_of(operands)]);
     ts_dtype dtype = common_dtype(op->arity - skipped, operands + skipped);
-    if (dtype == TS_BOOL && op->rule != TS_BITWISE && op->rule != TS_SELECTING) dtype = TS_I64;
+    const bool takes_masks = op->rule == TS_BITWISE || op->rule == TS_SELECTING ||
+                             (op->rule == TS_TESTING && op->loops[TS_BOOL].loop);
+    if (dtype == TS_BOOL && !takes_masks) dtype = TS_I64;
     if (ts_wide_dtype(dtype) == TS_I64 && !op->loops[TS_I64].loop) dtype = TS_F64;
     const bool has_own = op->loops[dtype].loop && numbers_fit(op->arity, operands, dtype);
     const ts_dtype loop = has_own ? dtype : ts_wide_dtype(dtype);
@@ -208,8 +210,12 @@ ts_status ts_elementwise(const ts_operation *op, const ts_operand operands[], co
     if (layout.rank == 0) op = &ts_loops_baseline.operations[op - all];
     layout.dtype = dtype ? *dtype : t.result;
     if ((status = write_formula(op, operands, t, &f, err))) return status;
-    if (op == &all[TS_TRUNC] && f.read[0] == TS_F64 && all[TS_TRUNC_TO].loops[layout.dtype].loop)
-        f.definition = all[TS_TRUNC_TO].loops[layout.dtype], f.produced = layout.dtype;
+    if (op == &all[TS_TRUNC] && ts_wide_dtype(f.read[0]) == TS_F64 &&
+        all[TS_TRUNC_TO].loops[layout.dtype].loop) {
+        f.definition = all[TS_TRUNC_TO].loops[layout.dtype];
+        f.read[0] = TS_F64;
+        f.produced = layout.dtype;
+    }
     if ((status = limit_fusion(&f, size_of(&layout), err))) return status;
 
     const bool can_fail = f.definition.guard || ts_conversion_can_fail(layout.dtype, f.produced);

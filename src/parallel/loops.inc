@@ -36,13 +36,13 @@
 #define INTEGERS(name, value)                                                                      \
     BINARY(name, i64, value) BINARY(name, i32, value) BINARY(name, u8, value)
 /* A narrow integer's loop, whose guard words a refusal with the wide loop's help. */
-#define NARROW(name, In, value, quick, refused)                                                    \
+#define NARROW_LOOP(name, In, operands, value, quick, refused)                                     \
     TEXT(name, In, value)                                                                          \
-    CPU_LOOP(name, In, In, 2, quick)                                                               \
-    CPU_LOOP(name##_refused, In, In, 2, refused)                                                   \
+    CPU_LOOP(name, In, In, operands, quick)                                                        \
+    CPU_LOOP(name##_refused, In, In, operands, refused)                                            \
     static ts_status check_##name##_##In(int64_t count, const void *const in[], ts_error *err)     \
     {                                                                                              \
-        const In *xs = in[0], *ys = in[1];                                                         \
+        const In *xs = in[0], *ys = in[(operands)-1];                                              \
         In any = 0;                                                                                \
         _Pragma("omp simd reduction(| : any)") for (int64_t i = 0; i < count; i++) any |=          \
             name##_refused_##In##_of(xs[i], ys[i]);                                                \
@@ -52,6 +52,7 @@
         return TS_OK;                                                                              \
     }                                                                                              \
     static const ts_restriction name##_##In##_guard = {check_##name##_##In, #refused};
+#define NARROW(name, In, ...) NARROW_LOOP(name, In, 2, __VA_ARGS__)
 #define WRAPPING(name, In, Wide, sign)                                                             \
     NARROW(name, In, (In)((Wide)x sign y), (In)((Wide)x sign y),                                   \
            (Wide)x sign y != (In)((Wide)x sign y))
@@ -207,10 +208,10 @@ static inline f64 quick_remainder(f64 x, f64 y)
 }
 
 #ifdef __AVX2__
-#include "parallel/complex_products.inc"
+#include "parallel/complex_pairs.inc"
 #include "parallel/elementary.inc"
 #else
-#define COMPLEX_PRODUCTS(name, operands, value) LOOP(name, c128, c128, operands, value)
+#define COMPLEX_PAIRS(name, operands, value, in_vectors) LOOP(name, c128, c128, operands, value)
 #endif
 
 /* Once inlined, it would no longer look 16 bits wide, nor would its products. */
@@ -286,9 +287,10 @@ BINARY(add, i64, (i64)((u64)x + (u64)y))
 FLOATING(subtract, x - y, complex_difference)
 BINARY(subtract, i64, (i64)((u64)x - (u64)y))
 REALS(multiply, (x * y))
-COMPLEX_PRODUCTS(multiply, 2, complex_product(x, y))
+COMPLEX_PAIRS(multiply, 2, complex_product(x, y), multiply_pairs)
 BINARY(multiply, i64, (i64)((u64)x * (u64)y))
-FLOATING(divide, x / y, complex_quotient)
+REALS(divide, x / y)
+COMPLEX_PAIRS(divide, 2, complex_quotient(x, y), divide_pairs)
 STAGED_LOOP(pow, f64, f64, 2, pow(x, y),
     f64 highs[QUICK_BLOCK]; f64 lows[QUICK_BLOCK]; find_exponents(count, xs, ys, highs, lows),
     quick_pow(x, y, (long_real){highs[i], lows[i]}), r == r)
@@ -322,17 +324,20 @@ LIBRARY(atan2, 2, x, y)
 LIBRARY(hypot, 2, x, y)
 LOOP(pair, f64, c128, 2, make_complex(x, y))
 
-UNARY(same, i64, x) UNARY(same, f64, x) UNARY(conj, c128, conj(x))
+UNARY(same, i64, x) UNARY(same, i32, x) UNARY(same, u8, x) UNARY(same, f64, x) UNARY(same, f32, x)
+UNARY(conj, c128, conj(x))
 UNARY(negate, i64, (i64)(0 - (u64)x)) UNARY(negate, f64, -x) UNARY(negate, f32, -x)
 UNARY(negate, c128, complex_negative(x)) UNARY(abs, f32, (f32)fabs(x))
 UNARY(square, f64, (x * x)) UNARY(square, f32, (x * x))
-COMPLEX_PRODUCTS(square, 1, complex_product(x, x))
+COMPLEX_PAIRS(square, 1, complex_product(x, x), multiply_pairs)
 UNARY(cube, f64, (x * x * x)) UNARY(cube, f32, (x * x * x))
 UNARY(root, f64, is_finite(x) ? sqrt(x + 0) : fabs(x))
 /* NOLINTNEXTLINE(performance-type-promotion-in-math-fn): OpenCL has no sqrtf */
 UNARY(root, f32, is_finite(x) ? (f32)sqrt(x + 0) : (f32)fabs(x))
 LOOP(abs2, c128, f64, 1, creal(x) * creal(x) + cimag(x) * cimag(x))
 UNARY(abs, i64, x < 0 ? (i64)(0 - (u64)x) : x) UNARY(abs, f64, fabs(x))
+NARROW_LOOP(negate, i32, 1, (i32)(0 - (i64)x), (i32)(0 - (i64)x), x == -2147483647 - 1)
+NARROW_LOOP(abs, i32, 1, (i32)(x < 0 ? 0 - (i64)x : x), (i32)(x < 0 ? 0 - (i64)x : x), x == -2147483647 - 1)
 QUICK_LOOP(abs, c128, f64, 1, cabs(x), sqrt(fma(creal(x), creal(x), cimag(x) * cimag(x))),
     ((r > 0x1p-480) & (r < 0x1p500)) | ((creal(x) == 0) & (cimag(x) == 0)))
 LOOP(real, c128, f64, 1, creal(x))
@@ -369,9 +374,10 @@ ORDERED(is, (x == y) | (x != x))
 #define CHECKED_AND(name, by_number) INT(name), GUARDED(TS_I32, name##_i32, NULL), \
     GUARDED(TS_U8, name##_u8, by_number)
 #define CHECKED(name) CHECKED_AND(name, NULL)
+#define SIGNED(name) INT(name), GUARDED(TS_I32, name##_i32, NULL)
 #define ANALYTIC_ENTRY(f) {#f, 1, TS_ARITHMETIC, {FLOATS(f), COMPLEX(f)}},
 #define REAL_ENTRY(f) {#f, 1, TS_ARITHMETIC, {FLOATS(f)}},
-#define ROUNDING_ENTRY(f) {#f, 1, TS_ARITHMETIC, {FLOATS(f), INT(same)}},
+#define ROUNDING_ENTRY(f) {#f, 1, TS_ARITHMETIC, {FLOATS(f), INTS(same)}},
 
 static const ts_operation operations[] = {
     [TS_ADD] = {"+", 2, TS_ARITHMETIC, {CHECKED(add), FLOATS(add), COMPLEX(add)}},
@@ -385,7 +391,7 @@ static const ts_operation operations[] = {
     [TS_CUBE] = {"x^3", 1, TS_ARITHMETIC, {FLOATS(cube)}},
     [TS_ROOT] = {"x^0.5", 1, TS_ARITHMETIC, {FLOATS(root)}},
     [TS_ABS2] = {"|x|^2", 1, TS_MEASURING, {REAL(square), COMPLEX(abs2)}},
-    [TS_CONJ] = {"conj", 1, TS_ARITHMETIC, {INT(same), REAL(same), COMPLEX(conj)}},
+    [TS_CONJ] = {"conj", 1, TS_ARITHMETIC, {INTS(same), FLOATS(same), COMPLEX(conj)}},
     [TS_EQ] = {"eq", 2, TS_TESTING, {INTS(eq), FLOATS(eq), COMPLEX(eq)}},
     [TS_NE] = {"ne", 2, TS_TESTING, {INTS(ne), FLOATS(ne), COMPLEX(ne)}},
     [TS_XOR] = {"~", 2, TS_BITWISE, {INTS(xor)}},
@@ -395,14 +401,14 @@ static const ts_operation operations[] = {
     [TS_EQ_OR_NAN] = {"eq or NaN", 2, TS_TESTING, {INTS(is), FLOATS(is)}},
     {"//", 2, TS_DIVIDING, {CHECKED_AND(quotient, quotient_by_number), REAL(quotient)}},
     {"%", 2, TS_DIVIDING, {CHECKED_AND(remainder, remainder_by_number), REAL(remainder)}},
-    {"unary -", 1, TS_ARITHMETIC, {INT(negate), FLOATS(negate), COMPLEX(negate)}},
+    {"unary -", 1, TS_ARITHMETIC, {SIGNED(negate), FLOATS(negate), COMPLEX(negate)}},
     {"&", 2, TS_BITWISE, {INTS(and)}},
     {"|", 2, TS_BITWISE, {INTS(or)}},
     {"atan2", 2, TS_ARITHMETIC, {FLOATS(atan2)}},
     {"hypot", 2, TS_ARITHMETIC, {FLOATS(hypot)}},
     {"complex", 2, TS_PAIRING, {REAL(pair)}},
-    {"abs", 1, TS_MEASURING, {INT(abs), FLOATS(abs), COMPLEX(abs)}},
-    {"real", 1, TS_MEASURING, {INT(same), REAL(same), COMPLEX(real)}},
+    {"abs", 1, TS_MEASURING, {SIGNED(abs), ENTRY(TS_U8, same_u8), FLOATS(abs), COMPLEX(abs)}},
+    {"real", 1, TS_MEASURING, {INTS(same), FLOATS(same), COMPLEX(real)}},
     {"imag", 1, TS_MEASURING, {REAL(imag), COMPLEX(imag)}},
     {"angle", 1, TS_MEASURING, {REAL(angle), COMPLEX(angle)}},
     {"lt", 2, TS_TESTING, {INTS(lt), FLOATS(lt)}},

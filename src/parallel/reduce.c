@@ -198,24 +198,43 @@ ts_status ts_std(const ts_array *a, int axis, ts_array *out, ts_error *err)
     return status;
 }
 
-/* The first positions where op(a, other) is true. */
+/* Replaces *a by op(a, other), where a NULL `other` is zero. */
+static ts_status compare(ts_array *a, ts_operator op, const ts_array *other, ts_error *err)
+{
+    const bool has_own_loop = !other && ts_operation_of(op)->loops[a->dtype].loop;
+    return extend(a, op, has_own_loop ? a->dtype : ts_wide_dtype(a->dtype), other, err);
+}
+
+/* The first positions where that is true. */
 static ts_status find(const ts_array *a, ts_operator op, const ts_array *other, int axis,
                       ts_array *out, ts_error *err)
 {
     ts_array mask = ts_array_share(a);
-    ts_status status = TS_OK;
-    const bool has_own_loop = !other && ts_operation_of(op)->loops[a->dtype].loop;
     const bool as_it_is = a->dtype == TS_BOOL && !other && (op == TS_NE || !ts_array_worker(a));
-    if (!as_it_is)
-        status = extend(&mask, op, has_own_loop ? a->dtype : ts_wide_dtype(a->dtype), other, err);
+    ts_status status = as_it_is ? TS_OK : compare(&mask, op, other, err);
     if (!status) status = ts_axis_find(&mask, !as_it_is || op == TS_NE, axis, out, err);
     ts_array_release(&mask);
+    return status;
+}
+
+/* Across rows, stopping early would save nothing. */
+static ts_status test_every_value(bool all, const ts_array *a, int axis, ts_array *out,
+                                  ts_error *err)
+{
+    ts_array mask = ts_array_share(a), extremes = {0};
+    ts_status status = a->dtype == TS_BOOL ? TS_OK : compare(&mask, TS_NE, NULL, err);
+    if (!status) status = extreme(all ? TS_MINIMUM : TS_MAXIMUM, &mask, axis, &extremes, err);
+    if (!status) status = ts_array_contiguous(&extremes, TS_BOOL, out, err);
+    ts_array_release(&mask);
+    ts_array_release(&extremes);
     return status;
 }
 
 /* Looks for a nonzero value, or with `all` for a zero one. */
 static ts_status test(bool all, const ts_array *a, int axis, ts_array *out, ts_error *err)
 {
+    if (axis > 0 && ts_array_count(a) && !ts_array_worker(a))
+        return test_every_value(all, a, axis, out, err);
     ts_array first = {0};
     ts_status status = find(a, all ? TS_EQ : TS_NE, NULL, axis, &first, err);
     if (!status && ts_array_worker(&first)) {

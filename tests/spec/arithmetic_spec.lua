@@ -73,6 +73,18 @@ describe("operators #device", function()
     assert.same({ "f32", "f16" }, { ts.abs(of("c64")).dtype, ts.sqrt(of("f16")).dtype })
   end)
 
+  it("negate narrow integers, and compare masks #device", function()
+    local k = ts.linspace(-1500, 1499, 3000, { dtype = "i32" })
+    assert.same({ "i32", 1500, -1499 }, { (-k).dtype, (-k)[1], (-k)[3000] })
+    assert.same({ "i32", 1500 * 1500 }, { ts.abs(k).dtype, ts.abs(k):sum() })
+    assert.same({ 1500, 0 }, { ts.lt(ts.lt(k, 0), ts.lt(k, 2000)):sum(), ts.ne(ts.floor(k), ts.real(k)):sum() })
+    assert.same({ -750, -749, -749 }, (k:astype("f32") / 2):astype("i32"):view({ 1, 3 }):totable())
+    k[2000] = -2147483648
+    refuses("2147483648 does not fit in i32", ts.abs, k)
+    refuses("2147483648 does not fit in i32", function() return -k end)
+    refuses("does not fit in u8", k.astype, k:astype("f32"), "u8")
+  end)
+
   it("refuse what has no right answer", function()
     refuses("divided by zero", operator("//"), of("i32"), 0)
     refuses("divided by zero", operator("%"), 1, of("i64", { 1, 0 }))

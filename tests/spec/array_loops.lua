@@ -225,6 +225,22 @@ local function check_complex_products(n)
     ts.real(z:assign(z * w)))
 end
 
+-- Single numbers are divided by C's own operator.
+local function check_complex_quotients(n)
+  local function part()
+    if random(30) == 1 then return pick(EDGES) end
+    return (random() - 0.5) * (random(4) == 1 and 0 or pick(SCALES))
+  end
+  local z = ts.complex(vector("f64", n, part), vector("f64", n, part))
+  local w = ts.complex(vector("f64", n, part), vector("f64", n, part))
+  for i, found in ipairs(z / w) do
+    local wanted = z[i] / w[i]
+    expect_close("/ of complex numbers", wanted.re, found.re, 0, 53)
+    expect_close("/ of complex numbers", wanted.im, found.im, 0, 53)
+  end
+  expect("an exact quotient", ts.complex(3, -2), (ts.full(n, ts.complex(14, 8)) / ts.complex(2, 4))[n])
+end
+
 local function check_take(n)
   for _, dtype in ipairs({ "f64", "f32", "f16", "u8", "c128" }) do
     local share, wanted, places = pick({ 0.02, 0.2, 0.5, 0.98, 1 }), {}, {}
@@ -319,6 +335,7 @@ for _, n in ipairs(LENGTHS) do
   check_random(n)
   check_products(n)
   check_complex_products(n)
+  check_complex_quotients(n)
   check_take(n)
   check_overflow(n)
 end

@@ -162,6 +162,11 @@ describe("reductions along an axis", function()
     assert.same({ false, true }, { ts.any({}), ts.all({}) })
   end)
 
+  it("test across rows of numbers", function()
+    local m = ts.array({ { 0, 0, 0 }, { 0, NAN, -0.0 }, { -1, 2, 0.5 } })
+    assert.same({ { false, true, true }, { false, false, true } }, { m:any(2):totable(), m:all(2):totable() })
+  end)
+
   it("find a mask's one false value along either axis", function()
     local mask = ts.ones({ 1500, 3 }, { dtype = "bool" })
     assert.is_true(mask:all())

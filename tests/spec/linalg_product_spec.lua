@@ -85,6 +85,14 @@ describe("matmul", function()
     check_product(random({ 401, 333 }, "c64"):transpose(), random(401, "c64"))
   end)
 
+  it("keeps a matrix of one row a matrix #device", function()
+    local b, rows = ts.array({ { 1, 2 }, { 3, 4 }, { 5, 6 } }), ts.array({ { 1, 0, 2 }, { 7, 7, 7 } })
+    for _, row in ipairs({ { { 1, 0, 2 } }, ts.array({ 1, 0, 2 }):transpose(), rows:view({ 1, 1 }) }) do
+      assert.same({ { 11, 14 } }, ts.linalg.matmul(row, b):totable())
+      assert.same({ { 11, 14 } }, ts.linalg.matmul(row, b:transpose():copy():transpose()):totable())
+    end
+  end)
+
   it("names shapes that do not match, and options that are wrong", function()
     refuses("the shapes {2, 3} and {2, 3} do not match", linalg.matmul, ts.ones({ 2, 3 }), ts.ones({ 2, 3 }))
     refuses("a vector or matrix is needed", linalg.matmul, ts.ones({ 2, 2, 2 }), ts.ones(2))

@@ -1,5 +1,6 @@
-/* Complex products in vector registers, for loops.inc. Left to itself, the compiler separates the
- * parts, and fuses some products whatever it is told, so that z conj(z) would not be real. */
+/* Complex products and quotients in vector registers, for loops.inc. Left to itself, the compiler
+ * separates the parts, and fuses some products whatever it is told, so that z conj(z) would not be
+ * real. */
 #include <immintrin.h>
 
 #ifdef __AVX512F__
@@ -40,7 +41,49 @@ static inline void multiply_pairs(void *out, const void *const in[])
     *(PAIR_VECTOR *)out = __builtin_expect(NANS_IN(r), 0) ? recover_products(x, y, r) : r;
 }
 
-#define COMPLEX_PRODUCTS(name, operands, value)                                                    \
+typedef i64 pair_bits __attribute__((vector_size(sizeof(PAIR_VECTOR))));
+
+static inline PAIR_VECTOR magnitudes(PAIR_VECTOR v)
+{
+    return (PAIR_VECTOR)((pair_bits)v & INT64_MAX);
+}
+
+static inline PAIR_VECTOR either(pair_bits mask, PAIR_VECTOR x, PAIR_VECTOR y)
+{
+    return (PAIR_VECTOR)((mask & (pair_bits)x) | (~mask & (pair_bits)y));
+}
+
+static inline pair_bits are_moderate(PAIR_VECTOR v)
+{
+    return (magnitudes(v) < 0x1p200) & ((magnitudes(v) > 0x1p-200) | (v == 0));
+}
+
+__attribute__((noinline)) static PAIR_VECTOR divide_one_by_one(PAIR_VECTOR x, PAIR_VECTOR y)
+{
+    for (int i = 0; i < 2 * PAIRS; i += 2) {
+        const c128 z = complex_quotient(make_complex(x[i], x[i + 1]), make_complex(y[i], y[i + 1]));
+        x[i] = creal(z), x[i + 1] = cimag(z);
+    }
+    return x;
+}
+
+/* Smith's method, as C's own division has it where nothing can overflow or underflow. That one
+ * decides the rest. */
+static inline void divide_pairs(void *out, const void *const in[])
+{
+    const PAIR_VECTOR x = *(const PAIR_VECTOR *)in[0], y = *(const PAIR_VECTOR *)in[1];
+    const PAIR_VECTOR re = WITHIN_PAIRS(y, REAL_TWICE), im = WITHIN_PAIRS(y, IMAG_TWICE);
+    const pair_bits tall = magnitudes(re) < magnitudes(im);
+    const PAIR_VECTOR major = either(tall, im, re), minor = either(tall, re, im);
+    const PAIR_VECTOR ratio = minor / major, turned = WITHIN_PAIRS(x, SWAPPED) * -SIGNS;
+    const PAIR_VECTOR r =
+        (either(tall, x, turned) * ratio + either(tall, turned, x)) / (minor * ratio + major);
+    const pair_bits trusted = are_moderate(x) & are_moderate(y) & (major != 0);
+    const bool doubts = NANS_IN((PAIR_VECTOR)~trusted); /* a word of ones is a NaN */
+    *(PAIR_VECTOR *)out = __builtin_expect(doubts, 0) ? divide_one_by_one(x, y) : r;
+}
+
+#define COMPLEX_PAIRS(name, operands, value, in_vectors)                                           \
     TEXT(name, c128, value)                                                                        \
     static inline c128 name##_c128_of(c128 x, __attribute__((unused)) c128 y)                      \
     {                                                                                              \
@@ -49,6 +92,6 @@ static inline void multiply_pairs(void *out, const void *const in[])
     static inline void name##_block_c128(__attribute__((unused)) int count, void *out,             \
                                          const void *const in[])                                   \
     {                                                                                              \
-        multiply_pairs(out, in);                                                                   \
+        in_vectors(out, in);                                                                       \
     }                                                                                              \
     IN_BLOCKS(name, c128, c128, operands, PAIRS)
