@@ -16,8 +16,8 @@ $(SPARSE_OBJECT)%.o: TS_CFLAGS += -O3 -ffp-contract=fast -fno-trapping-math -fno
 LOOP_OBJECT := $(BUILD)/obj/src/parallel/loops_
 $(LOOP_OBJECT)%.o: TS_CFLAGS += -ffp-contract=off -fno-trapping-math -fpeel-loops
 
-# The branches of a conversion to or from f16 can then share vectors.
-$(BUILD)/obj/src/array/convert.o: TS_CFLAGS += -fno-trapping-math
+# Conversions that branch can then share vectors.
+$(BUILD)/obj/src/array/convert.o $(BUILD)/obj/src/bind/sparse.o: TS_CFLAGS += -fno-trapping-math
 
 PASS_OBJECT := $(BUILD)/obj/src/krylov/passes_
 $(PASS_OBJECT)%.o: TS_CFLAGS += -g1 -ffp-contract=fast -fno-trapping-math -fno-strict-aliasing

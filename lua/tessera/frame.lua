@@ -184,6 +184,20 @@ function frame.meta(d)
   return states[d].meta
 end
 
+local function spelling_of(state, name, caller)
+  local matches = {}
+  for _, other in ipairs(state.names) do
+    if other:lower() == name:lower() then matches[#matches + 1] = other end
+  end
+  if #matches > 1 then
+    check.raise("%s: column '%s' could be any of %s", caller, name, table.concat(matches, ", "))
+  elseif #matches == 0 then
+    local place = state.meta.source and " in " .. state.meta.source or ""
+    check.raise("%s: no column '%s'%s; %s", caller, name, place, check.suggest(name, state.names, "columns"))
+  end
+  return matches[1]
+end
+
 ---The column of this name, or else the only one that differs from it just in letter case.
 ---@param d tessera.Frame
 ---@param name string
@@ -194,21 +208,12 @@ function frame.column(d, name, caller)
   caller = caller or "frame"
   local state = states[check.value(caller, "the data", d, "frame")]
   check.value(caller, "a column's name", name, "string")
-  local matches = {}
-  for _, other in ipairs(state.columns[name] and { name } or state.names) do
-    if other:lower() == name:lower() then matches[#matches + 1] = other end
-  end
-  if #matches > 1 then
-    check.raise("%s: column '%s' could be any of %s", caller, name, table.concat(matches, ", "))
-  elseif #matches == 0 then
-    local place = state.meta.source and " in " .. state.meta.source or ""
-    check.raise("%s: no column '%s'%s; %s", caller, name, place, check.suggest(name, state.names, "columns"))
-  end
-  local column = state.columns[matches[1]]
+  name = state.columns[name] and name or spelling_of(state, name, caller)
+  local column = state.columns[name]
   if #column ~= state.rows then -- a script can resize a list of strings
     check.raise("%s: column '%s' has %d rows, but the frame has %d", caller, name, #column, state.rows)
   end
-  return column, matches[1]
+  return column, name
 end
 
 ---"line 17 of wind.csv" where the row's origin is known, else "row 16".

@@ -3,11 +3,14 @@ local arrays = require("tessera.core.math")
 local check = require("tessera.check")
 local frame = require("tessera.frame")
 local is_array = require("tessera.core.array").is_array
+local list_of = require("tessera.tables").list_of
 local new = require("tessera.core.constructors")
 local rank_texts = require("tessera.rows").rank_texts
 local take = require("tessera.rows").take
 
 local summary = {}
+
+local MOST_JOINED = 1 << 16
 
 local function along_columns(name)
   return function(values) return arrays[name](values, 1) end
@@ -94,6 +97,28 @@ local function without_missing(values, ends)
   return values:take(present):astype("f64"), arrays.accumulate("+", present):take(ends)
 end
 
+-- For each of the named columns, a list of its statistics. Short columns go end to end as one, so that
+-- a wide frame takes few operations.
+local function column_statistics(d, names, order, ends, stats)
+  local columns, groups, together = {}, #ends, math.max(1, MOST_JOINED // math.max(#d, 1))
+  for first = 1, #names, together do
+    local count = math.min(together, #names - first + 1)
+    local joined = count > 1 and new.zeros({ #d, count }) or d[names[first]]:to("auto")
+    for k = 1, count > 1 and count or 0 do
+      joined:view({}, k):assign(d[names[first + k - 1]])
+    end
+    local all_ends = (ends + #d * (positions(count) - 1):transpose()):reshape(groups * count)
+    local values, present_ends = without_missing(joined:take(order):reshape(#d * count), all_ends)
+    local results = group_statistics(values, present_ends, stats)
+    for k = 1, count do
+      columns[first + k - 1] = list_of(#stats, function(position)
+        return results[position]:view({ (k - 1) * groups + 1, k * groups })
+      end)
+    end
+  end
+  return columns
+end
+
 local function name_list(option, given)
   if type(given) == "string" then return { given } end
   for key, name in pairs(given) do
@@ -159,10 +184,10 @@ function summary.summarize(d, options)
     add(name, take(key, order:take(ends)), frame.meta(d).units[name])
   end
   add("count", run_lengths(ends))
-  for _, name in ipairs(chosen_columns(d, options.columns, by)) do
-    local values, present_ends = without_missing(d[name]:to("auto"):take(order), ends)
-    for position, result in ipairs(group_statistics(values, present_ends, stats)) do
-      local counts = stats[position] == "count"
+  local chosen = chosen_columns(d, options.columns, by)
+  for column, results in ipairs(column_statistics(d, chosen, order, ends, stats)) do
+    for position, result in ipairs(results) do
+      local name, counts = chosen[column], stats[position] == "count"
       add(name .. "_" .. stats[position], counts and result:astype("i64") or result,
         not counts and frame.meta(d).units[name] or nil)
     end

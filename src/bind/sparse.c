@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/each_cpu.h"
 #include "bind/columns.h"
 #include "bind/objects.h"
 #include "comm/comm.h"
@@ -74,9 +75,28 @@ static const double *check_numbers(lua_State *L, int arg, ts_dtype dtype, int64_
     return ts_check_host(L, a, TS_READ);
 }
 
-static int32_t check_index(lua_State *L, const char *name, int64_t k, double index, int64_t extent)
+/* The largest, or 0 of none; or -1 if one is not a whole number from 1 to the extent. */
+FOR_EACH_CPU static int32_t reach_of(const double *indices, int64_t count, double extent)
 {
-    if (index >= 1 && index <= (double)extent && index == (int32_t)index) return (int32_t)index - 1;
+    int32_t reach = 0, faults = 0;
+#pragma omp simd reduction(max : reach) reduction(| : faults)
+    for (int64_t k = 0; k < count; k++) {
+        const double raised = indices[k] > 1 ? indices[k] : 1;
+        const int32_t index = (int32_t)(raised < extent ? raised : extent);
+        faults |= index != indices[k];
+        reach = index > reach ? index : reach;
+    }
+    return faults || (count && extent < 1) ? -1 : reach;
+}
+
+static int32_t check_indices(lua_State *L, const char *name, const double *indices, int64_t count,
+                             int64_t extent)
+{
+    const int32_t reach = reach_of(indices, count, (double)extent);
+    if (reach >= 0) return reach;
+    int64_t k = 0;
+    while (reach_of(indices + k, 1, (double)extent) >= 0) k++;
+    const double index = indices[k];
     ts_raise(L, "sparse: %s[%lld] is %.15g, but a %s is a whole number from 1 to %lld%s", name,
              (long long)k + 1, isnan(index) ? fabs(index) : index, *name == 'i' ? "row" : "column",
              (long long)extent, index == 0 ? " (indices start at 1)" : "");
@@ -89,27 +109,25 @@ static int l_list(lua_State *L)
     const bool is_complex = !is_number && ts_is_complex(ts_check_array(L, 3)->dtype);
     const double number = lua_tonumber(L, 3);
     const int64_t rows = luaL_checkinteger(L, 4), columns = luaL_checkinteger(L, 5);
-    int64_t count, counts[2] = {-1, -1}, reach[2] = {0};
+    int64_t count, counts[2] = {-1, -1};
     const double *i = check_numbers(L, 1, TS_F64, &count), *j = check_numbers(L, 2, TS_F64, counts);
     const double *values =
         is_number ? &number : check_numbers(L, 3, is_complex ? TS_C128 : TS_F64, counts + 1);
     if (count < 0 || counts[0] != count || (counts[1] >= 0 && counts[1] != count))
         ts_raise(L, "sparse: i, j and the values must have one length, not %lld, %lld and %lld",
                  llabs(count), llabs(counts[0]), llabs(counts[1]));
+    const int32_t last_row = check_indices(L, "i", i, count, rows);
+    const int32_t last_column = check_indices(L, "j", j, count, columns);
     ts_entries *entries = push_entries(L);
     ts_error err;
     ts_check_status(L, "sparse", ts_entries_reserve(entries, count, &err), &err);
     ts_entry *items = ts_list_extend(&entries->list, count);
     for (int64_t k = 0; k < count; k++) {
         const double *value = values + (counts[1] < 0 ? 0 : k << is_complex);
-        const ts_entry e = {check_index(L, "i", k, i[k], rows),
-                            check_index(L, "j", k, j[k], columns), value[0],
-                            is_complex ? value[1] : 0};
-        items[k] = e;
-        if (e.row >= reach[0]) reach[0] = e.row + 1;
-        if (e.column >= reach[1]) reach[1] = e.column + 1;
+        items[k].row = (int32_t)i[k] - 1, items[k].column = (int32_t)j[k] - 1;
+        items[k].re = value[0], items[k].im = is_complex ? value[1] : 0;
     }
-    lua_pushinteger(L, reach[0]), lua_pushinteger(L, reach[1]);
+    lua_pushinteger(L, last_row), lua_pushinteger(L, last_column);
     return 3;
 }
 
@@ -219,8 +237,10 @@ static int l_whole_diagonal(lua_State *L) /* (A) -> nothing, if it is distribute
     const ts_sparse *a = self->matrix;
     if (a->ranks > 1) return 0;
     const int64_t count = a->rows < a->columns ? a->rows : a->columns;
-    const ts_block to = push_block(L, "diagonal", self, a->dtype, 1, &count);
-    for (int64_t i = 0; i < count; i++) ts_block_put(&to, i, 0, ts_csr_at(&a->held, i, i));
+    ts_array *out = ts_push_array(L);
+    ts_error err;
+    TS_MAKE(L, "diagonal", out, ts_sparse_diagonal(a, 0, count, out, &err), &err);
+    ts_array_settle(ts_check_contiguous(L, -1, a->dtype), self->device);
     return 1;
 }
 

@@ -1,5 +1,7 @@
 #include "sparse/arithmetic.h"
 
+#include <string.h>
+
 ts_array ts_sparse_values(const ts_sparse *a)
 {
     ts_array values = a->held.numbers;
@@ -40,6 +42,24 @@ static inline __attribute__((always_inline)) void add_rows(ts_csr a, double sign
     }
 }
 
+/* Matrices of one mesh often have their entries in the same places. False if these do not, or if
+ * some cancel. */
+static bool add_alike(const ts_csr *a, double sign, const ts_csr *b, const ts_csr *sum)
+{
+    const int64_t count = ts_csr_count(a);
+    const size_t start_bytes = (size_t)(a->end - a->begin + 1) * sizeof *a->starts;
+    const size_t column_bytes = (size_t)count * sizeof *a->columns;
+    if (a->is_complex != b->is_complex || memcmp(a->starts, b->starts, start_bytes) != 0 ||
+        memcmp(a->columns, b->columns, column_bytes) != 0)
+        return false;
+    memcpy(sum->starts, a->starts, start_bytes);
+    memcpy(sum->columns, a->columns, column_bytes);
+    const int64_t parts = count << a->is_complex;
+#pragma omp simd
+    for (int64_t k = 0; k < parts; k++) sum->values[k] = a->values[k] + sign * b->values[k] + 0.0;
+    return ts_csr_is_clean(sum);
+}
+
 static ts_status without_zeros(const ts_csr *a, ts_csr *out, ts_error *err)
 {
     const ts_status status = ts_csr_new(a->begin, a->end, ts_csr_count(a), a->is_complex, out, err);
@@ -73,8 +93,9 @@ ts_status ts_sparse_add(const ts_sparse *a, double sign, const ts_sparse *b, ts_
     ts_csr rows;
     ts_status status = ts_csr_new(left->begin, left->end, ts_csr_count(left) + ts_csr_count(right),
                                   ts_is_complex(dtype), &rows, err);
-    if (!status && rows.is_complex) add_rows(*left, sign, *right, rows, false);
-    if (!status && !rows.is_complex) add_rows(*left, sign, *right, rows, true);
+    const bool merges = !status && !add_alike(left, sign, right, &rows);
+    if (merges && rows.is_complex) add_rows(*left, sign, *right, rows, false);
+    if (merges && !rows.is_complex) add_rows(*left, sign, *right, rows, true);
     if (!status) status = ts_csr_round(&rows, dtype, err);
     return finish(status, a, dtype, &rows, out, err);
 }

@@ -8,6 +8,7 @@
 #include "array/on_device.h"
 #include "base/each_cpu.h"
 #include "base/interrupt.h"
+#include "parallel/sort.h"
 
 enum { LANES = 16, MOST_RANKED = 32 * LANES, MOST_CACHED = 1 << 17, AHEAD = 24 };
 
@@ -48,13 +49,6 @@ void ts_csr_release(ts_csr *a)
     *a = (ts_csr){0};
 }
 
-/* While a row is sorted, an entry's `row` is its place in the list. */
-static int by_column(const void *left, const void *right)
-{
-    const ts_entry *a = left, *b = right;
-    return a->column != b->column ? a->column - b->column : a->row - b->row;
-}
-
 /* Each column's place in a stable order, found by counting, since no branch could be predicted. */
 FOR_EACH_CPU static void rank_columns(const uint32_t *columns, int count, int32_t *ranks)
 {
@@ -69,47 +63,74 @@ FOR_EACH_CPU static void rank_columns(const uint32_t *columns, int count, int32_
     }
 }
 
-static void sort_row(const ts_csr *a, int64_t first, int64_t count, ts_entry *row)
+/* Makes *out the places, from 1, that the columns would have come from if they were in order. */
+static ts_status order_of(const int32_t *columns, int64_t count, ts_array *out, ts_error *err)
+{
+    ts_array keys;
+    ts_status status = ts_array_new_on(NULL, TS_I32, 1, &count, &keys, err);
+    if (status) return status;
+    memcpy(ts_array_acquire(&keys, TS_WRITE), columns, (size_t)count * sizeof *columns);
+    status = ts_sort(&keys, (ts_sort_options){.indices = true}, out, err);
+    ts_array_release(&keys);
+    return status;
+}
+
+static ts_status sort_row(const ts_csr *a, int64_t first, int64_t count, ts_list *scratch,
+                          ts_error *err)
 {
     int32_t ranks[MOST_RANKED];
-    const bool ranked = count <= MOST_RANKED;
-    if (ranked) rank_columns((const uint32_t *)a->columns + first, (int)count, ranks);
-    for (int64_t k = 0; k < count; k++) {
-        const double complex value = ts_csr_value(a, first + k);
-        row[ranked ? ranks[k] : k] =
-            (ts_entry){(int32_t)k, a->columns[first + k], creal(value), cimag(value)};
-    }
-    if (!ranked) qsort(row, (size_t)count, sizeof *row, by_column);
-}
-
-static bool is_settled(const ts_csr *a, int64_t first, int64_t end)
-{
-    bool settled = true;
-    for (int64_t k = first; k < end; k++)
-        settled &= (k == first || a->columns[k - 1] < a->columns[k]) && ts_csr_value(a, k) != 0;
-    return settled;
-}
-
-/* Moves the entries from `first` to before `end` down to *kept, sorted and summed. */
-static ts_status settle_row(const ts_csr *a, int64_t first, int64_t end, int64_t *kept,
-                            ts_list *scratch, ts_error *err)
-{
-    if (*kept == first && is_settled(a, first, end)) {
-        *kept = end;
-        return TS_OK;
-    }
-    const int64_t count = end - first;
-    const ts_status status = ts_list_reserve(scratch, count, err);
+    ts_array order = {0};
+    ts_status status = ts_list_reserve(scratch, count, err);
+    if (count <= MOST_RANKED)
+        rank_columns((const uint32_t *)a->columns + first, (int)count, ranks);
+    else if (!status)
+        status = order_of(a->columns + first, count, &order, err);
     if (status) return status;
+    const int64_t *places = order.storage ? ts_array_acquire(&order, TS_READ) : NULL;
     ts_entry *row = scratch->items;
-    sort_row(a, first, count, row);
-    for (int64_t k = 0; k < count;) {
-        ts_entry sum = row[k];
-        while (++k < count && row[k].column == sum.column) sum.re += row[k].re, sum.im += row[k].im;
-        if (sum.re != 0 || sum.im != 0)
-            ts_csr_set(a, (*kept)++, sum.column, __builtin_complex(sum.re, sum.im));
+    for (int64_t k = 0; k < count; k++) {
+        const int64_t from = first + (places ? places[k] - 1 : k);
+        ts_entry *e = &row[count <= MOST_RANKED ? ranks[k] : k];
+        e->column = a->columns[from];
+        e->re = creal(ts_csr_value(a, from)), e->im = cimag(ts_csr_value(a, from));
     }
+    for (int64_t k = 0; k < count; k++)
+        ts_csr_set(a, first + k, row[k].column, __builtin_complex(row[k].re, row[k].im));
+    ts_array_release(&order);
     return TS_OK;
+}
+
+static inline bool is_sorted(const int32_t *columns, int64_t count)
+{
+    int64_t k = 1;
+    while (k < count && columns[k - 1] <= columns[k]) k++;
+    return k >= count;
+}
+
+/* Sorts each row and sums its entries of one place. The rows' ends in `starts` become starts. */
+static inline __attribute__((always_inline)) ts_status settle(const ts_csr *rows, bool is_complex,
+                                                              ts_error *err)
+{
+    ts_csr a = *rows;
+    a.is_complex = is_complex;
+    ts_list scratch = {.size = sizeof(ts_entry)};
+    ts_status status = TS_OK;
+    int64_t kept = 0;
+    for (int64_t i = 0, k = 0; !status && i < a.end - a.begin; i++) {
+        const int64_t end = a.starts[i];
+        a.starts[i] = kept;
+        if (!is_sorted(a.columns + k, end - k)) status = sort_row(rows, k, end - k, &scratch, err);
+        while (k < end) {
+            const int32_t column = a.columns[k];
+            double complex sum = ts_csr_value(&a, k);
+            while (++k < end && a.columns[k] == column) sum += ts_csr_value(&a, k);
+            if (is_complex ? sum != 0 : creal(sum) != 0) ts_csr_set(&a, kept++, column, sum);
+        }
+        if (!status && i % 65536 == 0) status = ts_poll_interrupt(err);
+    }
+    a.starts[a.end - a.begin] = kept;
+    free(scratch.items);
+    return status;
 }
 
 /* Entries that go to scattered rows would each wait for memory. */
@@ -145,22 +166,13 @@ ts_status ts_csr_from(const ts_entries *entries, int64_t begin, int64_t end, ts_
 {
     const ts_entry *items = entries->list.items;
     const bool takes_all = begin == 0 && end == entries->rows;
-    int64_t count = takes_all ? entries->list.count : 0, kept = 0;
+    int64_t count = takes_all ? entries->list.count : 0;
     for (int64_t k = 0; !takes_all && k < entries->list.count; k++)
         count += items[k].row >= begin && items[k].row < end;
     ts_status status = ts_csr_new(begin, end, count, entries->is_complex, out, err);
     if (status) return status;
     spread(items, entries->list.count, *out);
-    ts_list scratch = {.size = sizeof(ts_entry)};
-    for (int64_t i = 0, first = 0; !status && i < end - begin; i++) {
-        const int64_t last = out->starts[i];
-        out->starts[i] = kept;
-        status = settle_row(out, first, last, &kept, &scratch, err);
-        if (!status && i % 65536 == 0) status = ts_poll_interrupt(err);
-        first = last;
-    }
-    out->starts[end - begin] = kept;
-    free(scratch.items);
+    status = out->is_complex ? settle(out, true, err) : settle(out, false, err);
     if (status) ts_csr_release(out);
     return status;
 }
@@ -261,8 +273,25 @@ int64_t ts_csr_find(const ts_csr *a, int64_t row, int64_t column)
     return low + before;
 }
 
+static inline double complex value_at(const ts_csr *a, int64_t row, int64_t column)
+{
+    const int64_t end = ts_csr_start(a, row + 1);
+    int64_t k = ts_csr_start(a, row);
+    if (end - k > 1) k = ts_csr_find(a, row, column);
+    return k < end && a->columns[k] == column ? ts_csr_value(a, k) : 0;
+}
+
+FOR_EACH_CPU __attribute__((flatten)) void ts_csr_diagonal(const ts_csr *rows, double *out)
+{
+    const ts_csr a = *rows;
+    for (int64_t i = a.begin; i < a.end; i++) {
+        const double complex value = value_at(&a, i, i);
+        *out++ = creal(value);
+        if (a.is_complex) *out++ = cimag(value);
+    }
+}
+
 double complex ts_csr_at(const ts_csr *a, int64_t row, int64_t column)
 {
-    const int64_t k = ts_csr_find(a, row, column);
-    return k < ts_csr_start(a, row + 1) && a->columns[k] == column ? ts_csr_value(a, k) : 0;
+    return value_at(a, row, column);
 }

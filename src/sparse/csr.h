@@ -75,4 +75,7 @@ static inline void ts_csr_set(const ts_csr *a, int64_t k, int64_t column, double
 
 /* The value at a place in one of a's rows, which is zero if it has no entry. */
 double complex ts_csr_at(const ts_csr *a, int64_t row, int64_t column);
+
+/* Writes that value on the diagonal, for each of the rows. */
+void ts_csr_diagonal(const ts_csr *rows, double *out);
 #endif

@@ -165,12 +165,7 @@ ts_status ts_sparse_diagonal(const ts_sparse *a, int64_t begin, int64_t end, ts_
     ts_status status = ts_sparse_rows(a, begin, end, &rows, err);
     if (status) return status;
     status = ts_array_new_on(NULL, rows.is_complex ? TS_C128 : TS_F64, 1, &count, out, err);
-    double *to = status ? NULL : ts_array_acquire(out, TS_WRITE);
-    for (int64_t i = begin; to && i < end; i++) {
-        const double complex value = ts_csr_at(&rows, i, i);
-        *to++ = creal(value);
-        if (rows.is_complex) *to++ = cimag(value);
-    }
+    if (!status) ts_csr_diagonal(&rows, ts_array_acquire(out, TS_WRITE));
     ts_csr_release(&rows);
     return ts_agree_among(a->ranks, status, err);
 }

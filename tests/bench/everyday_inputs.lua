@@ -45,6 +45,22 @@ local makers = {
   m = function(e) return matrix(e.a, math.floor(math.sqrt(e.n)) + 2) end,
   t = function(e) return matrix(e.a, e.n // 3) end, -- tall
   s = function(e) return matrix(e.a, 3) end, -- short
+  cube = function(e)
+    local side = math.floor(e.n ^ (1 / 3))
+    return e.a:view({ 1, side * side * side }):reshape({ side, side, side })
+  end,
+  inside = function(e) return e.cube:view({ 2, #e.cube - 1 }, { 2, #e.cube - 1 }, { 2, #e.cube - 1 }) end,
+  half = function(e) return e.a:astype("f16") end,
+  narrow_z = function(e) return e.z:astype("c64") end,
+  narrow_m = function(e) return e.m:astype("f32") end,
+  in_order = function(e) return ts.linspace(1, e.n, e.n, { dtype = "i64" }) end,
+  wide = function(e)
+    local columns = {}
+    for j = 1, e.m.shape[2] do
+      columns[j] = { "c" .. j, e.m:view({}, j) }
+    end
+    return ts.frame(columns)
+  end,
   S = function(e)
     local root = e.a:view({ 1, #e.y * #e.y }):reshape({ #e.y, #e.y })
     return (ts.linalg.matmul(root, root:transpose()) / #e.y + ts.eye(#e.y)):copy()

@@ -46,6 +46,20 @@ describe("summarize", function()
     end
   end)
 
+  it("keeps the columns of a wide frame apart, whatever their types and gaps", function()
+    for _, rows in ipairs({ 6, 30000 }) do
+      local place = ts.linspace(0, rows - 1, rows)
+      local wide = ts.frame({ g = place % 2, a = (place % 2 + 3):astype("u8"), b = ts.gt(place, 2) })
+      wide.c = 10 * (place % 2)
+      wide.e = ts.where(ts.eq(place % 2, 1), 0 / 0, 5):astype("f32")
+      local s = ts.summarize(wide, { by = "g", stats = { "sum", "count" } })
+      local half = rows // 2
+      assert.same({ { 3 * half, 4 * half }, { half - 2, half - 1 }, { 0, 10 * half }, { 5 * half, 0 }, { half, 0 } },
+        { s.a_sum:totable(), s.b_sum:totable(), s.c_sum:totable(), s.e_sum:totable(), s.e_count:totable() })
+      assert.equal(0, #ts.summarize(ts.take(wide, {}), { by = "g" }).e_std)
+    end
+  end)
+
   it("names what is wrong", function()
     refuses("no column 'knd'; did you mean 'kind'", ts.summarize, d, { by = "knd" })
     refuses("a statistic cannot be 'men'; did you mean", ts.summarize, d, { stats = { "men" } })
