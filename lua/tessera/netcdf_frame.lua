@@ -26,11 +26,23 @@ local function spread(request, grid, variable, mask)
   return core.spread(values, axes, mask), texts
 end
 
+-- CF separates the names by blanks, so those that contain one are looked for whole.
+local function listed_coordinates(file, grid)
+  local listed, names = (" %s "):format(grid.attributes.coordinates or ""), {}
+  for name in listed:gmatch("[^%s,]+") do
+    names[#names + 1] = name
+  end
+  for _, name in ipairs(names[1] and check.sorted_keys(file.variables) or {}) do
+    names[#names + 1] = name:find("[%s,]") and listed:find((" %s "):format(name), 1, true) and name or nil
+  end
+  return names
+end
+
 -- The coordinate variables that vary over the chosen cells, in order. A name stands for a dimension
 -- that has none.
 local function coordinates_of(request, grid)
   local auxiliary, covered, found = {}, {}, {}
-  for name in tostring(grid.attributes.coordinates or ""):gmatch("[^%s,]+") do
+  for _, name in ipairs(listed_coordinates(request.file, grid)) do
     local variable = cells.companion(request.file, grid, name)
     if variable and #cells.chosen_shape(request, variable, true) > 0 then
       auxiliary[#auxiliary + 1] = variable
@@ -58,6 +70,14 @@ local function frame_variables(request, names)
     end
   end
   if #variables == 0 then check.raise("frame: name at least one variable") end
+  local seen = {}
+  for _, dimension in ipairs(variables[1].dimensions) do
+    if seen[dimension] then
+      check.raise("frame: '%s' has the dimension '%s' twice, so it can only be read as an array", variables[1].name,
+        dimension)
+    end
+    seen[dimension] = true
+  end
   return variables
 end
 

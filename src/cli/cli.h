@@ -42,5 +42,5 @@ int ts_finish_output(int exit_code);
 
 void ts_print_info(void);
 
-#define TS_VERSION "0.2.1"
+#define TS_VERSION "0.2.2"
 #endif

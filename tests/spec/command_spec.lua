@@ -44,11 +44,11 @@ describe("the command", function()
   end)
 
   it("describes itself", function()
-    assert.same({ 0, "tessera 0.2.1\n", "" }, { run(tessera .. " --version") })
+    assert.same({ 0, "tessera 0.2.2\n", "" }, { run(tessera .. " --version") })
     assert.matches("^Usage: tessera", (select(2, run(tessera .. " --help"))))
     local code, out = run(tessera .. " --threads 3 --device=cpu info")
     assert.equal(0, code)
-    for _, line in ipairs({ "version +0.2.1", "threads +3\n", "memory +%d", "OpenBLAS", "tile kernel +%w" }) do
+    for _, line in ipairs({ "version +0.2.2", "threads +3\n", "memory +%d", "OpenBLAS", "tile kernel +%w" }) do
       assert.matches(line, out)
     end
   end)

@@ -223,7 +223,8 @@ describe("open_netcdf", function()
   end)
 
   it("refuses a variable too big for memory", function()
-    local f <close> = open("dimensions: n = 1000000; variables: float v(n, n, n); v:_ChunkSizes = 9, 9, 9;")
+    local f <close> = open("dimensions: l = 999999, m = 999999, n = 999999;"
+      .. " variables: float v(l, m, n); v:_ChunkSizes = 9, 9, 9;")
     assert.error_matches(function() f:read("v") end, "needs .* of memory")
     assert.error_matches(function() f:frame("v") end, "needs .* of memory")
   end)

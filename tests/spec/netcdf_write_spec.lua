@@ -25,6 +25,17 @@ describe("write_netcdf", function()
   local u = ts.array({ { 1, 2 }, { 3, 0 / 0 }, { 5, 6 } })
   local coords = { { "lon", { 10, 20, 30 } }, { "lat", ts.array({ -5, 5 }) } }
 
+  it("keeps a coordinate whose name has blanks", function()
+    local d = ts.frame({ ["sea floor depth"] = { 10, 20 }, v = { 3, 4 } })
+    assert.same({ 10, 20 }, write(d, { coords = { "sea floor depth" } }):frame("v")["sea floor depth"]:totable())
+  end)
+
+  it("takes one dimension twice, of which no frame can be made", function()
+    local f = write({ c = ts.eye(2) }, { dimensions = { c = { "n", "n" } } })
+    assert.same({ { 1, 0 }, { 0, 1 } }, f:read("c"):totable())
+    assert.error_matches(function() f:frame("c") end, "has the dimension 'n' twice")
+  end)
+
   it("writes a CF grid, with NaN as missing", function()
     write({ u = u, mean = { 3, 4 }, step = 7 }, {
       coords = coords,
