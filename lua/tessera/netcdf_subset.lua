@@ -95,7 +95,7 @@ local function bisect(length, holds)
   return low
 end
 
--- A computed coordinate misses zero by the rounding of the axis's ends, not by its own.
+-- A coordinate that was computed in f64 misses zero by the rounding of the axis's ends, not by its own.
 local function slack_on(axis, bound)
   local is_real = axis.variable.type == "f64" or axis.variable.type == "f32"
   return bound == 0 and is_real and 2 ^ -48 * math.max(-axis.least, axis.most) or slack(axis.variable, bound)

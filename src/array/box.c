@@ -220,14 +220,9 @@ FOR_EACH_CPU static void move_strided(const face *f, int64_t size)
     }
 }
 
-/* Columns are written upwards in memory. */
 static void move_face(face f, int64_t size)
 {
-    if (f.rows.to < 0) {
-        f.to += (f.rows.count - 1) * f.rows.to;
-        f.from += (f.rows.count - 1) * f.rows.from;
-        f.rows = (ts_box_axis){f.rows.count, -f.rows.to, -f.rows.from};
-    }
+    f.rows = ts_upwards(f.rows, &f.to, &f.from);
     if (f.rows.to == size && f.rows.from == size)
         copy_columns(&f, f.rows.count * size);
     else

@@ -16,6 +16,15 @@ typedef struct ts_box {
     ts_box_axis axes[TS_MAX_RANK];
 } ts_box;
 
+/* The axis with its direction changed, if need be, so that it writes upwards in memory. */
+static inline ts_box_axis ts_upwards(ts_box_axis axis, char **to, const char **from)
+{
+    if (axis.to >= 0) return axis;
+    *to += (axis.count - 1) * axis.to;
+    *from += (axis.count - 1) * axis.from;
+    return (ts_box_axis){axis.count, -axis.to, -axis.from};
+}
+
 void ts_move_box(const ts_box *box);
 
 /* The same for a single axis. */

@@ -17,11 +17,7 @@ typedef struct job {
 
 static void insert_axis(ts_box *box, ts_box_axis axis)
 {
-    if (axis.to < 0) {
-        box->to += (axis.count - 1) * axis.to;
-        box->from += (axis.count - 1) * axis.from;
-        axis = (ts_box_axis){axis.count, -axis.to, -axis.from};
-    }
+    axis = ts_upwards(axis, &box->to, &box->from);
     int k = box->rank++;
     for (; k > 0 && box->axes[k - 1].to > axis.to; k--) box->axes[k] = box->axes[k - 1];
     box->axes[k] = axis;

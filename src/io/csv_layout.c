@@ -234,7 +234,9 @@ static bool is_unfilled_row(const sample *m, int i, ts_csv_header header)
     if (o->count != m->width || o->word_mask & below.only_numbers ||
         o->number_mask & below.only_words)
         return false;
-    return o->numbers || (header == TS_HEADER_ABSENT && !o->marked && !o[1].after_gap);
+    const bool adjoins = !o[1].after_gap;
+    return !o->marked &&
+           (header == TS_HEADER_ABSENT ? o->numbers || adjoins : o->numbers && adjoins);
 }
 
 /* Moves the table's start up over such rows, unless it is a header. */

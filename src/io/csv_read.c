@@ -100,16 +100,19 @@ static ts_status read_units(ts_csv_reader *r)
 {
     ts_csv_scanner *s = &r->scanner;
     const ts_csv_place start = s->next;
-    const char blanks[] = {' ', '\t', s->separator, '\0'};
-    const ts_text line = ts_csv_skip_line(s);
-    if (strspn(line.text, blanks) == line.length &&
-        (r->width == 1 || ts_text_has(line, s->separator)))
-        return TS_OK;
-    s->next = start;
     const ts_status status = ts_csv_next_row(r);
-    for (int64_t j = 0; !status && s->count && j < r->width; j++)
-        r->sources[j].unit = s->fields[j].cell;
-    return status;
+    if (status || !s->count) return status;
+    const ts_csv_place row = s->start, after = s->next;
+    const char blanks[] = {' ', '\t', s->separator, '\0'};
+    for (s->next = start; s->next.at < row.at;) {
+        const ts_text line = ts_csv_skip_line(s);
+        if (strspn(line.text, blanks) == line.length &&
+            (r->width == 1 || ts_text_has(line, s->separator)))
+            return TS_OK;
+    }
+    s->next = after;
+    for (int64_t j = 0; j < r->width; j++) r->sources[j].unit = s->fields[j].cell;
+    return TS_OK;
 }
 
 static ts_status read_header(ts_csv_reader *r)

@@ -161,40 +161,54 @@ ts_status ts_norm(const ts_array *a, int axis, ts_array *out, ts_error *err)
     return root_of_squares(a, axis, 1, out, err);
 }
 
-/* Whether every deviation is so large that the rounding of its mean adds nothing to it. */
-FOR_EACH_CPU static bool swamps_rounding(const ts_array *deviation, const ts_array *mean)
+/* Takes the mean out of *values, and makes *mean that. */
+static ts_status centre(ts_array *values, int axis, ts_array *mean, ts_error *err)
 {
-    const double *deviations = ts_array_acquire(deviation, TS_READ);
-    const double *means = ts_array_acquire(mean, TS_READ);
+    const ts_status status = ts_mean(values, axis, mean, err);
+    return status ? status : extend(values, TS_SUBTRACT, mean->dtype, mean, err);
+}
+
+/* Counts the deviations that are so small that the rounding of their mean may show in them, and
+ * replaces those by any better ones. */
+FOR_EACH_CPU static int64_t settle_doubts(const ts_array *deviation, const ts_array *mean,
+                                          const double *better)
+{
+    double *deviations = ts_array_acquire(deviation, TS_READ_WRITE);
+    const double *means = ts_array_acquire(mean, TS_READ), *others = better ? better : deviations;
     const int64_t count = ts_array_count(mean), parts = mean->dtype == TS_C128 ? 2 : 1;
     int64_t doubts = 0;
-#pragma omp simd reduction(| : doubts)
+#pragma omp simd reduction(+ : doubts)
     for (int64_t i = 0; i < count; i++) {
         const double level = fabs(means[parts * i]) + fabs(means[parts * i + parts - 1]);
-        doubts |= deviations[i] < 0x1p-21 * level;
+        const double own = deviations[i], other = others[i];
+        const bool doubtful = own <= 0x1p-21 * level;
+        deviations[i] = doubtful ? other : own;
+        doubts += doubtful;
     }
-    return !doubts;
+    return doubts;
 }
 
 /* The mean may be taken out a second time, for its own rounding, so that equal values give exactly
  * zero. A device always does that, since it would have to wait for the test. */
 ts_status ts_std(const ts_array *a, int axis, ts_array *out, ts_error *err)
 {
-    ts_array deviations = ts_array_share(a);
+    ts_array values = ts_array_share(a), mean = {0}, rounding = {0}, better = {0};
     const double freedom = (double)(ts_axis_length(a, axis) - 1);
-    ts_status status = TS_OK;
-    for (int passes_left = 2; passes_left-- && !status;) {
-        ts_array mean = {0};
-        ts_array_release(out);
-        status = ts_mean(&deviations, axis, &mean, err);
-        if (!status) status = extend(&deviations, TS_SUBTRACT, mean.dtype, &mean, err);
-        if (!status && !(passes_left && ts_array_worker(a))) {
-            status = root_of_squares(&deviations, axis, freedom, out, err);
-            if (!status && passes_left && swamps_rounding(out, &mean)) passes_left = 0;
-        }
-        ts_array_release(&mean);
-    }
-    ts_array_release(&deviations);
+    const bool on_device = ts_array_worker(a) != NULL;
+    ts_status status;
+
+    if ((status = centre(&values, axis, &mean, err))) goto done;
+    if (!on_device && (status = root_of_squares(&values, axis, freedom, out, err))) goto done;
+    if (!on_device && !settle_doubts(out, &mean, NULL)) goto done;
+    if ((status = centre(&values, axis, &rounding, err))) goto done;
+    if ((status = root_of_squares(&values, axis, freedom, on_device ? out : &better, err)))
+        goto done;
+    if (!on_device) settle_doubts(out, &mean, ts_array_acquire(&better, TS_READ));
+done:
+    ts_array_release(&values);
+    ts_array_release(&mean);
+    ts_array_release(&rounding);
+    ts_array_release(&better);
     return status;
 }
 

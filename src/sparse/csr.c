@@ -81,16 +81,17 @@ static ts_status sort_row(const ts_csr *a, int64_t first, int64_t count, ts_list
     int32_t ranks[MOST_RANKED];
     ts_array order = {0};
     ts_status status = ts_list_reserve(scratch, count, err);
-    if (count <= MOST_RANKED)
+    const bool is_short = count <= MOST_RANKED;
+    if (is_short)
         rank_columns((const uint32_t *)a->columns + first, (int)count, ranks);
     else if (!status)
         status = order_of(a->columns + first, count, &order, err);
     if (status) return status;
-    const int64_t *places = order.storage ? ts_array_acquire(&order, TS_READ) : NULL;
+    const int64_t *places = is_short ? NULL : ts_array_acquire(&order, TS_READ);
     ts_entry *row = scratch->items;
     for (int64_t k = 0; k < count; k++) {
-        const int64_t from = first + (places ? places[k] - 1 : k);
-        ts_entry *e = &row[count <= MOST_RANKED ? ranks[k] : k];
+        const int64_t from = first + (is_short ? k : places[k] - 1);
+        ts_entry *e = &row[is_short ? ranks[k] : k];
         e->column = a->columns[from];
         e->re = creal(ts_csr_value(a, from)), e->im = cimag(ts_csr_value(a, from));
     }

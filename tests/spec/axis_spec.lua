@@ -136,6 +136,12 @@ describe("reductions along an axis", function()
     local deviations = m:std(2)
     assert.equal(0, deviations:view({ 1, 300 }):max())
     assert.near(math.sqrt(28 / 6), deviations[301], 1e-15)
+    for seed = 1, 20 do
+      local columns = ts.randn({ 1000, 2 }, { seed = seed }) + 1000
+      local before = columns:std(1)[1]
+      columns:view({}, 2):assign(5)
+      assert.same({ before, 0 }, columns:std(1):totable())
+    end
   end)
 
   it("drop the axis, or keep it for broadcasting", function()

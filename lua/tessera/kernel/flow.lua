@@ -90,7 +90,7 @@ function flow.loop(P, frame, loop, head, live_at, pass)
     local label = P:new_name("L")
     loop.parent, P.loop, P.state = P.loop, P:add("loops", loop), state:copy()
     loop.id = #P.loops
-    P:add("statements", { opens_loop = true })
+    loop.opening = P:add("statements", { opens_loop = true })
     P:emit("%s:;", label)
     pass()
     local returning, settled = frame.waiting[head] or {}, true

@@ -60,8 +60,9 @@ function lockstep.mark(P, loop, counter, last)
     wanted = wanted or type(statements[at]) == "table" and statements[at].counter
   end
   if not wanted then return end
-  local opening = statements[trace.first - 2]
+  local opening = loop.opening
   opening.counter, opening.last = counter.code, last.code
+  opening.exit, opening.back = trace.exit.hole, trace.back.hole
   statements[trace.last] = { statements[trace.last], { ends_pass_of = opening } }
 end
 
@@ -89,11 +90,12 @@ local function is_unavoidable(lines, first, last, opening, pass_end, closing)
       if zone == 1 then braces = braces + (line:sub(-1) == "{" and 1 or line:sub(1, 1) == "}" and -1 or 0) end
     end
   end
-  return braces == 0 and lines[closing + 1] == lines[pass_end + 3]:gsub("^goto (L%d+);", "%1:;")
+  local exit = lines[opening].exit
+  return braces == 0 and #exit == 1 and lines[closing + 1] == exit[1]:gsub("^goto (L%d+);", "%1:;")
 end
 
--- A list of stretches, which are lists of lines, with loops between them. A pass is followed by four
--- lines that leave after the last, the `moves` that prepare the next, and a jump.
+-- A list of stretches, which are lists of lines, with loops between them. A loop's last stretch has the
+-- `moves` that prepare the next pass: all of the edge that leads back but its jump.
 local function parse(lines, first, last, stretches)
   local parts, at = {}, first
   local function begin_stretch()
@@ -108,7 +110,7 @@ local function parse(lines, first, last, stretches)
     end
     if pass_end and is_unavoidable(lines, first, last, at, pass_end, closing) then
       local body = parse(lines, at + 2, pass_end - 1, stretches)
-      body[#body].moves = table.move(lines, pass_end + 5, closing - 2, 1, {})
+      body[#body].moves = table.move(mark.back, 1, #mark.back - 1, 1, {})
       parts[#parts + 1] = { body = body, counter = mark.counter, last = mark.last }
       table.insert(stretches.counters, mark.counter)
       begin_stretch()

@@ -62,6 +62,8 @@ local function repeat_passes(loop, variable, advance)
     loop.trace.last = #P.statements
     if not P.fast then P:emit("TS_POLL;") end
     leave_if(loop, advance())
+    local exits = frame.waiting[loop.instruction.target]
+    loop.trace.exit = exits[#exits]
     flow.jump(P, frame, loop)
     loop.trace.back = frame.waiting[loop][1]
   end)
