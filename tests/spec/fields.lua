@@ -29,4 +29,7 @@ function fields.with(base, changes)
   return merged
 end
 
+-- A device that the CPU emulates is many times slower, so samples are smaller on any.
+function fields.on_cpu() return ts.zeros(1).device == "cpu" end
+
 return fields

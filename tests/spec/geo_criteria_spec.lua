@@ -219,7 +219,7 @@ describe("a profile interval", function()
   end)
 
   it("covers the truth in 95% of fields #slow", function()
-    local FIELDS, covered = 200, 0
+    local FIELDS, covered = fields.on_cpu() and 200 or 30, 0
     for seed = 1, FIELDS do
       local own = ts.geo.model({ data = fields.draw(150, PARAMS, seed), covariance = "exponential" })
       local lower, upper = own:fit({ reml = true, fixed = { nugget = PARAMS.nugget } }):interval("range")

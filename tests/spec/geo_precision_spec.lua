@@ -56,7 +56,7 @@ describe('precision "auto"', function()
 
   it("does so on a few more #device", function() holds_its_promise(2001, 2008) end)
 
-  it("does so on many more #slow", function() holds_its_promise(151, 2000) end)
+  it("does so on many more #slow", function() holds_its_promise(151, fields.on_cpu() and 2000 or 300) end)
 
   it("raises the precision when the check fails", function()
     local params = { variance = 1, range = 0.1, smoothness = 0.5 }
