@@ -37,21 +37,18 @@ enum { LANES = 32 }; /* separate running results, which fill vector registers */
  * that do not depend on the order: it joins the totals only at the end. */
 #define ROW_FOLD(name, T, Lane, Wide)                                                              \
     static inline __attribute__((always_inline))                                                   \
-    int64_t name##_lanes_##T(ts_block_of_rows b, int64_t i, int lanes, bool fresh, Wide *totals)   \
+    int64_t name##_lanes_##T(ts_block_of_rows b, int64_t i, int lanes, bool fresh, Wide totals[])  \
     {                                                                                              \
-        const bool joins_late = sizeof(Lane) < sizeof(Wide);                                       \
+        const bool joins = !fresh && sizeof(Lane) < sizeof(Wide), resumes = !fresh && !joins;      \
         for (; i + lanes <= b.width; i += lanes) {                                                 \
             const T *x = (const T *)b.values + i;                                                  \
             Lane lane[2 * LANES];                                                                  \
-            if (fresh || joins_late)                                                               \
-                EACH_LANE(lanes) lane[k] = x[k];                                                   \
-            else                                                                                   \
-                EACH_LANE(lanes) lane[k] = name##_##Lane##_of((Lane)totals[i + k], x[k]);          \
+            if (!resumes) EACH_LANE(lanes) lane[k] = x[k];                                         \
+            if (resumes) EACH_LANE(lanes) lane[k] = name##_##Lane##_of((Lane)totals[i + k], x[k]); \
             for (int64_t row = 1; row < b.rows; row++)                                             \
                 EACH_LANE(lanes) lane[k] = name##_##Lane##_of(lane[k], x[row * b.gap + k]);        \
-            if (fresh || !joins_late)                                                              \
-                EACH_LANE(lanes) totals[i + k] = lane[k];                                          \
-            else                                                                                   \
+            if (!joins) EACH_LANE(lanes) totals[i + k] = lane[k];                                  \
+            if (joins)                                                                             \
                 EACH_LANE(lanes) totals[i + k] = name##_##Wide##_of(totals[i + k], lane[k]);       \
         }                                                                                          \
         return i;                                                                                  \

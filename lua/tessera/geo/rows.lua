@@ -86,7 +86,7 @@ function rows.number_labels(caller, d, name, known)
     numbers[label] = #known + position - 1.0
   end
   for row, label in ipairs(labels) do
-    out[row] = numbers[label] or 0 / 0
+    out[row] = numbers[label] or (0 / 0)
   end
   return (new.from_list(caller, out):to("auto"))
 end
