@@ -82,11 +82,11 @@ static void take_run(job *j, bool of_source, int64_t run)
 }
 
 /* Returns the number of blocks. Where the two sides differ in order, a block has whole cache lines
- * of both. A large source is staged, since a stride of a power of two would put all the lines of a
- * block in one set of the cache. */
+ * of both. Its source is staged if it comes from memory, or if a stride of a power of two would put
+ * all its lines in one set of the cache. */
 static int64_t plan_blocks(job *j, int64_t bytes)
 {
-    enum { MOST_UNSTAGED = 256 << 10, RUN_BYTES = 512 };
+    enum { MOST_IN_NEAR_CACHE = 256 << 10, MOST_IN_LAST_CACHE = 8 << 20, RUN_BYTES = 512 };
     const ts_box *whole = &j->whole;
     order_by_source(j);
     for (int k = 0; k < whole->rank; k++) j->block[k] = 1;
@@ -96,7 +96,9 @@ static int64_t plan_blocks(job *j, int64_t bytes)
         take_run(j, false, run);
         take_run(j, true, least(run, RUN_BYTES / whole->size));
     }
-    j->staged = crosses && bytes > MOST_UNSTAGED && llabs(whole->axes[0].from) > RUN_BYTES;
+    const int64_t stride = llabs(whole->axes[0].from);
+    j->staged = crosses && stride > RUN_BYTES &&
+                bytes > (stride % RUN_BYTES ? MOST_IN_LAST_CACHE : MOST_IN_NEAR_CACHE);
     int64_t room = BLOCK_BYTES / whole->size, blocks = 1;
     for (int k = 0; k < whole->rank; k++) room /= j->block[k];
     for (int k = 0; k < whole->rank; k++) {
