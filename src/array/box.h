@@ -4,7 +4,7 @@
 #include "array/array.h"
 
 typedef struct ts_box_axis {
-    int64_t count;
+    int64_t count;    /* at least 1 */
     int64_t to, from; /* strides, in bytes */
 } ts_box_axis;
 

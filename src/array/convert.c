@@ -40,7 +40,7 @@ bool ts_is_all_zero(const void *element, ts_dtype dtype)
 static void move(ts_run to, ts_run from, int64_t count)
 {
     const int64_t size = (int64_t)ts_dtype_size(to.dtype);
-    if (count == 1 || (to.stride == 1 && from.stride == 1))
+    if (count <= 1 || (to.stride == 1 && from.stride == 1))
         memmove(to.data, from.data, (size_t)(count * size));
     else
         ts_move_line(to.data, from.data, (ts_box_axis){count, to.stride * size, from.stride * size},

@@ -109,17 +109,17 @@ static void fold_across(piece *p, int64_t slab, void *out)
     enum { ABREAST = 32 };
     const walk *w = p->walk;
     rows r = {position_of(p, slab, 0), p->width, p->rows, w->inner};
-    const int64_t ranks = r.gap <= SHORT_ROW && r.count >= 2 * ABREAST ? r.count / ABREAST : 0;
-    if (ranks) {
+    const int64_t joined = r.gap <= SHORT_ROW && r.count >= 2 * ABREAST ? r.count / ABREAST : 0;
+    if (joined) {
         double _Complex totals[ABREAST * SHORT_ROW];
-        fold_rows(p, (rows){r.first, ABREAST * r.gap, ranks, ABREAST * r.gap}, true,
+        fold_rows(p, (rows){r.first, ABREAST * r.gap, joined, ABREAST * r.gap}, true,
                   (char *)totals);
         ts_loops()->row_folds[w->op][w->dtype](&(ts_block_of_rows){totals, r.gap, ABREAST, r.gap},
                                                true, out);
-        r.first += ranks * ABREAST * r.gap;
-        r.count -= ranks * ABREAST;
+        r.first += joined * ABREAST * r.gap;
+        r.count -= joined * ABREAST;
     }
-    fold_rows(p, r, !ranks, out);
+    fold_rows(p, r, !joined, out);
 }
 
 static void fold_slab(piece *p, int64_t slab, void *out)
@@ -390,12 +390,15 @@ bool ts_axis_can_locate(const ts_array *a, int axis)
     return lines.inner <= SHORT_ROW || lines.length <= MOST_CONTESTS;
 }
 
-static ts_status locate_in_gathered(ts_operator op, const ts_array *a, int axis, ts_array *out,
-                                    ts_error *err)
+static ts_status locate_with_axis_first(ts_operator op, const ts_array *a, int axis, ts_array *out,
+                                        ts_error *err)
 {
-    ts_array lines = {0}, positions = {0};
-    ts_status status = ts_axis_gather(a, axis, a->dtype, &lines, err);
-    if (!status) status = ts_axis_locate(op, &lines, 0, &positions, err);
+    ts_status status = ts_array_prepare(a, TS_READ, err);
+    if (status) return status;
+    ts_array turned = *a, positions = {0};
+    ts_array_swap_axes(&turned, 0, axis);
+    ts_array lines = ts_array_in_order(&turned);
+    status = ts_axis_locate(op, &lines, 0, &positions, err);
     if (!status) status = ts_axis_restore(&positions, axis, TS_I64, out, err);
     ts_array_release(&lines);
     ts_array_release(&positions);
@@ -406,7 +409,7 @@ ts_status ts_axis_locate(ts_operator op, const ts_array *a, int axis, ts_array *
 {
     const int64_t inner = ts_lines_along(a, axis).inner;
     if (inner > 1 && inner <= SHORT_ROW && ts_array_count(a) > TS_STRIP)
-        return locate_in_gathered(op, a, axis, out, err);
+        return locate_with_axis_first(op, a, axis, out, err);
     const ts_status status = ts_axis_new_result(a, axis, TS_I64, out, err);
     if (status) return status;
     const char *strip = single_strip(op, a, out);
