@@ -138,6 +138,10 @@ static void sort_alone(items a, items spare, int64_t count)
     }
     for (int64_t i = 0; i < count; i++)
         move_item(spare, next[(a.keys[i] - r.low) >> shift]++, a, i);
+    if (shift == 0) { /* each bucket has one value */
+        copy(a, spare, count);
+        return;
+    }
     for (int64_t b = 0, start = 0; largest > MOST_INSERTED && b < buckets; start = next[b++])
         if (next[b] - start > MOST_INSERTED)
             sort_alone(skip(spare, start), skip(a, start), next[b] - start);
