@@ -29,10 +29,11 @@ describe("the example", function()
 
   it("finite_elements and multigrid give the same on three ranks #slow", function()
     if not ranks.open_mpi then return pending("needs mpirun") end
-    for example, name in pairs({ finite_elements = "error", multigrid = "hottest" }) do
-      local status, out, err = ranks.run(3, ("examples/%s.lua"):format(example))
+    for _, case in ipairs({ { "finite_elements", "elements=500", "error" }, { "multigrid", "", "hottest" } }) do
+      local example, arguments, name = table.unpack(case)
+      local status, out, err = ranks.run(3, ("examples/%s.lua %s"):format(example, arguments))
       assert.equal(0, status, err)
-      assert.near(field(run(example, ""), name), field(out, name), 1e-8)
+      assert.near(field(run(example, arguments), name), field(out, name), 1e-8)
     end
   end)
 
